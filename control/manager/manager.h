@@ -1,0 +1,70 @@
+/*
+ * The fabric manager: it answers JOINs, admits and installs trees, and frees them when their
+ * ranks close, die or fall silent.
+ *
+ * It is a value. It reads no clock and does no I/O: its driver hands it reports and the time,
+ * carries its orders, and calls manager_step after any other call and whenever the last deadline
+ * passes. One thread at a time.
+ */
+#pragma once
+
+#include "control/topology/topology.h"
+#include "dataplane/api/message.h"
+
+struct manager_io {
+	/* Takes ownership. The answer must come through a later call, not from within this one. */
+	void (*order)(void *context, struct order *order);
+	/* A number that no earlier manager has drawn: live, from the kernel, whatever the seed. */
+	uint64_t (*draw_ticket)(void *context);
+	void *context;
+	/* How long a host may be off the CPU. Windows cover it. 0 on virtual time. */
+	uint64_t host_pause_ns;
+};
+
+enum tree_state {
+	TREE_RESERVED, /* created ahead, and no job is using it */
+	TREE_JOINING,
+	TREE_RUNNING,
+};
+
+struct tree_member_view {
+	uint16_t rank;
+	const char *host;
+	struct wire_endpoint endpoint;
+	bool closing;
+};
+
+struct tree_view {
+	const char *name;
+	enum tree_state state;
+	bool reserved;
+	uint32_t node;
+	uint64_t job, epoch;
+	uint16_t size, lanes, mtu;
+	uint32_t buffers;
+	uint32_t host_count, member_count;
+	const char *const *hosts; /* those that may join a reserved tree, else those that have */
+	const struct tree_member_view *members; /* the ranks that have joined, in order */
+};
+
+struct manager;
+
+/* `topology` must outlive the manager. New trees are planned from it as it then stands. */
+struct manager *manager_create(const struct topology *topology, const struct manager_io *io,
+			       struct error *err);
+void manager_destroy(struct manager *manager);
+
+void manager_report(struct manager *manager, const struct report *report, uint64_t now_ns);
+/* Does what is due and returns the next deadline. */
+uint64_t manager_step(struct manager *manager, uint64_t now_ns);
+
+/* Reserves a tree for one rank on each of `hosts`, which are hosts or ports. 0 lanes: default. */
+bool manager_reserve(struct manager *manager, const char *name, const char *const *hosts,
+		     uint32_t host_count, uint16_t lanes, struct error *err);
+/* Removes a reservation and fails the job that uses the name, whichever exist. */
+bool manager_delete(struct manager *manager, const char *name, uint64_t now_ns, struct error *err);
+
+/* A view lasts until `visit` returns. */
+bool manager_visit_trees(const struct manager *manager,
+			 void (*visit)(void *context, const struct tree_view *tree), void *context,
+			 struct error *err);

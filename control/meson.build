@@ -1,0 +1,5 @@
+subdir('topology')
+subdir('manager')
+subdir('rpc')
+subdir('lab')
+subdir('cli')

@@ -1,0 +1,101 @@
+/*
+ * A fabric as plain data: its switches and hosts, the links between them, and the ports that lead
+ * out of it. It comes from a preset or a YAML file (docs/topology.md), checked and with every
+ * default filled in. Whoever loads it owns it; one thread at a time.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/address.h"
+#include "base/name.h"
+#include "dataplane/api/status.h"
+
+#define TOPOLOGY_HOSTS_MAX 256
+#define TOPOLOGY_SUBNET_BITS 15 /* hosts count up from 198.18.0.1, switches down from the top */
+
+enum node_kind {
+	NODE_SWITCH,
+	NODE_HOST,
+};
+
+struct topology_node {
+	enum node_kind kind;
+	char name[NAME_SIZE];
+	uint32_t ip;
+	/* Switches only. */
+	uint64_t ageing_ns; /* default 300 s */
+	uint32_t
+		tree_buffers; /* for all its trees; default 16,384 or 512 a host, if that is more */
+};
+
+/* Both directions have these, and draw from the seed independently. */
+struct link_params {
+	uint64_t rate_bps; /* 0 is unlimited */
+	uint64_t delay_ns, jitter_ns;
+	double loss, duplicate;
+	uint16_t mtu; /* 0 is the fabric's. Hosts are not told: longer frames just vanish. */
+	bool down;
+};
+
+struct topology_link {
+	uint32_t ends[2]; /* into `nodes` */
+	struct link_params params;
+};
+
+enum port_kind {
+	PORT_VHOST,
+	PORT_TAP,
+	PORT_IFACE,
+	PORT_DPDK,
+};
+
+/* A switch's port on a device. Its ports on links are named after the far end, and not listed. */
+struct topology_port {
+	uint32_t node;
+	char name[NAME_SIZE];
+	enum port_kind kind;
+	char spec[PORT_SPEC_SIZE]; /* whole, as in "tap:NAME" */
+	bool down;
+};
+
+struct topology {
+	uint16_t mtu;
+	uint64_t seed;
+	uint32_t node_count, link_count, port_count;
+	struct topology_node *nodes; /* switches first, then hosts by rank */
+	struct topology_link *links;
+	struct topology_port *ports;
+};
+
+/*
+ * `source` is a preset ("star:hosts=8") or a file's path. `options` is NULL or an object of fabric
+ * options as typed, such as {"rate": "1G", "mtu": "1500"}, which override the source.
+ */
+struct topology *topology_load(const char *source, const json_t *options, struct error *err);
+void topology_free(struct topology *topology);
+
+/* A document that topology_load reads back to the same topology, as JSON is YAML. */
+json_t *topology_to_json(const struct topology *topology);
+
+bool topology_find_node(const struct topology *topology, const char *name, uint32_t *node,
+			struct error *err);
+/* `name` is "A:B", in either order. */
+bool topology_find_link(const struct topology *topology, const char *name, uint32_t *link,
+			struct error *err);
+
+/* Checks a new port's name and spec, also against those that the topology has, and fills `port`. */
+bool topology_port_parse(const struct topology *topology, uint32_t node, const char *name,
+			 const char *spec, struct topology_port *port, struct error *err);
+bool topology_add_port(struct topology *topology, const struct topology_port *port,
+		       struct error *err);
+struct topology_port *topology_find_port(struct topology *topology, uint32_t node,
+					 const char *name);
+void topology_remove_port(struct topology *topology, struct topology_port *port);
+
+/* What follows the colon of the spec. */
+const char *topology_port_target(const struct topology_port *port);
+
+/* `key` is rate, delay, jitter, loss, duplicate, mtu or up, and `value` is as typed. */
+bool link_params_set(struct link_params *params, const char *key, const char *value,
+		     struct error *err);

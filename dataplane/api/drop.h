@@ -1,0 +1,49 @@
+/* Every reason for which a frame is dropped. This table yields the enum, the names and the text. */
+#pragma once
+
+#define DROP_REASONS(X) \
+	X(RUNT, "runt", "shorter than an Ethernet header and its VLAN tag") \
+	X(TOO_BIG, "too_big", "longer than the MTU allows") \
+	X(BAD_SOURCE, "bad_source", "its source address is a group, zero or the switch's own") \
+	X(BAD_OFFLOAD, "bad_offload", \
+	  "it asks for a checksum or segmentation that its headers do not allow") \
+	X(LINK_LOCAL, "link_local", "sent to 01:80:c2:00:00:0x, which no bridge forwards") \
+	X(SAME_PORT, "same_port", "its destination is behind the port that it came from") \
+	X(NO_PORT, "no_port", "no other port is up to take it") \
+	X(PORT_DOWN, "port_down", "its port was down or has been removed") \
+	X(QUEUE_FULL, "queue_full", "its egress class had used its share of the buffers") \
+	X(NO_BUFFER, "no_buffer", "a buffer pool was empty") \
+	X(DEVICE_ERROR, "device_error", "the port's device refused it") \
+	X(LINK_DOWN, "link_down", "its link was down") \
+	X(LINK_LOSS, "link_loss", "lost on a link, at the configured rate") \
+	X(LINK_MTU, "link_mtu", "longer than its link's MTU allows") \
+	X(MALFORMED, "malformed", "sent to the switch, but not a well-formed message for it") \
+	X(BAD_CHECKSUM, "bad_checksum", "a message with a wrong UDP checksum") \
+	X(UNSUPPORTED, "unsupported", "a message of another protocol version") \
+	X(CONTROL_BUSY, "control_busy", "its port sent the manager more than its share") \
+	X(UNKNOWN_EPOCH, "unknown_epoch", \
+	  "for a tree that is not installed; answered with REJOIN") \
+	X(NOT_MEMBER, "not_member", "for a tree that its sender has not joined") \
+	X(DUPLICATE_CHUNK, "duplicate_chunk", "a chunk that its lane holds or has just reduced") \
+	X(STALE_CHUNK, "stale_chunk", "a chunk from an earlier window") \
+	X(EARLY_CHUNK, "early_chunk", "a chunk that its lane does not expect yet") \
+	X(MISMATCH, "mismatch", "a chunk whose collective differs from another rank's")
+
+enum drop_reason {
+#define DROP_ENUM(id, name, text) DROP_##id,
+	DROP_REASONS(DROP_ENUM)
+#undef DROP_ENUM
+	DROP_REASON_COUNT,
+};
+
+struct drop_label {
+	const char *name, *text;
+};
+
+static inline const struct drop_label *drop_label(enum drop_reason reason)
+{
+#define DROP_LABEL(id, name, text) {name, text},
+	static const struct drop_label labels[] = {DROP_REASONS(DROP_LABEL)};
+#undef DROP_LABEL
+	return &labels[reason];
+}

@@ -1,0 +1,46 @@
+/*
+ * Work that a sender left undone: a partial checksum, or a TCP frame that is still to be cut into
+ * segments. Such frames cross the fabric whole where they can, and are finished here where not.
+ *
+ * The request travels in the mbuf as DPDK's transmit offloads do. RTE_MBUF_F_TX_TCP_CKSUM or
+ * _UDP_CKSUM: the transport header starts at l2_len + l3_len, and its checksum field holds the sum
+ * of the pseudo-header, as Linux leaves it. RTE_MBUF_F_TX_TCP_SEG with _IPV4 or _IPV6, l4_len and
+ * tso_segsz: cut it. Frames may be chains and may share data with clones. No state.
+ */
+#pragma once
+
+#include <rte_mbuf.h>
+
+#define OFFLOAD_SEGMENTS_MAX 256
+
+static inline bool offload_wants_checksum(const struct rte_mbuf *frame)
+{
+	return frame->ol_flags & RTE_MBUF_F_TX_L4_MASK;
+}
+
+static inline bool offload_wants_segments(const struct rte_mbuf *frame)
+{
+	return frame->ol_flags & RTE_MBUF_F_TX_TCP_SEG;
+}
+
+/* The frame's length, or that of its first segment once it is cut. */
+static inline uint32_t offload_wire_bytes(const struct rte_mbuf *frame)
+{
+	if (!offload_wants_segments(frame))
+		return frame->pkt_len;
+	return RTE_MIN(frame->pkt_len, (uint32_t)(frame->l2_len + frame->l3_len + frame->l4_len +
+						  frame->tso_segsz));
+}
+
+/*
+ * Takes the frame and returns it with its checksum complete: as a copy from `pool` if its headers
+ * were shared, or NULL if the pool is empty.
+ */
+struct rte_mbuf *offload_checksum(struct rte_mbuf *frame, struct rte_mempool *pool);
+
+/*
+ * Takes the frame and cuts it into segments from `pool`, each with a partial checksum. Returns how
+ * many, or 0 if the pool is empty. Devices refuse frames that would make more than the maximum.
+ */
+unsigned offload_segment(struct rte_mbuf *frame, struct rte_mempool *pool,
+			 struct rte_mbuf *segments[OFFLOAD_SEGMENTS_MAX]);

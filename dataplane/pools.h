@@ -1,0 +1,35 @@
+/*
+ * The mbuf pools that a node draws from. The driver creates them, sized from the nodes' budgets,
+ * and every mbuf that it hands to a node must come from them: queues link frames through the
+ * private area.
+ */
+#pragma once
+
+#include <rte_mbuf.h>
+
+#include "base/heap.h"
+#include "dataplane/api/status.h"
+
+#define FRAME_BURST 32
+/* What a frame may have beyond its IP packet: the Ethernet header and two VLAN tags. */
+#define FRAME_OVERHEAD_BYTES 22
+#define SMALL_BUFFER_BYTES 384
+
+struct pools {
+	struct rte_mempool *frames; /* each holds a whole frame of the MTU */
+	struct rte_mempool *small;  /* headers, short messages and clones */
+};
+
+/* The private area. It means something only while the frame is in a queue or on a link. */
+struct frame_place {
+	struct rte_mbuf *next;
+	struct heap_node arrival;
+	uint64_t queued_ns;
+	uint16_t buffers; /* charged to the budget of... */
+	uint8_t class;    /* ...this enum egress_class */
+};
+
+static inline struct frame_place *frame_place(struct rte_mbuf *frame)
+{
+	return (struct frame_place *)(frame + 1);
+}

@@ -1,0 +1,6 @@
+subdir('numeric')
+subdir('wire')
+subdir('hop')
+subdir('engine')
+subdir('host')
+subdir('perf')

@@ -1,0 +1,161 @@
+/*
+ * The reduction protocol's messages as plain values, and their encoding (docs/protocol.md). A
+ * decoded message points into the datagram that it came from. No state; any thread.
+ */
+#pragma once
+
+#include "base/name.h"
+#include "reduce/numeric/element.h"
+#include "reduce/wire/endpoint.h"
+
+#define WIRE_VERSION 1
+#define WIRE_RANKS_MAX 4096
+#define WIRE_LANES_MAX 1024
+#define WIRE_RANGES_MAX 32
+#define WIRE_COUNT_MAX (UINT64_C(1) << 56) /* elements in one collective */
+#define WIRE_TEXT_SIZE 400
+#define WIRE_CHUNK_HEADER_BYTES 54
+/* Every message but a chunk's payload fits the smallest MTU. */
+#define WIRE_CONTROL_MAX (WIRE_MTU_MIN - WIRE_IP_UDP_BYTES)
+
+enum wire_type {
+	/* Between a member and a switch's engine. */
+	WIRE_UP = 1,
+	WIRE_DOWN,
+	WIRE_POLL, /* UP repeated as a header, for many chunks at once */
+	WIRE_ACK,
+	/* From a member to the manager. */
+	WIRE_JOIN = 16,
+	WIRE_RENEW,
+	WIRE_LEAVE,
+	/* To a member. */
+	WIRE_TICKET = 32,
+	WIRE_WAIT,
+	WIRE_WELCOME,
+	WIRE_LEASE,
+	WIRE_REJOIN,
+	WIRE_FAULT,
+	WIRE_CLOSED,
+};
+
+enum wire_flag {
+	WIRE_FLAG_REPEAT = 1,  /* UP, DOWN: not the first copy */
+	WIRE_FLAG_POLLED = 2,  /* ACK: answers a POLL */
+	WIRE_FLAG_FENCE = 4,   /* ACK: travels behind the results, and `seen` counts it as one */
+	WIRE_FLAG_CLOSING = 8, /* JOIN, RENEW: the member has made its last call */
+};
+
+enum wire_kind {
+	WIRE_ALLREDUCE,
+	WIRE_BARRIER,
+	WIRE_KIND_COUNT,
+};
+
+enum wire_fault {
+	WIRE_FAULT_NONE,
+	WIRE_FAULT_TIMEOUT,  /* a wait ran out */
+	WIRE_FAULT_MISMATCH, /* ranks disagree */
+	WIRE_FAULT_REFUSED,  /* the manager will not install the tree, or removed it */
+	WIRE_FAULT_PEER,     /* another rank died, gave up or closed early */
+	WIRE_FAULT_LOCAL,    /* this member's own attachment or caller ended it */
+	WIRE_FAULT_COUNT,
+};
+
+/* What every chunk says of its collective. Members must agree on all of it. */
+struct wire_collective {
+	uint64_t count;    /* elements */
+	uint32_t sequence; /* collectives before this one */
+	uint16_t root;
+	enum wire_kind kind;
+	enum element_type type;
+	enum element_op op;
+	bool no_saturate;
+};
+
+struct wire_chunk {
+	uint64_t number;
+	uint64_t stamp; /* UP: the sender's time. DOWN: a count of what was sent to this child. */
+	struct wire_collective collective;
+	const void *payload;
+	size_t payload_bytes;
+};
+
+struct wire_range {
+	uint64_t first;
+	uint16_t count;
+};
+
+/* POLL and ACK. */
+struct wire_feedback {
+	uint64_t stamp;            /* POLL: the sender's time. ACK: the newest stamp received. */
+	uint64_t seen;             /* POLL: the highest DOWN stamp received. Fence: its own. */
+	uint32_t delay_ns;         /* ACK: how long `stamp` waited for it */
+	uint32_t received, marked; /* ACK: running counts of UPs, and of those with ECN CE */
+	/* ACK of a POLL: how many ranks the first polled chunk waits for, and the lowest of them.
+	 */
+	uint16_t absent_count, absent_rank;
+	uint16_t range_count;
+	struct wire_range ranges[WIRE_RANGES_MAX];
+};
+
+/* The next chunk of each lane: lane i stands at (base + ahead[i]) * lanes + i. */
+struct wire_positions {
+	uint64_t base;
+	uint16_t lanes;
+	uint8_t ahead[WIRE_LANES_MAX];
+};
+
+/* Messages to and from the manager. docs/protocol.md says which fields each type uses. */
+struct wire_control {
+	uint64_t job, nonce, ticket;
+	uint32_t attempt;
+	uint16_t rank, size, mtu;
+	uint16_t lanes;    /* first JOIN: how many are wanted, 0 for the manager's choice */
+	uint64_t finished; /* RENEW, JOIN: all chunks of a closing rank. LEASE: the least of those.
+			    */
+	char name[NAME_SIZE];
+	struct wire_positions positions;                  /* WELCOME, and a JOIN that follows one */
+	struct wire_endpoint parent;                      /* WELCOME: the next hop */
+	uint32_t lease_ms, target_delay_ns, ack_delay_ns; /* WELCOME */
+	enum wire_fault fault;                            /* LEAVE, FAULT */
+	char text[WIRE_TEXT_SIZE];                        /* LEAVE, FAULT, WAIT, LEASE */
+};
+
+struct wire_message {
+	enum wire_type type;
+	uint8_t flags;
+	uint16_t child; /* the member's place among its parent's children */
+	uint64_t epoch;
+	union {
+		struct wire_chunk chunk;
+		struct wire_feedback feedback;
+		struct wire_control control;
+	};
+};
+
+enum wire_verdict {
+	WIRE_VALID,
+	WIRE_MALFORMED,
+	WIRE_UNSUPPORTED, /* another version, or a stripe, level or collective unknown to this one
+			   */
+};
+
+/*
+ * Writes at most WIRE_CONTROL_MAX bytes and returns how many. Of UP and DOWN it writes the header
+ * alone, WIRE_CHUNK_HEADER_BYTES, and the caller puts the payload after it.
+ */
+size_t wire_encode(void *datagram, const struct wire_message *message);
+enum wire_verdict wire_decode(const void *datagram, size_t length, struct wire_message *message);
+
+/* Whether a datagram is UP or DOWN, from its first bytes alone. */
+bool wire_is_chunk(const void *datagram, size_t length);
+
+/* The payload of every chunk of a collective but the last. */
+size_t wire_chunk_bytes(uint16_t mtu);
+
+bool wire_collective_equal(const struct wire_collective *a, const struct wire_collective *b);
+
+static inline uint64_t wire_position(const struct wire_positions *positions, unsigned lane)
+{
+	return (positions->base + positions->ahead[lane]) * positions->lanes + lane;
+}

@@ -1,0 +1,102 @@
+/*
+ * A topology made of running nodes: the switches, each host's NIC, and the links between them.
+ * Frames enter and leave at edges, behind which a driver puts its devices.
+ *
+ * Like its nodes it reads no clock and does no I/O, so live and virtual time share it. One thread
+ * at a time, the worker, except where a function says otherwise. Nothing that the worker calls
+ * allocates. Nodes and links have the indices that they have in the topology. After any call that
+ * takes the time, call fabric_advance; the time never runs backwards.
+ */
+#pragma once
+
+#include "dataplane/api/message.h"
+#include "switch/eal.h"
+
+struct fabric;
+struct edge;
+
+struct fabric_hooks {
+	/* Carries a copy to the manager. False if it has no room now. */
+	bool (*report)(void *context, const struct report *report);
+	void *context;
+};
+
+/* The pools that keep every node's budgets, with `device_buffers` more for receive rings. */
+struct pool_sizes fabric_pool_sizes(const struct topology *topology, uint32_t device_buffers);
+
+/* Any thread, while no worker runs. Unplug every edge before destroying. */
+struct fabric *fabric_create(const struct topology *topology, const struct pools *pools,
+			     const struct fabric_hooks *hooks, struct error *err);
+void fabric_destroy(struct fabric *fabric);
+
+/* Does all that is due by `now_ns`, each thing at its own time, and returns the next deadline. */
+uint64_t fabric_advance(struct fabric *fabric, uint64_t now_ns);
+
+/* Edges. */
+
+struct edge_config {
+	const char *name, *spec;
+	/* On a switch, whom the manager takes a member here to be: the configured port's name. */
+	const char *host;
+	bool offloads; /* it takes partial checksums and frames before segmentation */
+	bool down;
+	/*
+	 * Takes the first frames that it has room for and returns how many. The rest stay queued
+	 * and are offered again, with back-off. It may call edge_count_drop, and nothing else here.
+	 */
+	unsigned (*transmit)(void *device, struct rte_mbuf **frames, unsigned count);
+	void *device;
+};
+
+/* Any thread, while the edge is not plugged in. */
+struct edge *edge_create(const struct edge_config *config, struct error *err);
+void edge_destroy(struct edge *edge);
+
+bool fabric_plug(struct fabric *fabric, uint32_t node, struct edge *edge, uint64_t now_ns,
+		 struct error *err);
+/* Drops what is queued, forgets the addresses behind it and tells the manager that they are gone.
+ */
+void fabric_unplug(struct fabric *fabric, struct edge *edge, uint64_t now_ns);
+
+/* False while a full uplink holds this edge of a NIC back. Only fabric_advance changes that. */
+bool edge_has_room(const struct edge *edge);
+/* Takes up to FRAME_BURST frames. Those of the MTU or less are best in one piece. */
+void fabric_receive(struct fabric *fabric, struct edge *edge, struct rte_mbuf **frames,
+		    unsigned count, uint64_t now_ns);
+/* For frames that the device itself had to drop, in either direction. */
+void edge_count_drop(struct edge *edge, enum drop_reason reason, unsigned count);
+
+/* The manager's orders, in three steps so that the worker neither allocates nor frees. */
+
+struct staged_order {
+	struct order *order;
+	struct tree *tree; /* built for a PREPARE, or taken out by an ABORT */
+	bool answered;     /* then `answer` is for the manager */
+	struct report answer;
+};
+
+/* Any thread. Takes the order. */
+void fabric_stage(struct staged_order *staged, struct order *order);
+void fabric_apply(struct fabric *fabric, struct staged_order *staged, uint64_t now_ns);
+/* Any thread. Frees what is left. */
+void fabric_retire(struct staged_order *staged);
+
+/* Settings and status. The lists copy up to `max` entries and return how many they copied. */
+
+void fabric_set_link(struct fabric *fabric, uint32_t link, const struct link_params *params,
+		     uint64_t now_ns);
+/* Every port that is named `port` or whose `host` that is. False if there is none. */
+bool fabric_set_port(struct fabric *fabric, uint32_t node, const char *port, bool up,
+		     uint64_t now_ns);
+bool fabric_add_address(struct fabric *fabric, uint32_t node, struct mac mac, uint16_t vlan,
+			const char *port, uint64_t now_ns, struct error *err);
+bool fabric_delete_address(struct fabric *fabric, uint32_t node, struct mac mac, uint16_t vlan,
+			   struct error *err);
+
+struct node_status fabric_node_status(const struct fabric *fabric, uint32_t node);
+size_t fabric_list_ports(const struct fabric *fabric, uint32_t node, struct port_status *ports,
+			 size_t max);
+size_t fabric_list_addresses(const struct fabric *fabric, uint32_t node,
+			     struct fdb_status *addresses, size_t max, uint64_t now_ns);
+bool fabric_tree_status(const struct fabric *fabric, uint32_t node, uint64_t epoch,
+			struct tree_status *status);

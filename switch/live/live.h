@@ -1,0 +1,36 @@
+/*
+ * The live driver: a fabric on the real clock. One worker thread owns the fabric and the devices'
+ * fast paths. The control thread owns everything else, and is the one that calls these functions.
+ */
+#pragma once
+
+#include <event2/event.h>
+
+#include "control/lab/hosts.h"
+#include "control/manager/manager.h"
+#include "switch/fabric.h"
+
+struct live;
+
+/*
+ * Opens the topology's ports and each host's, and starts the worker. `hosts` is NULL outside a
+ * lab. The topology is borrowed, and kept current as ports come and go.
+ */
+struct live *live_start(struct event_base *loop, struct topology *topology, struct lab_hosts *hosts,
+			const struct pools *pools, struct error *err);
+void live_stop(struct live *live);
+
+struct topology *live_topology(struct live *live);
+const struct pools *live_pools(const struct live *live);
+
+/* After changing the manager, call live_step_manager. */
+struct manager *live_manager(struct live *live);
+void live_step_manager(struct live *live);
+
+/* Runs `function` on the worker, between bursts, and waits for it. It must not block. */
+void live_call(struct live *live,
+	       void (*function)(struct fabric *fabric, void *argument, uint64_t now_ns),
+	       void *argument);
+
+bool live_add_port(struct live *live, const struct topology_port *port, struct error *err);
+bool live_remove_port(struct live *live, uint32_t node, const char *name, struct error *err);

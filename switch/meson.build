@@ -1,0 +1,3 @@
+subdir('virtual')
+subdir('methods')
+subdir('live')

@@ -1,0 +1,7 @@
+cmocka = dependency('cmocka', required: false, disabler: true)
+
+subdir('unit')
+subdir('sim')
+subdir('lab')
+subdir('fuzz')
+subdir('bench')
