@@ -5,11 +5,15 @@
  * The request travels in the mbuf as DPDK's transmit offloads do. RTE_MBUF_F_TX_TCP_CKSUM or
  * _UDP_CKSUM: the transport header starts at l2_len + l3_len, and its checksum field holds the sum
  * of the pseudo-header, as Linux leaves it. RTE_MBUF_F_TX_TCP_SEG with _IPV4 or _IPV6, l4_len and
- * tso_segsz: cut it. Frames may be chains and may share data with clones. No state.
+ * tso_segsz: cut it. RTE_MBUF_F_TX_UDP_SEG is the same for a train of datagrams, which never leaves
+ * the device that read it. That device has also checked that the headers are what the request says.
+ * Frames may be chains and may share data with clones. No state.
  */
 #pragma once
 
 #include <rte_mbuf.h>
+#include <rte_tcp.h>
+#include <rte_udp.h>
 
 #define OFFLOAD_SEGMENTS_MAX 256
 
@@ -32,6 +36,15 @@ static inline uint32_t offload_wire_bytes(const struct rte_mbuf *frame)
 						  frame->tso_segsz));
 }
 
+/* Where the checksum field is, from the start of the transport header. */
+static inline uint16_t offload_checksum_offset(const struct rte_mbuf *frame)
+{
+	bool udp = (frame->ol_flags & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_UDP_CKSUM;
+
+	return udp ? offsetof(struct rte_udp_hdr, dgram_cksum)
+		   : offsetof(struct rte_tcp_hdr, cksum);
+}
+
 /*
  * Takes the frame and returns it with its checksum complete: as a copy from `pool` if its headers
  * were shared, or NULL if the pool is empty.
@@ -40,7 +53,8 @@ struct rte_mbuf *offload_checksum(struct rte_mbuf *frame, struct rte_mempool *po
 
 /*
  * Takes the frame and cuts it into segments from `pool`, each with a partial checksum. Returns how
- * many, or 0 if the pool is empty. Devices refuse frames that would make more than the maximum.
+ * many, or 0 if the pool has no buffers for them. Devices refuse frames that would make more than
+ * the maximum.
  */
 unsigned offload_segment(struct rte_mbuf *frame, struct rte_mempool *pool,
 			 struct rte_mbuf *segments[OFFLOAD_SEGMENTS_MAX]);

@@ -14,6 +14,8 @@
 	X(QUEUE_FULL, "queue_full", "its egress class had used its share of the buffers") \
 	X(NO_BUFFER, "no_buffer", "a buffer pool was empty") \
 	X(DEVICE_ERROR, "device_error", "the port's device refused it") \
+	X(DEVICE_OVERRUN, "device_overrun", \
+	  "the port's device had no room to keep it for the switch") \
 	X(LINK_DOWN, "link_down", "its link was down") \
 	X(LINK_LOSS, "link_loss", "lost on a link, at the configured rate") \
 	X(LINK_MTU, "link_mtu", "longer than its link's MTU allows") \
