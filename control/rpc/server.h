@@ -5,15 +5,12 @@
 #pragma once
 
 #include <event2/event.h>
-#include <jansson.h>
 
-#include "base/error.h"
+#include "control/rpc/method.h"
 
-struct rpc_method {
-	const char *name;
-	/* `params` is an object, and borrowed. Returns a new reference, or NULL with `err` set. */
-	json_t *(*call)(void *context, json_t *params, struct error *err);
-};
+#define RPC_MESSAGE_MAX_BYTES 65536
+#define RPC_CONNECTIONS_MAX 128
+#define RPC_UNREAD_MAX_S 10 /* for a client to take more of its answer */
 
 struct rpc_server;
 

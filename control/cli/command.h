@@ -1,0 +1,87 @@
+/*
+ * The one table of commands, which drives parsing and help. A command maps its words to the
+ * parameters of a daemon's method, or to a function of its own. Either gives one JSON value, which
+ * is printed as it is for --json and rendered as text otherwise.
+ *
+ * Tables are static, and their lists end with a NULL name. Main thread only.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+#define EXIT_USAGE 2
+
+enum word_kind {
+	WORD_TEXT,   /* a string */
+	WORD_LIST,   /* a,b,c: an array of strings */
+	WORD_SET,    /* an option without a value: true */
+	WORD_CLEAR,  /* an option without a value: false */
+	WORD_FABRIC, /* a string that goes to invocation.fabric */
+};
+
+/*
+ * An argument or an option. Since options may come before the command, those of one name must
+ * agree, across all commands, on whether they take a value.
+ */
+struct word {
+	const char *name;  /* an argument's "NAME", or an option's "hosts" */
+	const char *key;   /* in the parameters; NULL for the same as `name` */
+	const char *value; /* stands for an option's value in help */
+	const char *help;
+	enum word_kind kind;
+	bool optional; /* for an argument; they are the last ones */
+	bool required; /* for an option */
+	/* May be NULL. A refusal is wrong usage. Each item of a list is checked by itself. */
+	bool (*check)(const char *key, const char *text, struct error *err);
+};
+
+/* For a command's arguments and options: WORDS({.name = "NAME", .key = "name"}, ...). */
+#define WORDS(...) ((const struct word[]){__VA_ARGS__, {0}})
+
+struct invocation {
+	const struct command *command;
+	json_t *params;  /* the arguments and options that were given, by key */
+	json_t *fabric;  /* the fabric options that were given, for topology_load */
+	char **trailing; /* the command to run, ending with NULL; never empty where one is taken */
+	const char *lab; /* --lab, or NULL */
+	const char *socket; /* --socket, or NULL */
+	bool json;
+	/* A function may set this. Left at 0, the exit status is 0 with a result and 1 without. */
+	int exit_status;
+};
+
+struct command {
+	const char *name;    /* "counters", or a noun and a verb: "port add" */
+	const char *summary; /* one line, with no full stop */
+	const char *details; /* for --help, or NULL; lines end with a newline */
+	const struct word *arguments, *options;
+	bool fabric_options;
+	bool trailing;     /* it ends with `-- COMMAND...` */
+	bool needs_option; /* it would do nothing without one of its options */
+
+	/* One of these. `run` returns a new reference, or NULL with `err` set. */
+	const char *method;
+	json_t *(*run)(struct invocation *invocation, struct error *err);
+	/* Renders the result (table.h). NULL prints nothing. A JSON null is never printed at all.
+	 */
+	void (*print)(FILE *out, json_t *result);
+};
+
+/* Every group, in the order of help, ending with NULL. */
+extern const struct command *const command_groups[];
+
+extern const struct command lab_commands[];
+
+/* The socket of --socket, --lab, $SUMWIRE_LAB, the only lab, or else a daemon that runs alone. */
+bool command_find_socket(const struct invocation *invocation, char path[PATH_MAX],
+			 struct error *err);
+/* Calls a method there. `params` is borrowed, and may be NULL. */
+json_t *command_call(const struct invocation *invocation, const char *method, json_t *params,
+		     struct error *err);
+
+/* For word.check: a name of base/name.h. The key says of what, unless it is just "name". */
+bool command_check_name(const char *key, const char *text, struct error *err);

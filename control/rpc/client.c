@@ -1,0 +1,122 @@
+#include "control/rpc/client.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "control/rpc/socket.h"
+
+struct exchange {
+	int fd;
+	uint64_t deadline_ns;
+	bool timed_out;
+};
+
+/* After a call on the socket has failed: whether to try it again, having waited for `events`. */
+static bool await(struct exchange *exchange, short events)
+{
+	struct pollfd ready = {.fd = exchange->fd, .events = events};
+	uint64_t now_ns = clock_now_ns();
+	struct timespec left;
+
+	if (errno != EAGAIN)
+		return false;
+	exchange->timed_out = now_ns >= exchange->deadline_ns;
+	if (exchange->timed_out)
+		return false;
+	left = clock_timespec(exchange->deadline_ns - now_ns);
+	ppoll(&ready, 1, &left, NULL);
+	return true;
+}
+
+/* A failure shows when reading: a daemon that hangs up may have said why first. */
+static void send_text(struct exchange *exchange, const char *text)
+{
+	for (size_t left = strlen(text); left > 0;) {
+		ssize_t sent = send(exchange->fd, text, left, MSG_NOSIGNAL);
+
+		if (sent < 0 && !await(exchange, POLLOUT))
+			return;
+		text += MAX(sent, 0);
+		left -= MAX(sent, 0);
+	}
+}
+
+static size_t receive(void *buffer, size_t size, void *context)
+{
+	struct exchange *exchange = context;
+	ssize_t received;
+
+	do
+		received = recv(exchange->fd, buffer, size, 0);
+	while (received < 0 && await(exchange, POLLIN));
+	return MAX(received, 0);
+}
+
+static json_t *exchange_run(struct exchange *exchange, const char *request, struct error *err)
+{
+	json_error_t cause;
+	json_t *response;
+
+	send_text(exchange, request);
+	send_text(exchange, "\n");
+	response = json_load_callback(receive, exchange, JSON_DISABLE_EOF_CHECK, &cause);
+	if (response)
+		return response;
+	if (exchange->timed_out)
+		error_format(err, "no answer in time; the daemon is stopped or stuck");
+	else if (json_error_code(&cause) == json_error_premature_end_of_input)
+		error_format(err, "the daemon hung up before it had answered");
+	else
+		error_format(err, "the answer is not JSON; is this a Sumwire control socket?");
+	return NULL;
+}
+
+static json_t *take_result(json_t *response, struct error *err)
+{
+	json_t *result = json_incref(json_object_get(response, "result"));
+	const char *message = "the answer has neither a result nor an error";
+
+	if (!result) {
+		json_unpack(response, "{s:{s:s}}", "error", "message", &message);
+		error_format(err, "%s", message);
+	}
+	json_decref(response);
+	return result;
+}
+
+static json_t *ask(const char *path, const char *request, uint64_t timeout_ns, struct error *err)
+{
+	struct exchange exchange = {.deadline_ns = clock_now_ns() + timeout_ns};
+	json_t *response;
+
+	exchange.fd = rpc_connect(path, timeout_ns, err);
+	if (exchange.fd < 0)
+		return NULL;
+	response = exchange_run(&exchange, request, err);
+	close(exchange.fd);
+	if (response)
+		return take_result(response, err);
+	error_prepend(err, "socket %s", path);
+	return NULL;
+}
+
+json_t *rpc_call(const char *path, const char *method, json_t *params, uint64_t timeout_ns,
+		 struct error *err)
+{
+	json_t *request = json_pack("{s:s, s:i, s:s, s:O*}", "jsonrpc", "2.0", "id", 1, "method",
+				    method, "params", params);
+	char *text = json_dumps(request, JSON_COMPACT);
+	json_t *result = NULL;
+
+	if (text)
+		result = ask(path, text, timeout_ns, err);
+	else
+		error_format(err, "%s: out of memory for the request", method);
+	free(text);
+	json_decref(request);
+	return result;
+}

@@ -1,0 +1,306 @@
+/*
+ * A connection does one thing per turn of the loop, and is not read while it has an answer to
+ * take. So a client costs at most one message and one answer of memory, and delays no other.
+ */
+#include "control/rpc/server.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "control/rpc/dispatch.h"
+#include "control/rpc/socket.h"
+
+struct connection {
+	TAILQ_ENTRY(connection) entry;
+	struct rpc_server *server;
+	struct event *event;
+	int fd;
+	bool ended;    /* the client will send no more */
+	bool skipping; /* the rest of a line that was too long */
+	char *answer;
+	size_t answer_bytes, sent_bytes, input_bytes;
+	char input[RPC_MESSAGE_MAX_BYTES + 1]; /* with the newline */
+};
+
+struct rpc_server {
+	struct event_base *loop;
+	struct event *listener, *resume;
+	int fd;
+	char *path;
+	struct stat file;
+	struct rpc_dispatcher dispatcher;
+	TAILQ_HEAD(, connection) connections; /* the one that has been quiet longest is first */
+	unsigned connection_count;
+};
+
+static void on_connection(evutil_socket_t fd, short what, void *argument);
+
+static void connection_close(struct connection *connection)
+{
+	TAILQ_REMOVE(&connection->server->connections, connection, entry);
+	connection->server->connection_count--;
+	if (connection->event)
+		event_free(connection->event);
+	close(connection->fd);
+	free(connection->answer);
+	free(connection);
+}
+
+/* Takes `answer`, which may be NULL, and returns it as a line that has no terminator. */
+static char *format_line(json_t *answer, size_t *bytes)
+{
+	char *text = json_dumps(answer, JSON_COMPACT | JSON_REAL_PRECISION(15));
+
+	json_decref(answer);
+	if (text) {
+		*bytes = strlen(text) + 1;
+		text[*bytes - 1] = '\n';
+	}
+	return text;
+}
+
+/* Says why the connection is about to end, if the socket has room for that. */
+static void refuse(int fd, const char *reason)
+{
+	size_t bytes;
+	char *line = format_line(rpc_error_response(NULL, RPC_REFUSED, "%s", reason), &bytes);
+
+	if (line)
+		send(fd, line, bytes, MSG_NOSIGNAL);
+	free(line);
+}
+
+static bool connection_send(struct connection *connection)
+{
+	ssize_t sent = send(connection->fd, connection->answer + connection->sent_bytes,
+			    connection->answer_bytes - connection->sent_bytes, MSG_NOSIGNAL);
+
+	if (sent < 0)
+		return errno == EAGAIN;
+	connection->sent_bytes += sent;
+	if (connection->sent_bytes == connection->answer_bytes) {
+		free(connection->answer);
+		connection->answer = NULL;
+		connection->sent_bytes = 0;
+	}
+	return true;
+}
+
+static bool connection_receive(struct connection *connection)
+{
+	ssize_t received = recv(connection->fd, connection->input + connection->input_bytes,
+				sizeof(connection->input) - connection->input_bytes, 0);
+
+	if (received < 0)
+		return errno == EAGAIN;
+	connection->input_bytes += received;
+	connection->ended = received == 0;
+	return true;
+}
+
+/* The length of the first line with its newline, or of all the input if no newline can follow. */
+static size_t line_bytes(const struct connection *connection)
+{
+	const char *end = memchr(connection->input, '\n', connection->input_bytes);
+
+	if (end)
+		return end - connection->input + 1;
+	if (connection->ended || connection->input_bytes == sizeof(connection->input))
+		return connection->input_bytes;
+	return 0;
+}
+
+static void connection_answer(struct connection *connection, size_t bytes)
+{
+	const char *line = connection->input;
+	bool cut = bytes == sizeof(connection->input) && line[bytes - 1] != '\n';
+	bool blank = line[0] == '\n' || (bytes == 2 && memcmp(line, "\r\n", 2) == 0);
+	json_t *answer = NULL;
+
+	if (cut && !connection->skipping)
+		answer = rpc_error_response(NULL, RPC_INVALID_REQUEST,
+					    "a message may have at most %d bytes",
+					    RPC_MESSAGE_MAX_BYTES);
+	else if (!blank && !connection->skipping)
+		answer = rpc_dispatch(&connection->server->dispatcher, line, bytes);
+	connection->skipping = cut;
+	connection->answer = format_line(answer, &connection->answer_bytes);
+	connection->input_bytes -= bytes;
+	memmove(connection->input, line + bytes, connection->input_bytes);
+}
+
+static bool connection_step(struct connection *connection, short what)
+{
+	if (what & EV_TIMEOUT)
+		return false;
+	if ((what & EV_READ) && !connection_receive(connection))
+		return false;
+	if (!connection->answer && line_bytes(connection) > 0)
+		connection_answer(connection, line_bytes(connection));
+	return !connection->answer || connection_send(connection);
+}
+
+/* A line that is already here waits for room to answer it, which gives the others their turn. */
+static bool connection_wait(struct connection *connection)
+{
+	static const struct timeval patience = {.tv_sec = RPC_UNREAD_MAX_S};
+	bool owing = connection->answer || line_bytes(connection) > 0;
+
+	if (!owing && connection->ended)
+		return false;
+	event_assign(connection->event, connection->server->loop, connection->fd,
+		     owing ? EV_WRITE : EV_READ, on_connection, connection);
+	return event_add(connection->event, owing ? &patience : NULL) == 0;
+}
+
+static void on_connection(evutil_socket_t fd UNUSED, short what, void *argument)
+{
+	struct connection *connection = argument;
+
+	TAILQ_REMOVE(&connection->server->connections, connection, entry);
+	TAILQ_INSERT_TAIL(&connection->server->connections, connection, entry);
+	if (!connection_step(connection, what) || !connection_wait(connection))
+		connection_close(connection);
+}
+
+static void connection_open(struct rpc_server *server, int fd)
+{
+	struct connection *connection = calloc(1, sizeof(*connection));
+
+	if (!connection) {
+		close(fd);
+		return;
+	}
+	connection->server = server;
+	connection->fd = fd;
+	TAILQ_INSERT_TAIL(&server->connections, connection, entry);
+	server->connection_count++;
+	connection->event = event_new(server->loop, fd, EV_READ, on_connection, connection);
+	if (!connection->event || !connection_wait(connection))
+		connection_close(connection);
+}
+
+/* Both ids are as this process's user namespace maps them. */
+static bool peer_is_owner(int fd)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+}
+
+/* Clients that stay and say nothing must not lock the owner out. */
+static void evict_quietest(struct rpc_server *server)
+{
+	struct connection *quietest = TAILQ_FIRST(&server->connections);
+
+	if (!quietest->answer)
+		refuse(quietest->fd, "the daemon has too many connections, and this one has been "
+				     "quiet longest; connect again");
+	connection_close(quietest);
+}
+
+static void on_resume(evutil_socket_t fd UNUSED, short what UNUSED, void *argument)
+{
+	struct rpc_server *server = argument;
+
+	event_add(server->listener, NULL);
+}
+
+static void on_listener(evutil_socket_t listener, short what UNUSED, void *argument)
+{
+	static const struct timeval pause = {.tv_usec = 100000};
+	struct rpc_server *server = argument;
+	int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+	if (fd < 0) {
+		/* Out of descriptors, the socket stays readable and the loop would spin. */
+		event_del(server->listener);
+		evtimer_add(server->resume, &pause);
+	} else if (!peer_is_owner(fd)) {
+		refuse(fd, "only the user who started the daemon may control it");
+		close(fd);
+	} else {
+		if (server->connection_count == RPC_CONNECTIONS_MAX)
+			evict_quietest(server);
+		connection_open(server, fd);
+	}
+}
+
+static bool server_start(struct rpc_server *server, const char *path, struct error *err)
+{
+	server->fd = rpc_listen(path, err);
+	if (server->fd < 0)
+		return false;
+	server->path = realpath(path, NULL);
+	server->listener =
+		event_new(server->loop, server->fd, EV_READ | EV_PERSIST, on_listener, server);
+	server->resume = evtimer_new(server->loop, on_resume, server);
+	if (!server->path || lstat(server->path, &server->file) < 0 || !server->listener ||
+	    !server->resume || event_add(server->listener, NULL) < 0)
+		return error_set(err, "cannot serve %s: %m", path);
+	return true;
+}
+
+struct rpc_server *rpc_server_create(struct event_base *loop, const char *path, struct error *err)
+{
+	struct rpc_server *server = calloc(1, sizeof(*server));
+
+	if (!server) {
+		error_format(err, "cannot serve %s: %m", path);
+		return NULL;
+	}
+	server->loop = loop;
+	TAILQ_INIT(&server->connections);
+	if (server_start(server, path, err))
+		return server;
+	rpc_server_destroy(server);
+	return NULL;
+}
+
+bool rpc_server_add(struct rpc_server *server, const struct rpc_method *methods, void *context,
+		    struct error *err)
+{
+	struct rpc_dispatcher *dispatcher = &server->dispatcher;
+
+	if (dispatcher->table_count == RPC_TABLES_MAX)
+		return error_set(err, "a server holds at most %d tables of methods",
+				 RPC_TABLES_MAX);
+	dispatcher->tables[dispatcher->table_count].methods = methods;
+	dispatcher->tables[dispatcher->table_count++].context = context;
+	return true;
+}
+
+/* The path may since have been given to another file. */
+static void remove_own_socket(const struct rpc_server *server)
+{
+	struct stat file;
+
+	if (server->path && lstat(server->path, &file) == 0 && file.st_dev == server->file.st_dev &&
+	    file.st_ino == server->file.st_ino)
+		unlink(server->path);
+}
+
+void rpc_server_destroy(struct rpc_server *server)
+{
+	if (!server)
+		return;
+	for (struct connection *next, *c = TAILQ_FIRST(&server->connections); c; c = next) {
+		next = TAILQ_NEXT(c, entry);
+		connection_close(c);
+	}
+	if (server->listener)
+		event_free(server->listener);
+	if (server->resume)
+		event_free(server->resume);
+	remove_own_socket(server);
+	if (server->fd >= 0)
+		close(server->fd);
+	free(server->path);
+	free(server);
+}
