@@ -8,15 +8,18 @@
 
 #include "base/error.h"
 
-/* Bits per second, in powers of ten: 1G, 1Gbps, 1 Gbit/s, 2.5g. "unlimited" is 0. */
+/*
+ * Bits per second, in powers of ten: 1G, 1Gbps, 1 Gbit/s, 2.5g. "unlimited" is 0. Bytes (1GB/s) are
+ * refused, and so is a bare number below a million.
+ */
 bool units_parse_rate(const char *text, uint64_t *rate_bps, struct error *err);
 /* 1us, 1.5 ms, 30s, 5min. Only 0 may go without a unit. */
 bool units_parse_duration(const char *text, uint64_t *duration_ns, struct error *err);
 /* Bytes, in powers of two: 8, 64K, 32M, 32MB, 1GiB. */
 bool units_parse_size(const char *text, uint64_t *bytes, struct error *err);
-/* A probability from 0 to 1: 1%, 0.5 %, 0.01. */
+/* A probability from 0 to 1: 1%, 0.5 %, 0.01. A bare number must be below 1. */
 bool units_parse_fraction(const char *text, double *fraction, struct error *err);
-/* A whole number from `min` to `max`. */
+/* A whole number from `min` to `max`, in decimal or after 0x. */
 bool units_parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *count,
 		       struct error *err);
 /* on, off, true, false, yes, no. */
