@@ -24,9 +24,8 @@ struct topology_node {
 	char name[NAME_SIZE];
 	uint32_t ip;
 	/* Switches only. */
-	uint64_t ageing_ns; /* default 300 s */
-	uint32_t
-		tree_buffers; /* for all its trees; default 16,384 or 512 a host, if that is more */
+	uint64_t ageing_ns;    /* default 300 s */
+	uint32_t tree_buffers; /* for all its trees; default 16,384, or 512 a host if more */
 };
 
 /* Both directions have these, and draw from the seed independently. */
@@ -64,7 +63,7 @@ struct topology {
 	uint64_t seed;
 	uint32_t node_count, link_count, port_count;
 	struct topology_node *nodes; /* switches first, then hosts by rank */
-	struct topology_link *links;
+	struct topology_link *links; /* by rank, each with its host as ends[0] */
 	struct topology_port *ports;
 };
 
@@ -84,7 +83,11 @@ bool topology_find_node(const struct topology *topology, const char *name, uint3
 bool topology_find_link(const struct topology *topology, const char *name, uint32_t *link,
 			struct error *err);
 
-/* Checks a new port's name and spec, also against those that the topology has, and fills `port`. */
+/*
+ * Checks a new port's name and spec, also against those that the topology has, and fills `port`.
+ * With a NULL name it is named after its device. A relative vhost path starts at this process's
+ * working directory.
+ */
 bool topology_port_parse(const struct topology *topology, uint32_t node, const char *name,
 			 const char *spec, struct topology_port *port, struct error *err);
 bool topology_add_port(struct topology *topology, const struct topology_port *port,

@@ -1,0 +1,75 @@
+/*
+ * A topology as a document of its own file format. Defaults are spelled out. A NULL from a failed
+ * allocation makes the call that it is passed to fail, up to the top.
+ */
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "control/topology/build.h"
+
+static json_t *append(json_t *array, json_t *item)
+{
+	if (json_array_append_new(array, item) == 0)
+		return array;
+	json_decref(array);
+	return NULL;
+}
+
+static json_t *port_to_json(const struct topology_port *port)
+{
+	return json_pack("{ss ss sb}", "name", port->name, "spec", port->spec, "up", !port->down);
+}
+
+static json_t *switch_to_json(const struct topology *topology, uint32_t index)
+{
+	const struct topology_node *node = &topology->nodes[index];
+	json_t *ports = json_array();
+
+	for (uint32_t i = 0; i < topology->port_count; i++)
+		if (topology->ports[i].node == index)
+			ports = append(ports, port_to_json(&topology->ports[i]));
+	return json_pack("{ss ss ss si so}", "name", node->name, "address",
+			 ipv4_text(node->ip).text, "ageing", units_duration(node->ageing_ns).text,
+			 "tree_buffers", (int)node->tree_buffers, "ports", ports);
+}
+
+static json_t *host_to_json(const struct topology_node *node)
+{
+	return json_pack("{ss ss}", "name", node->name, "address", ipv4_text(node->ip).text);
+}
+
+static json_t *link_to_json(const struct topology *topology, const struct topology_link *link)
+{
+	const struct link_params *params = &link->params;
+
+	return json_pack(
+		"{ss++ ss ss ss ss ss so* sb}", "ends", topology->nodes[link->ends[0]].name, ":",
+		topology->nodes[link->ends[1]].name, "rate", units_rate(params->rate_bps).text,
+		"delay", units_duration(params->delay_ns).text, "jitter",
+		units_duration(params->jitter_ns).text, "loss", units_fraction(params->loss).text,
+		"duplicate", units_fraction(params->duplicate).text, "mtu",
+		params->mtu ? json_integer(params->mtu) : NULL, "up", !params->down);
+}
+
+/* Many readers of JSON round numbers above 2^53, so those go as text. */
+static json_t *seed_to_json(uint64_t seed)
+{
+	return seed >> 53 ? json_sprintf("%" PRIu64, seed) : json_integer((json_int_t)seed);
+}
+
+json_t *topology_to_json(const struct topology *topology)
+{
+	json_t *switches = json_array(), *hosts = json_array(), *links = json_array();
+
+	for (uint32_t i = 0; i < topology->node_count; i++) {
+		if (topology->nodes[i].kind == NODE_SWITCH)
+			switches = append(switches, switch_to_json(topology, i));
+		else
+			hosts = append(hosts, host_to_json(&topology->nodes[i]));
+	}
+	for (uint32_t i = 0; i < topology->link_count; i++)
+		links = append(links, link_to_json(topology, &topology->links[i]));
+	return json_pack("{si si so so so so}", "version", TOPOLOGY_VERSION, "mtu", topology->mtu,
+			 "seed", seed_to_json(topology->seed), "switches", switches, "hosts", hosts,
+			 "links", links);
+}

@@ -1,0 +1,58 @@
+#include "control/topology/options.h"
+
+#include "control/topology/build.h"
+
+const struct fabric_option fabric_options[FABRIC_OPTION_COUNT + 1] = {
+	{"rate", "RATE", "bits per second on every link, such as 1G (default: unlimited)"},
+	{"delay", "TIME", "one-way delay of every link, such as 10us"},
+	{"jitter", "TIME", "extra delay up to this, drawn for each packet; it reorders"},
+	{"loss", "PERCENT", "share of packets that every link loses, such as 1%"},
+	{"duplicate", "PERCENT", "share of packets that every link delivers twice"},
+	{"mtu", "BYTES", "largest IP packet, 1280 to 9216 (default: 9000)"},
+	{"seed", "N", "seed of loss, duplication and jitter (default: 1)"},
+};
+
+static bool option_set(struct topology *topology, const char *name, const char *value,
+		       struct error *err)
+{
+	struct link_params unused = {0};
+
+	if (strcmp(name, "mtu") == 0 || strcmp(name, "seed") == 0)
+		return topology_set(topology, name, value, err);
+	for (uint32_t i = 0; i < topology->link_count; i++)
+		if (!link_params_set(&topology->links[i].params, name, value, err))
+			return false;
+	/* A bad value is bad in a topology without links too. */
+	return link_params_set(&unused, name, value, err);
+}
+
+static bool option_apply(struct topology *topology, const char *name, const char *value,
+			 struct error *err)
+{
+	const struct fabric_option *option = fabric_options;
+	struct error cause;
+
+	while (option->name && strcmp(option->name, name) != 0)
+		option++;
+	if (!option->name)
+		return error_set(err, "there is no fabric option --%s", shown(name).text);
+	if (!value)
+		return error_set(err, "--%s: its value must be text, as it is typed", name);
+	return option_set(topology, name, value, &cause) || error_set(err, "--%s", cause.text);
+}
+
+bool fabric_option_check(const char *name, const char *value, struct error *err)
+{
+	return option_apply(&(struct topology){0}, name, value, err);
+}
+
+bool fabric_options_apply(struct topology *topology, const json_t *options, struct error *err)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach((json_t *)options, name, value)
+		if (!option_apply(topology, name, json_string_value(value), err))
+			return false;
+	return true;
+}

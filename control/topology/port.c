@@ -1,0 +1,196 @@
+#include <limits.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "control/topology/build.h"
+
+#define SOCKET_PATH_SIZE sizeof(((struct sockaddr_un *)0)->sun_path)
+
+static const char *const kind_prefixes[] = {
+	[PORT_VHOST] = "vhost:",
+	[PORT_TAP] = "tap:",
+	[PORT_IFACE] = "iface:",
+	[PORT_DPDK] = "dpdk:",
+};
+
+const char *topology_port_target(const struct topology_port *port)
+{
+	return port->spec + strlen(kind_prefixes[port->kind]);
+}
+
+static bool is_interface(const struct topology_port *port)
+{
+	return port->kind == PORT_TAP || port->kind == PORT_IFACE;
+}
+
+/* How much of the target names the device: DPDK's arguments follow a comma. */
+static size_t device_length(const struct topology_port *port)
+{
+	return strcspn(topology_port_target(port), port->kind == PORT_DPDK ? "," : "");
+}
+
+/* The spec has to come back unchanged from JSON and YAML. */
+static bool is_plain_text(const char *text)
+{
+	json_t *utf8 = json_string(text);
+	bool plain = utf8;
+
+	json_decref(utf8);
+	for (const unsigned char *at = (const unsigned char *)text; plain && *at; at++)
+		plain = *at >= ' ' && *at != 0x7f;
+	return plain;
+}
+
+static bool target_check(const struct topology_port *port, struct error *err)
+{
+	const char *target = topology_port_target(port);
+
+	if (!is_plain_text(target))
+		return error_set(err, "it is not printable UTF-8; choose a plainer name");
+	if (!device_length(port))
+		return error_set(err, "it names no device; write one as in dpdk:0000:03:00.0");
+	if (port->kind == PORT_VHOST && strlen(target) >= SOCKET_PATH_SIZE)
+		return error_set(err, "its full path has %zu bytes; a socket's may have %zu",
+				 strlen(target), SOCKET_PATH_SIZE - 1);
+	/* Besides the kernel's rules: '%' makes it pick a number, and ',' ends DPDK's argument. */
+	if (is_interface(port) && (strlen(target) >= IF_NAMESIZE || strpbrk(target, "/: %,")))
+		return error_set(err,
+				 "that is not an interface's name; "
+				 "use at most %d characters, with no space and none of / : %% ,",
+				 IF_NAMESIZE - 1);
+	return true;
+}
+
+static bool spec_parse(const char *directory, const char *spec, struct topology_port *port,
+		       struct error *err)
+{
+	const char *target = strchr(spec, ':');
+	char working[PATH_MAX];
+	size_t kind = 0;
+
+	while (kind < ARRAY_SIZE(kind_prefixes) &&
+	       strncasecmp(spec, kind_prefixes[kind], strlen(kind_prefixes[kind])) != 0)
+		kind++;
+	if (kind == ARRAY_SIZE(kind_prefixes) || !target || !target[1])
+		return error_set(err, "it is not a port's spec; "
+				      "write vhost:PATH, tap:NAME, iface:NAME or dpdk:DEVARGS");
+	port->kind = kind;
+	target++;
+	if (kind != PORT_VHOST || *target == '/')
+		directory = "";
+	else if (*target == '~')
+		return error_set(err, "only a shell expands '~'; write the full path");
+	else if (!directory && !(directory = getcwd(working, sizeof(working))))
+		return error_set(err, "no working directory: %m; write the full path");
+	if (snprintf(port->spec, sizeof(port->spec), "%s%s%s%s", kind_prefixes[kind], directory,
+		     strlen(directory) > 1 ? "/" : "", target) >= (int)sizeof(port->spec))
+		return error_set(err, "it is longer than %d bytes; shorten it", PORT_SPEC_SIZE - 1);
+	return target_check(port, err);
+}
+
+/* eth1, a socket's file name, or 0000_03_00.0. */
+static void name_after_device(const struct topology_port *port, char name[PORT_SPEC_SIZE])
+{
+	const char *target = topology_port_target(port);
+
+	if (port->kind == PORT_VHOST)
+		snprintf(name, PORT_SPEC_SIZE, "%s", strrchr(target, '/') + 1);
+	else
+		snprintf(name, PORT_SPEC_SIZE, "%.*s", (int)device_length(port), target);
+	for (char *colon = name; (colon = strchr(colon, ':'));)
+		*colon = '_';
+}
+
+static bool same_device(const struct topology_port *a, const struct topology_port *b)
+{
+	return (a->kind == b->kind || (is_interface(a) && is_interface(b))) &&
+	       device_length(a) == device_length(b) &&
+	       memcmp(topology_port_target(a), topology_port_target(b), device_length(a)) == 0;
+}
+
+static bool port_check_room(const struct topology *topology, const struct topology_port *port,
+			    struct error *err)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < topology->link_count; i++) {
+		const uint32_t *ends = topology->links[i].ends;
+
+		count += ends[1] == port->node;
+		if (ends[1] == port->node && strcmp(topology->nodes[ends[0]].name, port->name) == 0)
+			return error_set(err, "the link to that host has the name; choose another");
+	}
+	for (uint32_t i = 0; i < topology->port_count; i++) {
+		const struct topology_port *other = &topology->ports[i];
+
+		count += other->node == port->node;
+		if (same_device(other, port))
+			return error_set(err,
+					 "port %s already uses %s; give each port its own device",
+					 other->name, other->spec);
+		if (other->node == port->node && strcmp(other->name, port->name) == 0)
+			return error_set(err, "a port of that name already exists; choose another");
+	}
+	return count < NODE_PORTS_MAX ||
+	       error_set(err, "a switch has at most %d ports, links included; remove one",
+			 NODE_PORTS_MAX);
+}
+
+bool topology_port_parse_at(const struct topology *topology, const char *directory, uint32_t node,
+			    const char *name, const char *spec, struct topology_port *port,
+			    struct error *err)
+{
+	char device[PORT_SPEC_SIZE];
+
+	*port = (struct topology_port){.node = node};
+	if (topology->nodes[node].kind != NODE_SWITCH)
+		return error_set(err, "%s is a host; add the port to a switch",
+				 topology->nodes[node].name);
+	if (!spec_parse(directory, spec, port, err))
+		return error_wrap(err, "port \"%s\"", shown(spec).text);
+	if (!name) {
+		name_after_device(port, device);
+		name = device;
+	}
+	if (!name_check("port", name, err))
+		return false;
+	name_copy(port->name, name);
+	return port_check_room(topology, port, err) || error_wrap(err, "port %s", name);
+}
+
+bool topology_port_parse(const struct topology *topology, uint32_t node, const char *name,
+			 const char *spec, struct topology_port *port, struct error *err)
+{
+	return topology_port_parse_at(topology, NULL, node, name, spec, port, err);
+}
+
+bool topology_add_port(struct topology *topology, const struct topology_port *port,
+		       struct error *err)
+{
+	struct topology_port *ports =
+		reallocarray(topology->ports, topology->port_count + 1, sizeof(*ports));
+
+	if (!ports)
+		return error_set(err, "port %s: %m", port->name);
+	topology->ports = ports;
+	ports[topology->port_count++] = *port;
+	return true;
+}
+
+struct topology_port *topology_find_port(struct topology *topology, uint32_t node, const char *name)
+{
+	for (uint32_t i = 0; i < topology->port_count; i++)
+		if (topology->ports[i].node == node && strcmp(topology->ports[i].name, name) == 0)
+			return &topology->ports[i];
+	return NULL;
+}
+
+void topology_remove_port(struct topology *topology, struct topology_port *port)
+{
+	const struct topology_port *last = &topology->ports[--topology->port_count];
+
+	memmove(port, port + 1, (last - port) * sizeof(*port));
+}
