@@ -13,6 +13,11 @@
 #define TOPOLOGY_SUBNET_MASK (UINT32_MAX << (32 - TOPOLOGY_SUBNET_BITS))
 #define ONE_SWITCH "this release runs one switch"
 
+static inline bool ipv4_is_unicast(uint32_t ip)
+{
+	return ip >> 24 != 0 && ip >> 24 != 127 && ip >> 24 < 224;
+}
+
 /* `key` is mtu or seed. Like link_params_set, it starts a failure's text with the key. */
 bool topology_set(struct topology *topology, const char *key, const char *value, struct error *err);
 

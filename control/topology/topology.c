@@ -73,9 +73,9 @@ struct topology_node topology_default_host(uint32_t subnet, uint32_t rank)
 static bool node_check_address(const struct topology *topology, const struct topology_node *node,
 			       struct error *err)
 {
-	uint32_t first_byte = node->ip >> 24, local = node->ip & ~TOPOLOGY_SUBNET_MASK;
+	uint32_t local = node->ip & ~TOPOLOGY_SUBNET_MASK;
 
-	if (first_byte == 0 || first_byte == 127 || first_byte >= 224)
+	if (!ipv4_is_unicast(node->ip))
 		return error_set(err, "it is reserved; use a unicast address such as 198.18.0.1");
 	if (node->kind == NODE_SWITCH)
 		return true;
