@@ -1,0 +1,192 @@
+#include "control/lab/hosts.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "control/lab/directory.h"
+#include "control/lab/interfaces.h"
+#include "control/lab/namespaces.h"
+
+/* Below the kernel's ephemeral ports. */
+#define JOB_PORT_FIRST 20000
+#define JOB_PORT_COUNT 10000
+
+struct lab_hosts {
+	char directory[PATH_MAX];
+	char name[NAME_SIZE];
+	char id[LAB_ID_SIZE];
+	int lock;
+	uint16_t mtu;
+	uint32_t next_job;
+	uint32_t first_node, count;
+	struct lab_namespaces namespaces;
+	struct topology_node nodes[TOPOLOGY_HOSTS_MAX]; /* by rank */
+	char *vhost_paths[TOPOLOGY_HOSTS_MAX];
+};
+
+static bool place(struct lab_hosts *hosts, const char *directory, struct error *err)
+{
+	if (!realpath(directory, hosts->directory))
+		return error_set(err, "lab directory %s: %m", directory);
+	lab_folder_name(hosts->directory, hosts->name);
+	for (uint32_t rank = 0; rank < hosts->count; rank++) {
+		char path[PATH_MAX];
+
+		if (!lab_socket_path(hosts->directory, hosts->nodes[rank].name, ".vhost", path,
+				     err))
+			return false;
+		hosts->vhost_paths[rank] = strdup(path);
+		if (!hosts->vhost_paths[rank])
+			return error_set(err, "creating the hosts: out of memory");
+	}
+	lab_id_draw(hosts->id);
+	hosts->lock = lab_lock_take(hosts->directory, hosts->id, err);
+	return hosts->lock >= 0;
+}
+
+/* What commands see as /etc/hosts: the lab's hosts, then the machine's own entries. */
+static bool names_write(const struct lab_hosts *hosts, struct error *err)
+{
+	char path[PATH_MAX];
+
+	if (!lab_folder_file(hosts->directory, LAB_NAMES_FILE, path, err))
+		return false;
+	FILE *names = fopen(path, "we");
+	if (!names)
+		return error_set(err, "%s: %m", path);
+	for (uint32_t rank = 0; rank < hosts->count; rank++)
+		fprintf(names, "%s %s\n", ipv4_text(hosts->nodes[rank].ip).text,
+			hosts->nodes[rank].name);
+	FILE *machine = fopen("/etc/hosts", "re");
+	if (machine) {
+		for (int c; (c = getc(machine)) != EOF;)
+			putc(c, names);
+		fclose(machine);
+	}
+	return fclose(names) == 0 || error_set(err, "%s: %m", path);
+}
+
+/* A host takes four descriptors and each attachment more, where the usual soft limit is 1,024. */
+static void descriptor_limit_raise(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+struct lab_hosts *lab_hosts_create(const char *directory, const struct topology *topology,
+				   struct error *err)
+{
+	struct lab_hosts *hosts = calloc(1, sizeof(*hosts));
+
+	if (!hosts) {
+		error_format(err, "creating the hosts: out of memory");
+		return NULL;
+	}
+	hosts->lock = -1;
+	hosts->mtu = topology->mtu;
+	/* Labs without namespaces share the machine's ports. */
+	hosts->next_job = arc4random_uniform(JOB_PORT_COUNT);
+	for (uint32_t node = 0; node < topology->node_count; node++)
+		if (topology->nodes[node].kind == NODE_HOST)
+			hosts->nodes[hosts->count++] = topology->nodes[node];
+	hosts->first_node = topology->node_count - hosts->count;
+
+	descriptor_limit_raise();
+	if (lab_namespaces_create(&hosts->namespaces, hosts->nodes, hosts->count, hosts->mtu,
+				  err) &&
+	    place(hosts, directory, err) && names_write(hosts, err))
+		return hosts;
+	lab_hosts_destroy(hosts);
+	return NULL;
+}
+
+void lab_hosts_destroy(struct lab_hosts *hosts)
+{
+	if (!hosts)
+		return;
+	lab_namespaces_close(&hosts->namespaces);
+	for (uint32_t rank = 0; rank < hosts->count; rank++)
+		free(hosts->vhost_paths[rank]);
+	if (hosts->lock >= 0)
+		close(hosts->lock);
+	free(hosts);
+}
+
+int lab_hosts_take_tap(struct lab_hosts *hosts, uint32_t node)
+{
+	int *held = &hosts->namespaces.hosts[node - hosts->first_node].tap;
+	int tap = *held;
+
+	*held = -1;
+	return tap;
+}
+
+const char *lab_hosts_vhost_path(const struct lab_hosts *hosts, uint32_t node)
+{
+	return hosts->vhost_paths[node - hosts->first_node];
+}
+
+/* A path by which the daemon's user can open the namespace, or NULL. */
+static json_t *namespace_json(int fd)
+{
+	return fd < 0 ? NULL : json_sprintf("/proc/%d/fd/%d", getpid(), fd);
+}
+
+static json_t *host_json(const struct lab_hosts *hosts, uint32_t rank)
+{
+	const struct lab_namespaces *namespaces = &hosts->namespaces;
+	const struct topology_node *node = &hosts->nodes[rank];
+	bool has_tap = !namespaces->shortfall.text[0];
+
+	return json_pack("{ss si ss ss ss? ss s{so* so* so*}}", "name", node->name, "rank", rank,
+			 "address", ipv4_text(node->ip).text, "mac",
+			 mac_text(mac_from_ipv4(node->ip)).text, "iface",
+			 has_tap ? LAB_IFACE : NULL, "vhost", hosts->vhost_paths[rank],
+			 "namespaces", "user", namespace_json(namespaces->user), "net",
+			 namespace_json(namespaces->hosts[rank].net), "uts",
+			 namespace_json(namespaces->hosts[rank].uts));
+}
+
+static json_t *show(void *context, UNUSED json_t *params, struct error *err)
+{
+	const struct lab_hosts *hosts = context;
+	const char *shortfall = hosts->namespaces.shortfall.text;
+	json_t *list = json_array();
+
+	for (uint32_t rank = 0; rank < hosts->count; rank++)
+		json_array_append_new(list, host_json(hosts, rank));
+	json_t *lab = json_pack("{ss si ss ss si sb ss? so}", "name", hosts->name, "pid", getpid(),
+				"id", hosts->id, "directory", hosts->directory, "mtu", hosts->mtu,
+				"bypass_only", *shortfall != '\0', "warning",
+				*shortfall ? shortfall : NULL, "hosts", list);
+	if (!lab)
+		error_format(err, "lab directory: its path is not UTF-8; set SUMWIRE_RUNTIME_DIR");
+	return lab;
+}
+
+static json_t *new_job(void *context, UNUSED json_t *params, struct error *err)
+{
+	struct lab_hosts *hosts = context;
+	char id[LAB_ID_SIZE];
+
+	lab_id_draw(id);
+	int port = JOB_PORT_FIRST + hosts->next_job++ % JOB_PORT_COUNT;
+	return rpc_result(json_pack("{ss si}", "id", id, "port", port), err);
+}
+
+bool lab_hosts_serve(struct lab_hosts *hosts, struct rpc_server *server, struct error *err)
+{
+	static const struct rpc_method methods[] = {
+		{"lab.show", show, NULL},
+		{"lab.job", new_job, NULL},
+		{0},
+	};
+
+	return rpc_server_add(server, methods, hosts, err);
+}

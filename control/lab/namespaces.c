@@ -1,0 +1,203 @@
+#include "control/lab/namespaces.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "control/lab/interfaces.h"
+
+/*
+ * A process cannot leave a user namespace, nor come back from there to the machine's network. So a
+ * child makes each attempt. It shares this struct and the descriptor table with the daemon.
+ */
+struct attempt {
+	const struct topology_node *hosts;
+	uint32_t count;
+	uint16_t mtu;
+	bool as_user, with_taps;
+
+	struct lab_namespaces made;
+	uint32_t hosts_made;
+	bool succeeded;
+	struct error err;
+};
+
+static bool proc_write(const char *path, const char *text, struct error *err)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	bool ok = (fd >= 0 && write(fd, text, strlen(text)) >= 0) || error_set(err, "%s: %m", path);
+
+	if (fd >= 0)
+		close(fd);
+	return ok;
+}
+
+static bool hold(const char *path, int *fd, struct error *err)
+{
+	*fd = open(path, O_RDONLY | O_CLOEXEC);
+	return *fd >= 0 || error_set(err, "%s: %m", path);
+}
+
+static bool unshare_as(const char *what, int flags, struct error *err)
+{
+	if (unshare(flags) == 0)
+		return true;
+	if (errno == ENOSPC)
+		return error_set(
+			err, "creating a %s namespace: a limit in /proc/sys/user is reached", what);
+	return error_set(err, "creating a %s namespace: %m", what);
+}
+
+/* The user keeps their ids, so files, $HOME and programs that refuse root behave as outside. */
+static bool user_create(int *fd, struct error *err)
+{
+	char uids[32], gids[32];
+
+	snprintf(uids, sizeof(uids), "%u %u 1", geteuid(), geteuid());
+	snprintf(gids, sizeof(gids), "%u %u 1", getegid(), getegid());
+	return unshare_as("user", CLONE_NEWUSER, err) &&
+	       proc_write("/proc/self/setgroups", "deny", err) &&
+	       proc_write("/proc/self/uid_map", uids, err) &&
+	       proc_write("/proc/self/gid_map", gids, err) && hold("/proc/self/ns/user", fd, err);
+}
+
+/* Comforts only: a kernel may lack IPv6, and a container may have /proc/sys read-only. */
+static void stack_tune(void)
+{
+	struct error ignored;
+	char groups[32];
+
+	/* With no link-local address a host sends nothing unasked, and an idle lab is silent. */
+	proc_write("/proc/sys/net/ipv6/conf/default/addr_gen_mode", "1", &ignored);
+	snprintf(groups, sizeof(groups), "%u %u", getegid(), getegid());
+	proc_write("/proc/sys/net/ipv4/ping_group_range", groups, &ignored);
+}
+
+static bool host_create(struct attempt *attempt, uint32_t rank, struct error *err)
+{
+	const struct topology_node *host = &attempt->hosts[rank];
+	struct lab_namespaces *made = &attempt->made;
+
+	if (!unshare_as("network", CLONE_NEWNET | CLONE_NEWUTS, err) ||
+	    !hold("/proc/self/ns/net", &made->hosts[rank].net, err) ||
+	    !hold("/proc/self/ns/uts", &made->hosts[rank].uts, err) || !lab_loopback_raise(err))
+		return false;
+	if (sethostname(host->name, strlen(host->name)) != 0)
+		return error_set(err, "setting the host name: %m");
+	stack_tune();
+	if (!attempt->with_taps)
+		return true;
+	made->hosts[rank].tap = lab_tap_create(host->ip, attempt->mtu, err);
+	return made->hosts[rank].tap >= 0;
+}
+
+static bool hosts_create(struct attempt *attempt, struct error *err)
+{
+	if (attempt->as_user && !user_create(&attempt->made.user, err))
+		return false;
+	for (; attempt->hosts_made < attempt->count; attempt->hosts_made++)
+		if (!host_create(attempt, attempt->hosts_made, err))
+			return false;
+	return true;
+}
+
+static void forget(struct lab_namespaces *namespaces)
+{
+	namespaces->user = -1;
+	memset(namespaces->hosts, -1, sizeof(namespaces->hosts));
+}
+
+static bool attempt_run(struct attempt *attempt)
+{
+	forget(&attempt->made);
+	attempt->hosts_made = 0;
+	error_format(&attempt->err, "the process that makes namespaces was killed");
+
+	pid_t child = syscall(SYS_clone, CLONE_FILES | SIGCHLD, NULL, NULL, NULL, NULL);
+	if (child < 0)
+		return error_set(&attempt->err, "starting a process: %m");
+	if (child == 0) {
+		attempt->succeeded = hosts_create(attempt, &attempt->err);
+		_exit(0);
+	}
+	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	if (!attempt->succeeded)
+		lab_namespaces_close(&attempt->made);
+	return attempt->succeeded;
+}
+
+/* Directly, or else as a user. What fails for a later host than the first is not a prohibition. */
+static bool attempt_both(struct attempt *attempt, bool with_taps)
+{
+	attempt->with_taps = with_taps;
+	attempt->as_user = false;
+	if (attempt_run(attempt) || attempt->hosts_made > 0)
+		return attempt->succeeded;
+	attempt->as_user = true;
+	return attempt_run(attempt);
+}
+
+static bool attempt_all(struct attempt *attempt, struct error *err)
+{
+	struct error *shortfall = &attempt->made.shortfall;
+
+	if (!attempt_both(attempt, true) && attempt->hosts_made == 0) {
+		error_format(shortfall,
+			     "the hosts have no taps (%s), so ping, TCP and UDP do not reach the "
+			     "fabric; load the tun module and let this user open /dev/net/tun",
+			     attempt->err.text);
+		if (!attempt_both(attempt, false) && attempt->hosts_made == 0)
+			error_format(shortfall,
+				     "the hosts have no namespaces (%s), so ping, TCP and UDP use "
+				     "this machine's own network; allow user namespaces, or run as "
+				     "root with CAP_SYS_ADMIN and CAP_NET_ADMIN",
+				     attempt->err.text);
+	}
+	if (!attempt->succeeded && attempt->hosts_made > 0)
+		return error_set(err, "host %s: %s", attempt->hosts[attempt->hosts_made].name,
+				 attempt->err.text);
+	return true;
+}
+
+bool lab_namespaces_create(struct lab_namespaces *namespaces, const struct topology_node *hosts,
+			   uint32_t count, uint16_t mtu, struct error *err)
+{
+	struct attempt *attempt = mmap(NULL, sizeof(*attempt), PROT_READ | PROT_WRITE,
+				       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	forget(namespaces);
+	if (attempt == MAP_FAILED)
+		return error_set(err, "creating the hosts: %m");
+	*attempt = (struct attempt){.hosts = hosts, .count = count, .mtu = mtu};
+	bool ok = attempt_all(attempt, err);
+	*namespaces = attempt->made;
+	munmap(attempt, sizeof(*attempt));
+
+	/* From inside, a command on one host may open our descriptors to start one on another. */
+	if (ok && namespaces->user >= 0 && setns(namespaces->user, CLONE_NEWUSER) != 0)
+		return error_set(err, "joining the lab's user namespace: %m");
+	return ok;
+}
+
+static void release(int fd)
+{
+	if (fd >= 0)
+		close(fd);
+}
+
+void lab_namespaces_close(struct lab_namespaces *namespaces)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(namespaces->hosts); i++) {
+		release(namespaces->hosts[i].tap);
+		release(namespaces->hosts[i].uts);
+		release(namespaces->hosts[i].net);
+	}
+	release(namespaces->user);
+	forget(namespaces);
+}

@@ -1,0 +1,22 @@
+/*
+ * The namespaces and taps of a lab's hosts, as much of them as the system allows. Only descriptors
+ * hold them, so they have no name on the machine and end with their last user. Call these while
+ * the process has one thread.
+ */
+#pragma once
+
+#include "control/topology/topology.h"
+
+/* Descriptors, or -1 for what the lab does not have. */
+struct lab_namespaces {
+	int user;
+	struct {
+		int net, uts, tap;
+	} hosts[TOPOLOGY_HOSTS_MAX]; /* by rank */
+	struct error shortfall;      /* the cause and the remedy; empty if the hosts have taps */
+};
+
+/* The caller stays in its network namespace, but joins the user namespace if one was needed. */
+bool lab_namespaces_create(struct lab_namespaces *namespaces, const struct topology_node *hosts,
+			   uint32_t count, uint16_t mtu, struct error *err);
+void lab_namespaces_close(struct lab_namespaces *namespaces);
