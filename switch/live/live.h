@@ -12,6 +12,9 @@
 
 struct live;
 
+/* The pools that live_start needs. */
+struct pool_sizes live_pool_sizes(const struct topology *topology);
+
 /*
  * Opens the topology's ports and each host's, and starts the worker. `hosts` is NULL outside a
  * lab. The topology is borrowed, and kept current as ports come and go.
@@ -34,3 +37,5 @@ void live_call(struct live *live,
 
 bool live_add_port(struct live *live, const struct topology_port *port, struct error *err);
 bool live_remove_port(struct live *live, uint32_t node, const char *name, struct error *err);
+/* Sets a port of any kind up or down, and with it the connections that a vhost port has or gets. */
+bool live_set_port(struct live *live, uint32_t node, const char *name, bool up, struct error *err);

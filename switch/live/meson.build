@@ -1,0 +1,11 @@
+live_needs = [dataplane_dep, topology_dep, rpc_dep, libevent, threads]
+live_dep = declare_dependency(
+  dependencies: live_needs,
+  link_with: static_library('live',
+    files(
+      'courier.c', 'ethdev.c', 'iface.c', 'kernel.c', 'live.c', 'tap.c', 'vhost.c', 'vnet.c',
+      'worker.c',
+    ),
+    dependencies: live_needs,
+  ),
+)

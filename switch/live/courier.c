@@ -1,0 +1,193 @@
+#include "switch/live/courier.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define HOST_PAUSE_NS (2 * NS_PER_MS)
+#define RING_SIZE 2048
+/* A member repeats a datagram, but nobody repeats the news that it has gone. */
+#define RING_DATAGRAMS_MAX (RING_SIZE / 2)
+
+struct parcel {
+	STAILQ_ENTRY(parcel) entry;
+	struct staged_order staged;
+};
+
+STAILQ_HEAD(parcels, parcel);
+
+struct courier {
+	struct manager *manager;
+	struct worker *worker;
+	struct event *timer, *reports_waiting;
+	struct parcels orders;
+	int wake_fd;
+	_Atomic uint32_t written, taken;
+	struct report ring[RING_SIZE];
+};
+
+bool courier_report(void *context, const struct report *report)
+{
+	struct courier *courier = context;
+	uint32_t written = atomic_load_explicit(&courier->written, memory_order_relaxed);
+	uint32_t room = report->kind == REPORT_DATAGRAM ? RING_DATAGRAMS_MAX : RING_SIZE;
+
+	if (written - atomic_load(&courier->taken) >= room)
+		return false;
+	courier->ring[written % RING_SIZE] = *report;
+	atomic_store(&courier->written, written + 1);
+	/* With older reports left, the reader has been woken and will see this one too. */
+	if (atomic_load(&courier->taken) == written)
+		eventfd_write(courier->wake_fd, 1);
+	return true;
+}
+
+static void on_reports(int fd, UNUSED short what, void *context)
+{
+	struct courier *courier = context;
+	uint32_t taken = atomic_load(&courier->taken), end;
+	eventfd_t ignored;
+
+	eventfd_read(fd, &ignored);
+	for (end = atomic_load(&courier->written); taken != end; taken++)
+		manager_report(courier->manager, &courier->ring[taken % RING_SIZE], clock_now_ns());
+	atomic_store(&courier->taken, taken);
+	/* Later ones wait for the loop's next turn, so that a flood leaves time for requests. */
+	if (atomic_load(&courier->written) != taken)
+		eventfd_write(fd, 1);
+	courier_step(courier);
+}
+
+static void on_timer(UNUSED int fd, UNUSED short what, void *context)
+{
+	courier_step(context);
+}
+
+/* The manager copes with an order that is lost. */
+static void take_order(void *context, struct order *order)
+{
+	struct courier *courier = context;
+	struct parcel *parcel = malloc(sizeof(*parcel));
+
+	if (!parcel) {
+		free(order);
+		return;
+	}
+	fabric_stage(&parcel->staged, order);
+	STAILQ_INSERT_TAIL(&courier->orders, parcel, entry);
+}
+
+static uint64_t draw_ticket(UNUSED void *context)
+{
+	uint64_t ticket;
+
+	/* It fails only for a signal, and only before the kernel's generator is seeded. */
+	while (getrandom(&ticket, sizeof(ticket), 0) != sizeof(ticket))
+		continue;
+	return ticket;
+}
+
+static void apply_orders(struct fabric *fabric, void *argument, uint64_t now_ns)
+{
+	struct parcels *parcels = argument;
+	struct parcel *parcel;
+
+	STAILQ_FOREACH(parcel, parcels, entry) {
+		fabric_apply(fabric, &parcel->staged, now_ns);
+		fabric_advance(fabric, now_ns);
+	}
+}
+
+/* Orders that the answers give rise to are left for the next trip. */
+static void deliver_orders(struct courier *courier)
+{
+	struct parcels parcels = STAILQ_HEAD_INITIALIZER(parcels);
+	struct parcel *next;
+
+	STAILQ_CONCAT(&parcels, &courier->orders);
+	worker_call(courier->worker, apply_orders, &parcels);
+	for (struct parcel *parcel = STAILQ_FIRST(&parcels); parcel; parcel = next) {
+		next = STAILQ_NEXT(parcel, entry);
+		if (parcel->staged.answered)
+			manager_report(courier->manager, &parcel->staged.answer, clock_now_ns());
+		fabric_retire(&parcel->staged);
+		free(parcel);
+	}
+}
+
+static void set_timer(struct courier *courier, uint64_t deadline_ns)
+{
+	uint64_t now_ns = clock_now_ns();
+	struct timespec wait = clock_timespec(deadline_ns - MIN(now_ns, deadline_ns) + NS_PER_US);
+
+	if (deadline_ns == TIME_NEVER)
+		event_del(courier->timer);
+	else
+		event_add(courier->timer, &(struct timeval){wait.tv_sec, wait.tv_nsec / NS_PER_US});
+}
+
+void courier_step(struct courier *courier)
+{
+	uint64_t deadline_ns = manager_step(courier->manager, clock_now_ns());
+
+	while (!STAILQ_EMPTY(&courier->orders)) {
+		deliver_orders(courier);
+		deadline_ns = manager_step(courier->manager, clock_now_ns());
+	}
+	set_timer(courier, deadline_ns);
+}
+
+struct manager *courier_manager(struct courier *courier)
+{
+	return courier->manager;
+}
+
+void courier_connect(struct courier *courier, struct worker *worker)
+{
+	courier->worker = worker;
+}
+
+static bool courier_init(struct courier *courier, struct event_base *loop,
+			 const struct topology *topology, struct error *err)
+{
+	struct manager_io io = {take_order, draw_ticket, courier, HOST_PAUSE_NS};
+
+	STAILQ_INIT(&courier->orders);
+	courier->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	courier->timer = evtimer_new(loop, on_timer, courier);
+	courier->reports_waiting =
+		event_new(loop, courier->wake_fd, EV_READ | EV_PERSIST, on_reports, courier);
+	if (courier->wake_fd < 0 || !courier->timer || !courier->reports_waiting ||
+	    event_add(courier->reports_waiting, NULL) != 0)
+		return error_set(err, "cannot start the manager: %m");
+	courier->manager = manager_create(topology, &io, err);
+	return courier->manager != NULL;
+}
+
+struct courier *courier_create(struct event_base *loop, const struct topology *topology,
+			       struct error *err)
+{
+	struct courier *courier = calloc(1, sizeof(*courier));
+
+	if (!courier) {
+		error_format(err, "out of memory");
+	} else if (!courier_init(courier, loop, topology, err)) {
+		courier_destroy(courier);
+		return NULL;
+	}
+	return courier;
+}
+
+void courier_destroy(struct courier *courier)
+{
+	if (courier->manager)
+		manager_destroy(courier->manager);
+	if (courier->timer)
+		event_free(courier->timer);
+	if (courier->reports_waiting)
+		event_free(courier->reports_waiting);
+	close(courier->wake_fd);
+	free(courier);
+}

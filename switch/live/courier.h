@@ -1,0 +1,27 @@
+/*
+ * Runs the manager on the control thread's loop, and carries messages between it and the worker's
+ * switches: reports through a ring, and orders by calls to the worker.
+ */
+#pragma once
+
+#include <event2/event.h>
+
+#include "control/manager/manager.h"
+#include "switch/live/worker.h"
+
+struct courier;
+
+struct courier *courier_create(struct event_base *loop, const struct topology *topology,
+			       struct error *err);
+/* Once the worker has stopped. */
+void courier_destroy(struct courier *courier);
+
+/* Before the loop runs. */
+void courier_connect(struct courier *courier, struct worker *worker);
+
+/* The hook of struct fabric_hooks, and the one function here that the worker calls. */
+bool courier_report(void *context, const struct report *report);
+
+struct manager *courier_manager(struct courier *courier);
+/* Steps the manager and carries its orders until it has no more. Not from within the manager. */
+void courier_step(struct courier *courier);

@@ -1,0 +1,77 @@
+/*
+ * Ports and their devices. A port is what the user configured; a device is one source and sink of
+ * frames behind an edge of the fabric. A vhost port has a device for each connection, and every
+ * other port has one. A port's driver owns its devices and lends them to the worker.
+ */
+#pragma once
+
+#include <stdio.h>
+#include <sys/queue.h>
+
+#include "dataplane/offload.h"
+#include "switch/fabric.h"
+
+struct device;
+struct worker;
+
+/* A burst, whose last frame may have been a train of datagrams. */
+#define DEVICE_RECEIVE_MAX (FRAME_BURST + OFFLOAD_SEGMENTS_MAX)
+
+struct live_port {
+	LIST_ENTRY(live_port) entry;
+	struct topology_port config; /* once the port is open, `down` is the worker's */
+	uint16_t mtu;
+	struct rte_mempool *pool;
+	struct worker *worker;
+	void *driver;
+};
+
+/* How the worker learns that a device has frames. */
+enum device_wake {
+	WAKE_READABLE, /* its descriptor says so, and it is read only then */
+	WAKE_KICK,     /* it is polled, and can be asked for a kick before the worker sleeps */
+	WAKE_NEVER,    /* it is polled, more and more rarely */
+};
+
+/* The worker calls these. */
+struct device_ops {
+	enum device_wake wake;
+	bool offloads;
+	unsigned (*receive)(struct device *device, struct rte_mbuf *frames[DEVICE_RECEIVE_MAX]);
+	/* As in struct edge_config. */
+	unsigned (*transmit)(void *device, struct rte_mbuf **frames, unsigned count);
+	void (*ask_for_kicks)(struct device *device, bool wanted);
+	/* Optional: the frames that it has lost before `receive` since the last call. */
+	unsigned (*take_overruns)(struct device *device);
+};
+
+struct device {
+	const struct device_ops *ops;
+	const struct live_port *port;
+	char name[NAME_SIZE];
+	/* The rest is the worker's while the device is attached. */
+	TAILQ_ENTRY(device) entry;
+	struct edge *edge;
+	bool drained;  /* set by `receive` of WAKE_READABLE, until the descriptor's next event */
+	bool vanished; /* set by the driver, for the worker to take the port down */
+};
+
+/* The drivers. The control thread calls them. */
+bool vhost_port_open(struct live_port *port, struct error *err);
+void vhost_port_close(struct live_port *port);
+bool tap_port_open(struct live_port *port, struct error *err);
+/* Takes the descriptor of a tap that exists. */
+bool tap_port_adopt(struct live_port *port, int fd, struct error *err);
+bool iface_port_open(struct live_port *port, struct error *err);
+void kernel_port_close(struct live_port *port);
+bool ethdev_port_open(struct live_port *port, struct error *err);
+void ethdev_port_close(struct live_port *port);
+
+/* The most buffers that a dpdk port's rings hold. */
+#define ETHDEV_RING_SIZE 512
+#define ETHDEV_BUFFERS (2 * ETHDEV_RING_SIZE)
+
+/* For what the user should know, when there is no call to fail. */
+#define port_warn(port, format, ...) \
+	fprintf(stderr, "sumwired: port \"%s\" (%s): " format "\n", (port)->config.name, \
+		(port)->config.spec, ##__VA_ARGS__)

@@ -1,0 +1,95 @@
+/*
+ * iface:NAME, on a packet socket (packet(7)). DPDK's af_packet driver would lose the state of
+ * offloads, cut long frames and never sleep. Nothing about the interface outlasts the socket.
+ */
+
+#include <errno.h>
+#include <linux/if_ether.h>
+#include <linux/if_packet.h>
+#include <net/if.h>
+#include <net/if_arp.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "switch/live/kernel.h"
+
+/* What comes in at a few Gb/s while the worker is off the CPU. The kernel doubles it. */
+#define SOCKET_BUFFER_BYTES (8 << 20)
+
+static bool find_interface(const struct live_port *port, int fd, int *index, struct error *err)
+{
+	struct ifreq request = {0};
+
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s",
+		 topology_port_target(&port->config));
+	if (ioctl(fd, SIOCGIFINDEX, &request) != 0)
+		return error_set(err, "there is no such interface in the daemon's network "
+				      "namespace; `ip link` lists them, and tap:NAME makes one");
+	*index = request.ifr_ifindex;
+	if (ioctl(fd, SIOCGIFHWADDR, &request) != 0 || request.ifr_hwaddr.sa_family != ARPHRD_ETHER)
+		return error_set(err, "the interface is not Ethernet; use a veth or a NIC");
+	if (ioctl(fd, SIOCGIFFLAGS, &request) == 0 && !(request.ifr_flags & IFF_UP))
+		port_warn(port, "its interface is down; `ip link set %s up`", request.ifr_name);
+	return true;
+}
+
+static bool set_option(int fd, int level, int option, int value)
+{
+	return setsockopt(fd, level, option, &value, sizeof(value)) == 0;
+}
+
+/* Only the machine's root may go beyond net.core.rmem_max and wmem_max. */
+static void enlarge_buffers(const struct live_port *port, int fd)
+{
+	int bytes = 0;
+	socklen_t size = sizeof(bytes);
+
+	if (!set_option(fd, SOL_SOCKET, SO_SNDBUFFORCE, SOCKET_BUFFER_BYTES))
+		set_option(fd, SOL_SOCKET, SO_SNDBUF, SOCKET_BUFFER_BYTES);
+	if (!set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, SOCKET_BUFFER_BYTES))
+		set_option(fd, SOL_SOCKET, SO_RCVBUF, SOCKET_BUFFER_BYTES);
+	if (getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, &size) == 0 &&
+	    bytes < SOCKET_BUFFER_BYTES)
+		port_warn(port,
+			  "its socket holds only %d KB, so bursts may end as device_overrun; "
+			  "`sysctl net.core.rmem_max=%d`",
+			  bytes / 1024, SOCKET_BUFFER_BYTES);
+}
+
+/* Binding comes last, so that no frame is queued without its header and tag. */
+static bool listen_to(int fd, int index, struct error *err)
+{
+	struct packet_mreq everything = {.mr_ifindex = index, .mr_type = PACKET_MR_PROMISC};
+	struct sockaddr_ll address = {
+		.sll_family = AF_PACKET,
+		.sll_protocol = rte_cpu_to_be_16(ETH_P_ALL),
+		.sll_ifindex = index,
+	};
+
+	if (!set_option(fd, SOL_PACKET, PACKET_VNET_HDR, 1) ||
+	    !set_option(fd, SOL_PACKET, PACKET_AUXDATA, 1) ||
+	    !set_option(fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1) ||
+	    setsockopt(fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &everything, sizeof(everything)) !=
+		    0 ||
+	    bind(fd, (struct sockaddr *)&address, sizeof(address)) != 0)
+		return error_set(err, "cannot set up a packet socket on the interface: %m");
+	return true;
+}
+
+bool iface_port_open(struct live_port *port, struct error *err)
+{
+	int fd = socket(AF_PACKET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	int index;
+
+	if (fd < 0 && errno == EPERM)
+		return error_set(err, "a packet socket needs CAP_NET_RAW; run as root, or make the "
+				      "interface and run the daemon under `unshare -Urn`");
+	if (fd < 0)
+		return error_set(err, "cannot open a packet socket: %m");
+	if (!find_interface(port, fd, &index, err) || !listen_to(fd, index, err)) {
+		close(fd);
+		return false;
+	}
+	enlarge_buffers(port, fd);
+	return kernel_port_open(port, KERNEL_PACKET_SOCKET, fd, err);
+}

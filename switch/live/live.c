@@ -1,0 +1,259 @@
+#include "switch/live/live.h"
+
+#include <stdlib.h>
+
+#include "switch/live/courier.h"
+
+/* Pools cannot grow, so they have room for this many more dpdk ports than the topology lists. */
+#define ETHDEVS_SPARE 4
+/* What the worker has in hand between a device and the fabric. */
+#define WORKER_BUFFERS (2 * DEVICE_RECEIVE_MAX)
+
+struct live {
+	struct topology *topology;
+	const struct pools *pools;
+	struct courier *courier;
+	struct fabric *fabric;
+	struct worker *worker;
+	LIST_HEAD(, live_port) ports;
+	uint32_t ethdevs_max;
+};
+
+static const struct {
+	bool (*open)(struct live_port *port, struct error *err);
+	void (*close)(struct live_port *port);
+} drivers[] = {
+	[PORT_VHOST] = {vhost_port_open, vhost_port_close},
+	[PORT_TAP] = {tap_port_open, kernel_port_close},
+	[PORT_IFACE] = {iface_port_open, kernel_port_close},
+	[PORT_DPDK] = {ethdev_port_open, ethdev_port_close},
+};
+
+static uint32_t count_ethdevs(const struct topology *topology)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < topology->port_count; i++)
+		count += topology->ports[i].kind == PORT_DPDK;
+	return count;
+}
+
+struct pool_sizes live_pool_sizes(const struct topology *topology)
+{
+	uint32_t ethdevs = count_ethdevs(topology) + ETHDEVS_SPARE;
+
+	return fabric_pool_sizes(topology, WORKER_BUFFERS + ethdevs * ETHDEV_BUFFERS);
+}
+
+/* `tap_fd` is a lab host's tap, or -1. */
+static struct live_port *open_port(struct live *live, const struct topology_port *config,
+				   int tap_fd, struct error *err)
+{
+	struct live_port *port = malloc(sizeof(*port));
+
+	if (!port) {
+		error_format(err, "out of memory");
+		return NULL;
+	}
+	*port = (struct live_port){
+		.config = *config,
+		.mtu = live->topology->mtu,
+		.pool = live->pools->frames,
+		.worker = live->worker,
+	};
+	if (tap_fd >= 0 ? !tap_port_adopt(port, tap_fd, err)
+			: !drivers[config->kind].open(port, err)) {
+		error_prepend(err, "port \"%s\" (%s)", config->name, config->spec);
+		free(port);
+		return NULL;
+	}
+	LIST_INSERT_HEAD(&live->ports, port, entry);
+	return port;
+}
+
+static void close_port(struct live_port *port)
+{
+	drivers[port->config.kind].close(port);
+	LIST_REMOVE(port, entry);
+	free(port);
+}
+
+static struct live_port *find_port(struct live *live, uint32_t node, const char *name)
+{
+	struct live_port *port;
+
+	LIST_FOREACH(port, &live->ports, entry) {
+		if (port->config.node == node && strcmp(port->config.name, name) == 0)
+			break;
+	}
+	return port;
+}
+
+static bool open_host(struct live *live, struct lab_hosts *hosts, uint32_t node, struct error *err)
+{
+	struct topology_port tap = {node, "tap", PORT_TAP, "tap:eth0", false};
+	struct topology_port vhost = {node, "vhost", PORT_VHOST, "", false};
+	int tap_fd = lab_hosts_take_tap(hosts, node);
+
+	snprintf(vhost.spec, sizeof(vhost.spec), "vhost:%s", lab_hosts_vhost_path(hosts, node));
+	if ((tap_fd >= 0 && !open_port(live, &tap, tap_fd, err)) ||
+	    !open_port(live, &vhost, -1, err))
+		return error_wrap(err, "host \"%s\"", live->topology->nodes[node].name);
+	return true;
+}
+
+static bool open_ports(struct live *live, struct lab_hosts *hosts, struct error *err)
+{
+	const struct topology *topology = live->topology;
+
+	for (uint32_t i = 0; i < topology->port_count; i++) {
+		if (!open_port(live, &topology->ports[i], -1, err))
+			return false;
+	}
+	for (uint32_t node = 0; hosts && node < topology->node_count; node++) {
+		if (topology->nodes[node].kind == NODE_HOST && !open_host(live, hosts, node, err))
+			return false;
+	}
+	return true;
+}
+
+static bool start_parts(struct live *live, struct event_base *loop, struct error *err)
+{
+	live->courier = courier_create(loop, live->topology, err);
+	if (!live->courier)
+		return false;
+	live->fabric = fabric_create(live->topology, live->pools,
+				     &(struct fabric_hooks){courier_report, live->courier}, err);
+	if (!live->fabric)
+		return false;
+	live->worker = worker_start(live->fabric, err);
+	courier_connect(live->courier, live->worker);
+	return live->worker != NULL;
+}
+
+struct live *live_start(struct event_base *loop, struct topology *topology, struct lab_hosts *hosts,
+			const struct pools *pools, struct error *err)
+{
+	struct live *live = malloc(sizeof(*live));
+
+	if (!live) {
+		error_format(err, "out of memory");
+		return NULL;
+	}
+	*live = (struct live){
+		.topology = topology,
+		.pools = pools,
+		.ethdevs_max = count_ethdevs(topology) + ETHDEVS_SPARE,
+	};
+	if (!start_parts(live, loop, err) || !open_ports(live, hosts, err)) {
+		live_stop(live);
+		return NULL;
+	}
+	return live;
+}
+
+void live_stop(struct live *live)
+{
+	struct live_port *next;
+
+	for (struct live_port *port = LIST_FIRST(&live->ports); port; port = next) {
+		next = LIST_NEXT(port, entry);
+		close_port(port);
+	}
+	if (live->worker)
+		worker_stop(live->worker);
+	if (live->fabric)
+		fabric_destroy(live->fabric);
+	if (live->courier)
+		courier_destroy(live->courier);
+	free(live);
+}
+
+struct topology *live_topology(struct live *live)
+{
+	return live->topology;
+}
+
+const struct pools *live_pools(const struct live *live)
+{
+	return live->pools;
+}
+
+struct manager *live_manager(struct live *live)
+{
+	return courier_manager(live->courier);
+}
+
+void live_step_manager(struct live *live)
+{
+	courier_step(live->courier);
+}
+
+void live_call(struct live *live, worker_function *function, void *argument)
+{
+	worker_count_overruns(live->worker);
+	worker_call(live->worker, function, argument);
+}
+
+bool live_add_port(struct live *live, const struct topology_port *port, struct error *err)
+{
+	struct live_port *opened;
+
+	if (port->kind == PORT_DPDK && count_ethdevs(live->topology) >= live->ethdevs_max)
+		return error_set(err,
+				 "port \"%s\": the daemon started with buffers for %u dpdk ports; "
+				 "delete one, or list them in the topology",
+				 port->name, live->ethdevs_max);
+	opened = open_port(live, port, -1, err);
+	if (!opened)
+		return false;
+	if (!topology_add_port(live->topology, port, err)) {
+		close_port(opened);
+		return false;
+	}
+	return true;
+}
+
+bool live_remove_port(struct live *live, uint32_t node, const char *name, struct error *err)
+{
+	struct topology_port *config = topology_find_port(live->topology, node, name);
+
+	if (!config)
+		return error_set(err,
+				 "%s has no port \"%s\" that can be deleted; links and a lab "
+				 "host's ports can only be set down",
+				 live->topology->nodes[node].name, name);
+	close_port(find_port(live, node, name));
+	topology_remove_port(live->topology, config);
+	return true;
+}
+
+struct port_change {
+	uint32_t node;
+	const char *name;
+	struct live_port *port; /* NULL for a link's port or a single connection */
+	bool up, found;
+};
+
+static void change_port(struct fabric *fabric, void *argument, uint64_t now_ns)
+{
+	struct port_change *change = argument;
+
+	change->found = fabric_set_port(fabric, change->node, change->name, change->up, now_ns);
+	if (change->port)
+		change->port->config.down = !change->up;
+}
+
+bool live_set_port(struct live *live, uint32_t node, const char *name, bool up, struct error *err)
+{
+	struct port_change change = {node, name, find_port(live, node, name), up, false};
+	struct topology_port *config = topology_find_port(live->topology, node, name);
+
+	worker_call(live->worker, change_port, &change);
+	if (config)
+		config->down = !up;
+	if (!change.found && !change.port)
+		return error_set(err, "%s has no port \"%s\"; `sumwire port list` shows them",
+				 live->topology->nodes[node].name, name);
+	return true;
+}

@@ -1,0 +1,81 @@
+/* tap:NAME, and the taps of a lab's hosts. */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/if_tun.h>
+#include <linux/virtio_net.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "switch/live/kernel.h"
+
+#define TAP_OFFLOADS (TUN_F_CSUM | TUN_F_TSO4 | TUN_F_TSO6 | TUN_F_TSO_ECN)
+
+bool tap_port_adopt(struct live_port *port, int fd, struct error *err)
+{
+	int header_bytes = sizeof(struct virtio_net_hdr);
+
+	if (ioctl(fd, TUNSETVNETHDRSZ, &header_bytes) != 0 ||
+	    ioctl(fd, TUNSETOFFLOAD, TAP_OFFLOADS) != 0 || fcntl(fd, F_SETFL, O_NONBLOCK) != 0) {
+		error_format(err, "cannot turn the tap's offloads on: %m");
+		close(fd);
+		return false;
+	}
+	return kernel_port_open(port, KERNEL_TAP, fd, err);
+}
+
+static bool claim(int fd, struct ifreq *request, struct error *err)
+{
+	request->ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR;
+	if (ioctl(fd, TUNSETIFF, request) == 0)
+		return true;
+	switch (errno) {
+	case EPERM:
+		return error_set(err, "making a tap needs CAP_NET_ADMIN; run as root or under "
+				      "`unshare -Urn`, or name a tap that you own");
+	case EBUSY:
+		return error_set(err, "another program has this tap open; choose another name");
+	case EINVAL:
+		return error_set(err,
+				 "the name is not valid, or its interface is not a tap of one "
+				 "queue; choose another, or use iface:%s",
+				 request->ifr_name);
+	default:
+		return error_set(err, "cannot make the tap: %m");
+	}
+}
+
+static bool bring_up(struct ifreq *request, uint16_t mtu, struct error *err)
+{
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	bool done;
+
+	request->ifr_mtu = mtu;
+	done = ioctl(fd, SIOCSIFMTU, request) == 0 && ioctl(fd, SIOCGIFFLAGS, request) == 0;
+	request->ifr_flags |= IFF_UP;
+	done = done && ioctl(fd, SIOCSIFFLAGS, request) == 0;
+	if (!done)
+		error_format(err, "cannot bring the tap up with MTU %u: %m", mtu);
+	close(fd);
+	return done;
+}
+
+/* A tap that we make ends with its descriptor. One that was there stays as its owner set it up. */
+bool tap_port_open(struct live_port *port, struct error *err)
+{
+	const char *name = topology_port_target(&port->config);
+	bool existed = if_nametoindex(name) != 0;
+	struct ifreq request = {0};
+	int fd = open("/dev/net/tun", O_RDWR | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_set(err, "cannot open /dev/net/tun: %m; load the tun module, or give "
+				      "the container this device");
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
+	if (!claim(fd, &request, err) || (!existed && !bring_up(&request, port->mtu, err))) {
+		close(fd);
+		return false;
+	}
+	return tap_port_adopt(port, fd, err);
+}

@@ -1,0 +1,374 @@
+#include "switch/live/worker.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <rte_lcore.h>
+
+/* Longer than a host takes to answer, as waking across cores costs about 30 us. */
+#define YIELD_NS (150 * NS_PER_US)
+/* A deadline closer than this is not worth sleeping for. */
+#define SLEEP_MIN_NS (50 * NS_PER_US)
+/* Under load, how often the descriptors are looked at. */
+#define EVENTS_PERIOD_NS (20 * NS_PER_US)
+/* The longest that a device with no way to wake us goes unpolled. */
+#define NAP_MAX_NS NS_PER_MS
+
+struct call {
+	worker_function *function;
+	void *argument;
+};
+
+struct worker {
+	struct fabric *fabric;
+	TAILQ_HEAD(, device) devices;
+	uint64_t now_ns, deadline_ns;
+	uint64_t active_ns, events_ns; /* when there last was work, and when we last looked */
+	bool stopping;
+	int epoll_fd, wake_fd;
+	pthread_t thread;
+
+	pthread_mutex_t callers; /* they take turns */
+	_Atomic(const struct call *) call;
+	sem_t call_done;
+};
+
+static void advance(struct worker *worker)
+{
+	worker->now_ns = clock_now_ns();
+	worker->deadline_ns = fabric_advance(worker->fabric, worker->now_ns);
+}
+
+/* Events are edge-triggered, so a device that is held back keeps its frames and stays quiet. */
+static void read_events(struct worker *worker)
+{
+	struct epoll_event events[64];
+	int count = epoll_wait(worker->epoll_fd, events, ARRAY_SIZE(events), 0);
+
+	for (int i = 0; i < count; i++) {
+		struct device *device = events[i].data.ptr;
+
+		if (device)
+			device->drained = false;
+	}
+	worker->events_ns = worker->now_ns;
+}
+
+static bool serve_call(struct worker *worker)
+{
+	const struct call *call = atomic_load_explicit(&worker->call, memory_order_acquire);
+
+	if (!call)
+		return false;
+	call->function(worker->fabric, call->argument, worker->now_ns);
+	atomic_store_explicit(&worker->call, NULL, memory_order_relaxed);
+	sem_post(&worker->call_done);
+	advance(worker);
+	return true;
+}
+
+static void take_down(struct worker *worker, struct device *device)
+{
+	device->vanished = false;
+	fabric_set_port(worker->fabric, device->port->config.node, device->name, false,
+			worker->now_ns);
+	advance(worker);
+}
+
+/* Returns whether there was anything to do. */
+static bool poll_device(struct worker *worker, struct device *device)
+{
+	struct rte_mbuf *frames[DEVICE_RECEIVE_MAX];
+	unsigned count;
+
+	if (unlikely(device->vanished)) {
+		take_down(worker, device);
+		return true;
+	}
+	if (device->drained || !edge_has_room(device->edge))
+		return false;
+	count = device->ops->receive(device, frames);
+	if (count == 0)
+		return device->ops->wake == WAKE_READABLE && !device->drained;
+	/* We may have been off the CPU, and a link must not start on a frame before it came. */
+	advance(worker);
+	for (unsigned done = 0; done < count; done += FRAME_BURST) {
+		fabric_receive(worker->fabric, device->edge, frames + done,
+			       MIN(count - done, FRAME_BURST), worker->now_ns);
+		worker->deadline_ns = fabric_advance(worker->fabric, worker->now_ns);
+	}
+	return true;
+}
+
+/* A device that had frames goes to the back, so that those who share an uplink take turns. */
+static bool poll_devices(struct worker *worker)
+{
+	TAILQ_HEAD(, device) served = TAILQ_HEAD_INITIALIZER(served);
+	struct device *next;
+	bool busy;
+
+	for (struct device *device = TAILQ_FIRST(&worker->devices); device; device = next) {
+		next = TAILQ_NEXT(device, entry);
+		if (poll_device(worker, device)) {
+			TAILQ_REMOVE(&worker->devices, device, entry);
+			TAILQ_INSERT_TAIL(&served, device, entry);
+		}
+	}
+	busy = !TAILQ_EMPTY(&served);
+	TAILQ_CONCAT(&worker->devices, &served, entry);
+	return busy;
+}
+
+static void ask_for_kicks(struct worker *worker, bool wanted)
+{
+	struct device *device;
+
+	TAILQ_FOREACH(device, &worker->devices, entry) {
+		if (device->ops->wake == WAKE_KICK)
+			device->ops->ask_for_kicks(device, wanted && edge_has_room(device->edge));
+	}
+}
+
+static uint64_t wake_time_ns(const struct worker *worker)
+{
+	const struct device *device;
+	uint64_t nap_ns = MIN((worker->now_ns - worker->active_ns) / 4, NAP_MAX_NS);
+
+	TAILQ_FOREACH(device, &worker->devices, entry) {
+		if (device->ops->wake == WAKE_NEVER)
+			return MIN(worker->deadline_ns, worker->now_ns + nap_ns);
+	}
+	return worker->deadline_ns;
+}
+
+/* epoll_wait counts in milliseconds, so the wait is ppoll's. */
+static void wait_until(struct worker *worker, uint64_t time_ns)
+{
+	struct pollfd events = {.fd = worker->epoll_fd, .events = POLLIN};
+	uint64_t now_ns = clock_now_ns();
+	struct timespec timeout = clock_timespec(time_ns - MIN(now_ns, time_ns));
+
+	if (ppoll(&events, 1, time_ns == TIME_NEVER ? NULL : &timeout, NULL) > 0)
+		read_events(worker);
+}
+
+static void sleep_unless_raced(struct worker *worker)
+{
+	ask_for_kicks(worker, true);
+	/* A peer adds a frame and then reads our wish; we do the reverse (virtio 1.2, 2.7.13). */
+	atomic_thread_fence(memory_order_seq_cst);
+	/* A call's kick may be among the events that were read since we last served one. */
+	if (poll_devices(worker) || atomic_load(&worker->call))
+		worker->active_ns = worker->now_ns;
+	else
+		wait_until(worker, wake_time_ns(worker));
+	ask_for_kicks(worker, false);
+}
+
+static void step(struct worker *worker)
+{
+	bool busy;
+
+	advance(worker);
+	if (worker->now_ns - worker->events_ns >= EVENTS_PERIOD_NS)
+		read_events(worker);
+	busy = serve_call(worker);
+	busy |= poll_devices(worker);
+	if (busy) {
+		worker->active_ns = worker->now_ns;
+	} else if (worker->now_ns - worker->active_ns < YIELD_NS ||
+		   worker->deadline_ns < worker->now_ns + SLEEP_MIN_NS) {
+		sched_yield();
+		read_events(worker);
+	} else {
+		sleep_unless_raced(worker);
+	}
+}
+
+static void *run(void *argument)
+{
+	struct worker *worker = argument;
+
+	pthread_setname_np(pthread_self(), "sumwired-worker");
+	prctl(PR_SET_TIMERSLACK, NS_PER_US);
+	if (rte_thread_register() != 0)
+		fprintf(stderr, "sumwired: the worker has no lcore, and so no buffer cache; "
+				"give the EAL fewer lcores\n");
+	while (!worker->stopping)
+		step(worker);
+	rte_thread_unregister();
+	return NULL;
+}
+
+void worker_call(struct worker *worker, worker_function *function, void *argument)
+{
+	const struct call call = {function, argument};
+
+	pthread_mutex_lock(&worker->callers);
+	atomic_store(&worker->call, &call);
+	eventfd_write(worker->wake_fd, 1);
+	while (sem_wait(&worker->call_done) != 0)
+		continue;
+	pthread_mutex_unlock(&worker->callers);
+}
+
+/* Nobody reads the eventfds that are watched: each write is an edge, whatever the count. */
+bool worker_watch(struct worker *worker, int fd, struct device *device, struct error *err)
+{
+	struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.ptr = device};
+
+	if (epoll_ctl(worker->epoll_fd, EPOLL_CTL_ADD, fd, &event) != 0)
+		return error_set(err, "cannot wait for its descriptor: %m");
+	return true;
+}
+
+void worker_unwatch(struct worker *worker, int fd)
+{
+	epoll_ctl(worker->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
+}
+
+static void count_overruns(struct device *device)
+{
+	unsigned count = device->ops->take_overruns ? device->ops->take_overruns(device) : 0;
+
+	if (count > 0)
+		edge_count_drop(device->edge, DROP_DEVICE_OVERRUN, count);
+}
+
+static void count_all_overruns(UNUSED struct fabric *fabric, void *argument, UNUSED uint64_t now_ns)
+{
+	struct worker *worker = argument;
+	struct device *device;
+
+	TAILQ_FOREACH(device, &worker->devices, entry)
+		count_overruns(device);
+}
+
+void worker_count_overruns(struct worker *worker)
+{
+	worker_call(worker, count_all_overruns, worker);
+}
+
+struct plugging {
+	struct device *device;
+	struct error *err;
+	bool plugged;
+};
+
+static void plug(struct fabric *fabric, void *argument, uint64_t now_ns)
+{
+	struct plugging *plugging = argument;
+	struct device *device = plugging->device;
+	const struct live_port *port = device->port;
+
+	plugging->plugged =
+		fabric_plug(fabric, port->config.node, device->edge, now_ns, plugging->err);
+	if (!plugging->plugged)
+		return;
+	if (port->config.down)
+		fabric_set_port(fabric, port->config.node, device->name, false, now_ns);
+	TAILQ_INSERT_TAIL(&port->worker->devices, device, entry);
+}
+
+bool worker_attach(struct device *device, struct error *err)
+{
+	struct plugging plugging = {.device = device, .err = err};
+	struct edge_config config = {
+		.name = device->name,
+		.spec = device->port->config.spec,
+		.host = device->port->config.name,
+		.offloads = device->ops->offloads,
+		.transmit = device->ops->transmit,
+		.device = device,
+	};
+
+	device->edge = edge_create(&config, err);
+	if (!device->edge)
+		return false;
+	worker_call(device->port->worker, plug, &plugging);
+	if (!plugging.plugged)
+		edge_destroy(device->edge);
+	return plugging.plugged;
+}
+
+static void unplug(struct fabric *fabric, void *argument, uint64_t now_ns)
+{
+	struct device *device = argument;
+
+	count_overruns(device);
+	TAILQ_REMOVE(&device->port->worker->devices, device, entry);
+	fabric_unplug(fabric, device->edge, now_ns);
+}
+
+void worker_detach(struct device *device)
+{
+	worker_call(device->port->worker, unplug, device);
+	edge_destroy(device->edge);
+}
+
+static void worker_free(struct worker *worker)
+{
+	close(worker->epoll_fd);
+	close(worker->wake_fd);
+	sem_destroy(&worker->call_done);
+	free(worker);
+}
+
+static bool spawn(struct worker *worker, struct error *err)
+{
+	const cpu_set_t *cpus = NULL;
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	if (cpus)
+		pthread_attr_setaffinity_np(&attributes, sizeof(*cpus), cpus);
+	int failure = pthread_create(&worker->thread, &attributes, run, worker);
+
+	pthread_attr_destroy(&attributes);
+	return failure == 0 || error_set(err, "%s", strerror(failure));
+}
+
+struct worker *worker_start(struct fabric *fabric, struct error *err)
+{
+	struct worker *worker = malloc(sizeof(*worker));
+
+	if (!worker) {
+		error_format(err, "out of memory");
+		return NULL;
+	}
+	*worker = (struct worker){
+		.fabric = fabric,
+		.devices = TAILQ_HEAD_INITIALIZER(worker->devices),
+		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+		.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.callers = PTHREAD_MUTEX_INITIALIZER,
+	};
+	sem_init(&worker->call_done, 0, 0);
+	if (!worker_watch(worker, worker->wake_fd, NULL, err) || !spawn(worker, err)) {
+		error_prepend(err, "cannot start the worker");
+		worker_free(worker);
+		return NULL;
+	}
+	return worker;
+}
+
+static void stop(UNUSED struct fabric *fabric, void *argument, UNUSED uint64_t now_ns)
+{
+	struct worker *worker = argument;
+
+	worker->stopping = true;
+}
+
+void worker_stop(struct worker *worker)
+{
+	worker_call(worker, stop, worker);
+	pthread_join(worker->thread, NULL);
+	worker_free(worker);
+}

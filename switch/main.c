@@ -1,0 +1,186 @@
+/* sumwired: starts the parts of the live driver in order, runs the control loop, and ends them. */
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "control/lab/directory.h"
+#include "switch/arguments.h"
+#include "switch/methods/methods.h"
+
+#define EXIT_USAGE 2
+
+struct daemon {
+	struct topology *topology;
+	struct lab_hosts *hosts;
+	struct event_base *loop;
+	struct event *signals;
+	char socket[PATH_MAX];
+	struct rpc_server *server;
+	struct pools pools;
+	struct live *live;
+};
+
+/* Each vhost peer takes half a dozen descriptors. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static void on_signal(UNUSED int fd, UNUSED short what, void *loop)
+{
+	event_base_loopbreak(loop);
+}
+
+/* Threads inherit the mask, and a signal that comes while we start waits for the loop. */
+static bool start_loop(struct daemon *daemon, struct error *err)
+{
+	sigset_t ending;
+	int fd;
+
+	sigemptyset(&ending);
+	sigaddset(&ending, SIGTERM);
+	sigaddset(&ending, SIGINT);
+	/* Not under nohup: a blocked signal would be kept although it is ignored. */
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+		sigaddset(&ending, SIGHUP);
+	sigprocmask(SIG_BLOCK, &ending, NULL);
+	fd = signalfd(-1, &ending, SFD_CLOEXEC);
+	daemon->loop = event_base_new();
+	if (fd >= 0 && daemon->loop)
+		daemon->signals = event_new(daemon->loop, fd, EV_READ, on_signal, daemon->loop);
+	return (daemon->signals && event_add(daemon->signals, NULL) == 0) ||
+	       error_set(err, "cannot start the control loop: %m");
+}
+
+static bool create_hosts(struct daemon *daemon, const struct arguments *arguments,
+			 struct error *err)
+{
+	const struct topology *topology = daemon->topology;
+
+	if (arguments->lab_directory) {
+		daemon->hosts = lab_hosts_create(arguments->lab_directory, topology, err);
+		return daemon->hosts != NULL;
+	}
+	if (topology->nodes[topology->node_count - 1].kind == NODE_HOST)
+		return error_set(err,
+				 "%s has hosts, which only a lab can hold; run `sumwire lab up %s`",
+				 arguments->topology, arguments->topology);
+	return true;
+}
+
+static bool start_server(struct daemon *daemon, const struct arguments *arguments,
+			 struct error *err)
+{
+	if (arguments->socket)
+		snprintf(daemon->socket, sizeof(daemon->socket), "%s", arguments->socket);
+	else if (arguments->lab_directory ? !lab_folder_file(arguments->lab_directory,
+							     LAB_SOCKET_FILE, daemon->socket, err)
+					  : !lab_default_socket(daemon->socket, err))
+		return false;
+	daemon->server = rpc_server_create(daemon->loop, daemon->socket, err);
+	return daemon->server != NULL;
+}
+
+static bool start_fabric(struct daemon *daemon, const struct arguments *arguments,
+			 struct error *err)
+{
+	struct pool_sizes sizes = live_pool_sizes(daemon->topology);
+
+	if (!eal_start(&sizes, arguments->eal_count, arguments->eal, err) ||
+	    !pools_create(&daemon->pools, &sizes, err))
+		return false;
+	daemon->live =
+		live_start(daemon->loop, daemon->topology, daemon->hosts, &daemon->pools, err);
+	return daemon->live != NULL;
+}
+
+static bool daemon_start(struct daemon *daemon, const struct arguments *arguments,
+			 struct error *err)
+{
+	raise_descriptor_limit();
+	daemon->topology = topology_load(arguments->topology, arguments->options, err);
+	return daemon->topology && create_hosts(daemon, arguments, err) &&
+	       start_loop(daemon, err) && start_server(daemon, arguments, err) &&
+	       start_fabric(daemon, arguments, err) &&
+	       methods_serve(daemon->live, daemon->server, err) &&
+	       (!daemon->hosts || lab_hosts_serve(daemon->hosts, daemon->server, err));
+}
+
+/* Ends whatever has been started. */
+static void daemon_stop(struct daemon *daemon)
+{
+	if (daemon->server)
+		rpc_server_destroy(daemon->server);
+	if (daemon->live)
+		live_stop(daemon->live);
+	if (daemon->pools.frames)
+		pools_destroy(&daemon->pools);
+	if (daemon->signals)
+		event_free(daemon->signals);
+	if (daemon->loop)
+		event_base_free(daemon->loop);
+	if (daemon->hosts)
+		lab_hosts_destroy(daemon->hosts);
+	if (daemon->topology)
+		topology_free(daemon->topology);
+}
+
+static void tell_starter(const struct arguments *arguments, const char *text)
+{
+	if (arguments->ready_fd >= 0) {
+		dprintf(arguments->ready_fd, "%s\n", text);
+		close(arguments->ready_fd);
+	}
+}
+
+static int fail(const struct arguments *arguments, const struct error *err, int status)
+{
+	fprintf(stderr, "sumwired: %s\n", err->text);
+	if (status == EXIT_USAGE)
+		fprintf(stderr, "Try `sumwired --help`.\n");
+	tell_starter(arguments, err->text);
+	return status;
+}
+
+static int run(const struct arguments *arguments)
+{
+	struct daemon daemon = {0};
+	struct error err;
+	bool started = daemon_start(&daemon, arguments, &err);
+
+	if (started) {
+		printf("sumwired: ready; control socket %s\n", daemon.socket);
+		fflush(stdout);
+		tell_starter(arguments, "ready");
+		event_base_dispatch(daemon.loop);
+	}
+	daemon_stop(&daemon);
+	return started ? EXIT_SUCCESS : fail(arguments, &err, EXIT_FAILURE);
+}
+
+int main(int argc, char **argv)
+{
+	struct arguments arguments;
+	struct error err;
+	int status = EXIT_SUCCESS;
+
+	signal(SIGPIPE, SIG_IGN);
+	if (!arguments_parse(argc, argv, &arguments, &err))
+		status = fail(&arguments, &err, EXIT_USAGE);
+	else if (arguments.help)
+		arguments_print_help();
+	else if (arguments.version)
+		printf("sumwired %s\n", SUMWIRE_VERSION);
+	else
+		status = run(&arguments);
+	json_decref(arguments.options);
+	return status;
+}
