@@ -24,7 +24,6 @@ struct pools {
 struct frame_place {
 	struct rte_mbuf *next;
 	struct heap_node arrival;
-	uint64_t queued_ns;
 	uint16_t buffers; /* charged to the budget of... */
 	uint8_t class;    /* ...this enum egress_class */
 };

@@ -1,6 +1,7 @@
 /*
  * What the manager and a switch tell each other. Both kinds of message are flat, so whoever
- * carries them may copy, delay or lose them.
+ * carries them may copy and delay them. Orders and their answers arrive in order. Other reports
+ * may be lost.
  */
 #pragma once
 
@@ -16,11 +17,11 @@ struct attachment {
 enum order_kind {
 	ORDER_PREPARE, /* set a tree's buffers aside; answered with PREPARED or REFUSED */
 	ORDER_COMMIT,  /* let it take chunks; answered with COMMITTED or REFUSED */
-	ORDER_ABORT,   /* forget it, prepared or committed; answered with ABORTED */
+	ORDER_ABORT,   /* forget it, prepared or committed */
 	ORDER_SEND,    /* send a datagram to attachments[0] */
 };
 
-/* One block from malloc. Whoever is handed it frees it. All but SEND may be repeated. */
+/* One block from malloc. Whoever is handed it frees it. */
 struct order {
 	enum order_kind kind;
 	uint32_t node;
@@ -44,7 +45,6 @@ enum report_kind {
 	REPORT_DATAGRAM, /* a member's message to the manager */
 	REPORT_PREPARED,
 	REPORT_COMMITTED,
-	REPORT_ABORTED,
 	REPORT_REFUSED,
 	REPORT_MISMATCH, /* two children disagree on a chunk's collective */
 	REPORT_GONE,     /* the port behind which from.endpoint.mac lived has been removed */

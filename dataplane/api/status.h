@@ -26,7 +26,7 @@ static inline const char *egress_class_name(enum egress_class class)
 
 struct node_status {
 	uint64_t drops[DROP_REASON_COUNT];
-	uint64_t flooded, ecn_marked;
+	uint64_t flooded;
 	uint64_t chunks_reduced, elements_saturated, results_resent;
 	uint32_t ports, addresses, trees;
 	uint32_t tree_buffers_reserved, tree_buffers_held;

@@ -48,7 +48,7 @@ struct collective {
 
 	/* The member's own. */
 	STAILQ_ENTRY(collective) queued;
-	uint64_t first_chunk, chunk_count, unfinished;
+	uint64_t first_chunk, end_chunk;
 	uint32_t sequence;
 };
 

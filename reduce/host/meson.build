@@ -1,0 +1,6 @@
+member_dep = declare_dependency(
+  dependencies: hop_dep,
+  link_with: static_library('member', files('lanes.c', 'member.c', 'session.c'),
+    dependencies: base_dep,
+  ),
+)

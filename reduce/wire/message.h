@@ -15,6 +15,8 @@
 #define WIRE_COUNT_MAX (UINT64_C(1) << 56) /* elements in one collective */
 #define WIRE_TEXT_SIZE 400
 #define WIRE_CHUNK_HEADER_BYTES 54
+/* A payload up to this is cheaper to send again than to ask about. */
+#define WIRE_SMALL_BYTES 256
 /* Every message but a chunk's payload fits the smallest MTU. */
 #define WIRE_CONTROL_MAX (WIRE_MTU_MIN - WIRE_IP_UDP_BYTES)
 
@@ -147,13 +149,46 @@ enum wire_verdict {
 size_t wire_encode(void *datagram, const struct wire_message *message);
 enum wire_verdict wire_decode(const void *datagram, size_t length, struct wire_message *message);
 
-/* Whether a datagram is UP or DOWN, from its first bytes alone. */
-bool wire_is_chunk(const void *datagram, size_t length);
+/* Whether a datagram travels with the chunks, not ahead of them, from its first bytes alone. */
+bool wire_is_bulk(const void *datagram, size_t length);
 
-/* The payload of every chunk of a collective but the last. */
-size_t wire_chunk_bytes(uint16_t mtu);
+/* Sets the header alone. An initializer would clear the whole union, on every packet. */
+static inline void wire_start(struct wire_message *message, enum wire_type type, uint64_t epoch,
+			      uint16_t child)
+{
+	message->type = type;
+	message->flags = 0;
+	message->child = child;
+	message->epoch = epoch;
+}
 
-bool wire_collective_equal(const struct wire_collective *a, const struct wire_collective *b);
+/* The payload of every chunk of a collective but the last: as many cache lines as fit. */
+static inline size_t wire_chunk_bytes(uint16_t mtu)
+{
+	return (size_t)(mtu - WIRE_IP_UDP_BYTES - WIRE_CHUNK_HEADER_BYTES) / 64 * 64;
+}
+
+static inline bool wire_collective_equal(const struct wire_collective *a,
+					 const struct wire_collective *b)
+{
+	return a->count == b->count && a->sequence == b->sequence && a->root == b->root &&
+	       a->kind == b->kind && a->type == b->type && a->op == b->op &&
+	       a->no_saturate == b->no_saturate;
+}
+
+/* Adds a chunk to the last range or starts another. False if there is no room for that. */
+static inline bool wire_ranges_add(struct wire_feedback *feedback, uint64_t chunk)
+{
+	unsigned count = feedback->range_count;
+
+	if (count && feedback->ranges[count - 1].first + feedback->ranges[count - 1].count == chunk)
+		feedback->ranges[count - 1].count++;
+	else if (count < WIRE_RANGES_MAX)
+		feedback->ranges[feedback->range_count++] = (struct wire_range){chunk, 1};
+	else
+		return false;
+	return true;
+}
 
 static inline uint64_t wire_position(const struct wire_positions *positions, unsigned lane)
 {

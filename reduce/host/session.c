@@ -1,0 +1,198 @@
+#include "reduce/host/session.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+
+#define RETRY_MIN_NS (2 * NS_PER_MS)
+#define RETRY_MAX_NS (100 * NS_PER_MS)
+#define RENEWALS_PER_LEASE 5
+#define CLOSE_NS (2 * NS_PER_S) /* how long a closing rank stays for the others */
+#define LEAVE_NS (250 * NS_PER_MS)
+
+static void enter(struct session *session, enum session_phase phase, uint64_t give_up_ns,
+		  uint64_t now_ns)
+{
+	session->phase = phase;
+	session->give_up_ns = give_up_ns;
+	session->send_ns = phase == SESSION_ENDED ? TIME_NEVER : now_ns;
+	session->retry_ns = RETRY_MIN_NS;
+}
+
+static void start_attempt(struct session *session, uint64_t give_up_ns, uint64_t now_ns)
+{
+	session->attempt++;
+	enter(session, SESSION_JOINING, give_up_ns, now_ns);
+}
+
+void session_init(struct session *session, const struct member_config *config, uint64_t now_ns)
+{
+	*session = (struct session){.config = *config, .closed_at_chunk = UINT64_MAX};
+	start_attempt(session, now_ns + config->timeout_ns, now_ns);
+}
+
+static void set_fault(struct session *session, enum wire_fault fault, const char *cause)
+{
+	/* A closing member has all its results, and close succeeds whatever happens next. */
+	if (session->fault || session->closing)
+		return;
+	session->fault = fault;
+	error_format(&session->fault_text, "tree \"%s\": %s", session->config.name, cause);
+}
+
+void session_fail(struct session *session, uint64_t now_ns, enum wire_fault fault,
+		  const char *format, ...)
+{
+	va_list args;
+
+	if (session->phase >= SESSION_LEAVING)
+		return;
+	va_start(args, format);
+	vsnprintf(session->cause, sizeof(session->cause), format, args);
+	va_end(args);
+	set_fault(session, fault, session->cause);
+	/* Without a ticket, the manager has given us no seat to leave. */
+	if (session->ticket)
+		enter(session, SESSION_LEAVING, now_ns + LEAVE_NS, now_ns);
+	else
+		enter(session, SESSION_ENDED, TIME_NEVER, now_ns);
+}
+
+void session_close(struct session *session, uint64_t now_ns)
+{
+	if (session->closing || session->phase >= SESSION_LEAVING)
+		return;
+	if (!session->epoch) {
+		session_fail(session, now_ns, WIRE_FAULT_LOCAL,
+			     "closed before all ranks had joined");
+		return;
+	}
+	session->closing = true;
+	enter(session, session->phase, now_ns + MIN(CLOSE_NS, session->config.timeout_ns), now_ns);
+}
+
+static void await_renewal(struct session *session, uint64_t now_ns)
+{
+	/* A closing member keeps asking, in case the word that all have closed is lost. */
+	if (session->closing)
+		return;
+	session->send_ns = now_ns + session->renew_every_ns;
+	session->retry_ns = RETRY_MAX_NS / 2;
+}
+
+static bool receive_joining(struct session *session, const struct wire_message *message,
+			    uint64_t now_ns)
+{
+	const struct wire_control *control = &message->control;
+
+	switch (message->type) {
+	case WIRE_TICKET:
+		session->ticket = control->ticket;
+		start_attempt(session, session->give_up_ns, now_ns);
+		return false;
+	case WIRE_WAIT:
+		memcpy(session->news, control->text, sizeof(session->news));
+		return false;
+	case WIRE_WELCOME:
+		session->epoch = message->epoch;
+		session->renew_every_ns = control->lease_ms * NS_PER_MS / RENEWALS_PER_LEASE;
+		enter(session, SESSION_JOINED, session->closing ? session->give_up_ns : TIME_NEVER,
+		      now_ns);
+		await_renewal(session, now_ns);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void receive_lease(struct session *session, const struct wire_control *lease,
+			  uint64_t now_ns)
+{
+	await_renewal(session, now_ns);
+	if (lease->finished < session->closed_at_chunk) {
+		session->closed_at_chunk = lease->finished;
+		memcpy(session->news, lease->text, sizeof(session->news));
+	}
+}
+
+static void rejoin(struct session *session, uint64_t now_ns)
+{
+	session->rejoins++;
+	session->news[0] = '\0';
+	session->closed_at_chunk = UINT64_MAX;
+	start_attempt(session, MIN(session->give_up_ns, now_ns + session->config.timeout_ns),
+		      now_ns);
+}
+
+bool session_receive(struct session *session, const struct wire_message *message, uint64_t now_ns)
+{
+	const struct wire_control *control = &message->control;
+
+	if (message->type == WIRE_REJOIN) {
+		if (session->phase == SESSION_JOINED && message->epoch == session->epoch)
+			rejoin(session, now_ns);
+		return false;
+	}
+	if (control->nonce != session->config.nonce || control->attempt != session->attempt ||
+	    session->phase == SESSION_ENDED)
+		return false;
+	if (message->type == WIRE_FAULT) {
+		set_fault(session, control->fault, control->text);
+		enter(session, SESSION_ENDED, TIME_NEVER, now_ns);
+	} else if (message->type == WIRE_CLOSED && (session->closing || session->fault)) {
+		enter(session, SESSION_ENDED, TIME_NEVER, now_ns);
+	} else if (message->type == WIRE_LEASE && session->phase == SESSION_JOINED) {
+		receive_lease(session, control, now_ns);
+	} else if (session->phase == SESSION_JOINING) {
+		return receive_joining(session, message, now_ns);
+	}
+	return false;
+}
+
+void session_expire(struct session *session, uint64_t now_ns)
+{
+	if (now_ns < session->give_up_ns)
+		return;
+	if (session->phase == SESSION_LEAVING)
+		enter(session, SESSION_ENDED, TIME_NEVER, now_ns);
+	else if (session->closing)
+		enter(session, SESSION_LEAVING, now_ns + LEAVE_NS, now_ns);
+	else
+		session_fail(session, now_ns, WIRE_FAULT_TIMEOUT, "not %s after %s: %s",
+			     session->epoch ? "formed again" : "formed",
+			     units_duration(session->config.timeout_ns).text,
+			     session->news[0]
+				     ? session->news
+				     : "no switch answers; check that this host's link is up "
+				       "and leads to a running sumwired");
+}
+
+void session_compose(struct session *session, struct wire_message *message, uint64_t now_ns)
+{
+	static const enum wire_type types[] = {
+		[SESSION_JOINING] = WIRE_JOIN,
+		[SESSION_JOINED] = WIRE_RENEW,
+		[SESSION_LEAVING] = WIRE_LEAVE,
+	};
+	const struct member_config *config = &session->config;
+
+	wire_start(message, types[session->phase], session->epoch, config->rank);
+	message->flags = session->closing ? WIRE_FLAG_CLOSING : 0;
+	message->control = (struct wire_control){
+		.job = config->job,
+		.nonce = config->nonce,
+		.ticket = session->ticket,
+		.attempt = session->attempt,
+		.rank = config->rank,
+		.size = config->size,
+		.mtu = config->mtu,
+		.lanes = config->lanes,
+		.fault = session->fault,
+	};
+	name_copy(message->control.name, config->name);
+	memcpy(message->control.text, session->cause, sizeof(session->cause));
+	session->send_ns = now_ns + session->retry_ns;
+	session->retry_ns = MIN(2 * session->retry_ns, RETRY_MAX_NS);
+}

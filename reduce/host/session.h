@@ -1,0 +1,45 @@
+/*
+ * A member's dealings with the manager: joining, the lease, leaving, and the fault that ends it
+ * all (docs/protocol.md). A value, embedded in the member and private to it.
+ */
+#pragma once
+
+#include "reduce/host/member.h"
+
+enum session_phase {
+	SESSION_JOINING, /* no chunk is sent or taken */
+	SESSION_JOINED,
+	SESSION_LEAVING,
+	SESSION_ENDED,
+};
+
+struct session {
+	struct member_config config;
+	enum session_phase phase;
+	uint64_t ticket, epoch;
+	uint32_t attempt;
+	bool closing;
+	uint64_t renew_every_ns;
+	uint64_t send_ns, retry_ns; /* when the next message goes, and the wait after that one */
+	uint64_t give_up_ns;
+	uint64_t rejoins;
+	uint64_t closed_at_chunk;  /* another rank closed there, so no later chunk can finish */
+	char news[WIRE_TEXT_SIZE]; /* the manager's last word on who is missing, or who closed */
+	enum wire_fault fault;
+	struct error fault_text;
+	char cause[WIRE_TEXT_SIZE]; /* for the other ranks */
+};
+
+void session_init(struct session *session, const struct member_config *config, uint64_t now_ns);
+
+/* Returns true for a WELCOME that starts a new epoch. */
+bool session_receive(struct session *session, const struct wire_message *message, uint64_t now_ns);
+
+/* Gives up if it is time to. Then, if a message is due, fills it in but for the positions. */
+void session_expire(struct session *session, uint64_t now_ns);
+void session_compose(struct session *session, struct wire_message *message, uint64_t now_ns);
+
+void session_close(struct session *session, uint64_t now_ns);
+/* Only the first fault counts. */
+void session_fail(struct session *session, uint64_t now_ns, enum wire_fault fault,
+		  const char *format, ...) PRINTF_LIKE(4, 5);

@@ -1,0 +1,216 @@
+#include <endian.h>
+
+#include "reduce/wire/layout.h"
+
+/* Chunk numbers stay far from wrapping, so that no reader has to think of it. */
+#define CHUNK_MAX (UINT64_C(1) << 62)
+
+static enum wire_verdict decode_chunk(const struct layout_chunk *in, size_t length,
+				      struct wire_chunk *chunk)
+{
+	if (length < sizeof(*in))
+		return WIRE_MALFORMED;
+	if (in->kind >= WIRE_KIND_COUNT || in->type >= ELEMENT_TYPE_COUNT ||
+	    in->op >= ELEMENT_OP_COUNT || in->mode & ~LAYOUT_MODE_NO_SATURATE ||
+	    in->span != htobe16(1))
+		return WIRE_UNSUPPORTED;
+	*chunk = (struct wire_chunk){
+		.number = be64toh(in->number),
+		.stamp = be64toh(in->stamp),
+		.collective.count = be64toh(in->count),
+		.collective.sequence = be32toh(in->sequence),
+		.collective.root = be16toh(in->root),
+		.collective.kind = in->kind,
+		.collective.type = in->type,
+		.collective.op = in->op,
+		.collective.no_saturate = in->mode & LAYOUT_MODE_NO_SATURATE,
+		.payload = in + 1,
+		.payload_bytes = length - sizeof(*in),
+	};
+
+	bool whole_elements = (chunk->payload_bytes & (element_size(in->type) - 1)) == 0;
+
+	return whole_elements && chunk->number < CHUNK_MAX ? WIRE_VALID : WIRE_MALFORMED;
+}
+
+static bool decode_feedback(const struct layout_feedback *in, size_t length,
+			    struct wire_feedback *feedback)
+{
+	unsigned chunks = 0;
+
+	if (length < sizeof(*in))
+		return false;
+	feedback->stamp = be64toh(in->stamp);
+	feedback->seen = be64toh(in->seen);
+	feedback->delay_ns = be32toh(in->delay_ns);
+	feedback->received = be32toh(in->received);
+	feedback->marked = be32toh(in->marked);
+	feedback->absent_count = be16toh(in->absent_count);
+	feedback->absent_rank = be16toh(in->absent_rank);
+	feedback->range_count = be16toh(in->range_count);
+	if (feedback->range_count > WIRE_RANGES_MAX ||
+	    length != sizeof(*in) + feedback->range_count * sizeof(in->ranges[0]))
+		return false;
+	for (unsigned i = 0; i < feedback->range_count; i++) {
+		struct wire_range range = {be64toh(in->ranges[i].first),
+					   be16toh(in->ranges[i].count)};
+
+		if (range.first >= CHUNK_MAX)
+			return false;
+		chunks += range.count;
+		feedback->ranges[i] = range;
+	}
+	return chunks <= WIRE_LANES_MAX;
+}
+
+static bool decode_text(const uint8_t *value, size_t length, char *text, size_t size)
+{
+	if (length >= size)
+		return false;
+	*(char *)mempcpy(text, value, length) = '\0';
+	text_sanitize(text);
+	return true;
+}
+
+static bool decode_positions(const struct layout_positions *in, size_t length,
+			     struct wire_positions *positions)
+{
+	if (length <= sizeof(*in) || length > sizeof(*in) + WIRE_LANES_MAX)
+		return false;
+	positions->base = be64toh(in->base);
+	positions->lanes = length - sizeof(*in);
+	memcpy(positions->ahead, in->ahead, positions->lanes);
+	return positions->base < CHUNK_MAX / positions->lanes;
+}
+
+static bool decode_option(const struct layout_option *in, size_t length,
+			  struct wire_control *control)
+{
+	const struct layout_parent *parent = (const void *)in->value;
+
+	switch (in->kind) {
+	case OPTION_NAME:
+		return decode_text(in->value, length, control->name, sizeof(control->name));
+	case OPTION_TEXT:
+		return decode_text(in->value, length, control->text, sizeof(control->text));
+	case OPTION_POSITIONS:
+		return decode_positions((const void *)in->value, length, &control->positions);
+	case OPTION_PARENT:
+		if (length < sizeof(*parent))
+			return false;
+		control->parent = (struct wire_endpoint){.ip = be32toh(parent->ip),
+							 .udp_port = be16toh(parent->udp_port),
+							 .mac = parent->mac};
+		return true;
+	default:
+		return true;
+	}
+}
+
+static bool decode_options(const uint8_t *at, const uint8_t *end, struct wire_control *control)
+{
+	while (at < end) {
+		const struct layout_option *option = (const void *)at;
+
+		if ((size_t)(end - at) < sizeof(*option))
+			return false;
+
+		size_t length = be16toh(option->length);
+
+		if ((size_t)(end - option->value) < length ||
+		    !decode_option(option, length, control))
+			return false;
+		at = option->value + length;
+	}
+	return true;
+}
+
+static bool control_is_sound(enum wire_type type, const struct wire_control *control)
+{
+	bool mtu_is_sound = control->mtu >= WIRE_MTU_MIN && control->mtu <= WIRE_MTU_MAX;
+	struct error ignored;
+
+	if (control->fault >= WIRE_FAULT_COUNT || control->lanes > WIRE_LANES_MAX)
+		return false;
+	switch (type) {
+	case WIRE_JOIN:
+	case WIRE_RENEW:
+	case WIRE_LEAVE:
+		return mtu_is_sound && control->attempt > 0 && control->rank < control->size &&
+		       control->size <= WIRE_RANKS_MAX &&
+		       name_check("tree", control->name, &ignored);
+	case WIRE_WELCOME:
+		return mtu_is_sound && control->positions.lanes > 0 && control->lease_ms > 0;
+	case WIRE_FAULT:
+		return control->fault != WIRE_FAULT_NONE;
+	default:
+		return true;
+	}
+}
+
+static bool decode_control(const struct layout_control *in, size_t length, enum wire_type type,
+			   struct wire_control *control)
+{
+	if (length < sizeof(*in) || length > WIRE_CONTROL_MAX - sizeof(struct layout_header))
+		return false;
+	*control = (struct wire_control){
+		.job = be64toh(in->job),
+		.nonce = be64toh(in->nonce),
+		.ticket = be64toh(in->ticket),
+		.finished = be64toh(in->finished),
+		.attempt = be32toh(in->attempt),
+		.lease_ms = be32toh(in->lease_ms),
+		.target_delay_ns = be32toh(in->target_delay_ns),
+		.ack_delay_ns = be32toh(in->ack_delay_ns),
+		.rank = be16toh(in->rank),
+		.size = be16toh(in->size),
+		.mtu = be16toh(in->mtu),
+		.lanes = be16toh(in->lanes),
+		.fault = be16toh(in->fault),
+	};
+	return decode_options((const uint8_t *)(in + 1), (const uint8_t *)in + length, control) &&
+	       control_is_sound(type, control);
+}
+
+static enum wire_verdict decode_body(const void *in, size_t length, struct wire_message *message)
+{
+	bool valid;
+
+	switch (message->type) {
+	case WIRE_UP:
+	case WIRE_DOWN:
+		return decode_chunk(in, length, &message->chunk);
+	case WIRE_POLL:
+	case WIRE_ACK:
+		valid = decode_feedback(in, length, &message->feedback);
+		break;
+	case WIRE_JOIN ... WIRE_LEAVE:
+	case WIRE_TICKET ... WIRE_CLOSED:
+		valid = decode_control(in, length, message->type, &message->control);
+		break;
+	default:
+		return WIRE_UNSUPPORTED;
+	}
+	return valid ? WIRE_VALID : WIRE_MALFORMED;
+}
+
+enum wire_verdict wire_decode(const void *datagram, size_t length, struct wire_message *message)
+{
+	const struct layout_header *header = datagram;
+
+	if (length < sizeof(*header) || header->magic != htobe16(LAYOUT_MAGIC))
+		return WIRE_MALFORMED;
+	if (header->version != WIRE_VERSION || header->level || header->stripe)
+		return WIRE_UNSUPPORTED;
+	wire_start(message, header->type, be64toh(header->epoch), be16toh(header->child));
+	message->flags = header->flags;
+	return decode_body(header + 1, length - sizeof(*header), message);
+}
+
+bool wire_is_bulk(const void *datagram, size_t length)
+{
+	const struct layout_header *header = datagram;
+
+	return length >= sizeof(*header) && (header->type == WIRE_UP || header->type == WIRE_DOWN ||
+					     header->flags & WIRE_FLAG_FENCE);
+}

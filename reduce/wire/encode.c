@@ -1,0 +1,133 @@
+#include <endian.h>
+
+#include "reduce/wire/layout.h"
+
+/* Each of these writes at `out` and returns where it stopped. */
+
+static void *encode_chunk(struct layout_chunk *out, const struct wire_chunk *chunk)
+{
+	const struct wire_collective *collective = &chunk->collective;
+
+	*out = (struct layout_chunk){
+		.number = htobe64(chunk->number),
+		.stamp = htobe64(chunk->stamp),
+		.count = htobe64(collective->count),
+		.sequence = htobe32(collective->sequence),
+		.root = htobe16(collective->root),
+		.span = htobe16(1),
+		.kind = collective->kind,
+		.type = collective->type,
+		.op = collective->op,
+		.mode = collective->no_saturate ? LAYOUT_MODE_NO_SATURATE : 0,
+	};
+	return out + 1;
+}
+
+static void *encode_feedback(struct layout_feedback *out, const struct wire_feedback *feedback)
+{
+	*out = (struct layout_feedback){
+		.stamp = htobe64(feedback->stamp),
+		.seen = htobe64(feedback->seen),
+		.delay_ns = htobe32(feedback->delay_ns),
+		.received = htobe32(feedback->received),
+		.marked = htobe32(feedback->marked),
+		.absent_count = htobe16(feedback->absent_count),
+		.absent_rank = htobe16(feedback->absent_rank),
+		.range_count = htobe16(feedback->range_count),
+	};
+	for (unsigned i = 0; i < feedback->range_count; i++)
+		out->ranges[i] = (struct layout_range){htobe64(feedback->ranges[i].first),
+						       htobe16(feedback->ranges[i].count)};
+	return &out->ranges[feedback->range_count];
+}
+
+static void *encode_option(struct layout_option *out, enum layout_option_kind kind, size_t length)
+{
+	*out = (struct layout_option){kind, htobe16(length)};
+	return out->value;
+}
+
+static void *encode_text(void *out, enum layout_option_kind kind, const char *text, size_t size)
+{
+	size_t length = strnlen(text, size - 1);
+
+	return length ? mempcpy(encode_option(out, kind, length), text, length) : out;
+}
+
+static void *encode_positions(void *out, const struct wire_positions *positions)
+{
+	if (!positions->lanes)
+		return out;
+
+	struct layout_positions *value =
+		encode_option(out, OPTION_POSITIONS, sizeof(*value) + positions->lanes);
+
+	value->base = htobe64(positions->base);
+	return mempcpy(value->ahead, positions->ahead, positions->lanes);
+}
+
+static void *encode_parent(void *out, const struct wire_endpoint *parent)
+{
+	struct layout_parent *value = encode_option(out, OPTION_PARENT, sizeof(*value));
+
+	*value =
+		(struct layout_parent){htobe32(parent->ip), htobe16(parent->udp_port), parent->mac};
+	return value + 1;
+}
+
+static void *encode_control(struct layout_control *out, enum wire_type type,
+			    const struct wire_control *control)
+{
+	*out = (struct layout_control){
+		.job = htobe64(control->job),
+		.nonce = htobe64(control->nonce),
+		.ticket = htobe64(control->ticket),
+		.finished = htobe64(control->finished),
+		.attempt = htobe32(control->attempt),
+		.lease_ms = htobe32(control->lease_ms),
+		.target_delay_ns = htobe32(control->target_delay_ns),
+		.ack_delay_ns = htobe32(control->ack_delay_ns),
+		.rank = htobe16(control->rank),
+		.size = htobe16(control->size),
+		.mtu = htobe16(control->mtu),
+		.lanes = htobe16(control->lanes),
+		.fault = htobe16(control->fault),
+	};
+
+	void *end = encode_text(out + 1, OPTION_NAME, control->name, sizeof(control->name));
+
+	if (type == WIRE_WELCOME)
+		end = encode_parent(end, &control->parent);
+	if (type == WIRE_JOIN || type == WIRE_WELCOME)
+		return encode_positions(end, &control->positions);
+	return encode_text(end, OPTION_TEXT, control->text, sizeof(control->text));
+}
+
+static void *encode_body(void *out, const struct wire_message *message)
+{
+	switch (message->type) {
+	case WIRE_UP:
+	case WIRE_DOWN:
+		return encode_chunk(out, &message->chunk);
+	case WIRE_POLL:
+	case WIRE_ACK:
+		return encode_feedback(out, &message->feedback);
+	default:
+		return encode_control(out, message->type, &message->control);
+	}
+}
+
+size_t wire_encode(void *datagram, const struct wire_message *message)
+{
+	struct layout_header *header = datagram;
+
+	*header = (struct layout_header){
+		.magic = htobe16(LAYOUT_MAGIC),
+		.version = WIRE_VERSION,
+		.type = message->type,
+		.flags = message->flags,
+		.child = htobe16(message->child),
+		.epoch = htobe64(message->epoch),
+	};
+	return (char *)encode_body(header + 1, message) - (char *)datagram;
+}

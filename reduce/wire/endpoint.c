@@ -1,0 +1,124 @@
+#include "reduce/wire/endpoint.h"
+
+#include <endian.h>
+#include <net/ethernet.h>
+#include <netinet/ip.h>
+
+#include "reduce/wire/layout.h"
+
+#define VLAN_ID_MASK 0xfff
+
+struct wire_endpoint wire_group(void)
+{
+	/* The low 23 bits of the group go under 01:00:5e (RFC 1112, section 6.4). */
+	return (struct wire_endpoint){
+		.ip = WIRE_GROUP_IP,
+		.udp_port = WIRE_UDP_PORT,
+		.mac = {{0x01, 0x00, 0x5e, 0x00, 0x00, WIRE_GROUP_IP & 0xff}},
+	};
+}
+
+bool wire_endpoint_equal(const struct wire_endpoint *a, const struct wire_endpoint *b)
+{
+	return a->ip == b->ip && a->udp_port == b->udp_port && a->vlan == b->vlan &&
+	       mac_equal(a->mac, b->mac);
+}
+
+/* RFC 1071. Zero over a header whose checksum is right. */
+static uint16_t ipv4_checksum(const void *header, size_t length)
+{
+	uint32_t sum = 0;
+
+	for (size_t at = 0; at < length; at += sizeof(uint16_t)) {
+		uint16_t word;
+
+		memcpy(&word, (const char *)header + at, sizeof(word));
+		sum += word;
+	}
+	sum = (sum & 0xffff) + (sum >> 16);
+	return ~(sum + (sum >> 16));
+}
+
+size_t wire_frame_write(void *frame, const struct wire_endpoint *from,
+			const struct wire_endpoint *to, size_t length)
+{
+	struct layout_ethernet *ethernet = frame;
+	struct layout_vlan *vlan = (void *)(ethernet + 1);
+	struct layout_ipv4 *ip = to->vlan ? (void *)(vlan + 1) : (void *)vlan;
+	struct layout_udp *udp = (void *)(ip + 1);
+
+	*ethernet = (struct layout_ethernet){to->mac, from->mac,
+					     htobe16(to->vlan ? ETHERTYPE_VLAN : ETHERTYPE_IP)};
+	if (to->vlan)
+		*vlan = (struct layout_vlan){htobe16(to->vlan), htobe16(ETHERTYPE_IP)};
+	*ip = (struct layout_ipv4){
+		.version_length = IPVERSION << 4 | sizeof(*ip) / 4,
+		.service = IPTOS_ECN_ECT0,
+		.length = htobe16(WIRE_IP_UDP_BYTES + length),
+		.fragment = htobe16(IP_DF),
+		.ttl = IN_MULTICAST(to->ip) ? 1 : IPDEFTTL,
+		.protocol = IPPROTO_UDP,
+		.from = htobe32(from->ip),
+		.to = htobe32(to->ip),
+	};
+	ip->checksum = ipv4_checksum(ip, sizeof(*ip));
+	*udp = (struct layout_udp){htobe16(from->udp_port), htobe16(to->udp_port),
+				   htobe16(sizeof(*udp) + length), 0};
+	return (char *)(udp + 1) - (char *)frame;
+}
+
+/* The IPv4 header of a frame that holds the start of a UDP datagram, or NULL. */
+static const struct layout_ipv4 *find_udp(const void *frame, size_t head_bytes, uint16_t *vlan_id)
+{
+	const struct layout_ethernet *ethernet = frame;
+
+	if (head_bytes < WIRE_ETHERNET_BYTES + WIRE_IP_UDP_BYTES)
+		return NULL;
+
+	const struct layout_vlan *vlan = (const void *)(ethernet + 1);
+	bool tagged = ethernet->type == htobe16(ETHERTYPE_VLAN);
+	const struct layout_ipv4 *ip = tagged ? (const void *)(vlan + 1) : (const void *)vlan;
+	size_t ip_bytes = (ip->version_length & 0xf) * 4;
+	size_t udp_offset = (const char *)ip - (const char *)frame + ip_bytes;
+
+	if ((tagged ? vlan->type : ethernet->type) != htobe16(ETHERTYPE_IP) ||
+	    ip->version_length >> 4 != IPVERSION || ip->protocol != IPPROTO_UDP ||
+	    ip->fragment & htobe16(IP_OFFMASK) || ip_bytes < sizeof(*ip) ||
+	    udp_offset + sizeof(struct layout_udp) > head_bytes)
+		return NULL;
+	*vlan_id = tagged ? be16toh(vlan->tag) & VLAN_ID_MASK : 0;
+	return ip;
+}
+
+enum wire_frame_kind wire_frame_read(const void *frame, size_t head_bytes, size_t frame_bytes,
+				     struct wire_datagram *datagram)
+{
+	const struct layout_ethernet *ethernet = frame;
+	uint16_t vlan;
+	const struct layout_ipv4 *ip = find_udp(frame, head_bytes, &vlan);
+
+	if (!ip)
+		return WIRE_FRAME_OTHER;
+
+	size_t ip_offset = (const char *)ip - (const char *)frame;
+	size_t ip_bytes = (ip->version_length & 0xf) * 4;
+	const struct layout_udp *udp = (const void *)((const char *)ip + ip_bytes);
+	size_t udp_length = be16toh(udp->length);
+
+	if (udp->from != htobe16(WIRE_UDP_PORT) && udp->to != htobe16(WIRE_UDP_PORT))
+		return WIRE_FRAME_OTHER;
+	*datagram = (struct wire_datagram){
+		.from = {be32toh(ip->from), be16toh(udp->from), vlan, ethernet->from},
+		.to = {be32toh(ip->to), be16toh(udp->to), vlan, ethernet->to},
+		.ip_offset = ip_offset,
+		.offset = ip_offset + ip_bytes + sizeof(*udp),
+		.length = udp_length - sizeof(*udp),
+		.checksummed = udp->checksum != 0,
+		.congested = IPTOS_ECN(ip->service) == IPTOS_ECN_CE,
+	};
+	if (udp_length < sizeof(*udp) || be16toh(ip->length) != ip_bytes + udp_length ||
+	    ip_offset + ip_bytes + udp_length > frame_bytes || ip->fragment & htobe16(IP_MF) ||
+	    ipv4_checksum(ip, ip_bytes) != 0)
+		return WIRE_FRAME_MALFORMED;
+	return WIRE_FRAME_OURS;
+}

@@ -1,0 +1,104 @@
+/* The bytes on the wire (docs/protocol.md). Fields are big-endian. Private to reduce/wire. */
+#pragma once
+
+#include <assert.h>
+
+#include "reduce/wire/message.h"
+
+#define ON_WIRE __attribute__((packed, may_alias))
+
+struct ON_WIRE layout_ethernet {
+	struct mac to, from;
+	uint16_t type;
+};
+
+struct ON_WIRE layout_vlan {
+	uint16_t tag, type;
+};
+
+struct ON_WIRE layout_ipv4 {
+	uint8_t version_length, service;
+	uint16_t length, id, fragment;
+	uint8_t ttl, protocol;
+	uint16_t checksum;
+	uint32_t from, to;
+};
+
+struct ON_WIRE layout_udp {
+	uint16_t from, to, length, checksum;
+};
+
+#define LAYOUT_MAGIC 0x5357 /* "SW" */
+
+struct ON_WIRE layout_header {
+	uint16_t magic;
+	uint8_t version, type, flags, level;
+	uint16_t stripe, child;
+	uint64_t epoch;
+};
+
+#define LAYOUT_MODE_NO_SATURATE 1
+
+struct ON_WIRE layout_chunk {
+	uint64_t number, stamp, count;
+	uint32_t sequence;
+	uint16_t root, span;
+	uint8_t kind, type, op, mode;
+};
+
+struct ON_WIRE layout_range {
+	uint64_t first;
+	uint16_t count;
+};
+
+struct ON_WIRE layout_feedback {
+	uint64_t stamp, seen;
+	uint32_t delay_ns, received, marked;
+	uint16_t absent_count, absent_rank, range_count;
+	struct layout_range ranges[];
+};
+
+struct ON_WIRE layout_control {
+	uint64_t job, nonce, ticket, finished;
+	uint32_t attempt, lease_ms, target_delay_ns, ack_delay_ns;
+	uint16_t rank, size, mtu, lanes, fault;
+};
+
+/* Options follow a control message. A reader skips those that it does not know. */
+enum layout_option_kind {
+	OPTION_NAME = 1,
+	OPTION_POSITIONS,
+	OPTION_PARENT,
+	OPTION_TEXT,
+};
+
+struct ON_WIRE layout_option {
+	uint8_t kind;
+	uint16_t length;
+	uint8_t value[];
+};
+
+struct ON_WIRE layout_positions {
+	uint64_t base;
+	uint8_t ahead[];
+};
+
+struct ON_WIRE layout_parent {
+	uint32_t ip;
+	uint16_t udp_port;
+	struct mac mac;
+};
+
+static_assert(sizeof(struct layout_ethernet) == WIRE_ETHERNET_BYTES, "Ethernet");
+static_assert(sizeof(struct layout_ipv4) + sizeof(struct layout_udp) == WIRE_IP_UDP_BYTES, "UDP");
+static_assert(sizeof(struct layout_header) == 18, "header");
+static_assert(sizeof(struct layout_header) + sizeof(struct layout_chunk) == WIRE_CHUNK_HEADER_BYTES,
+	      "chunk");
+static_assert(sizeof(struct layout_feedback) == 34 && sizeof(struct layout_range) == 10, "ACK");
+static_assert(sizeof(struct layout_control) == 58, "control");
+static_assert(sizeof(struct layout_header) + sizeof(struct layout_control) +
+			      3 * sizeof(struct layout_option) + NAME_SIZE +
+			      sizeof(struct layout_positions) + WIRE_LANES_MAX +
+			      sizeof(struct layout_parent) <=
+		      WIRE_CONTROL_MAX,
+	      "the longest control message fits the smallest MTU");
