@@ -8,6 +8,7 @@
 #include "dataplane/api/drop.h"
 
 #define NODE_PORTS_MAX 1024
+#define FDB_VLAN_MAX 4094 /* IEEE 802.1Q reserves 4095 */
 #define PORT_SPEC_SIZE 256
 
 enum egress_class {
