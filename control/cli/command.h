@@ -35,6 +35,7 @@ struct word {
 	enum word_kind kind;
 	bool optional; /* for an argument; they are the last ones */
 	bool required; /* for an option */
+	bool selects;  /* for an option: it says where, so it does not meet `needs_option` */
 	/* May be NULL. A refusal is wrong usage. Each item of a list is checked by itself. */
 	bool (*check)(const char *key, const char *text, struct error *err);
 };
@@ -74,7 +75,8 @@ struct command {
 /* Every group, in the order of help, ending with NULL. */
 extern const struct command *const command_groups[];
 
-extern const struct command lab_commands[];
+extern const struct command lab_commands[], port_commands[], link_commands[], fdb_commands[],
+	tree_commands[], status_commands[];
 
 /* The socket of --socket, --lab, $SUMWIRE_LAB, the only lab, or else a daemon that runs alone. */
 bool command_find_socket(const struct invocation *invocation, char path[PATH_MAX],
@@ -85,3 +87,10 @@ json_t *command_call(const struct invocation *invocation, const char *method, js
 
 /* For word.check: a name of base/name.h. The key says of what, unless it is just "name". */
 bool command_check_name(const char *key, const char *text, struct error *err);
+
+/* For the commands that act on one switch. */
+#define SWITCH_OPTION \
+	{ \
+		.name = "switch", .value = "NAME", .help = "the switch (default: the only one)", \
+		.selects = true, .check = command_check_name \
+	}

@@ -1,0 +1,37 @@
+#include "control/cli/command.h"
+
+#include <string.h>
+
+#include "base/name.h"
+#include "control/lab/directory.h"
+#include "control/rpc/client.h"
+
+const struct command *const command_groups[] = {
+	port_commands, link_commands, fdb_commands, tree_commands, status_commands, NULL,
+};
+
+bool command_find_socket(const struct invocation *invocation, char path[PATH_MAX],
+			 struct error *err)
+{
+	if (!invocation->socket)
+		return lab_find_socket(invocation->lab, path, err);
+	snprintf(path, PATH_MAX, "%s", invocation->socket);
+	return true;
+}
+
+json_t *command_call(const struct invocation *invocation, const char *method, json_t *params,
+		     struct error *err)
+{
+	char path[PATH_MAX];
+
+	if (!command_find_socket(invocation, path, err))
+		return NULL;
+	return rpc_call(path, method, params, RPC_TIMEOUT_NS, err);
+}
+
+bool command_check_name(const char *key, const char *text, struct error *err)
+{
+	if (strcmp(key, "hosts") == 0)
+		key = "host";
+	return name_check(strcmp(key, "name") == 0 ? "the" : key, text, err);
+}

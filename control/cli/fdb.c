@@ -1,0 +1,66 @@
+#include "base/units.h"
+#include "control/cli/command.h"
+#include "control/cli/table.h"
+#include "dataplane/api/status.h"
+
+#define MAC_ARGUMENT \
+	{ \
+		.name = "MAC", .key = "mac", .help = "such as 02:00:00:00:00:01", \
+		.check = check_mac \
+	}
+#define VLAN_OPTION \
+	{ \
+		.name = "vlan", .value = "N", .help = "1 to 4094 (default: 0, untagged)", \
+		.check = check_vlan \
+	}
+
+static bool check_mac(const char *key UNUSED, const char *text, struct error *err)
+{
+	struct mac mac;
+
+	return mac_parse(text, &mac, err);
+}
+
+static bool check_vlan(const char *key, const char *text, struct error *err)
+{
+	uint64_t vlan;
+
+	return units_parse_count(text, 0, FDB_VLAN_MAX, &vlan, err) || error_wrap(err, "--%s", key);
+}
+
+static void print_addresses(FILE *out, json_t *result)
+{
+	table_print(out, json_object_get(result, "addresses"),
+		    COLUMNS({"MAC", "mac", COLUMN_TEXT}, {"VLAN", "vlan", COLUMN_COUNT},
+			    {"PORT", "port", COLUMN_TEXT}, {"STATIC", "static", COLUMN_TEXT},
+			    {"AGE", "age_ns", COLUMN_AGE}));
+}
+
+const struct command fdb_commands[] = {
+	{
+		.name = "fdb list",
+		.summary = "List the addresses that a switch has learned or been given",
+		.options = WORDS(SWITCH_OPTION),
+		.method = "fdb.list",
+		.print = print_addresses,
+	},
+	{
+		.name = "fdb add",
+		.summary = "Pin an address to a port",
+		.details = "A static address neither ages nor moves.\n",
+		.arguments = WORDS(MAC_ARGUMENT, {.name = "PORT",
+						  .key = "port",
+						  .help = "as `sumwire port list` names it",
+						  .check = command_check_name}),
+		.options = WORDS(VLAN_OPTION, SWITCH_OPTION),
+		.method = "fdb.add",
+	},
+	{
+		.name = "fdb del",
+		.summary = "Forget an address, static or learned",
+		.arguments = WORDS(MAC_ARGUMENT),
+		.options = WORDS(VLAN_OPTION, SWITCH_OPTION),
+		.method = "fdb.del",
+	},
+	{0},
+};

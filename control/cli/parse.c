@@ -1,0 +1,380 @@
+/*
+ * Two passes. The first finds the command, --json and --help, and cannot fail, so that a mistake
+ * early in the line is still reported in the form that the rest of it asks for. The second checks
+ * each word and stores it.
+ */
+#include "control/cli/parse.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "control/topology/options.h"
+#include "control/topology/shown.h"
+
+const struct word global_options[] = {
+	{.name = "lab",
+	 .value = "NAME",
+	 .help = "the lab to talk to (default: $SUMWIRE_LAB, or the only one)",
+	 .check = command_check_name},
+	{.name = "socket", .value = "PATH", .help = "a daemon's control socket, instead of a lab"},
+	{.name = "json", .kind = WORD_SET, .help = "print JSON instead of text"},
+	{.name = "help", .kind = WORD_SET, .help = "explain a command"},
+	{.name = "version", .kind = WORD_SET, .help = "print the version"},
+	{0},
+};
+
+struct scanner {
+	const struct command *const *groups;
+	char **next;
+	bool options_ended;
+};
+
+struct token {
+	bool is_option;
+	char option[NAME_SIZE]; /* with its dashes */
+	const char *text;       /* a word, or an option's value if it has one */
+};
+
+const char *parse_verb(const struct command *command, const char *noun)
+{
+	size_t length = strcspn(command->name, " ");
+
+	if (strlen(noun) != length || strncmp(command->name, noun, length) != 0)
+		return NULL;
+	return command->name + length + (command->name[length] == ' ');
+}
+
+static size_t word_count(const struct word *words)
+{
+	size_t count = 0;
+
+	while (words && words[count].name)
+		count++;
+	return count;
+}
+
+struct word parse_option_at(const struct command *command, size_t index)
+{
+	size_t own = word_count(command->options);
+	const struct fabric_option *option;
+
+	if (index < own)
+		return command->options[index];
+	if (!command->fabric_options || index - own >= FABRIC_OPTION_COUNT)
+		return (struct word){0};
+	option = &fabric_options[index - own];
+	return (struct word){.name = option->name,
+			     .value = option->value,
+			     .help = option->help,
+			     .kind = WORD_FABRIC,
+			     .check = fabric_option_check};
+}
+
+static bool is_named(const struct word *word, const char *typed)
+{
+	return strncmp(typed, "--", 2) == 0 && strcmp(typed + 2, word->name) == 0;
+}
+
+static bool find_option(const struct command *command, const char *typed, struct word *option)
+{
+	for (size_t i = 0; (*option = global_options[i]).name; i++)
+		if (is_named(option, typed))
+			return true;
+	for (size_t i = 0; (*option = parse_option_at(command, i)).name; i++)
+		if (is_named(option, typed))
+			return true;
+	return false;
+}
+
+/* The command may not be known yet, so any command's option of that name decides. */
+static bool takes_value(const struct command *const *groups, const char *typed)
+{
+	struct word option;
+
+	for (; *groups; groups++)
+		for (const struct command *command = *groups; command->name; command++)
+			if (find_option(command, typed, &option))
+				return !word_is_flag(&option);
+	return false;
+}
+
+static void scan_option(struct scanner *scanner, const char *text, struct token *token)
+{
+	const char *equals = strchr(text, '=');
+
+	if (strcmp(text, "-h") == 0)
+		text = "--help";
+	*token = (struct token){.is_option = true, .text = equals ? equals + 1 : NULL};
+	snprintf(token->option, sizeof(token->option), "%.*s", (int)strcspn(text, "="), text);
+	text_sanitize(token->option);
+	if (!equals && *scanner->next && strncmp(*scanner->next, "--", 2) != 0 &&
+	    takes_value(scanner->groups, token->option))
+		token->text = *scanner->next++;
+}
+
+static bool scan(struct scanner *scanner, struct token *token)
+{
+	const char *text;
+
+	if (*scanner->next && !scanner->options_ended && strcmp(*scanner->next, "--") == 0) {
+		scanner->options_ended = true;
+		scanner->next++;
+	}
+	if (!*scanner->next)
+		return false;
+	text = *scanner->next++;
+	if (!scanner->options_ended && text[0] == '-' && text[1])
+		scan_option(scanner, text, token);
+	else
+		*token = (struct token){.text = text};
+	return true;
+}
+
+/* With a NULL verb, any command of that noun. */
+static const struct command *find_command(const struct command *const *groups, const char *noun,
+					  const char *verb)
+{
+	for (; *groups; groups++) {
+		for (const struct command *command = *groups; command->name; command++) {
+			const char *own = parse_verb(command, noun);
+
+			if (own && (!verb || strcmp(own, verb) == 0))
+				return command;
+		}
+	}
+	return NULL;
+}
+
+/* What the first pass learns beyond the result. */
+struct survey {
+	const char *unknown; /* the word that should have been a noun or a verb */
+	size_t name_words;   /* how many words name the command */
+	size_t arguments;
+};
+
+static void survey_name(const struct command *const *groups, const char *word,
+			struct survey *survey, struct parse_result *result)
+{
+	const struct command **command = &result->invocation.command;
+
+	if (survey->name_words++ == 0 && strcmp(word, "help") == 0) {
+		result->action = PARSE_HELP;
+	} else if (result->noun) {
+		*command = find_command(groups, result->noun, word);
+		survey->unknown = *command ? NULL : word;
+	} else if (find_command(groups, word, NULL)) {
+		result->noun = word;
+		*command = find_command(groups, word, "");
+	} else {
+		survey->unknown = word;
+	}
+}
+
+static void survey_option(const char *option, struct parse_result *result)
+{
+	if (strcmp(option, "--json") == 0)
+		result->invocation.json = true;
+	else if (strcmp(option, "--help") == 0)
+		result->action = PARSE_HELP;
+	else if (strcmp(option, "--version") == 0)
+		result->action = PARSE_VERSION;
+}
+
+static struct survey survey_line(struct scanner scanner, struct parse_result *result)
+{
+	struct invocation *invocation = &result->invocation;
+	struct survey survey = {0};
+	struct token token;
+
+	while (!invocation->trailing && scan(&scanner, &token)) {
+		const struct command *command = invocation->command;
+
+		if (token.is_option)
+			survey_option(token.option, result);
+		else if (!command && !survey.unknown)
+			survey_name(scanner.groups, token.text, &survey, result);
+		else if (command && command->trailing &&
+			 survey.arguments++ == word_count(command->arguments))
+			invocation->trailing = scanner.next - 1;
+	}
+	return survey;
+}
+
+static const char *word_key(const struct word *word)
+{
+	return word->key ? word->key : word->name;
+}
+
+static json_t *text_value(const struct word *word, const char *text, struct error *err)
+{
+	json_t *value;
+
+	if (word->check && !word->check(word_key(word), text, err))
+		return NULL;
+	value = json_string(text);
+	if (!value)
+		error_format(err, "\"%s\" is not UTF-8", shown(text).text);
+	return value;
+}
+
+static json_t *list_value(const struct word *word, const char *text, struct error *err)
+{
+	json_t *list = json_array();
+
+	for (;; text++) {
+		size_t length = strcspn(text += strspn(text, " "), ",");
+		char item[2 * NAME_SIZE]; /* cut to this, a name is still too long to pass */
+
+		snprintf(item, sizeof(item), "%.*s", (int)length, text);
+		if (json_array_append_new(list, text_value(word, item, err)) < 0) {
+			json_decref(list);
+			return NULL;
+		}
+		text += length;
+		if (!*text)
+			return list;
+	}
+}
+
+static json_t *word_value(const struct word *word, const char *text, struct error *err)
+{
+	if (word_is_flag(word))
+		return json_boolean(word->kind == WORD_SET);
+	return word->kind == WORD_LIST ? list_value(word, text, err) : text_value(word, text, err);
+}
+
+static bool store(json_t *object, const struct word *word, const char *text, struct error *err)
+{
+	json_t *value = word_value(word, text, err);
+	json_t *earlier = json_object_get(object, word_key(word));
+
+	if (!value)
+		return false;
+	if (earlier && !json_equal(earlier, value)) {
+		json_decref(value);
+		return error_set(err, "--%s contradicts an earlier option; give only one",
+				 word->name);
+	}
+	return json_object_set_new(object, word_key(word), value) == 0 ||
+	       error_set(err, "out of memory");
+}
+
+static bool take_target(const char **target, const struct word *option, const char *text,
+			struct invocation *invocation, struct error *err)
+{
+	if (option->check && !option->check(option->name, text, err))
+		return false;
+	if ((invocation->lab || invocation->socket) && (!*target || strcmp(*target, text) != 0))
+		return error_set(err, "give one --lab or one --socket");
+	*target = text;
+	return true;
+}
+
+static bool take_option(const struct token *token, struct invocation *invocation, struct error *err)
+{
+	struct word option;
+
+	if (!find_option(invocation->command, token->option, &option))
+		return error_set(err, "`%s` has no option %s", invocation->command->name,
+				 token->option);
+	if (word_is_flag(&option) && token->text)
+		return error_set(err, "%s takes no value", token->option);
+	if (!word_is_flag(&option) && !token->text)
+		return error_set(err, "%s needs a value: %s", token->option, option.value);
+	if (strcmp(option.name, "json") == 0)
+		return true;
+	if (strcmp(option.name, "lab") == 0)
+		return take_target(&invocation->lab, &option, token->text, invocation, err);
+	if (strcmp(option.name, "socket") == 0)
+		return take_target(&invocation->socket, &option, token->text, invocation, err);
+	return store(option.kind == WORD_FABRIC ? invocation->fabric : invocation->params, &option,
+		     token->text, err);
+}
+
+static bool take_argument(size_t index, const char *text, struct invocation *invocation,
+			  struct error *err)
+{
+	const struct command *command = invocation->command;
+
+	if (index >= word_count(command->arguments))
+		return error_set(err, "`%s` does not expect \"%s\"", command->name,
+				 shown(text).text);
+	return store(invocation->params, &command->arguments[index], text, err);
+}
+
+static bool take_words(struct scanner scanner, size_t name_words, struct invocation *invocation,
+		       struct error *err)
+{
+	struct token token;
+	size_t arguments = 0;
+
+	while (scan(&scanner, &token) && scanner.next - 1 != invocation->trailing) {
+		bool taken = true;
+
+		if (token.is_option)
+			taken = take_option(&token, invocation, err);
+		else if (name_words > 0)
+			name_words--;
+		else
+			taken = take_argument(arguments++, token.text, invocation, err);
+		if (!taken)
+			return false;
+	}
+	return true;
+}
+
+static bool is_given(const struct invocation *invocation, const struct word *word)
+{
+	return json_object_get(invocation->params, word_key(word));
+}
+
+static bool check_complete(const struct invocation *invocation, struct error *err)
+{
+	const struct command *command = invocation->command;
+	bool has_setting = false;
+
+	for (const struct word *word = command->arguments; word && word->name; word++)
+		if (!word->optional && !is_given(invocation, word))
+			return error_set(err, "`%s` needs %s", command->name, word->name);
+	for (const struct word *word = command->options; word && word->name; word++) {
+		if (word->required && !is_given(invocation, word))
+			return error_set(err, "`%s` needs --%s %s", command->name, word->name,
+					 word->value);
+		has_setting |= !word->selects && is_given(invocation, word);
+	}
+	if (command->needs_option && !has_setting)
+		return error_set(err, "`%s` needs an option that says what to change",
+				 command->name);
+	if (command->trailing && !invocation->trailing)
+		return error_set(err, "`%s` needs a command to run, after --", command->name);
+	return true;
+}
+
+bool parse_command_line(const struct command *const *groups, char **argv,
+			struct parse_result *result, struct error *err)
+{
+	struct scanner scanner = {.groups = groups, .next = argv};
+	struct invocation *invocation = &result->invocation;
+	struct survey survey;
+
+	*result = (struct parse_result){
+		.invocation = {.params = json_object(), .fabric = json_object()}};
+	survey = survey_line(scanner, result);
+	if (survey.unknown)
+		return error_set(err, "there is no command `%s%s%s`",
+				 result->noun ? result->noun : "", result->noun ? " " : "",
+				 shown(survey.unknown).text);
+	if (result->action != PARSE_RUN)
+		return true;
+	if (!invocation->command)
+		return error_set(err, "`%s` needs a command",
+				 result->noun ? result->noun : "sumwire");
+	return take_words(scanner, survey.name_words, invocation, err) &&
+	       check_complete(invocation, err);
+}
+
+void parse_release(struct parse_result *result)
+{
+	json_decref(result->invocation.params);
+	json_decref(result->invocation.fabric);
+}

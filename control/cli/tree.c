@@ -1,0 +1,94 @@
+#include "base/units.h"
+#include "control/cli/command.h"
+#include "control/cli/table.h"
+#include "reduce/wire/message.h"
+
+#define TREE_ARGUMENT \
+	{ \
+		.name = "NAME", .key = "tree", .help = "the tree's name", \
+		.check = command_check_name \
+	}
+
+static bool check_lanes(const char *key, const char *text, struct error *err)
+{
+	uint64_t lanes;
+
+	return units_parse_count(text, 1, WIRE_LANES_MAX, &lanes, err) ||
+	       error_wrap(err, "--%s", key);
+}
+
+static void print_trees(FILE *out, json_t *result)
+{
+	table_print(out, json_object_get(result, "trees"),
+		    COLUMNS({"TREE", "name", COLUMN_TEXT}, {"STATE", "state", COLUMN_TEXT},
+			    {"RESERVED", "reserved", COLUMN_TEXT}, {"SIZE", "size", COLUMN_COUNT},
+			    {"JOINED", "joined", COLUMN_COUNT}, {"LANES", "lanes", COLUMN_COUNT},
+			    {"BUFFERS", "buffers", COLUMN_COUNT}, {"HOSTS", "hosts", COLUMN_TEXT}));
+}
+
+static void print_tree(FILE *out, json_t *tree)
+{
+	json_t *members = json_object_get(tree, "members");
+
+	table_print_fields(out, tree,
+			   COLUMNS({"Tree", "name", COLUMN_TEXT}, {"State", "state", COLUMN_TEXT},
+				   {"Reserved", "reserved", COLUMN_TEXT},
+				   {"Switch", "switch", COLUMN_TEXT},
+				   {"Hosts", "hosts", COLUMN_TEXT}, {"Size", "size", COLUMN_COUNT},
+				   {"Lanes", "lanes", COLUMN_COUNT}, {"MTU", "mtu", COLUMN_COUNT},
+				   {"Buffers", "buffers", COLUMN_COUNT},
+				   {"Job", "job", COLUMN_TEXT}, {"Epoch", "epoch", COLUMN_TEXT},
+				   {"Chunks reduced", "chunks_reduced", COLUMN_COUNT},
+				   {"Elements saturated", "elements_saturated", COLUMN_COUNT},
+				   {"Results resent", "results_resent", COLUMN_COUNT},
+				   {"Lanes waiting", "lanes_waiting", COLUMN_COUNT}));
+	if (json_array_size(members) == 0)
+		return;
+	fputc('\n', out);
+	table_print(out, members,
+		    COLUMNS({"RANK", "rank", COLUMN_COUNT}, {"HOST", "host", COLUMN_TEXT},
+			    {"ADDRESS", "address", COLUMN_TEXT},
+			    {"UDP-PORT", "udp_port", COLUMN_COUNT}, {"MAC", "mac", COLUMN_TEXT},
+			    {"CLOSING", "closing", COLUMN_TEXT}));
+}
+
+const struct command tree_commands[] = {
+	{
+		.name = "tree list",
+		.summary = "List the reduction trees, reserved or in use",
+		.method = "tree.list",
+		.print = print_trees,
+	},
+	{
+		.name = "tree show",
+		.summary = "Show a tree, its counters and the ranks that have joined",
+		.arguments = WORDS(TREE_ARGUMENT),
+		.method = "tree.show",
+		.print = print_tree,
+	},
+	{
+		.name = "tree create",
+		.summary = "Reserve a tree, and fix which hosts may join it",
+		.details = "A job needs no reservation: its ranks make a tree by joining.\n",
+		.arguments = WORDS(TREE_ARGUMENT),
+		.options =
+			WORDS({.name = "hosts",
+			       .value = "h1,h2",
+			       .help = "hosts or ports, with one rank on each",
+			       .kind = WORD_LIST,
+			       .required = true,
+			       .check = command_check_name},
+			      {.name = "lanes",
+			       .value = "N",
+			       .help = "chunks in flight, 1 to 1024 (default: to fill the links)",
+			       .check = check_lanes}),
+		.method = "tree.create",
+	},
+	{
+		.name = "tree delete",
+		.summary = "Remove a reservation, and fail the job that uses the tree",
+		.arguments = WORDS(TREE_ARGUMENT),
+		.method = "tree.delete",
+	},
+	{0},
+};
