@@ -293,6 +293,9 @@ static const char *count_read(const char *text, uint64_t min, uint64_t max, uint
 		return *text == '-' ? "it is negative" : "it does not start with a digit";
 	errno = 0;
 	value = strtoull(text, &end, ascii_lower(text[1]) == 'x' ? 16 : 10);
+	/* Some programs write every number as a float. With more zeros it could be thousands. */
+	if (strncmp(end, ".0", 2) == 0)
+		end += 2;
 	if (*skip_spaces(end))
 		return "it has more than digits";
 	if (errno || value > max)
@@ -329,7 +332,7 @@ static struct units_text scaled_text(uint64_t value, const struct unit *units, b
 	char point[8] = "";
 	unsigned thousandths;
 
-	for (; units->names && units->factor <= value; units++)
+	for (units++; units->names && units->factor <= value; units++)
 		if (value % units->factor == 0 ||
 		    (decimals && units->factor == best->factor * KILO && value % best->factor == 0))
 			best = units;

@@ -28,6 +28,16 @@ static size_t line_at(const struct input *input, size_t offset)
 	return line;
 }
 
+void document_add_hint(const struct input *input, struct error *err)
+{
+	const unsigned char *space = memmem(input->bytes, input->length, "\u00a0", 2);
+	struct error cause = *err;
+
+	if (space)
+		error_format(err, "%s (line %zu has a no-break space; type a plain one)",
+			     cause.text, line_at(input, space - input->bytes) + 1);
+}
+
 static bool syntax_error(const struct document *document, const yaml_parser_t *parser,
 			 const struct input *input, struct error *err)
 {
@@ -40,6 +50,8 @@ static bool syntax_error(const struct document *document, const yaml_parser_t *p
 		error_format(err, "%s; save the file as UTF-8 text", parser->problem);
 	} else if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t') {
 		error_format(err, "a tab, which YAML does not allow here; indent with spaces");
+	} else if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '`') {
+		error_format(err, "a backquote, as in a Markdown fence; remove it");
 	} else if (parser->error == YAML_COMPOSER_ERROR) {
 		error_format(err, "%s; define each &anchor once, above its *aliases",
 			     parser->context ? "an anchor is repeated" : parser->problem);

@@ -24,6 +24,9 @@ bool document_open(struct document *document, const char *path, const struct inp
 		   struct error *err);
 void document_close(struct document *document);
 
+/* For any failure: points out a no-break space, which looks right but is a letter to YAML. */
+void document_add_hint(const struct input *input, struct error *err);
+
 /* Puts the node's place before the text that is in `err`, and returns false. */
 #define document_wrap(document, node, err) \
 	document_wrap_line(document, (node)->start_mark.line, err)

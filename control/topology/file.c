@@ -289,24 +289,34 @@ static bool read_topology(struct reader *r)
 	       each_record(r, record_get(&r->top, "switches"), &switch_form, read_ports);
 }
 
-bool topology_read_file(struct topology *topology, const char *path, struct error *err)
+static bool read_input(struct topology *topology, const char *path, const struct input *input,
+		       struct error *err)
 {
 	struct document document;
+	bool done;
+
+	if (!document_open(&document, path, input, err))
+		return false;
+	done = read_topology(&(struct reader){
+		.document = &document,
+		.directory = input->directory[0] ? input->directory : NULL,
+		.topology = topology,
+		.err = err,
+	});
+	document_close(&document);
+	return done;
+}
+
+bool topology_read_file(struct topology *topology, const char *path, struct error *err)
+{
 	struct input input;
 	bool done;
 
 	if (!input_read(path, &input, err))
 		return error_wrap(err, "%.200s", path);
-	done = document_open(&document, path, &input, err);
-	free(input.bytes);
+	done = read_input(topology, path, &input, err);
 	if (!done)
-		return false;
-	done = read_topology(&(struct reader){
-		.document = &document,
-		.directory = input.directory[0] ? input.directory : NULL,
-		.topology = topology,
-		.err = err,
-	});
-	document_close(&document);
+		document_add_hint(&input, err);
+	free(input.bytes);
 	return done;
 }

@@ -32,15 +32,23 @@ static size_t device_length(const struct topology_port *port)
 	return strcspn(topology_port_target(port), port->kind == PORT_DPDK ? "," : "");
 }
 
-/* The spec has to come back unchanged from JSON and YAML. */
+/* Controls, line breaks and non-characters, which YAML refuses or folds (its 1.1, section 5.1). */
+static bool is_unprintable(const unsigned char *at)
+{
+	return at[0] < ' ' || at[0] == 0x7f || (at[0] == 0xc2 && at[1] < 0xa0) ||
+	       (at[0] == 0xe2 && at[1] == 0x80 && (at[2] | 1) == 0xa9) ||
+	       (at[0] == 0xef && at[1] == 0xbf && at[2] >= 0xbe);
+}
+
+/* The spec has to come back unchanged from JSON that is read as YAML. */
 static bool is_plain_text(const char *text)
 {
 	json_t *utf8 = json_string(text);
 	bool plain = utf8;
 
 	json_decref(utf8);
-	for (const unsigned char *at = (const unsigned char *)text; plain && *at; at++)
-		plain = *at >= ' ' && *at != 0x7f;
+	for (; plain && *text; text++)
+		plain = !is_unprintable((const unsigned char *)text);
 	return plain;
 }
 

@@ -32,7 +32,7 @@ static bool value_check(const char *key, enum value_kind kind, const yaml_node_t
 	if (kind == VALUE_TEXT && !text)
 		return error_set(
 			err, "%s takes one value, not a list or a mapping; write it as text", key);
-	if (kind == VALUE_TEXT && !*text)
+	if (kind == VALUE_TEXT && (!*text || node_is_null(value)))
 		return error_set(err, "%s has no value; give it one or remove it", key);
 	if (kind == VALUE_LIST && value->type != YAML_SEQUENCE_NODE && !node_is_null(value))
 		return error_set(

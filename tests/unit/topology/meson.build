@@ -1,0 +1,7 @@
+foreach name : ['topology', 'file']
+  test('topology-' + name,
+    executable('test-' + name, 'test_@0@.c'.format(name), dependencies: [topology_dep, cmocka]),
+    env: {'SUMWIRE_EXAMPLES': meson.project_source_root() / 'examples'},
+    suite: 'unit',
+  )
+endforeach
