@@ -4,3 +4,5 @@ member_dep = declare_dependency(
     dependencies: base_dep,
   ),
 )
+
+subdir('lib')

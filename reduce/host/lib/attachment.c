@@ -1,0 +1,68 @@
+#include "reduce/host/lib/attachment.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/rng.h"
+#include "base/units.h"
+
+#define EPHEMERAL_PORT_FIRST 49152
+
+/* An empty variable counts as unset. */
+static const char *variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static struct wire_endpoint random_address(uint64_t seed)
+{
+	struct rng rng = rng_seeded(seed, 0);
+	uint64_t mac = rng_next(&rng);
+	struct wire_endpoint address = {0};
+
+	memcpy(address.mac.bytes, &mac, sizeof(address.mac.bytes));
+	address.mac.bytes[0] = (address.mac.bytes[0] & ~1) | 2; /* unicast, locally administered */
+	address.ip = IPV4(169, 254, 1, 0) + rng_below(&rng, 254 * 256); /* RFC 3927, section 2.1 */
+	address.udp_port = EPHEMERAL_PORT_FIRST + rng_below(&rng, 65536 - EPHEMERAL_PORT_FIRST);
+	return address;
+}
+
+static bool configure_vhost(struct attachment_config *config, uint64_t seed, struct error *err)
+{
+	const char *ip_text = variable("SUMWIRE_ADDRESS");
+	const char *mtu_text = variable("SUMWIRE_MTU");
+	uint64_t mtu = WIRE_MTU_DEFAULT;
+
+	config->address = random_address(seed);
+	if (ip_text && !ipv4_parse(ip_text, &config->address.ip, err))
+		return error_wrap(err, "SUMWIRE_ADDRESS");
+	if (mtu_text && !units_parse_count(mtu_text, WIRE_MTU_MIN, WIRE_MTU_MAX, &mtu, err))
+		return error_wrap(err, "SUMWIRE_MTU");
+	config->mtu = mtu;
+	return true;
+}
+
+bool attachment_configure(struct attachment_config *config, uint64_t seed, struct error *err)
+{
+	const char *forced = variable("SUMWIRE_TRANSPORT");
+	const char *path = variable("SUMWIRE_VHOST");
+	const char *interface = variable("SUMWIRE_IFACE");
+	bool vhost = forced ? strcasecmp(forced, "vhost") == 0 : path != NULL;
+
+	if (forced && !vhost && strcasecmp(forced, "udp") != 0)
+		return error_set(err, "SUMWIRE_TRANSPORT is \"%.40s\"; use vhost or udp", forced);
+	if (forced && !(vhost ? path : interface))
+		return error_set(err, "SUMWIRE_TRANSPORT is %s, but %s is not set", forced,
+				 vhost ? "SUMWIRE_VHOST" : "SUMWIRE_IFACE");
+	if (!path && !interface)
+		return error_set(err, "no way to a switch; run under `sumwire lab run`, or set "
+				      "SUMWIRE_VHOST to a vhost-user socket or SUMWIRE_IFACE to an "
+				      "interface");
+	*config = (struct attachment_config){
+		.vhost_path = vhost ? path : NULL,
+		.interface = vhost ? NULL : interface,
+	};
+	return !vhost || configure_vhost(config, seed, err);
+}

@@ -1,0 +1,60 @@
+/*
+ * A communicator's way to the switch: datagrams out and in, and descriptors to sleep on. Nothing
+ * here blocks once it is open. The communicator owns it and calls it under its lock.
+ */
+#pragma once
+
+#include <poll.h>
+
+#include "reduce/wire/endpoint.h"
+
+#define ATTACHMENT_FDS 2
+#define ATTACHMENT_HEADER_BYTES (WIRE_ETHERNET_BYTES + WIRE_IP_UDP_BYTES)
+
+struct attachment;
+
+/* The datagram is valid until this returns. */
+typedef void attachment_deliver(void *context, const void *datagram, size_t length);
+
+struct attachment_ops {
+	const char *name;
+	/* As in struct member_io. What is sent may wait for `flush`. */
+	void *(*claim)(struct attachment *self);
+	void (*send)(struct attachment *self, const struct wire_endpoint *to, size_t length);
+	void (*flush)(struct attachment *self);
+	/* Delivers what has arrived. */
+	void (*receive)(struct attachment *self, attachment_deliver *deliver, void *context);
+	/*
+	 * Makes `fds` signal what arrives until the next `receive`. False if something has arrived
+	 * already that they will not signal.
+	 */
+	bool (*arm)(struct attachment *self);
+	/* Takes the outcome of a poll on `fds`. */
+	void (*polled)(struct attachment *self, const struct pollfd fds[ATTACHMENT_FDS]);
+	/* Only frees and closes, so a forked child can drop its copy unnoticed. */
+	void (*close)(struct attachment *self);
+};
+
+struct attachment {
+	const struct attachment_ops *ops;
+	struct pollfd fds[ATTACHMENT_FDS]; /* -1 where unused */
+	uint16_t mtu;
+	uint32_t rx_capacity; /* full frames */
+	bool broken;          /* for good, and `cause` says why */
+	struct error cause;
+};
+
+/* What the environment asks for. Exactly one of `vhost_path` and `interface` is set. */
+struct attachment_config {
+	const char *vhost_path, *interface;
+	/* For vhost alone: an interface has its own. */
+	struct wire_endpoint address;
+	uint16_t mtu;
+};
+
+/* Reads the environment. `seed` is random, and gives the parts of the address that it lacks. */
+bool attachment_configure(struct attachment_config *config, uint64_t seed, struct error *err);
+
+struct attachment *vhost_attach(const struct attachment_config *config, uint64_t deadline_ns,
+				struct error *err);
+struct attachment *udp_attach(const char *interface, struct error *err);

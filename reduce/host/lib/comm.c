@@ -1,0 +1,201 @@
+#include "reduce/host/lib/comm.h"
+
+#include <sched.h>
+
+#include "reduce/host/lib/descriptor.h"
+#include "reduce/host/lib/service.h"
+
+/* Waking costs tens of microseconds, so a driver yields for about as long before it sleeps. */
+#define YIELD_NS (100 * NS_PER_US)
+/* Far below a lease, and long enough that the service thread's visits cost nothing. */
+#define STANDBY_NS (10 * NS_PER_MS)
+
+static void *claim(void *context)
+{
+	struct sumwire_comm *comm = context;
+
+	return comm->attachment->ops->claim(comm->attachment);
+}
+
+static void send_claimed(void *context, const struct wire_endpoint *to, size_t length)
+{
+	struct sumwire_comm *comm = context;
+
+	comm->stats.tx_frames++;
+	comm->stats.tx_bytes += ATTACHMENT_HEADER_BYTES + length;
+	comm->attachment->ops->send(comm->attachment, to, length);
+}
+
+struct member_io comm_member_io(struct sumwire_comm *comm)
+{
+	return (struct member_io){.claim = claim, .send = send_claimed, .context = comm};
+}
+
+struct arrival {
+	struct sumwire_comm *comm;
+	uint64_t now_ns;
+	bool any;
+};
+
+static void deliver(void *context, const void *datagram, size_t length)
+{
+	struct arrival *arrival = context;
+	struct sumwire_comm *comm = arrival->comm;
+
+	arrival->any = true;
+	comm->stats.rx_frames++;
+	comm->stats.rx_bytes += ATTACHMENT_HEADER_BYTES + length;
+	member_receive(comm->member, datagram, length, arrival->now_ns);
+}
+
+/* Returns whether anything arrived. */
+static bool progress(struct sumwire_comm *comm, uint64_t now_ns)
+{
+	struct attachment *attachment = comm->attachment;
+	struct arrival arrival = {.comm = comm, .now_ns = now_ns};
+
+	attachment->ops->receive(attachment, deliver, &arrival);
+	if (arrival.any || now_ns >= comm->deadline_ns) {
+		comm->deadline_ns = member_step(comm->member, now_ns);
+		attachment->ops->flush(attachment);
+	}
+	if (attachment->broken && member_fault(comm->member) == WIRE_FAULT_NONE)
+		member_abort(comm->member, attachment->cause.text, now_ns);
+	return arrival.any;
+}
+
+bool comm_is_over(const struct sumwire_comm *comm)
+{
+	return comm->attachment->broken || member_state(comm->member) == MEMBER_CLOSED;
+}
+
+static void driver_yield(struct sumwire_comm *comm)
+{
+	pthread_mutex_unlock(&comm->lock);
+	sched_yield();
+	pthread_mutex_lock(&comm->lock);
+}
+
+static void driver_sleep(struct sumwire_comm *comm)
+{
+	struct attachment *attachment = comm->attachment;
+	uint64_t deadline_ns = comm->deadline_ns;
+	struct pollfd fds[ATTACHMENT_FDS + 1];
+	struct pollfd *nudge = &fds[ATTACHMENT_FDS];
+
+	if (!attachment->ops->arm(attachment))
+		return;
+	memcpy(fds, attachment->fds, sizeof(attachment->fds));
+	*nudge = (struct pollfd){.fd = comm->nudge_fd, .events = POLLIN};
+	comm->asleep = true;
+	pthread_mutex_unlock(&comm->lock);
+	descriptor_poll(fds, ARRAY_SIZE(fds), deadline_ns);
+	pthread_mutex_lock(&comm->lock);
+	comm->asleep = false;
+	if (nudge->revents)
+		descriptor_clear(nudge->fd);
+	attachment->ops->polled(attachment, fds);
+}
+
+static void drive(struct sumwire_comm *comm, comm_condition *reached, const void *argument)
+{
+	uint64_t now_ns = clock_now_ns(), busy_ns = now_ns;
+
+	for (;; now_ns = clock_now_ns()) {
+		if (progress(comm, now_ns))
+			busy_ns = now_ns;
+		if (reached(comm, argument))
+			break;
+		if (now_ns - busy_ns < YIELD_NS)
+			driver_yield(comm);
+		else
+			driver_sleep(comm);
+	}
+	comm->left_ns = now_ns;
+}
+
+/* Wakes the service thread only if it would otherwise come too late. */
+static void hand_over(struct sumwire_comm *comm)
+{
+	struct attachment *attachment = comm->attachment;
+	bool in_time = comm->watched ? attachment->ops->arm(attachment) &&
+					       comm->visit_ns <= comm->deadline_ns
+				     : comm->unfinished == 0;
+
+	if (!in_time) {
+		comm->visit_ns = 0;
+		service_wake();
+	}
+}
+
+void comm_push(struct sumwire_comm *comm)
+{
+	progress(comm, clock_now_ns());
+	if (!comm->driven)
+		hand_over(comm);
+	else if (comm->asleep)
+		descriptor_signal(comm->nudge_fd);
+}
+
+void comm_wait(struct sumwire_comm *comm, comm_condition *reached, const void *argument)
+{
+	if (comm->driven)
+		comm_push(comm);
+	while (comm->driven && !reached(comm, argument))
+		pthread_cond_wait(&comm->changed, &comm->lock);
+	if (reached(comm, argument))
+		return;
+	comm->driven = true;
+	drive(comm, reached, argument);
+	comm->driven = false;
+	pthread_cond_broadcast(&comm->changed);
+	hand_over(comm);
+}
+
+static void serve_locked(struct sumwire_comm *comm, const struct pollfd polled[ATTACHMENT_FDS])
+{
+	struct attachment *attachment = comm->attachment;
+	uint64_t now_ns = clock_now_ns();
+
+	if (comm->driven || (comm->unfinished == 0 && now_ns < comm->left_ns + STANDBY_NS))
+		return;
+	attachment->ops->polled(attachment, polled);
+	progress(comm, now_ns);
+	comm->watched = !comm_is_over(comm);
+	if (comm->watched)
+		comm->visit_ns = attachment->ops->arm(attachment) ? comm->deadline_ns : 0;
+	else
+		comm->visit_ns = TIME_NEVER;
+}
+
+uint64_t comm_serve(struct sumwire_comm *comm, struct pollfd fds[ATTACHMENT_FDS])
+{
+	uint64_t now_ns = clock_now_ns();
+	bool due = now_ns >= comm->visit_ns;
+
+	for (unsigned i = 0; i < ATTACHMENT_FDS; i++)
+		due |= fds[i].revents != 0;
+	if (due) {
+		/* Stand by first: a driver that leaves after the test below then sees that we do.
+		 */
+		comm->watched = false;
+		comm->visit_ns = now_ns + STANDBY_NS;
+		if (!comm->driven) {
+			pthread_mutex_lock(&comm->lock);
+			serve_locked(comm, fds);
+			pthread_mutex_unlock(&comm->lock);
+		}
+	}
+	for (unsigned i = 0; i < ATTACHMENT_FDS; i++)
+		fds[i] = comm->watched ? comm->attachment->fds[i] : (struct pollfd){.fd = -1};
+	return comm->visit_ns;
+}
+
+void comm_detach(struct sumwire_comm *comm)
+{
+	if (comm->attachment)
+		comm->attachment->ops->close(comm->attachment);
+	comm->attachment = NULL;
+	descriptor_close(&comm->done_fd);
+	descriptor_close(&comm->nudge_fd);
+}

@@ -1,0 +1,28 @@
+# Apart from the library, so that tests can reach what it hides.
+attachment_dep = declare_dependency(
+  dependencies: [base_dep, wire_dep],
+  link_with: static_library('attachment',
+    files('attachment.c', 'udp.c', 'vhost.c', 'vhost_user.c'),
+    dependencies: [base_dep, wire_dep],
+  ),
+)
+
+libsumwire = shared_library('sumwire',
+  files('comm.c', 'request.c', 'result.c', 'service.c', 'sumwire.c'),
+  dependencies: [attachment_dep, member_dep, numeric_dep, threads],
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+libsumwire_dep = declare_dependency(
+  link_with: libsumwire,
+  include_directories: include_directories('.'),
+)
+
+install_headers('sumwire.h')
+import('pkgconfig').generate(
+  name: 'sumwire',
+  description: 'Collectives that a Sumwire switch computes',
+  libraries: libsumwire,
+  version: meson.project_version(),
+)

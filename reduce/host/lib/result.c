@@ -1,0 +1,59 @@
+#include "reduce/host/lib/result.h"
+
+struct error *result_error(void)
+{
+	static _Thread_local struct error last;
+
+	return &last;
+}
+
+bool result_check_comm(const struct sumwire_comm *comm)
+{
+	if (!comm)
+		return error_set(result_error(), "the communicator is NULL");
+	if (comm->inherited)
+		return error_set(result_error(),
+				 "tree \"%s\": the communicator was opened before fork and belongs "
+				 "to the parent; open another",
+				 comm->config.name);
+	return true;
+}
+
+enum sumwire_result result_of_fault(const struct sumwire_comm *comm)
+{
+	static const enum sumwire_result codes[WIRE_FAULT_COUNT] = {
+		[WIRE_FAULT_TIMEOUT] = SUMWIRE_ERROR_TIMEOUT,
+		[WIRE_FAULT_MISMATCH] = SUMWIRE_ERROR_MISMATCH,
+		[WIRE_FAULT_REFUSED] = SUMWIRE_ERROR_REFUSED,
+		[WIRE_FAULT_PEER] = SUMWIRE_ERROR_PEER,
+		[WIRE_FAULT_LOCAL] = SUMWIRE_ERROR_SYSTEM,
+	};
+	enum wire_fault fault = member_fault(comm->member);
+
+	if (fault == WIRE_FAULT_NONE)
+		return SUMWIRE_OK;
+	return result_set(comm->aborted ? SUMWIRE_ERROR_ABORTED : codes[fault], "%s",
+			  member_fault_text(comm->member));
+}
+
+const char *sumwire_last_error(void)
+{
+	return result_error()->text;
+}
+
+const char *sumwire_result_name(enum sumwire_result result)
+{
+	static const char *const names[] = {
+		[SUMWIRE_OK] = "ok",
+		[SUMWIRE_IN_PROGRESS] = "in progress",
+		[SUMWIRE_ERROR_INVALID] = "invalid",
+		[SUMWIRE_ERROR_SYSTEM] = "system",
+		[SUMWIRE_ERROR_TIMEOUT] = "timeout",
+		[SUMWIRE_ERROR_MISMATCH] = "mismatch",
+		[SUMWIRE_ERROR_REFUSED] = "refused",
+		[SUMWIRE_ERROR_PEER] = "peer",
+		[SUMWIRE_ERROR_ABORTED] = "aborted",
+	};
+
+	return (unsigned)result < ARRAY_SIZE(names) ? names[result] : "unknown";
+}

@@ -1,0 +1,161 @@
+/*
+ * libsumwire: collectives that a Sumwire switch computes. Build with `pkg-config sumwire`.
+ *
+ * Every rank opens a communicator under one name, and all then make the same calls in the same
+ * order. Any thread may call any function, except that nothing may overlap or follow
+ * sumwire_close on the same communicator.
+ *
+ * SUMWIRE_ERROR_INVALID means that the call did nothing. Any other error of a collective is final:
+ * the communicator's later calls give it again, and what remains is to close it.
+ *
+ * The switch is reached through the vhost-user socket $SUMWIRE_VHOST if that is set, else by UDP on
+ * the interface $SUMWIRE_IFACE. `sumwire lab run` sets both.
+ */
+#ifndef SUMWIRE_H
+#define SUMWIRE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+#define SUMWIRE_RANKS_MAX 4096
+#define SUMWIRE_LANES_MAX 1024
+#define SUMWIRE_COUNT_MAX (UINT64_C(1) << 56) /* elements in one collective */
+
+struct sumwire_comm;
+struct sumwire_request;
+
+enum sumwire_result {
+	SUMWIRE_OK,
+	SUMWIRE_IN_PROGRESS,    /* from sumwire_test alone */
+	SUMWIRE_ERROR_INVALID,  /* a bad argument or environment variable */
+	SUMWIRE_ERROR_SYSTEM,   /* the switch is unreachable or gone, or a resource ran out */
+	SUMWIRE_ERROR_TIMEOUT,  /* a rank or the switch kept silent */
+	SUMWIRE_ERROR_MISMATCH, /* ranks disagree on the size, or on a call */
+	SUMWIRE_ERROR_REFUSED,  /* the switch has no room, the name is taken, or the tree is deleted
+				 */
+	SUMWIRE_ERROR_PEER,     /* another rank died, gave up or closed early */
+	SUMWIRE_ERROR_ABORTED,  /* this rank called sumwire_abort */
+};
+
+enum sumwire_type {
+	SUMWIRE_F32,
+	SUMWIRE_BF16,
+	SUMWIRE_E4M3, /* OCP FP8, with no infinity */
+	SUMWIRE_E5M2,
+	SUMWIRE_F16,
+	SUMWIRE_F64,
+	SUMWIRE_I32,
+	SUMWIRE_I64,
+};
+
+enum sumwire_op {
+	SUMWIRE_SUM,
+	SUMWIRE_MIN,
+	SUMWIRE_MAX,
+	SUMWIRE_AVG,
+};
+
+/* Start from SUMWIRE_OPTIONS_INIT. Zero means the default, in fields that are added later too. */
+struct sumwire_options {
+	size_t struct_size;
+	/* The same text on all ranks, and a new one in every run. Default: $SUMWIRE_JOB. */
+	const char *job;
+	/* How long opening may take, and how long a collective may stand still. Default: 30 s. */
+	uint64_t timeout_ms;
+	/* Chunks in flight, each with room reserved in the switch. Default: the switch's choice. */
+	uint32_t lanes;
+	/* If not zero, an FP8 sum that overflows gives NaN or infinity, not the largest number. */
+	uint32_t no_saturate;
+};
+
+/* clang-format off */
+#define SUMWIRE_OPTIONS_INIT {sizeof(struct sumwire_options), NULL, 0, 0, 0}
+/* clang-format on */
+
+/* Counts run from opening. Bytes are of all frames, with their Ethernet, IP and UDP headers. */
+struct sumwire_stats {
+	const char *transport; /* "vhost" or "udp" */
+	uint64_t tx_frames, tx_bytes;
+	uint64_t rx_frames, rx_bytes;
+	uint64_t chunks;
+	uint64_t retransmissions;
+	uint32_t lanes, mtu;  /* of the tree */
+	uint64_t rx_capacity; /* about how many full frames can wait for this rank without loss */
+};
+
+/*
+ * Joins the tree `name` as one of `size` ranks, and returns when all have joined. A name is 1 to 63
+ * letters, digits, '_', '.' or '-'. `options` may be NULL. On failure *comm is NULL.
+ */
+enum sumwire_result sumwire_open(struct sumwire_comm **comm, const char *name, int rank, int size,
+				 const struct sumwire_options *options);
+
+/*
+ * Finishes the calls that were started, waits a few seconds at most for the other ranks to close,
+ * and frees the communicator with its requests. NULL is allowed.
+ */
+void sumwire_close(struct sumwire_comm *comm);
+
+/*
+ * Fails this rank's calls, also those that other threads wait in. The other ranks get
+ * SUMWIRE_ERROR_PEER with this rank's number and `cause`. The communicator must still be closed.
+ */
+void sumwire_abort(struct sumwire_comm *comm, const char *cause);
+
+/*
+ * Reduces `count` elements of every rank's `input` into every rank's `output`; all get the same
+ * bits. The two are the same pointer or do not overlap, and need no alignment. After an error the
+ * output is undefined.
+ */
+enum sumwire_result sumwire_allreduce(struct sumwire_comm *comm, const void *input, void *output,
+				      uint64_t count, enum sumwire_type type, enum sumwire_op op);
+
+/* Returns when every rank has called it. */
+enum sumwire_result sumwire_barrier(struct sumwire_comm *comm);
+
+/*
+ * The same calls, returning at once. They proceed in the background and finish in the order in
+ * which they started. The buffers are the library's until the request is collected by sumwire_test
+ * or sumwire_wait. On failure *request is NULL.
+ */
+enum sumwire_result sumwire_allreduce_start(struct sumwire_comm *comm, const void *input,
+					    void *output, uint64_t count, enum sumwire_type type,
+					    enum sumwire_op op, struct sumwire_request **request);
+enum sumwire_result sumwire_barrier_start(struct sumwire_comm *comm,
+					  struct sumwire_request **request);
+
+/* SUMWIRE_IN_PROGRESS, or else the call's result, and then the request is freed. */
+enum sumwire_result sumwire_test(struct sumwire_request *request);
+
+/* Waits for the call's result and frees the request. */
+enum sumwire_result sumwire_wait(struct sumwire_request *request);
+
+/*
+ * A descriptor for poll, select or epoll, readable for as long as a finished request has not been
+ * collected. Do not read or close it. -1 for NULL.
+ */
+int sumwire_fd(const struct sumwire_comm *comm);
+
+/* `stats_size` is sizeof(*stats), so that the struct can grow. */
+enum sumwire_result sumwire_get_stats(struct sumwire_comm *comm, struct sumwire_stats *stats,
+				      size_t stats_size);
+
+/* Why this thread's latest failed call failed. It stays valid until the thread's next failure. */
+const char *sumwire_last_error(void);
+
+/* "ok", "timeout"... */
+const char *sumwire_result_name(enum sumwire_result result);
+
+/* Of the library that is loaded, such as "0.1.0". */
+const char *sumwire_version(void);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,243 @@
+/* The bypass attachment: Ethernet frames in memory that is shared with the switch. */
+#include <fcntl.h>
+#include <linux/virtio_net.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "reduce/host/lib/attachment.h"
+#include "reduce/host/lib/descriptor.h"
+#include "reduce/host/lib/vhost_user.h"
+#include "reduce/wire/message.h"
+
+#define QUEUE_SIZE 256
+#define CACHE_LINE 64
+#define NET_HEADER_BYTES sizeof(struct virtio_net_hdr_v1)
+/* Any frame fits one buffer, so a flooded jumbo frame cannot block a rank with a smaller MTU. */
+#define BUFFER_BYTES (NET_HEADER_BYTES + WIRE_ETHERNET_BYTES + 4 + WIRE_MTU_MAX)
+/* A buffer starts this far into a cache line, so that a chunk's payload starts on one. */
+#define BUFFER_SKEW \
+	(2 * CACHE_LINE - NET_HEADER_BYTES - ATTACHMENT_HEADER_BYTES - WIRE_CHUNK_HEADER_BYTES)
+
+struct slot {
+	_Alignas(CACHE_LINE) uint8_t skew[BUFFER_SKEW];
+	uint8_t buffer[BUFFER_BYTES];
+};
+
+/* One queue's part of the shared memory. */
+struct shared_queue {
+	uint8_t rings[QUEUE_SIZE * 32];
+	struct slot slots[QUEUE_SIZE];
+};
+
+struct vhost {
+	struct attachment base;
+	struct vhost_device device;
+	struct shared_queue *shared; /* the device's memory */
+	int socket;
+	struct wire_endpoint address;
+	/* Idle transmit buffers. A stack, so that the one still in cache is used next. */
+	uint16_t idle[QUEUE_SIZE];
+	unsigned idle_count;
+};
+
+enum {
+	POLL_CALL,
+	POLL_SOCKET
+};
+
+static struct vhost *vhost_of(struct attachment *attachment)
+{
+	return CONTAINER_OF(attachment, struct vhost, base);
+}
+
+static uint8_t *frame_of(const struct vhost *vhost, unsigned queue, uint16_t id)
+{
+	return vhost->shared[queue].slots[id].buffer + NET_HEADER_BYTES;
+}
+
+static void *vhost_claim(struct attachment *attachment)
+{
+	struct vhost *vhost = vhost_of(attachment);
+	struct virtqueue *tx = &vhost->device.queues[VHOST_TX];
+
+	for (unsigned n = virtqueue_used(tx); n > 0 && vhost->idle_count < QUEUE_SIZE; n--)
+		vhost->idle[vhost->idle_count++] = virtqueue_take(tx).id;
+	if (vhost->idle_count == 0)
+		return NULL;
+	return frame_of(vhost, VHOST_TX, vhost->idle[vhost->idle_count - 1]) +
+	       ATTACHMENT_HEADER_BYTES;
+}
+
+/* The virtio-net header stays as the memory began, all zero: no offloads. */
+static void vhost_send(struct attachment *attachment, const struct wire_endpoint *to, size_t length)
+{
+	struct vhost *vhost = vhost_of(attachment);
+	struct virtqueue *tx = &vhost->device.queues[VHOST_TX];
+	uint16_t id = vhost->idle[--vhost->idle_count];
+	struct wire_endpoint untagged = *to;
+
+	untagged.vlan = 0;
+	length +=
+		wire_frame_write(frame_of(vhost, VHOST_TX, id), &vhost->address, &untagged, length);
+	tx->ring.desc[id].len = NET_HEADER_BYTES + length;
+	virtqueue_offer(tx, id);
+}
+
+static void vhost_flush(struct attachment *attachment)
+{
+	virtqueue_kick(&vhost_of(attachment)->device.queues[VHOST_TX]);
+}
+
+/* Floods reach us too: ARP, and frames for addresses that the switch has not learnt. */
+static bool find_datagram(const struct vhost *vhost, const uint8_t *frame, size_t buffer_bytes,
+			  struct wire_datagram *datagram)
+{
+	size_t bytes = buffer_bytes - NET_HEADER_BYTES;
+
+	return buffer_bytes >= NET_HEADER_BYTES && buffer_bytes <= BUFFER_BYTES &&
+	       wire_frame_read(frame, bytes, bytes, datagram) == WIRE_FRAME_OURS &&
+	       datagram->from.udp_port == WIRE_UDP_PORT &&
+	       wire_endpoint_equal(&datagram->to, &vhost->address);
+}
+
+static void vhost_receive(struct attachment *attachment, attachment_deliver *deliver, void *context)
+{
+	struct vhost *vhost = vhost_of(attachment);
+	struct virtqueue *rx = &vhost->device.queues[VHOST_RX];
+
+	virtqueue_want_calls(rx, false);
+	for (unsigned n = virtqueue_used(rx); n > 0; n--) {
+		struct vring_used_elem used = virtqueue_take(rx);
+		const uint8_t *frame = frame_of(vhost, VHOST_RX, used.id);
+		struct wire_datagram datagram;
+
+		if (find_datagram(vhost, frame, used.len, &datagram))
+			deliver(context, frame + datagram.offset, datagram.length);
+		virtqueue_offer(rx, used.id);
+	}
+	virtqueue_kick(rx);
+}
+
+static bool vhost_arm(struct attachment *attachment)
+{
+	struct virtqueue *rx = &vhost_of(attachment)->device.queues[VHOST_RX];
+
+	virtqueue_want_calls(rx, true);
+	return virtqueue_used(rx) == 0;
+}
+
+static void vhost_polled(struct attachment *attachment, const struct pollfd fds[ATTACHMENT_FDS])
+{
+	if (fds[POLL_CALL].revents)
+		descriptor_clear(fds[POLL_CALL].fd);
+	if (fds[POLL_SOCKET].revents) {
+		attachment->broken = true;
+		error_format(&attachment->cause, "the switch closed the vhost connection: sumwired "
+						 "has ended, or the port was removed");
+	}
+}
+
+static void vhost_close(struct attachment *attachment)
+{
+	struct vhost *vhost = vhost_of(attachment);
+
+	descriptor_close(&vhost->socket);
+	descriptor_close(&vhost->device.memory_fd);
+	for (unsigned i = 0; i < VHOST_QUEUES; i++) {
+		descriptor_close(&vhost->device.queues[i].kick_fd);
+		descriptor_close(&vhost->device.queues[i].call_fd);
+	}
+	if (vhost->shared)
+		munmap(vhost->shared, vhost->device.memory_bytes);
+	free(vhost);
+}
+
+static const struct attachment_ops vhost_ops = {
+	.name = "vhost",
+	.claim = vhost_claim,
+	.send = vhost_send,
+	.flush = vhost_flush,
+	.receive = vhost_receive,
+	.arm = vhost_arm,
+	.polled = vhost_polled,
+	.close = vhost_close,
+};
+
+/* Sealed, because memory that shrank would raise SIGBUS in the switch. */
+static bool share_memory(struct vhost *vhost, struct error *err)
+{
+	size_t bytes = roundup(VHOST_QUEUES * sizeof(struct shared_queue), (size_t)getpagesize());
+	int fd = memfd_create("sumwire", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	void *memory;
+
+	vhost->device.memory_fd = fd;
+	if (fd < 0 || ftruncate(fd, bytes) < 0 ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+		return error_set(err, "cannot make shared memory: %m");
+	memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
+	if (memory == MAP_FAILED)
+		return error_set(err, "cannot map shared memory: %m");
+	vhost->shared = memory;
+	vhost->device.memory = memory;
+	vhost->device.memory_bytes = bytes;
+	return true;
+}
+
+static bool make_queue(struct vhost *vhost, unsigned index, struct error *err)
+{
+	struct virtqueue *queue = &vhost->device.queues[index];
+	struct shared_queue *shared = &vhost->shared[index];
+
+	vring_init(&queue->ring, QUEUE_SIZE, shared->rings, CACHE_LINE);
+	virtqueue_want_calls(queue, false);
+	for (unsigned id = 0; id < QUEUE_SIZE; id++) {
+		queue->ring.desc[id] = (struct vring_desc){
+			.addr = shared->slots[id].buffer - vhost->device.memory,
+			.len = BUFFER_BYTES,
+			.flags = index == VHOST_RX ? VRING_DESC_F_WRITE : 0,
+		};
+		if (index == VHOST_RX)
+			virtqueue_offer(queue, id);
+		else
+			vhost->idle[vhost->idle_count++] = id;
+	}
+	return descriptor_event(&queue->kick_fd, err) &&
+	       (index == VHOST_TX || descriptor_event(&queue->call_fd, err));
+}
+
+static bool start(struct vhost *vhost, const char *path, uint64_t deadline_ns, struct error *err)
+{
+	if (!share_memory(vhost, err) || !make_queue(vhost, VHOST_RX, err) ||
+	    !make_queue(vhost, VHOST_TX, err))
+		return false;
+	vhost->socket = vhost_user_connect(path, &vhost->device, deadline_ns, err);
+	descriptor_close(&vhost->device.memory_fd);
+	vhost->base.fds[POLL_CALL] =
+		(struct pollfd){.fd = vhost->device.queues[VHOST_RX].call_fd, .events = POLLIN};
+	vhost->base.fds[POLL_SOCKET] = (struct pollfd){.fd = vhost->socket, .events = POLLRDHUP};
+	return vhost->socket >= 0;
+}
+
+struct attachment *vhost_attach(const struct attachment_config *config, uint64_t deadline_ns,
+				struct error *err)
+{
+	const struct virtqueue unopened = {.kick_fd = -1, .call_fd = -1};
+	struct vhost *vhost = malloc(sizeof(*vhost));
+
+	if (!vhost) {
+		error_format(err, "out of memory");
+		return NULL;
+	}
+	*vhost = (struct vhost){
+		.base = {.ops = &vhost_ops, .mtu = config->mtu, .rx_capacity = QUEUE_SIZE},
+		.device = {.memory_fd = -1, .queues = {unopened, unopened}},
+		.socket = -1,
+		.address = config->address,
+	};
+	if (start(vhost, config->vhost_path, deadline_ns, err))
+		return &vhost->base;
+	error_prepend(err, "vhost socket %.200s", config->vhost_path);
+	vhost_close(&vhost->base);
+	return NULL;
+}

@@ -1,0 +1,29 @@
+/*
+ * The front end's half of the vhost-user handshake (QEMU's docs/interop/vhost-user.rst), for a
+ * virtio-net device with one queue pair and no offloads. No state; any thread.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "reduce/host/lib/virtqueue.h"
+
+enum {
+	VHOST_RX,
+	VHOST_TX,
+	VHOST_QUEUES
+};
+
+/* Descriptors address buffers by their offset in `memory`. */
+struct vhost_device {
+	int memory_fd;
+	uint8_t *memory;
+	size_t memory_bytes;
+	struct virtqueue queues[VHOST_QUEUES];
+};
+
+/*
+ * Hands the device to the back end at `path`. Returns the connection, which the caller owns, or -1.
+ * The device runs until either side closes it, and nothing more is said on it.
+ */
+int vhost_user_connect(const char *path, const struct vhost_device *device, uint64_t deadline_ns,
+		       struct error *err);
