@@ -1,0 +1,15 @@
+# The parts that do not depend on how the collective is run.
+perf_dep = declare_dependency(
+  dependencies: [base_dep, numeric_dep, jansson],
+  link_with: static_library('perf',
+    files('file.c', 'options.c', 'report.c', 'tensor.c'),
+    dependencies: [base_dep, numeric_dep, jansson],
+  ),
+)
+
+sumwire_perf_exe = executable('sumwire-perf',
+  files('main.c', 'measure.c'),
+  dependencies: [perf_dep, libsumwire_dep],
+  install: true,
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
+)

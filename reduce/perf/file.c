@@ -1,0 +1,85 @@
+#include "reduce/perf/file.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define PLACEHOLDER "{rank}"
+
+static bool expand(const char *pattern, unsigned rank, char path[PATH_MAX], struct error *err)
+{
+	const char *rest = pattern, *mark;
+	size_t length = 0;
+
+	for (; length < PATH_MAX && (mark = strstr(rest, PLACEHOLDER));
+	     rest = mark + strlen(PLACEHOLDER))
+		length += snprintf(path + length, PATH_MAX - length, "%.*s%u", (int)(mark - rest),
+				   rest, rank);
+	if (length < PATH_MAX)
+		length += snprintf(path + length, PATH_MAX - length, "%s", rest);
+	return length < PATH_MAX || error_set(err, "the path \"%.40s...\" is too long", pattern);
+}
+
+static bool measure(const char *path, enum element_type type, uint64_t *bytes, struct error *err)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return error_set(err, "%m");
+	if (!S_ISREG(status.st_mode))
+		return error_set(err, "not a regular file");
+	*bytes = status.st_size;
+	return *bytes % element_size(type) == 0 ||
+	       error_set(err, "%" PRIu64 " bytes are not whole %s elements of %zu bytes; check -d",
+			 *bytes, element_type_name(type), element_size(type));
+}
+
+static void *load(const char *path, uint64_t bytes, struct error *err)
+{
+	FILE *file = fopen(path, "rbe");
+	void *data = file ? malloc(bytes + 1) : NULL;
+
+	if (!data) {
+		error_format(err, "%m");
+	} else if (fread(data, 1, bytes, file) != bytes) {
+		error_format(err, "it failed or shrank while it was read");
+		free(data);
+		data = NULL;
+	}
+	if (file)
+		fclose(file);
+	return data;
+}
+
+void *file_read(const char *pattern, unsigned rank, enum element_type type, uint64_t *bytes,
+		struct error *err)
+{
+	char path[PATH_MAX];
+	void *data;
+
+	if (!expand(pattern, rank, path, err))
+		return NULL;
+	data = measure(path, type, bytes, err) ? load(path, *bytes, err) : NULL;
+	if (!data)
+		error_prepend(err, "cannot read %.200s", path);
+	return data;
+}
+
+bool file_write(const char *pattern, unsigned rank, const void *data, uint64_t bytes,
+		struct error *err)
+{
+	char path[PATH_MAX];
+	FILE *file;
+	bool written;
+
+	if (!expand(pattern, rank, path, err))
+		return false;
+	file = fopen(path, "wbe");
+	written = file && fwrite(data, 1, bytes, file) == bytes;
+	if (file && fclose(file) != 0)
+		written = false;
+	return written || error_set(err, "cannot write %.200s: %m", path);
+}

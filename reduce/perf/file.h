@@ -1,0 +1,13 @@
+/* A rank's raw tensor file. In a pattern, each "{rank}" stands for the rank. No state; any thread.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "reduce/numeric/element.h"
+
+/* Returns the contents for the caller to free, also of an empty file, or NULL. */
+void *file_read(const char *pattern, unsigned rank, enum element_type type, uint64_t *bytes,
+		struct error *err);
+bool file_write(const char *pattern, unsigned rank, const void *data, uint64_t bytes,
+		struct error *err);

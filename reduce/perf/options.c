@@ -1,0 +1,264 @@
+#include "reduce/perf/options.h"
+
+#include <getopt.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/name.h"
+#include "base/units.h"
+#include "reduce/wire/message.h"
+
+#define UNSET UINT64_MAX
+#define MIN_BYTES_DEFAULT 8
+#define MAX_BYTES_DEFAULT (64 << 20)
+#define RELEASE_HAS "this release has allreduce and barrier, in the switch"
+
+const char perf_usage[] =
+	"Usage: sumwire lab run -- sumwire-perf allreduce|barrier [OPTION]...\n"
+	"Times a collective in the switch and checks every result.\n"
+	"\n"
+	"  -b, --minbytes SIZE     first size (8); 1M is 2^20 bytes\n"
+	"  -e, --maxbytes SIZE     last size (64M)\n"
+	"  -f, --stepfactor N      multiply the size by N (2)\n"
+	"  -i, --stepbytes SIZE    or add SIZE to it\n"
+	"  -n, --iters N           timed iterations (20)\n"
+	"  -w, --warmup_iters N    iterations before those (5)\n"
+	"  -d, --datatype TYPE     f32 (default), bf16, e4m3, e5m2, f16, f64, i32, i64 or all\n"
+	"  -o, --op OP             sum (default), min, max, avg or all\n"
+	"      --in-place          one buffer for input and output\n"
+	"      --no-saturate       FP8 overflow gives NaN or infinity\n"
+	"      --input FILE        reduce raw little-endian files; {rank} stands for the rank\n"
+	"      --output FILE       and write the result\n"
+	"      --tree NAME         the tree to join (one of this job's own)\n"
+	"      --lanes N           chunks in flight (the switch's choice)\n"
+	"      --timeout DURATION  for joining, and for a call that stands still (30s)\n"
+	"      --algo switch       where to reduce\n"
+	"      --json              print JSON\n"
+	"  -h, --help\n"
+	"      --version\n"
+	"\n"
+	"RANK, WORLD_SIZE and SUMWIRE_JOB come from the environment.\n"
+	"Exit status: 0 success, 1 failure or a wrong result, 2 wrong usage.\n";
+
+enum {
+	OPTION_ALGO = 256,
+	OPTION_IN_PLACE,
+	OPTION_INPUT,
+	OPTION_JSON,
+	OPTION_LANES,
+	OPTION_NO_SATURATE,
+	OPTION_OUTPUT,
+	OPTION_TIMEOUT,
+	OPTION_TREE,
+	OPTION_VERSION,
+	OPERAND = 1, /* what getopt calls one when its letters start with '-' */
+};
+
+static const char letters[] = "-:b:c:d:e:f:g:hi:n:o:w:";
+static const struct option words[] = {
+	{"minbytes", required_argument, NULL, 'b'},
+	{"maxbytes", required_argument, NULL, 'e'},
+	{"stepfactor", required_argument, NULL, 'f'},
+	{"stepbytes", required_argument, NULL, 'i'},
+	{"iters", required_argument, NULL, 'n'},
+	{"warmup_iters", required_argument, NULL, 'w'},
+	{"datatype", required_argument, NULL, 'd'},
+	{"op", required_argument, NULL, 'o'},
+	{"check", required_argument, NULL, 'c'},
+	{"ngpus", required_argument, NULL, 'g'},
+	{"help", no_argument, NULL, 'h'},
+	{"algo", required_argument, NULL, OPTION_ALGO},
+	{"in-place", no_argument, NULL, OPTION_IN_PLACE},
+	{"input", required_argument, NULL, OPTION_INPUT},
+	{"json", no_argument, NULL, OPTION_JSON},
+	{"lanes", required_argument, NULL, OPTION_LANES},
+	{"no-saturate", no_argument, NULL, OPTION_NO_SATURATE},
+	{"output", required_argument, NULL, OPTION_OUTPUT},
+	{"timeout", required_argument, NULL, OPTION_TIMEOUT},
+	{"tree", required_argument, NULL, OPTION_TREE},
+	{"version", no_argument, NULL, OPTION_VERSION},
+	{0},
+};
+
+static bool parse_pattern(struct perf_options *options, const char *text, struct error *err)
+{
+	if (!text)
+		return error_set(err, "name a pattern: allreduce or barrier");
+	if (strcasecmp(text, "allreduce") == 0)
+		options->pattern = PERF_ALLREDUCE;
+	else if (strcasecmp(text, "barrier") == 0)
+		options->pattern = PERF_BARRIER;
+	else
+		return error_set(err, "pattern \"%.40s\": " RELEASE_HAS, text);
+	return true;
+}
+
+static bool parse_bytes(const char *text, uint64_t *bytes, struct error *err)
+{
+	return units_parse_size(text, bytes, err) &&
+	       (*bytes <= PERF_BYTES_MAX ||
+		error_set(err, "%.40s is over the limit of 2^50 bytes", text));
+}
+
+static bool parse_types(struct perf_options *options, const char *text, struct error *err)
+{
+	options->first_type = 0;
+	options->last_type = ELEMENT_TYPE_COUNT - 1;
+	if (strcasecmp(text, "all") == 0)
+		return true;
+	if (!element_type_parse(text, &options->first_type, err))
+		return false;
+	options->last_type = options->first_type;
+	return true;
+}
+
+static bool parse_ops(struct perf_options *options, const char *text, struct error *err)
+{
+	options->first_op = 0;
+	options->last_op = ELEMENT_OP_COUNT - 1;
+	if (strcasecmp(text, "all") == 0)
+		return true;
+	if (!element_op_parse(text, &options->first_op, err))
+		return false;
+	options->last_op = options->first_op;
+	return true;
+}
+
+static bool apply(struct perf_options *options, int key, const char *text, struct error *err)
+{
+	switch (key) {
+	case 'b':
+		return parse_bytes(text, &options->min_bytes, err);
+	case 'e':
+		return parse_bytes(text, &options->max_bytes, err);
+	case 'f':
+		return units_parse_count(text, 1, 1024, &options->factor, err);
+	case 'i':
+		return parse_bytes(text, &options->step_bytes, err) &&
+		       (options->step_bytes > 0 || error_set(err, "a step must be above zero"));
+	case 'n':
+		return units_parse_count(text, 1, PERF_ITERATIONS_MAX, &options->iterations, err);
+	case 'w':
+		return units_parse_count(text, 0, PERF_ITERATIONS_MAX, &options->warmups, err);
+	case 'd':
+		return parse_types(options, text, err);
+	case 'o':
+		return parse_ops(options, text, err);
+	case 'c': /* these two are in most command lines that were written for nccl-tests */
+		return strcmp(text, "1") == 0 ||
+		       error_set(err, "results are always checked; use 1");
+	case 'g':
+		return strcmp(text, "1") == 0 || error_set(err, "a process is one rank; use 1");
+	case OPTION_ALGO:
+		return strcasecmp(text, "switch") == 0 ||
+		       error_set(err, "\"%.40s\": " RELEASE_HAS, text);
+	case OPTION_LANES:
+		return units_parse_count(text, 1, WIRE_LANES_MAX, &options->lanes, err);
+	case OPTION_TIMEOUT:
+		return units_parse_duration(text, &options->timeout_ns, err) &&
+		       (options->timeout_ns > 0 || error_set(err, "it must be above zero"));
+	case OPTION_TREE:
+		options->tree = text;
+		return name_check("tree", text, err);
+	case OPTION_INPUT:
+		options->input = text;
+		return true;
+	case OPTION_OUTPUT:
+		options->output = text;
+		return true;
+	default:
+		options->help |= key == 'h';
+		options->version |= key == OPTION_VERSION;
+		options->in_place |= key == OPTION_IN_PLACE;
+		options->json |= key == OPTION_JSON;
+		options->no_saturate |= key == OPTION_NO_SATURATE;
+		return true;
+	}
+}
+
+static bool read_arguments(struct perf_options *options, int argc, char **argv,
+			   const char **pattern, struct error *err)
+{
+	optind = 0;
+	for (int key, at = 1; (key = getopt_long(argc, argv, letters, words, NULL)) != -1;
+	     at = optind) {
+		if (key == '?')
+			return error_set(err, "unknown option %.40s", argv[at]);
+		if (key == ':')
+			return error_set(err, "%.40s needs a value", argv[at]);
+		if (key == OPERAND && *pattern)
+			return error_set(err, "unexpected argument \"%.40s\"", argv[at]);
+		if (key == OPERAND)
+			*pattern = argv[at];
+		else if (!apply(options, key, optarg, err))
+			return error_wrap(err, "%.*s", (int)strcspn(argv[at], "="), argv[at]);
+	}
+	return optind == argc || error_set(err, "unexpected argument \"%.40s\"", argv[optind]);
+}
+
+static bool check_files(const struct perf_options *options, struct error *err)
+{
+	if (!options->input)
+		return !options->output || error_set(err, "--output needs --input");
+	if (options->pattern != PERF_ALLREDUCE)
+		return error_set(err, "--input is for allreduce");
+	if (options->first_type != options->last_type || options->first_op != options->last_op)
+		return error_set(err, "--input needs one type and one operator, not all");
+	if (options->min_bytes != UNSET || options->max_bytes != UNSET ||
+	    options->factor != UNSET || options->step_bytes != UNSET)
+		return error_set(err,
+				 "--input takes its size from the file; drop -b, -e, -f and -i");
+	return true;
+}
+
+static void set_default(uint64_t *option, uint64_t value)
+{
+	if (*option == UNSET)
+		*option = value;
+}
+
+bool perf_options_parse(struct perf_options *options, int argc, char **argv, struct error *err)
+{
+	const char *pattern = NULL;
+
+	*options = (struct perf_options){0};
+	options->min_bytes = options->max_bytes = options->factor = options->step_bytes = UNSET;
+	options->iterations = options->warmups = UNSET;
+	if (!read_arguments(options, argc, argv, &pattern, err))
+		return false;
+	if (options->help || options->version)
+		return true;
+	if (!parse_pattern(options, pattern, err) || !check_files(options, err))
+		return false;
+	set_default(&options->min_bytes, MIN(MIN_BYTES_DEFAULT, options->max_bytes));
+	set_default(&options->max_bytes, MAX(MAX_BYTES_DEFAULT, options->min_bytes));
+	set_default(&options->factor, options->step_bytes == UNSET ? 2 : 1);
+	set_default(&options->step_bytes, 1 << 20);
+	set_default(&options->iterations, options->input ? 1 : 20);
+	set_default(&options->warmups, options->input ? 0 : 5);
+	return options->min_bytes <= options->max_bytes ||
+	       error_set(err, "-b %s is above -e %s", units_size(options->min_bytes).text,
+			 units_size(options->max_bytes).text);
+}
+
+struct perf_case perf_case_first(const struct perf_options *options)
+{
+	uint64_t size = options->pattern == PERF_BARRIER ? 0 : options->min_bytes;
+
+	return (struct perf_case){options->first_type, options->first_op, size};
+}
+
+bool perf_case_next(const struct perf_options *options, struct perf_case *current)
+{
+	if (options->pattern == PERF_BARRIER)
+		return false;
+	current->size = options->factor > 1 ? MAX(current->size * options->factor, 1)
+					    : current->size + options->step_bytes;
+	if (current->size <= options->max_bytes)
+		return true;
+	current->size = options->min_bytes;
+	if (current->op++ < options->last_op)
+		return true;
+	current->op = options->first_op;
+	return current->type++ < options->last_type;
+}

@@ -1,0 +1,39 @@
+/*
+ * Test tensors: each rank's input, and the result that an all-reduce of them must give. Any part
+ * can be made or checked by its byte offset, so nobody has to hold a whole one.
+ *
+ * A tensor repeats with a prime period, which no chunk or window divides, and starts at another
+ * place in it in every iteration. Its values are whole numbers whose sums are exact in the element
+ * type. Expected results are therefore plain integer arithmetic that owes nothing to the fold
+ * kernels, and in FP8 too a sum that lacks a rank, or has one twice, is wrong in every element.
+ *
+ * The caller owns the struct, which is constant once made. Any thread.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "reduce/numeric/element.h"
+
+#define TENSOR_PERIOD 4099 /* elements: more than a tree has ranks, so each can be a maximum */
+
+struct tensor {
+	size_t element_bytes;
+	uint8_t period[TENSOR_PERIOD * sizeof(uint64_t)];
+};
+
+struct tensor_spec {
+	enum element_type type;
+	enum element_op op;
+	uint32_t ranks;
+};
+
+void tensor_init_input(struct tensor *tensor, const struct tensor_spec *spec, uint32_t rank);
+void tensor_init_result(struct tensor *tensor, const struct tensor_spec *spec);
+
+/* Offsets and lengths are in bytes, and hold whole elements. */
+void tensor_read(const struct tensor *tensor, uint64_t iteration, uint64_t offset, void *to,
+		 size_t length);
+/* Returns how many elements of `data` differ from the tensor's. */
+uint64_t tensor_compare(const struct tensor *tensor, uint64_t iteration, uint64_t offset,
+			const void *data, size_t length);
