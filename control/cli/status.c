@@ -80,8 +80,7 @@ static void print_counters(FILE *out, json_t *result)
 			      {"CHUNKS-REDUCED", "chunks_reduced", COLUMN_COUNT},
 			      {"ELEMENTS-SATURATED", "elements_saturated", COLUMN_COUNT},
 			      {"RESULTS-RESENT", "results_resent", COLUMN_COUNT},
-			      {"FLOODED", "flooded", COLUMN_COUNT},
-			      {"ECN-MARKED", "ecn_marked", COLUMN_COUNT}));
+			      {"FLOODED", "flooded", COLUMN_COUNT}));
 	print_by_name(out, json_object_get(result, "pools"),
 		      COLUMNS({"POOL", "name", COLUMN_TEXT}, {"BUFFERS", "size", COLUMN_COUNT},
 			      {"FREE", "free", COLUMN_COUNT}));

@@ -1,0 +1,116 @@
+#include <stdlib.h>
+
+#include "switch/methods/nouns.h"
+
+#define ADDRESS_PARAMS \
+	{"mac", RPC_TEXT, RPC_REQUIRED}, {"vlan", RPC_QUANTITY, RPC_OPTIONAL}, SWITCH_PARAM
+
+struct address_listing {
+	uint32_t node;
+	size_t count, max;
+	struct fdb_status *addresses;
+};
+
+struct address_change {
+	uint32_t node;
+	struct mac mac;
+	uint64_t vlan;
+	const char *port; /* NULL to delete */
+	bool done;
+	struct error *err;
+};
+
+static void copy_addresses(struct fabric *fabric, void *argument, uint64_t now_ns)
+{
+	struct address_listing *listing = argument;
+
+	listing->count = fabric_list_addresses(fabric, listing->node, listing->addresses,
+					       listing->max, now_ns);
+}
+
+/* The table grows while we look, so only a copy with room to spare is known to be whole. */
+static bool fetch_addresses(struct live *live, struct address_listing *listing)
+{
+	listing->count = methods_node_status(live, listing->node).addresses;
+	do {
+		free(listing->addresses);
+		listing->max = 2 * listing->count + 1;
+		listing->addresses = calloc(listing->max, sizeof(*listing->addresses));
+		if (!listing->addresses)
+			return false;
+		live_call(live, copy_addresses, listing);
+	} while (listing->count == listing->max);
+	return true;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	const struct fdb_status *left = a, *right = b;
+
+	if (left->vlan != right->vlan)
+		return left->vlan - right->vlan;
+	return memcmp(left->mac.bytes, right->mac.bytes, sizeof(left->mac.bytes));
+}
+
+static json_t *address_json(const struct fdb_status *address)
+{
+	return json_pack(
+		"{s:s, s:i, s:s, s:b, s:o}", "mac", mac_text(address->mac).text, "vlan",
+		address->vlan, "port", address->port, "static", address->is_static, "age_ns",
+		address->is_static ? json_null() : json_integer((json_int_t)address->age_ns));
+}
+
+static json_t *list_addresses(void *live, json_t *params, struct error *err)
+{
+	struct address_listing listing = {0};
+	json_t *addresses;
+
+	if (!methods_find_node(live, params, &listing.node, err))
+		return NULL;
+	if (!fetch_addresses(live, &listing))
+		return rpc_result(NULL, err);
+	qsort(listing.addresses, listing.count, sizeof(*listing.addresses), compare_addresses);
+	addresses = json_array();
+	for (size_t i = 0; i < listing.count; i++)
+		addresses = methods_append(addresses, address_json(&listing.addresses[i]));
+	free(listing.addresses);
+	return rpc_result(json_pack("{s:s, s:o}", "switch",
+				    live_topology(live)->nodes[listing.node].name, "addresses",
+				    addresses),
+			  err);
+}
+
+static void apply_change(struct fabric *fabric, void *argument, uint64_t now_ns)
+{
+	struct address_change *change = argument;
+
+	if (change->port)
+		change->done = fabric_add_address(fabric, change->node, change->mac, change->vlan,
+						  change->port, now_ns, change->err);
+	else
+		change->done = fabric_delete_address(fabric, change->node, change->mac,
+						     change->vlan, change->err);
+}
+
+static json_t *change_address(void *live, json_t *params, struct error *err)
+{
+	struct address_change change = {.port = rpc_text(params, "port"), .err = err};
+
+	if (!methods_find_node(live, params, &change.node, err) ||
+	    !mac_parse(rpc_text(params, "mac"), &change.mac, err) ||
+	    !methods_read_count(params, "vlan", 0, FDB_VLAN_MAX, &change.vlan, err))
+		return NULL;
+	live_call(live, apply_change, &change);
+	if (!change.done)
+		return NULL;
+	return rpc_result(json_pack("{s:s, s:i, s:s*}", "mac", mac_text(change.mac).text, "vlan",
+				    (int)change.vlan, "port", change.port),
+			  err);
+}
+
+const struct rpc_method fdb_methods[] = {
+	{"fdb.list", list_addresses, RPC_PARAMS(SWITCH_PARAM)},
+	{"fdb.add", change_address, RPC_PARAMS(ADDRESS_PARAMS, {"port", RPC_TEXT, RPC_REQUIRED})},
+	{"fdb.del", change_address, RPC_PARAMS(ADDRESS_PARAMS)},
+	{0},
+};

@@ -1,0 +1,32 @@
+/*
+ * What the files of the methods share. Each method's context is the `struct live`. What the worker
+ * owns is copied out by live_call, into memory that was allocated before, and becomes JSON on the
+ * control thread.
+ */
+#pragma once
+
+#include "switch/methods/methods.h"
+
+#define SWITCH_PARAM \
+	{ \
+		"switch", RPC_TEXT, RPC_OPTIONAL \
+	}
+
+extern const struct rpc_method port_methods[], link_methods[], fdb_methods[], tree_methods[],
+	status_methods[];
+
+/* The switch or host's NIC that the parameter "switch" names, or else the only switch. */
+bool methods_find_node(struct live *live, const json_t *params, uint32_t *node, struct error *err);
+
+/* Leaves `count` as it is if the parameter was not given. */
+bool methods_read_count(const json_t *params, const char *name, uint64_t min, uint64_t max,
+			uint64_t *count, struct error *err);
+
+struct node_status methods_node_status(struct live *live, uint32_t node);
+
+/* Gives the fabric the settings that the topology now has for `count` links from `first`. */
+void methods_apply_links(struct live *live, uint32_t first, uint32_t count);
+
+/* Both take the item and return the container, or free it and return NULL if either is NULL. */
+json_t *methods_append(json_t *array, json_t *item);
+json_t *methods_put(json_t *object, const char *key, json_t *item);

@@ -1,0 +1,167 @@
+#include <stdlib.h>
+
+#include "switch/methods/nouns.h"
+
+#define PORT_PARAM \
+	{ \
+		"port", RPC_TEXT, RPC_REQUIRED \
+	}
+
+struct port_listing {
+	uint32_t node;
+	size_t count;
+	struct port_status ports[NODE_PORTS_MAX];
+};
+
+/* A port on a link is named after the far end. */
+static bool find_link_port(const struct topology *topology, uint32_t node, const char *name,
+			   uint32_t *link)
+{
+	for (*link = 0; *link < topology->link_count; ++*link) {
+		const uint32_t *ends = topology->links[*link].ends;
+
+		if ((ends[0] == node || ends[1] == node) &&
+		    strcmp(topology->nodes[ends[ends[0] == node]].name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static json_t *port_json(const struct port_status *port)
+{
+	json_t *queued = json_object();
+
+	for (enum egress_class class = 0; class < CLASS_COUNT; class ++)
+		queued = methods_put(queued, egress_class_name(class),
+				     json_integer(port->queued_frames[class]));
+	return json_pack("{s:s, s:s, s:b, s:I, s:I, s:I, s:I, s:I, s:o}", "name", port->name,
+			 "spec", port->spec, "up", port->up, "rx_frames",
+			 (json_int_t)port->rx_frames, "rx_bytes", (json_int_t)port->rx_bytes,
+			 "tx_frames", (json_int_t)port->tx_frames, "tx_bytes",
+			 (json_int_t)port->tx_bytes, "drops", (json_int_t)port->drops,
+			 "queued_frames", queued);
+}
+
+static void add_traffic(struct port_status *sum, const struct port_status *port)
+{
+	sum->rx_frames += port->rx_frames;
+	sum->rx_bytes += port->rx_bytes;
+	sum->tx_frames += port->tx_frames;
+	sum->tx_bytes += port->tx_bytes;
+	sum->drops += port->drops;
+	for (enum egress_class class = 0; class < CLASS_COUNT; class ++)
+		sum->queued_frames[class] += port->queued_frames[class];
+}
+
+/* The fabric knows a vhost socket only by its connections, which share its spec. */
+static json_t *socket_json(const struct topology_port *socket, const struct port_listing *listing)
+{
+	struct port_status sum = {.up = !socket->down};
+	json_int_t connections = 0;
+
+	name_copy(sum.name, socket->name);
+	memcpy(sum.spec, socket->spec, sizeof(sum.spec));
+	for (size_t i = 0; i < listing->count; i++) {
+		if (strcmp(listing->ports[i].spec, socket->spec) == 0) {
+			add_traffic(&sum, &listing->ports[i]);
+			connections++;
+		}
+	}
+	return methods_put(port_json(&sum), "connections", json_integer(connections));
+}
+
+static json_t *listing_json(const struct topology *topology, struct port_listing *listing)
+{
+	json_t *ports = json_array();
+	uint32_t link;
+
+	for (size_t i = 0; i < listing->count; i++) {
+		struct port_status *port = &listing->ports[i];
+
+		if (find_link_port(topology, listing->node, port->name, &link))
+			port->up &= !topology->links[link].params.down;
+		ports = methods_append(ports, port_json(port));
+	}
+	for (uint32_t i = 0; i < topology->port_count; i++)
+		if (topology->ports[i].node == listing->node &&
+		    topology->ports[i].kind == PORT_VHOST)
+			ports = methods_append(ports, socket_json(&topology->ports[i], listing));
+	return json_pack("{s:s, s:o}", "switch", topology->nodes[listing->node].name, "ports",
+			 ports);
+}
+
+static void copy_ports(struct fabric *fabric, void *argument, uint64_t now_ns UNUSED)
+{
+	struct port_listing *listing = argument;
+
+	listing->count = fabric_list_ports(fabric, listing->node, listing->ports, NODE_PORTS_MAX);
+}
+
+static json_t *list_ports(void *live, json_t *params, struct error *err)
+{
+	struct port_listing *listing = malloc(sizeof(*listing));
+	json_t *result = NULL;
+
+	if (!listing)
+		return rpc_result(NULL, err);
+	if (methods_find_node(live, params, &listing->node, err)) {
+		live_call(live, copy_ports, listing);
+		result = rpc_result(listing_json(live_topology(live), listing), err);
+	}
+	free(listing);
+	return result;
+}
+
+static json_t *add_port(void *live, json_t *params, struct error *err)
+{
+	struct topology_port port;
+	uint32_t node;
+
+	if (!methods_find_node(live, params, &node, err) ||
+	    !topology_port_parse(live_topology(live), node, rpc_text(params, "port"),
+				 rpc_text(params, "spec"), &port, err) ||
+	    !live_add_port(live, &port, err))
+		return NULL;
+	return rpc_result(json_pack("{s:s, s:s}", "name", port.name, "spec", port.spec), err);
+}
+
+static json_t *set_port(void *live, json_t *params, struct error *err)
+{
+	struct topology *topology = live_topology(live);
+	const char *name = rpc_text(params, "port");
+	bool up = json_is_true(json_object_get(params, "up"));
+	uint32_t node, link;
+
+	if (!methods_find_node(live, params, &node, err))
+		return NULL;
+	/* A link has one state for both its ends, so `link set --up` undoes this, and the reverse.
+	 */
+	if (find_link_port(topology, node, name, &link)) {
+		topology->links[link].params.down = !up;
+		methods_apply_links(live, link, 1);
+	} else if (!live_set_port(live, node, name, up, err)) {
+		return NULL;
+	}
+	return rpc_result(json_pack("{s:s, s:b}", "name", name, "up", up), err);
+}
+
+static json_t *delete_port(void *live, json_t *params, struct error *err)
+{
+	const char *name = rpc_text(params, "port");
+	uint32_t node;
+
+	if (!methods_find_node(live, params, &node, err) ||
+	    !live_remove_port(live, node, name, err))
+		return NULL;
+	return rpc_result(json_pack("{s:s}", "name", name), err);
+}
+
+const struct rpc_method port_methods[] = {
+	{"port.list", list_ports, RPC_PARAMS(SWITCH_PARAM)},
+	{"port.add", add_port,
+	 RPC_PARAMS(PORT_PARAM, {"spec", RPC_TEXT, RPC_REQUIRED}, SWITCH_PARAM)},
+	{"port.set", set_port,
+	 RPC_PARAMS(PORT_PARAM, {"up", RPC_BOOL, RPC_REQUIRED}, SWITCH_PARAM)},
+	{"port.del", delete_port, RPC_PARAMS(PORT_PARAM, SWITCH_PARAM)},
+	{0},
+};
