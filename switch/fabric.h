@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "dataplane/api/message.h"
+#include "dataplane/admin.h"
 #include "switch/eal.h"
 
 struct fabric;
@@ -67,13 +67,6 @@ void fabric_receive(struct fabric *fabric, struct edge *edge, struct rte_mbuf **
 void edge_count_drop(struct edge *edge, enum drop_reason reason, unsigned count);
 
 /* The manager's orders, in three steps so that the worker neither allocates nor frees. */
-
-struct staged_order {
-	struct order *order;
-	struct tree *tree; /* built for a PREPARE, or taken out by an ABORT */
-	bool answered;     /* then `answer` is for the manager */
-	struct report answer;
-};
 
 /* Any thread. Takes the order. */
 void fabric_stage(struct staged_order *staged, struct order *order);

@@ -1,3 +1,10 @@
+fabric_dep = declare_dependency(
+  dependencies: [dataplane_dep, topology_dep],
+  link_with: static_library('fabric', files('eal.c', 'edge.c', 'fabric.c', 'link.c'),
+    dependencies: [base_dep, dpdk, jansson],
+  ),
+)
+
 subdir('virtual')
 subdir('methods')
 subdir('live')

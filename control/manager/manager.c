@@ -1,0 +1,164 @@
+#include "control/manager/manager.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "control/manager/job.h"
+
+struct manager *manager_create(const struct topology *topology, const struct manager_io *io,
+			       struct error *err)
+{
+	struct manager *manager = calloc(1, sizeof(*manager));
+
+	if (!manager) {
+		error_format(err, "no memory for the manager");
+		return NULL;
+	}
+	manager->topology = topology;
+	manager->io = *io;
+	manager->spare_buffers = topology->nodes[plan_switch(topology)].tree_buffers;
+	TAILQ_INIT(&manager->jobs);
+	TAILQ_INIT(&manager->reservations);
+	return manager;
+}
+
+void manager_destroy(struct manager *manager)
+{
+	if (!manager)
+		return;
+	while (!TAILQ_EMPTY(&manager->jobs))
+		job_destroy(manager, TAILQ_FIRST(&manager->jobs));
+	while (!TAILQ_EMPTY(&manager->reservations))
+		reservation_destroy(manager, TAILQ_FIRST(&manager->reservations));
+	free(manager);
+}
+
+static struct job *find_epoch(const struct manager *manager, uint64_t epoch)
+{
+	struct job *job;
+
+	TAILQ_FOREACH(job, &manager->jobs, siblings)
+		if (job->epoch == epoch && job->phase != JOB_FORMING && job->phase != JOB_ENDED)
+			break;
+	return job;
+}
+
+static const char *name_difference(const struct wire_collective *a, const struct wire_collective *b)
+{
+	return a->sequence != b->sequence         ? "their calls"
+	       : a->kind != b->kind               ? "collective"
+	       : a->type != b->type               ? "type"
+	       : a->op != b->op                   ? "operator"
+	       : a->no_saturate != b->no_saturate ? "saturation mode"
+						  : "length";
+}
+
+static void describe_call(const struct wire_collective *call, char *text, size_t size)
+{
+	if (call->kind == WIRE_BARRIER)
+		snprintf(text, size, "call %u is a barrier", call->sequence + 1);
+	else
+		snprintf(text, size, "call %u is an allreduce (%s) of %" PRIu64 " %s%s",
+			 call->sequence + 1, element_op_name(call->op), call->count,
+			 element_type_name(call->type),
+			 call->no_saturate ? ", not saturating" : "");
+}
+
+static void handle_mismatch(struct manager *manager, struct job *job, const struct report *report,
+			    uint64_t now_ns)
+{
+	const uint16_t *ranks = report->mismatch.ranks;
+	const struct wire_collective *calls = report->mismatch.collectives;
+	unsigned low = ranks[1] < ranks[0];
+	char texts[2][96];
+
+	describe_call(&calls[low], texts[0], sizeof(texts[0]));
+	describe_call(&calls[!low], texts[1], sizeof(texts[1]));
+	job_end(manager, job, now_ns, WIRE_FAULT_MISMATCH,
+		"ranks differ in %s: on rank %u %s, but on rank %u %s",
+		name_difference(&calls[0], &calls[1]), ranks[low], texts[0], ranks[!low], texts[1]);
+}
+
+/* A NIC speaks only for its own host, so no other can pass for a member by taking its address. */
+static bool was_behind(const struct manager *manager, const struct seat *seat,
+		       const struct report *gone)
+{
+	const struct topology_node *node = &manager->topology->nodes[gone->node];
+
+	if (node->kind == NODE_SWITCH)
+		return seat->node == gone->node && seat->at.port == gone->from.port;
+	return mac_equal(seat->at.endpoint.mac, gone->from.endpoint.mac) &&
+	       strcmp(seat->host, node->name) == 0;
+}
+
+static void handle_gone(struct manager *manager, const struct report *gone, uint64_t now_ns)
+{
+	struct job *job;
+
+	TAILQ_FOREACH(job, &manager->jobs, siblings)
+		for (unsigned rank = 0; job_holds_name(job) && rank < job->size; rank++)
+			if (job->seats[rank].taken && was_behind(manager, &job->seats[rank], gone))
+				job_lose_seat(manager, job, rank,
+					      "is gone: its process ended without closing, or its "
+					      "port was removed",
+					      now_ns);
+}
+
+void manager_report(struct manager *manager, const struct report *report, uint64_t now_ns)
+{
+	struct job *job;
+
+	if (report->kind == REPORT_DATAGRAM)
+		joining_receive(manager, report, now_ns);
+	else if (report->kind == REPORT_GONE)
+		handle_gone(manager, report, now_ns);
+	else if (!(job = find_epoch(manager, report->epoch)))
+		return;
+	else if (report->kind == REPORT_MISMATCH)
+		handle_mismatch(manager, job, report, now_ns);
+	else
+		install_advance(manager, job, report, now_ns);
+}
+
+static void expire_leases(struct manager *manager, struct job *job, uint64_t now_ns)
+{
+	for (unsigned rank = 0; rank < job->size; rank++)
+		if (job->seats[rank].taken && job->seats[rank].expires_ns <= now_ns)
+			job_lose_seat(manager, job, rank,
+				      "let its lease run out: it died, is stopped or is cut off",
+				      now_ns);
+	job_schedule(manager, job);
+}
+
+uint64_t manager_step(struct manager *manager, uint64_t now_ns)
+{
+	struct heap_node *timer;
+
+	while ((timer = heap_pop(&manager->timers, now_ns))) {
+		struct job *job = CONTAINER_OF(timer, struct job, timer);
+
+		if (job_holds_name(job))
+			expire_leases(manager, job, now_ns);
+		else
+			job_destroy(manager, job);
+	}
+	return heap_deadline(&manager->timers);
+}
+
+bool manager_delete(struct manager *manager, const char *name, uint64_t now_ns, struct error *err)
+{
+	struct reservation *reservation = reservation_find(manager, name);
+	struct job *job = job_holding(manager, name);
+
+	if (!name_check("tree", name, err))
+		return false;
+	if (!job && !reservation)
+		return error_set(err, "there is no tree \"%s\"; `sumwire tree list` shows them",
+				 name);
+	if (job)
+		job_end(manager, job, now_ns, WIRE_FAULT_REFUSED, "it was deleted by the operator");
+	if (reservation)
+		reservation_destroy(manager, reservation);
+	return true;
+}

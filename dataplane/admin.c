@@ -1,0 +1,140 @@
+#include "dataplane/admin.h"
+
+#include "dataplane/local.h"
+
+static bool prepare(struct node *node, struct staged_order *staged, struct error *err)
+{
+	if (!staged->tree)
+		return error_set(err, "it is out of memory");
+	if (!trees_prepare(node, staged->tree, err))
+		return false;
+	staged->tree = NULL;
+	return true;
+}
+
+void node_obey(struct node *node, struct staged_order *staged, uint64_t now_ns)
+{
+	const struct order *order = staged->order;
+	struct report *answer = &staged->answer;
+
+	answer->node = order->node;
+	answer->epoch = order->epoch;
+	staged->answered = order->kind == ORDER_PREPARE || order->kind == ORDER_COMMIT;
+	switch (order->kind) {
+	case ORDER_PREPARE:
+		answer->kind =
+			prepare(node, staged, &answer->refusal) ? REPORT_PREPARED : REPORT_REFUSED;
+		break;
+	case ORDER_COMMIT:
+		answer->kind = trees_commit(node, order->epoch, &answer->refusal) ? REPORT_COMMITTED
+										  : REPORT_REFUSED;
+		break;
+	case ORDER_ABORT:
+		staged->tree = trees_remove(node, order->epoch);
+		break;
+	case ORDER_SEND:
+		local_send(node, &order->attachments[0], order->datagram.bytes,
+			   order->datagram.length, NULL, now_ns);
+		break;
+	}
+}
+
+bool node_set_ports_up(struct node *node, const char *name, bool up)
+{
+	struct port *port;
+	bool found = false;
+
+	TAILQ_FOREACH(port, &node->ports, siblings) {
+		if (strcmp(port->status.name, name) != 0 && strcmp(port->host, name) != 0)
+			continue;
+		found = true;
+		port->status.up = up;
+		if (!up) {
+			port_drop_queued(port, DROP_PORT_DOWN);
+			fdb_flush_port(&node->fdb, port_slot(port), false);
+		}
+	}
+	return found;
+}
+
+bool node_add_address(struct node *node, struct mac mac, uint16_t vlan, const char *port_name,
+		      uint64_t now_ns, struct error *err)
+{
+	struct port *port;
+
+	TAILQ_FOREACH(port, &node->ports, siblings)
+		if (strcmp(port->status.name, port_name) == 0)
+			break;
+	if (!port)
+		return error_set(err, "there is no port \"%s\"; `sumwire port list` shows them",
+				 port_name);
+	if (!fdb_pin(&node->fdb, fdb_key(mac, vlan), port_slot(port), now_ns))
+		return error_set(err,
+				 "%s: its set in the table is full of static entries; delete some",
+				 mac_text(mac).text);
+	return true;
+}
+
+bool node_delete_address(struct node *node, struct mac mac, uint16_t vlan, uint64_t now_ns,
+			 struct error *err)
+{
+	struct fdb_entry *entry = fdb_find(&node->fdb, fdb_key(mac, vlan), now_ns);
+
+	if (!entry)
+		return error_set(err,
+				 "%s is not known in VLAN %u; `sumwire fdb list` shows what is",
+				 mac_text(mac).text, vlan);
+	*entry = (struct fdb_entry){0};
+	return true;
+}
+
+size_t node_list_ports(const struct node *node, struct port_status *ports, size_t max)
+{
+	size_t count = 0;
+
+	for (const struct port *port = TAILQ_FIRST(&node->ports); port && count < max;
+	     port = TAILQ_NEXT(port, siblings), count++) {
+		ports[count] = port->status;
+		for (unsigned class = 0; class < CLASS_COUNT; class ++)
+			ports[count].queued_frames[class] = port->queues[class].frames;
+	}
+	return count;
+}
+
+size_t node_list_addresses(const struct node *node, struct fdb_status *addresses, size_t max,
+			   uint64_t now_ns)
+{
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < node->fdb.size && count < max; i++) {
+		const struct fdb_entry *entry = &node->fdb.entries[i];
+
+		if (!fdb_entry_is_live(&node->fdb, entry, now_ns))
+			continue;
+		addresses[count] = (struct fdb_status){
+			.mac = fdb_entry_mac(entry),
+			.vlan = fdb_entry_vlan(entry),
+			.is_static = entry->is_static,
+			.age_ns = fdb_entry_age_ns(entry, now_ns),
+		};
+		memcpy(addresses[count++].port, node->slots[entry->port]->status.name, NAME_SIZE);
+	}
+	return count;
+}
+
+struct node_status node_status(const struct node *node, uint64_t now_ns)
+{
+	struct node_status status = node->status;
+
+	for (uint32_t i = 0; i < node->fdb.size; i++)
+		status.addresses += fdb_entry_is_live(&node->fdb, &node->fdb.entries[i], now_ns);
+	for (unsigned class = 0; class < CLASS_COUNT; class ++) {
+		const struct budget *edges = &node->budgets[class];
+		const struct budget *uplink = &node->uplink_budgets[class];
+
+		status.class_buffers_used[class] = edges->used + uplink->used;
+		status.class_buffers_budget[class] = edges->limit + uplink->limit;
+	}
+	trees_add_status(node, &status);
+	return status;
+}

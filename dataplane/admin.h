@@ -1,0 +1,29 @@
+/* What a node is told and asked between bursts: orders, settings and status. Its worker only. */
+#pragma once
+
+#include "dataplane/api/message.h"
+#include "dataplane/api/status.h"
+
+struct node;
+
+/* An order with what it needs allocated beforehand, and what it leaves to be freed afterwards. */
+struct staged_order {
+	struct order *order;
+	struct tree *tree; /* built for a PREPARE, or taken out by an ABORT */
+	bool answered;     /* then `answer` is for the manager */
+	struct report answer;
+};
+
+void node_obey(struct node *node, struct staged_order *staged, uint64_t now_ns);
+
+/* Every port whose name or host is `name`. False if there is none. */
+bool node_set_ports_up(struct node *node, const char *name, bool up);
+bool node_add_address(struct node *node, struct mac mac, uint16_t vlan, const char *port_name,
+		      uint64_t now_ns, struct error *err);
+bool node_delete_address(struct node *node, struct mac mac, uint16_t vlan, uint64_t now_ns,
+			 struct error *err);
+
+struct node_status node_status(const struct node *node, uint64_t now_ns);
+size_t node_list_ports(const struct node *node, struct port_status *ports, size_t max);
+size_t node_list_addresses(const struct node *node, struct fdb_status *addresses, size_t max,
+			   uint64_t now_ns);

@@ -1,0 +1,98 @@
+#include "dataplane/fdb.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "base/rng.h"
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+	      "fdb_key puts the address in the low bytes");
+
+/* About a millisecond. An entry is written once a tick, not once a frame. */
+#define TICK_SHIFT 20
+
+bool fdb_init(struct fdb *fdb, uint32_t size, uint64_t ageing_ns)
+{
+	*fdb = (struct fdb){
+		.entries = calloc(size, sizeof(*fdb->entries)),
+		.size = size,
+		.ageing_ticks = ageing_ns >> TICK_SHIFT,
+	};
+	return fdb->entries;
+}
+
+void fdb_free(struct fdb *fdb)
+{
+	free(fdb->entries);
+}
+
+uint64_t fdb_entry_age_ns(const struct fdb_entry *entry, uint64_t now_ns)
+{
+	return ((now_ns >> TICK_SHIFT) - entry->seen_ticks) << TICK_SHIFT;
+}
+
+bool fdb_entry_is_live(const struct fdb *fdb, const struct fdb_entry *entry, uint64_t now_ns)
+{
+	return entry->key && (entry->is_static ||
+			      (now_ns >> TICK_SHIFT) - entry->seen_ticks <= fdb->ageing_ticks);
+}
+
+static struct fdb_entry *set_of(const struct fdb *fdb, uint64_t key)
+{
+	return &fdb->entries[hash_mix(key) * FDB_WAYS & (fdb->size - 1)];
+}
+
+static struct fdb_entry *match(struct fdb_entry *set, uint64_t key)
+{
+	for (unsigned way = 0; way < FDB_WAYS; way++)
+		if (set[way].key == key)
+			return &set[way];
+	return NULL;
+}
+
+struct fdb_entry *fdb_find(const struct fdb *fdb, uint64_t key, uint64_t now_ns)
+{
+	struct fdb_entry *entry = match(set_of(fdb, key), key);
+
+	return entry && fdb_entry_is_live(fdb, entry, now_ns) ? entry : NULL;
+}
+
+/* The key's entry, else a free one, else the oldest that was learned. */
+static struct fdb_entry *place(const struct fdb *fdb, uint64_t key)
+{
+	struct fdb_entry *set = set_of(fdb, key);
+	struct fdb_entry *best = match(set, key);
+
+	if (best || (best = match(set, 0)))
+		return best;
+	for (unsigned way = 0; way < FDB_WAYS; way++)
+		if (!set[way].is_static && (!best || set[way].seen_ticks < best->seen_ticks))
+			best = &set[way];
+	return best;
+}
+
+void fdb_learn(struct fdb *fdb, uint64_t key, uint16_t port, uint64_t now_ns)
+{
+	struct fdb_entry *entry = place(fdb, key);
+	uint64_t ticks = now_ns >> TICK_SHIFT;
+
+	if (entry && !entry->is_static &&
+	    (entry->key != key || entry->port != port || entry->seen_ticks != ticks))
+		*entry = (struct fdb_entry){.key = key, .seen_ticks = ticks, .port = port};
+}
+
+bool fdb_pin(struct fdb *fdb, uint64_t key, uint16_t port, uint64_t now_ns)
+{
+	struct fdb_entry *entry = place(fdb, key);
+
+	if (entry)
+		*entry = (struct fdb_entry){key, now_ns >> TICK_SHIFT, true, port};
+	return entry;
+}
+
+void fdb_flush_port(struct fdb *fdb, uint16_t port, bool static_too)
+{
+	for (struct fdb_entry *entry = fdb->entries; entry < fdb->entries + fdb->size; entry++)
+		if (entry->key && entry->port == port && (static_too || !entry->is_static))
+			*entry = (struct fdb_entry){0};
+}

@@ -1,0 +1,57 @@
+/*
+ * A node's forwarding table: (VLAN, address) to port. It has a fixed size and is set-associative,
+ * so a flood of new addresses evicts the oldest of a set and nothing allocates. Entries age when
+ * they are looked at; no timer sweeps them. Embedded in its node and used by that node's worker.
+ */
+#pragma once
+
+#include "base/address.h"
+
+#define FDB_WAYS 8
+
+struct fdb_entry {
+	uint64_t key; /* 0 when free */
+	uint64_t seen_ticks : 47, is_static : 1, port : 16;
+};
+
+struct fdb {
+	struct fdb_entry *entries;
+	uint32_t size;
+	uint64_t ageing_ticks;
+};
+
+/* `size` is a power of two. */
+bool fdb_init(struct fdb *fdb, uint32_t size, uint64_t ageing_ns);
+void fdb_free(struct fdb *fdb);
+
+static inline uint64_t fdb_key(struct mac mac, uint16_t vlan)
+{
+	uint64_t key = (uint64_t)(0x8000 | vlan) << 48;
+
+	memcpy(&key, mac.bytes, sizeof(mac.bytes));
+	return key;
+}
+
+static inline struct mac fdb_entry_mac(const struct fdb_entry *entry)
+{
+	struct mac mac;
+
+	memcpy(mac.bytes, &entry->key, sizeof(mac.bytes));
+	return mac;
+}
+
+static inline uint16_t fdb_entry_vlan(const struct fdb_entry *entry)
+{
+	return entry->key >> 48 & 0xfff;
+}
+
+bool fdb_entry_is_live(const struct fdb *fdb, const struct fdb_entry *entry, uint64_t now_ns);
+uint64_t fdb_entry_age_ns(const struct fdb_entry *entry, uint64_t now_ns);
+
+struct fdb_entry *fdb_find(const struct fdb *fdb, uint64_t key, uint64_t now_ns);
+/* Never moves a static entry. */
+void fdb_learn(struct fdb *fdb, uint64_t key, uint16_t port, uint64_t now_ns);
+/* False if static entries fill the key's set. */
+bool fdb_pin(struct fdb *fdb, uint64_t key, uint16_t port, uint64_t now_ns);
+/* Forgets what was learned on a port, and with `static_too` what was pinned there. */
+void fdb_flush_port(struct fdb *fdb, uint16_t port, bool static_too);

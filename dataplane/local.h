@@ -1,0 +1,16 @@
+/*
+ * The switch as an end point of the reduction protocol: datagrams for it are checked and go to a
+ * tree or to the manager, and its own are framed and queued. The node's worker only.
+ */
+#pragma once
+
+#include "dataplane/node.h"
+
+/* Takes the frame. */
+void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame,
+		   const struct wire_datagram *datagram, uint64_t now_ns);
+
+/* Sends a copy of `length` bytes, and behind them the data of `payload`, if any, which is shared.
+ */
+void local_send(struct node *node, const struct attachment *to, const void *bytes, size_t length,
+		struct rte_mbuf *payload, uint64_t now_ns);

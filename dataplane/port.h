@@ -1,0 +1,76 @@
+/*
+ * A node's port and its egress: a queue for each class, each paid for from that class's budget,
+ * served by start-time fair queueing. The driver embeds the port in whatever lies behind it, and
+ * takes frames from it at that thing's pace. The node's worker only.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "dataplane/pools.h"
+
+/* Buffers that the queues of one class share. A frame is charged until it has left the link. */
+struct budget {
+	uint32_t used, limit;
+};
+
+struct egress_queue {
+	struct rte_mbuf *head, *tail;
+	uint32_t frames, buffers;
+	uint64_t start_tag;
+};
+
+struct port {
+	/* The driver's to set. */
+	struct port_status status; /* its name, spec and `up`; the counters are the node's */
+	char host[NAME_SIZE];
+	bool uplink;          /* a NIC's link */
+	bool takes_checksums; /* partial ones */
+	bool takes_uncut;     /* frames before segmentation */
+	/* Called when a frame enters an empty egress. */
+	void (*wake)(struct port *port, uint64_t now_ns);
+
+	struct node *node;
+	uint32_t id; /* its slot in the low 16 bits, and above them a count that tells reuse */
+	TAILQ_ENTRY(port) siblings;
+	struct budget *budgets; /* one for each class */
+	struct egress_queue queues[CLASS_COUNT];
+	uint64_t served_tag;
+	uint8_t offered_classes; /* a NIC's edge: the classes that its last burst sent up */
+	uint64_t control_due_ns; /* paces what it sends to the manager */
+};
+
+static inline uint16_t port_slot(const struct port *port)
+{
+	return port->id & 0xffff;
+}
+
+static inline bool port_has_frames(const struct port *port)
+{
+	for (unsigned class = 0; class < CLASS_COUNT; class ++)
+		if (port->queues[class].head)
+			return true;
+	return false;
+}
+
+/* Takes the frame: finishes what the port cannot carry unfinished, and queues or drops it. */
+void port_enqueue(struct port *port, struct rte_mbuf *frame, enum egress_class class,
+		  uint64_t now_ns);
+
+/* The next frame, or NULL. It stays charged until port_uncharge is given a copy of its place. */
+struct rte_mbuf *port_dequeue(struct port *port);
+
+static inline void port_uncharge(struct port *port, const struct frame_place *place)
+{
+	port->budgets[place->class].used -= place->buffers;
+}
+
+/* Whether an uplink is too full to take another burst of these classes. */
+bool port_is_backed_up(const struct port *port, unsigned classes);
+
+void port_count_drop(struct port *port, enum drop_reason reason, unsigned count);
+/* Frees a frame that is not charged. */
+void port_drop(struct port *port, struct rte_mbuf *frame, enum drop_reason reason);
+/* Frees a frame that was dequeued. */
+void port_drop_charged(struct port *port, struct rte_mbuf *frame, enum drop_reason reason);
+void port_drop_queued(struct port *port, enum drop_reason reason);

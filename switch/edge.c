@@ -1,0 +1,135 @@
+/* An edge: the outlet behind which a driver puts a device. */
+#include <stdio.h>
+
+#include "switch/outlet.h"
+
+#define RETRY_MIN_NS (20 * NS_PER_US)
+#define RETRY_MAX_NS (200 * NS_PER_MS)
+
+struct edge {
+	struct outlet outlet;
+	unsigned (*transmit)(void *device, struct rte_mbuf **frames, unsigned count);
+	void *device;
+	/* Out of the queues, but not yet taken by the device. */
+	struct rte_mbuf *offered[FRAME_BURST];
+	unsigned offered_count;
+	uint64_t stuck_since_ns;
+};
+
+static void wake(struct port *port, uint64_t now_ns)
+{
+	struct edge *edge = CONTAINER_OF(port, struct edge, outlet.port);
+
+	if (!edge->offered_count)
+		outlet_schedule(&edge->outlet, now_ns);
+}
+
+/* Returns how many frames the device took. */
+static unsigned offer(struct edge *edge)
+{
+	struct port *port = &edge->outlet.port;
+	struct frame_place places[FRAME_BURST];
+	uint32_t lengths[FRAME_BURST];
+	unsigned count = edge->offered_count;
+
+	for (unsigned i = 0; i < count; i++) {
+		places[i] = *frame_place(edge->offered[i]);
+		lengths[i] = edge->offered[i]->pkt_len;
+	}
+
+	unsigned taken = count ? edge->transmit(edge->device, edge->offered, count) : 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		if (i < taken) {
+			port_uncharge(port, &places[i]);
+			port->status.tx_bytes += lengths[i];
+		} else {
+			edge->offered[i - taken] = edge->offered[i];
+		}
+	}
+	port->status.tx_frames += taken;
+	edge->offered_count -= taken;
+	return taken;
+}
+
+static void serve(struct task *task, uint64_t now_ns)
+{
+	struct edge *edge = CONTAINER_OF(task, struct edge, outlet.task);
+	struct port *port = &edge->outlet.port;
+	bool was_stuck = edge->offered_count;
+	struct rte_mbuf *frame;
+
+	while (!was_stuck && edge->offered_count < FRAME_BURST && (frame = port_dequeue(port)))
+		edge->offered[edge->offered_count++] = frame;
+	if (offer(edge) || !was_stuck)
+		edge->stuck_since_ns = now_ns;
+	/* A reader that has been stopped for long costs little, and one that is back is not kept.
+	 */
+	if (edge->offered_count)
+		outlet_schedule(&edge->outlet, now_ns + CLAMP((now_ns - edge->stuck_since_ns) / 8,
+							      RETRY_MIN_NS, RETRY_MAX_NS));
+	else if (port_has_frames(port))
+		outlet_schedule(&edge->outlet, now_ns);
+}
+
+struct edge *edge_create(const struct edge_config *config, struct error *err)
+{
+	struct edge *edge = malloc(sizeof(*edge));
+
+	if (!edge) {
+		error_format(err, "port \"%s\": out of memory", config->name);
+		return NULL;
+	}
+	*edge = (struct edge){
+		.outlet.port.status.up = !config->down,
+		.outlet.port.takes_checksums = config->offloads,
+		.outlet.port.takes_uncut = config->offloads,
+		.outlet.port.wake = wake,
+		.outlet.task.run = serve,
+		.transmit = config->transmit,
+		.device = config->device,
+	};
+
+	struct port *port = &edge->outlet.port;
+
+	name_copy(port->status.name, config->name);
+	name_copy(port->host, config->host ? config->host : config->name);
+	snprintf(port->status.spec, sizeof(port->status.spec), "%s", config->spec);
+	return edge;
+}
+
+void edge_destroy(struct edge *edge)
+{
+	free(edge);
+}
+
+bool edge_plug(struct edge *edge, struct fabric_node *owner, struct error *err)
+{
+	edge->outlet.owner = owner;
+	return node_attach(&owner->node, &edge->outlet.port, err);
+}
+
+void edge_unplug(struct edge *edge, uint64_t now_ns)
+{
+	struct port *port = &edge->outlet.port;
+
+	while (edge->offered_count)
+		port_drop_charged(port, edge->offered[--edge->offered_count], DROP_PORT_DOWN);
+	outlet_schedule(&edge->outlet, TIME_NEVER);
+	node_detach(port->node, port, now_ns);
+}
+
+struct outlet *edge_outlet(struct edge *edge)
+{
+	return &edge->outlet;
+}
+
+bool edge_has_room(const struct edge *edge)
+{
+	return node_has_room(edge->outlet.port.node, &edge->outlet.port);
+}
+
+void edge_count_drop(struct edge *edge, enum drop_reason reason, unsigned count)
+{
+	port_count_drop(&edge->outlet.port, reason, count);
+}

@@ -1,0 +1,183 @@
+#include "switch/link.h"
+
+#include <rte_ether.h>
+
+#include "dataplane/offload.h"
+
+#define GAP_BYTES 24 /* the check sequence, the preamble and the gap between frames */
+
+static void reschedule(struct link_end *end, uint64_t now_ns)
+{
+	uint64_t send_ns =
+		port_has_frames(&end->outlet.port) ? MAX(end->free_ns, now_ns) : TIME_NEVER;
+
+	outlet_schedule(&end->outlet, MIN(send_ns, heap_deadline(&end->flying)));
+}
+
+static void wake(struct port *port, uint64_t now_ns)
+{
+	reschedule(CONTAINER_OF(port, struct link_end, outlet.port), now_ns);
+}
+
+static void occupy(struct link_end *end, uint32_t bytes, uint64_t now_ns)
+{
+	uint64_t rate_bps = end->link->params.rate_bps;
+
+	if (now_ns > end->free_ns) {
+		end->free_ns = now_ns;
+		end->carry = 0;
+	}
+	if (rate_bps) {
+		uint64_t scaled = (uint64_t)(bytes + GAP_BYTES) * 8 * NS_PER_S + end->carry;
+
+		end->free_ns += scaled / rate_bps;
+		end->carry = scaled % rate_bps;
+	}
+}
+
+static void launch(struct link_end *end, struct rte_mbuf *frame)
+{
+	const struct link_params *params = &end->link->params;
+	uint64_t jitter_ns = params->jitter_ns ? rng_below(&end->rng, params->jitter_ns + 1) : 0;
+
+	heap_set(&end->flying, &frame_place(frame)->arrival,
+		 end->free_ns + params->delay_ns + jitter_ns);
+}
+
+/* A whole copy, since the receiver may keep or change either. It is charged as the original is. */
+static void duplicate(struct link_end *end, struct rte_mbuf *frame)
+{
+	struct port *port = &end->outlet.port;
+	uint8_t class = frame_place(frame)->class;
+	struct budget *budget = &port->budgets[class];
+	const struct pools *pools = &port->node->pools;
+	struct rte_mempool *pool =
+		frame->pkt_len <= SMALL_BUFFER_BYTES ? pools->small : pools->frames;
+	struct rte_mbuf *copy =
+		budget->used < budget->limit ? rte_pktmbuf_copy(frame, pool, 0, UINT32_MAX) : NULL;
+
+	if (!copy)
+		return;
+	*frame_place(copy) = (struct frame_place){.buffers = 1, .class = class};
+	budget->used++;
+	launch(end, copy);
+}
+
+static void send_frame(struct link_end *end, struct rte_mbuf *frame, uint64_t now_ns)
+{
+	const struct link_params *params = &end->link->params;
+	struct port *port = &end->outlet.port;
+
+	port->status.tx_frames++;
+	port->status.tx_bytes += frame->pkt_len;
+	if (params->down) {
+		port_drop_charged(port, frame, DROP_LINK_DOWN);
+		return;
+	}
+	occupy(end, frame->pkt_len, now_ns);
+	if (params->mtu &&
+	    offload_wire_bytes(frame) > params->mtu + (uint32_t)FRAME_OVERHEAD_BYTES) {
+		port_drop_charged(port, frame, DROP_LINK_MTU);
+	} else if (rng_chance(&end->rng, params->loss)) {
+		port_drop_charged(port, frame, DROP_LINK_LOSS);
+	} else {
+		launch(end, frame);
+		if (rng_chance(&end->rng, params->duplicate))
+			duplicate(end, frame);
+	}
+}
+
+static struct rte_mbuf *land(struct link_end *end, uint64_t now_ns)
+{
+	struct heap_node *arrival = heap_pop(&end->flying, now_ns);
+
+	return arrival ? (struct rte_mbuf *)CONTAINER_OF(arrival, struct frame_place, arrival) - 1
+		       : NULL;
+}
+
+/* One burst each way, measured in buffers, so that the far node drains between bursts. */
+static void serve(struct task *task, uint64_t now_ns)
+{
+	struct link_end *end = CONTAINER_OF(task, struct link_end, outlet.task);
+	struct port *port = &end->outlet.port;
+	struct rte_mbuf *frames[FRAME_BURST], *frame;
+	unsigned count = 0;
+
+	for (unsigned buffers = 0;
+	     buffers < FRAME_BURST && end->free_ns <= now_ns && (frame = port_dequeue(port));) {
+		buffers += frame->nb_segs;
+		send_frame(end, frame, now_ns);
+	}
+	for (unsigned buffers = 0; buffers < FRAME_BURST && (frame = land(end, now_ns));) {
+		buffers += frame->nb_segs;
+		port_uncharge(port, frame_place(frame));
+		frames[count++] = frame;
+	}
+	if (count)
+		outlet_deliver(&end->far->outlet, frames, count, now_ns);
+	reschedule(end, now_ns);
+}
+
+static void drop_flying(struct link_end *end)
+{
+	struct rte_mbuf *frame;
+
+	while ((frame = land(end, TIME_NEVER)))
+		port_drop_charged(&end->outlet.port, frame, DROP_LINK_DOWN);
+}
+
+bool link_connect(struct link *link, struct fabric_node *const nodes[2], const char *const names[2],
+		  struct rng seed, struct error *err)
+{
+	for (unsigned i = 0; i < 2; i++) {
+		struct link_end *end = &link->ends[i];
+		struct port *port = &end->outlet.port;
+
+		*end = (struct link_end){
+			.outlet.port.status = {.spec = "link", .up = true},
+			.outlet.port.uplink = nodes[i]->node.config.is_nic,
+			.outlet.port.takes_checksums = true,
+			.outlet.port.wake = wake,
+			.outlet.task.run = serve,
+			.outlet.owner = nodes[i],
+			.link = link,
+			.far = &link->ends[!i],
+			.rng = {rng_next(&seed)},
+		};
+		name_copy(port->status.name, names[!i]);
+		name_copy(port->host, names[!i]);
+		if (!node_attach(&nodes[i]->node, port, err))
+			return false;
+	}
+	return true;
+}
+
+void link_disconnect(struct link *link, uint64_t now_ns)
+{
+	for (struct link_end *end = link->ends; end < link->ends + 2; end++) {
+		if (!end->outlet.port.node)
+			continue;
+		drop_flying(end);
+		outlet_schedule(&end->outlet, TIME_NEVER);
+		node_detach(end->outlet.port.node, &end->outlet.port, now_ns);
+	}
+}
+
+void link_configure(struct link *link, const struct link_params *params, uint64_t now_ns)
+{
+	bool rate_changed = params->rate_bps != link->params.rate_bps;
+
+	link->params = *params;
+	for (struct link_end *end = link->ends; end < link->ends + 2; end++) {
+		/* Only a link that treats all of a frame's segments alike may carry it uncut. */
+		end->outlet.port.takes_uncut = !params->rate_bps && !params->jitter_ns &&
+					       params->loss == 0 && params->duplicate == 0;
+		if (rate_changed) {
+			end->free_ns = MIN(end->free_ns, now_ns);
+			end->carry = 0;
+		}
+		if (params->down)
+			drop_flying(end);
+		reschedule(end, now_ns);
+	}
+}

@@ -1,0 +1,31 @@
+/*
+ * A link between two nodes. Each direction takes frames from its port at the link's rate, loses or
+ * duplicates some, and hands the rest over after the delay. Frames stay mbufs all the way. A rate
+ * counts each frame plus 24 bytes, and an idle link earns no credit. Private to the fabric.
+ */
+#pragma once
+
+#include "base/rng.h"
+#include "switch/outlet.h"
+
+struct link_end {
+	struct outlet outlet;
+	struct link *link;
+	struct link_end *far;
+	struct rng rng;
+	struct heap flying; /* by time of arrival */
+	uint64_t free_ns;   /* when the last frame will have been sent */
+	uint64_t carry;     /* the fraction of a nanosecond that it left over, times the rate */
+};
+
+struct link {
+	struct link_params params;
+	struct link_end ends[2];
+};
+
+/* Each end's port is named after the other node. */
+bool link_connect(struct link *link, struct fabric_node *const nodes[2], const char *const names[2],
+		  struct rng seed, struct error *err);
+/* A zeroed link may be disconnected too. */
+void link_disconnect(struct link *link, uint64_t now_ns);
+void link_configure(struct link *link, const struct link_params *params, uint64_t now_ns);

@@ -1,0 +1,44 @@
+/*
+ * What the fabric puts behind a node's port: a link, or an edge with a device. Each has one timer
+ * in the fabric's agenda, and takes frames from its port when that fires. Private to the fabric.
+ */
+#pragma once
+
+#include "dataplane/node.h"
+#include "switch/fabric.h"
+
+struct task {
+	struct heap_node timer;
+	void (*run)(struct task *task, uint64_t now_ns);
+};
+
+struct fabric_node {
+	struct node node;
+	struct task task;
+	struct heap *agenda;
+};
+
+struct outlet {
+	struct port port;
+	struct task task;
+	struct fabric_node *owner;
+};
+
+static inline void outlet_schedule(struct outlet *outlet, uint64_t time_ns)
+{
+	heap_set(outlet->owner->agenda, &outlet->task.timer, time_ns);
+}
+
+/* Gives frames that came in through the outlet to its node. */
+static inline void outlet_deliver(struct outlet *outlet, struct rte_mbuf **frames, unsigned count,
+				  uint64_t now_ns)
+{
+	struct fabric_node *owner = outlet->owner;
+
+	node_receive(&owner->node, &outlet->port, frames, count, now_ns);
+	heap_set(owner->agenda, &owner->task.timer, heap_deadline(&owner->node.trees.timers));
+}
+
+bool edge_plug(struct edge *edge, struct fabric_node *owner, struct error *err);
+void edge_unplug(struct edge *edge, uint64_t now_ns);
+struct outlet *edge_outlet(struct edge *edge);
