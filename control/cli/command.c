@@ -7,7 +7,8 @@
 #include "control/rpc/client.h"
 
 const struct command *const command_groups[] = {
-	port_commands, link_commands, fdb_commands, tree_commands, status_commands, NULL,
+	lab_commands,  port_commands,   link_commands, fdb_commands,
+	tree_commands, status_commands, NULL,
 };
 
 bool command_find_socket(const struct invocation *invocation, char path[PATH_MAX],

@@ -6,7 +6,7 @@ cli_dep = declare_dependency(
   link_with: static_library('cli',
     files(
       'command.c', 'help.c', 'parse.c', 'table.c',
-      'fdb.c', 'link.c', 'port.c', 'status.c', 'tree.c',
+      'fdb.c', 'lab.c', 'link.c', 'port.c', 'status.c', 'tree.c',
     ),
     dependencies: cli_needs,
   ),

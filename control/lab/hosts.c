@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "control/lab/directory.h"
@@ -68,17 +67,6 @@ static bool names_write(const struct lab_hosts *hosts, struct error *err)
 	return fclose(names) == 0 || error_set(err, "%s: %m", path);
 }
 
-/* A host takes four descriptors and each attachment more, where the usual soft limit is 1,024. */
-static void descriptor_limit_raise(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 struct lab_hosts *lab_hosts_create(const char *directory, const struct topology *topology,
 				   struct error *err)
 {
@@ -97,7 +85,6 @@ struct lab_hosts *lab_hosts_create(const char *directory, const struct topology 
 			hosts->nodes[hosts->count++] = topology->nodes[node];
 	hosts->first_node = topology->node_count - hosts->count;
 
-	descriptor_limit_raise();
 	if (lab_namespaces_create(&hosts->namespaces, hosts->nodes, hosts->count, hosts->mtu,
 				  err) &&
 	    place(hosts, directory, err) && names_write(hosts, err))

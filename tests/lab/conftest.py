@@ -20,9 +20,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
-
-from harness import Lab, Sumwire  # noqa: E402
+from harness import Lab, Sumwire
 
 PR_SET_CHILD_SUBREAPER = 36
 

@@ -13,6 +13,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+import pytest
+
 # Far beyond what any step needs, so that only a hang reaches it, also on a loaded machine.
 TIMEOUT_S = 60.0
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
@@ -133,6 +135,10 @@ class Lab(Sumwire):
 
     def address(self, host: str) -> str:
         return str(self.hosts[host]["address"])
+
+    def require_taps(self) -> None:
+        if self.shown["bypass_only"]:
+            pytest.skip(self.shown["warning"])
 
     def exec(self, host: str, *command: object, **options: Any) -> Result:
         return self("lab", "exec", host, "--", *command, **options)

@@ -1,0 +1,13 @@
+/* Finds the programs that were built or installed together with this one. One thread. */
+#pragma once
+
+#include "base/error.h"
+
+/*
+ * Makes sumwire, sumwired and sumwire-perf reachable through this process's PATH. A folder that is
+ * there already keeps its place, so /usr/bin never overtakes the user's own choices.
+ */
+bool lab_programs_expose(struct error *err);
+
+/* The sumwired that belongs to this program, or just "sumwired" for PATH to find. Free it. */
+char *lab_programs_daemon(void);
