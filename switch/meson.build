@@ -8,3 +8,8 @@ fabric_dep = declare_dependency(
 subdir('virtual')
 subdir('methods')
 subdir('live')
+
+sumwired_exe = executable('sumwired', files('arguments.c', 'main.c'),
+  dependencies: [methods_dep, live_dep],
+  install: true,
+)

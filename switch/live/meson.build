@@ -1,4 +1,4 @@
-live_needs = [dataplane_dep, topology_dep, rpc_dep, libevent, threads]
+live_needs = [fabric_dep, lab_dep, manager_dep, rpc_dep, libevent, threads]
 live_dep = declare_dependency(
   dependencies: live_needs,
   link_with: static_library('live',
