@@ -277,12 +277,14 @@ static bool take_option(const struct token *token, struct invocation *invocation
 	if (!find_option(invocation->command, token->option, &option))
 		return error_set(err, "`%s` has no option %s", invocation->command->name,
 				 token->option);
-	if (word_is_flag(&option) && token->text)
-		return error_set(err, "%s takes no value", token->option);
-	if (!word_is_flag(&option) && !token->text)
+	if (word_is_flag(&option)) {
+		if (token->text)
+			return error_set(err, "%s takes no value", token->option);
+		return strcmp(option.name, "json") == 0 ||
+		       store(invocation->params, &option, "", err);
+	}
+	if (!token->text)
 		return error_set(err, "%s needs a value: %s", token->option, option.value);
-	if (strcmp(option.name, "json") == 0)
-		return true;
 	if (strcmp(option.name, "lab") == 0)
 		return take_target(&invocation->lab, &option, token->text, invocation, err);
 	if (strcmp(option.name, "socket") == 0)

@@ -1,0 +1,4 @@
+test('rpc', executable('test_rpc', 'test_rpc.c', dependencies: [rpc_dep, cmocka, threads]),
+  suite: 'unit')
+test('parse', executable('test_parse', 'test_parse.c', dependencies: [cli_dep, cmocka]),
+  suite: 'unit')
