@@ -1,5 +1,7 @@
 fuzz_targets = {
+  'member': member_dep,
   'topology': topology_dep,
+  'wire': wire_dep,
 }
 
 fuzzers = []

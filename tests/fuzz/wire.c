@@ -1,0 +1,43 @@
+/* Any bytes, as a frame and as a datagram. What decodes must encode to something that does too. */
+#include "reduce/wire/message.h"
+#include "tests/fuzz/fuzz.h"
+
+static void check_datagram(const uint8_t *data, size_t size)
+{
+	uint8_t first[WIRE_CONTROL_MAX], second[WIRE_CONTROL_MAX];
+	struct wire_message message;
+	size_t length;
+
+	if (wire_decode(data, size, &message) != WIRE_VALID)
+		return;
+	length = wire_encode(first, &message);
+	if (message.type == WIRE_UP || message.type == WIRE_DOWN) {
+		require(wire_is_bulk(data, size));
+		require(length == WIRE_CHUNK_HEADER_BYTES);
+		require(message.chunk.payload_bytes <= size - length);
+		return;
+	}
+	require(wire_decode(first, length, &message) == WIRE_VALID);
+	require(wire_encode(second, &message) == length && memcmp(first, second, length) == 0);
+}
+
+/* `size` bytes are at hand, of a frame that may go on in other buffers. */
+static void check_frame(const uint8_t *data, size_t size, size_t frame_bytes)
+{
+	struct wire_datagram datagram;
+
+	if (wire_frame_read(data, size, frame_bytes, &datagram) != WIRE_FRAME_OURS)
+		return;
+	require(datagram.offset <= size);
+	require((size_t)datagram.offset + datagram.length <= frame_bytes);
+	if (frame_bytes == size)
+		check_datagram(data + datagram.offset, datagram.length);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	check_datagram(data, size);
+	check_frame(data, size, size);
+	check_frame(data, size, size + WIRE_MTU_MAX);
+	return 0;
+}
