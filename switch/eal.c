@@ -7,13 +7,13 @@
 
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_lcore.h>
 
 #define MIB (UINT64_C(1) << 20)
 #define CACHE_BUFFERS 256
 #define PRIVATE_BYTES RTE_ALIGN(sizeof(struct frame_place), RTE_CACHE_LINE_SIZE)
-/* Never less than DPDK's default, which receive rings assume. */
-#define FRAME_ROOM(mtu) \
-	MAX(RTE_PKTMBUF_HEADROOM + (mtu) + FRAME_OVERHEAD_BYTES + 64, RTE_MBUF_DEFAULT_BUF_SIZE)
+/* NICs count their receive buffers in whole kilobytes. */
+#define FRAME_ROOM(mtu) (RTE_PKTMBUF_HEADROOM + RTE_ALIGN((mtu) + FRAME_OVERHEAD_BYTES + 64, 1024))
 #define SMALL_ROOM (RTE_PKTMBUF_HEADROOM + SMALL_BUFFER_BYTES)
 
 static uint64_t pool_bytes(uint32_t count, size_t room)
@@ -56,9 +56,31 @@ bool eal_start(const struct pool_sizes *sizes, int argument_count, char **argume
 	return true;
 }
 
-/*
- * A stack, so that the buffers in use are the few that are in the cache.
- */
+void eal_stop(void)
+{
+	rte_eal_cleanup();
+}
+
+/* Without such an argument the EAL takes every CPU, which is no wish for any one of them. */
+static bool names_lcores(const char *argument)
+{
+	return strncmp(argument, "-l", 2) == 0 || strncmp(argument, "-c", 2) == 0 ||
+	       strncmp(argument, "--lcores", strlen("--lcores")) == 0;
+}
+
+bool eal_worker_cpus(int argument_count, char **arguments, cpu_set_t *cpus)
+{
+	bool named = false;
+	unsigned lcore;
+
+	for (int i = 0; i < argument_count; i++)
+		named |= names_lcores(arguments[i]);
+	RTE_LCORE_FOREACH(lcore)
+		*cpus = rte_lcore_cpuset(lcore);
+	return named;
+}
+
+/* A stack, so that the buffers in use are the few that are in the cache. */
 static struct rte_mempool *create_pool(const char *kind, uint32_t count, size_t room)
 {
 	static atomic_uint serial;

@@ -19,6 +19,7 @@ struct daemon {
 	struct event *signals;
 	char socket[PATH_MAX];
 	struct rpc_server *server;
+	bool has_eal;
 	struct pools pools;
 	struct live *live;
 };
@@ -93,12 +94,15 @@ static bool start_fabric(struct daemon *daemon, const struct arguments *argument
 			 struct error *err)
 {
 	struct pool_sizes sizes = live_pool_sizes(daemon->topology);
+	cpu_set_t cpus;
+	bool pinned;
 
-	if (!eal_start(&sizes, arguments->eal_count, arguments->eal, err) ||
-	    !pools_create(&daemon->pools, &sizes, err))
+	daemon->has_eal = eal_start(&sizes, arguments->eal_count, arguments->eal, err);
+	if (!daemon->has_eal || !pools_create(&daemon->pools, &sizes, err))
 		return false;
-	daemon->live =
-		live_start(daemon->loop, daemon->topology, daemon->hosts, &daemon->pools, err);
+	pinned = eal_worker_cpus(arguments->eal_count, arguments->eal, &cpus);
+	daemon->live = live_start(daemon->loop, daemon->topology, daemon->hosts, &daemon->pools,
+				  pinned ? &cpus : NULL, err);
 	return daemon->live != NULL;
 }
 
@@ -121,8 +125,10 @@ static void daemon_stop(struct daemon *daemon)
 		rpc_server_destroy(daemon->server);
 	if (daemon->live)
 		live_stop(daemon->live);
-	if (daemon->pools.frames)
+	if (daemon->has_eal) {
 		pools_destroy(&daemon->pools);
+		eal_stop();
+	}
 	if (daemon->signals)
 		event_free(daemon->signals);
 	if (daemon->loop)

@@ -99,7 +99,7 @@ static uint16_t find_id(const char *devargs)
 	struct rte_dev_iterator iterator;
 
 	RTE_ETH_FOREACH_MATCHING_DEV(id, devargs, &iterator)
-	first = MIN(first, id);
+		first = MIN(first, id);
 	return first;
 }
 
@@ -130,6 +130,7 @@ static void release(struct ethdev *ethdev)
 {
 	struct rte_eth_dev_info info;
 
+	rte_eth_promiscuous_disable(ethdev->id);
 	rte_eth_dev_stop(ethdev->id);
 	rte_eth_dev_owner_unset(ethdev->id, ethdev->owner);
 	if (ethdev->probed && rte_eth_dev_info_get(ethdev->id, &info) == 0) {

@@ -117,7 +117,8 @@ static bool open_ports(struct live *live, struct lab_hosts *hosts, struct error 
 	return true;
 }
 
-static bool start_parts(struct live *live, struct event_base *loop, struct error *err)
+static bool start_parts(struct live *live, struct event_base *loop, const cpu_set_t *cpus,
+			struct error *err)
 {
 	live->courier = courier_create(loop, live->topology, err);
 	if (!live->courier)
@@ -126,13 +127,13 @@ static bool start_parts(struct live *live, struct event_base *loop, struct error
 				     &(struct fabric_hooks){courier_report, live->courier}, err);
 	if (!live->fabric)
 		return false;
-	live->worker = worker_start(live->fabric, err);
+	live->worker = worker_start(live->fabric, cpus, err);
 	courier_connect(live->courier, live->worker);
 	return live->worker != NULL;
 }
 
 struct live *live_start(struct event_base *loop, struct topology *topology, struct lab_hosts *hosts,
-			const struct pools *pools, struct error *err)
+			const struct pools *pools, const cpu_set_t *cpus, struct error *err)
 {
 	struct live *live = malloc(sizeof(*live));
 
@@ -145,7 +146,7 @@ struct live *live_start(struct event_base *loop, struct topology *topology, stru
 		.pools = pools,
 		.ethdevs_max = count_ethdevs(topology) + ETHDEVS_SPARE,
 	};
-	if (!start_parts(live, loop, err) || !open_ports(live, hosts, err)) {
+	if (!start_parts(live, loop, cpus, err) || !open_ports(live, hosts, err)) {
 		live_stop(live);
 		return NULL;
 	}

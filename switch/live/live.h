@@ -17,10 +17,11 @@ struct pool_sizes live_pool_sizes(const struct topology *topology);
 
 /*
  * Opens the topology's ports and each host's, and starts the worker. `hosts` is NULL outside a
- * lab. The topology is borrowed, and kept current as ports come and go.
+ * lab, and `cpus` unless the worker is to be pinned. The topology is borrowed, and kept current as
+ * ports come and go.
  */
 struct live *live_start(struct event_base *loop, struct topology *topology, struct lab_hosts *hosts,
-			const struct pools *pools, struct error *err);
+			const struct pools *pools, const cpu_set_t *cpus, struct error *err);
 void live_stop(struct live *live);
 
 struct topology *live_topology(struct live *live);

@@ -321,9 +321,8 @@ static void worker_free(struct worker *worker)
 	free(worker);
 }
 
-static bool spawn(struct worker *worker, struct error *err)
+static bool spawn(struct worker *worker, const cpu_set_t *cpus, struct error *err)
 {
-	const cpu_set_t *cpus = NULL;
 	pthread_attr_t attributes;
 
 	pthread_attr_init(&attributes);
@@ -335,7 +334,7 @@ static bool spawn(struct worker *worker, struct error *err)
 	return failure == 0 || error_set(err, "%s", strerror(failure));
 }
 
-struct worker *worker_start(struct fabric *fabric, struct error *err)
+struct worker *worker_start(struct fabric *fabric, const cpu_set_t *cpus, struct error *err)
 {
 	struct worker *worker = malloc(sizeof(*worker));
 
@@ -351,7 +350,7 @@ struct worker *worker_start(struct fabric *fabric, struct error *err)
 		.callers = PTHREAD_MUTEX_INITIALIZER,
 	};
 	sem_init(&worker->call_done, 0, 0);
-	if (!worker_watch(worker, worker->wake_fd, NULL, err) || !spawn(worker, err)) {
+	if (!worker_watch(worker, worker->wake_fd, NULL, err) || !spawn(worker, cpus, err)) {
 		error_prepend(err, "cannot start the worker");
 		worker_free(worker);
 		return NULL;

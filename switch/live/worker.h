@@ -7,8 +7,8 @@
 
 #include "switch/live/device.h"
 
-/* The fabric is the worker's until it is stopped, with no device attached. */
-struct worker *worker_start(struct fabric *fabric, struct error *err);
+/* The fabric is the worker's until it is stopped, with no device attached. `cpus` may be NULL. */
+struct worker *worker_start(struct fabric *fabric, const cpu_set_t *cpus, struct error *err);
 void worker_stop(struct worker *worker);
 
 typedef void worker_function(struct fabric *fabric, void *argument, uint64_t now_ns);
