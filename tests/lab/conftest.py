@@ -21,6 +21,7 @@ from pathlib import Path
 import pytest
 
 from harness import Lab, Sumwire
+from standalone import Site
 
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -77,3 +78,10 @@ def lab_up(sumwire: Sumwire) -> Iterator[Callable[..., Lab]]:
 def lab(lab_up: Callable[..., Lab]) -> Lab:
     """Three hosts on unlimited links."""
     return lab_up("star:hosts=3")
+
+
+@pytest.fixture
+def site(sumwire: Sumwire) -> Iterator[Site]:
+    """A network namespace for daemons that run alone: site.daemon("iface:one", ...)."""
+    with contextlib.closing(Site(sumwire.env)) as made:
+        yield made
