@@ -114,7 +114,9 @@ static bool read_host_count(struct reader *r, const yaml_node_t *hosts)
 {
 	uint64_t count = list_length(hosts);
 
-	if (hosts && hosts->type != YAML_SEQUENCE_NODE &&
+	if (!hosts)
+		return true;
+	if (hosts->type != YAML_SEQUENCE_NODE &&
 	    (!node_text(hosts) ||
 	     !units_parse_count(node_text(hosts), 0, UINT64_MAX, &count, r->err)))
 		return fail_at(r, hosts, "hosts takes a number or a list; write 2, or [h1, h2]");

@@ -1,4 +1,5 @@
 fuzz_targets = {
+  'manager': manager_dep,
   'member': member_dep,
   'topology': topology_dep,
   'wire': wire_dep,

@@ -34,9 +34,30 @@ static void check_frame(const uint8_t *data, size_t size, size_t frame_bytes)
 		check_datagram(data + datagram.offset, datagram.length);
 }
 
+/* libFuzzer seldom guesses a magic number or a checksum, so its bytes also flip a sound frame's. */
+static void check_flipped(const uint8_t *data, size_t size)
+{
+	uint8_t sound[WIRE_HEADERS_MAX + WIRE_CONTROL_MAX] = {0};
+	const size_t headers = WIRE_ETHERNET_BYTES + WIRE_IP_UDP_BYTES;
+	struct wire_endpoint group = wire_group();
+	uint8_t *frame;
+
+	if (size < headers)
+		return;
+	wire_frame_write(sound, &group, &group, size - headers);
+	wire_encode(sound + headers, &(struct wire_message){.type = WIRE_ACK});
+	frame = malloc(size);
+	require(frame);
+	for (size_t i = 0; i < size; i++)
+		frame[i] = data[i] ^ (i < sizeof(sound) ? sound[i] : 0);
+	check_datagram(frame + headers, size - headers);
+	check_frame(frame, size, size);
+	free(frame);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	check_datagram(data, size);
+	check_flipped(data, size);
 	check_frame(data, size, size);
 	check_frame(data, size, size + WIRE_MTU_MAX);
 	return 0;
