@@ -195,9 +195,13 @@ void job_lose_seat(struct manager *manager, struct job *job, uint16_t rank, cons
 		   uint64_t now_ns)
 {
 	struct seat *seat = &job->seats[rank];
+	bool anyone_left = false;
 
 	seat->gone = true;
-	if (!seat->closing)
+	for (unsigned i = 0; i < job->size; i++)
+		anyone_left |= job->seats[i].taken && !job->seats[i].gone;
+	/* With no lease left to run out, a forming job would keep its name for ever. */
+	if (!seat->closing || !anyone_left)
 		job_end(manager, job, now_ns, WIRE_FAULT_PEER, "rank %u (%s) %s", rank, seat->host,
 			how);
 }
