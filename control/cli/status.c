@@ -29,8 +29,10 @@ static void print_by_name(FILE *out, json_t *objects, const struct column *colum
 		json_object_update(row, object);
 		json_array_append_new(rows, row);
 	}
-	table_print(out, rows, columns);
-	fputc('\n', out);
+	if (json_array_size(rows) > 0) {
+		table_print(out, rows, columns);
+		fputc('\n', out);
+	}
 	json_decref(rows);
 }
 

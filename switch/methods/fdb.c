@@ -92,13 +92,31 @@ static void apply_change(struct fabric *fabric, void *argument, uint64_t now_ns)
 						     change->vlan, change->err);
 }
 
+static bool check_pin(struct live *live, const struct address_change *change, struct error *err)
+{
+	const struct topology_port *port =
+		topology_find_port(live_topology(live), change->node, change->port);
+
+	if (mac_is_group(change->mac) || mac_equal(change->mac, (struct mac){0}))
+		return error_set(err, "%s is no one station's address; pin a unicast one",
+				 mac_text(change->mac).text);
+	if (port && port->kind == PORT_VHOST)
+		return error_set(
+			err,
+			"port \"%s\" is a vhost socket; name one of its connections, which "
+			"`sumwire port list` shows",
+			port->name);
+	return true;
+}
+
 static json_t *change_address(void *live, json_t *params, struct error *err)
 {
 	struct address_change change = {.port = rpc_text(params, "port"), .err = err};
 
 	if (!methods_find_node(live, params, &change.node, err) ||
 	    !mac_parse(rpc_text(params, "mac"), &change.mac, err) ||
-	    !methods_read_count(params, "vlan", 0, FDB_VLAN_MAX, &change.vlan, err))
+	    !methods_read_count(params, "vlan", 0, FDB_VLAN_MAX, &change.vlan, err) ||
+	    (change.port && !check_pin(live, &change, err)))
 		return NULL;
 	live_call(live, apply_change, &change);
 	if (!change.done)
