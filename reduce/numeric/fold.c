@@ -1,101 +1,127 @@
+/* Cuts a fold into the pieces that a kernel is good at: a few sources, and whole tiles. */
 #include "reduce/numeric/fold.h"
 
-#include <fenv.h>
-#include <math.h>
+#include <stdalign.h>
 #include <string.h>
 
-#include "reduce/numeric/convert.h"
+#include "reduce/numeric/float_mode.h"
 #include "reduce/numeric/format.h"
+#include "reduce/numeric/variant.h"
 
-static enum element_type accumulator_type(enum element_type type, enum element_op op)
-{
-	return op == ELEMENT_MIN || op == ELEMENT_MAX || element_size(type) >= 4 ? type
-										 : ELEMENT_F32;
-}
+/* More streams than this defeat the prefetcher and the ways of the first-level cache. */
+#define GROUP_SOURCES 8
+/* The accumulators carried from one group to the next. They stay in that cache. */
+#define BLOCK_BYTES 8192
+
+struct folding {
+	const struct fold_variant *variant;
+	const struct fold_spec *spec;
+	char *out;
+	const struct fold_source *sources;
+	unsigned source_count;
+	size_t sizes[2]; /* of an element and of an accumulator: indexed by `partial` */
+	size_t tile_count;
+};
 
 size_t fold_partial_size(enum element_type type, enum element_op op)
 {
-	return element_size(accumulator_type(type, op));
+	size_t size = format_of(type).size;
+
+	return op == ELEMENT_MIN || op == ELEMENT_MAX ? size : MAX(size, sizeof(float));
 }
 
-const char *fold_variant_name(void)
+static struct fold_source source_at(const struct folding *f, unsigned index, size_t at)
 {
-	return "portable";
+	struct fold_source source = f->sources[index];
+
+	source.data = (const char *)source.data + at * f->sizes[source.partial];
+	return source;
 }
 
-static void fold_integer(const struct fold_spec *spec, char *out, const struct fold_source *sources,
-			 unsigned source_count, size_t at)
+/* Copies a source's last elements into a whole tile. The rest is zeros, which never saturate. */
+static void pad_source(const struct folding *f, struct fold_source *source, size_t count,
+		       char *tile)
 {
-	size_t size = element_size(spec->type);
-	int64_t total = 0;
+	memset(tile, 0, f->tile_count * f->sizes[source->partial]);
+	source->data = memcpy(tile, source->data, count * f->sizes[source->partial]);
+}
 
-	for (unsigned s = 0; s < source_count; s++) {
-		int64_t x = 0;
+/*
+ * Folds whole tiles, or less than one. Each group of sources starts from the accumulators of the
+ * group before it, so the order of the additions is that of a single pass.
+ */
+static uint64_t fold_block(const struct folding *f, size_t at, size_t count)
+{
+	alignas(64) char block[BLOCK_BYTES];
+	alignas(64) char tiles[GROUP_SOURCES][FOLD_TILE_BYTES_MAX];
+	struct fold_source group[1 + GROUP_SOURCES] = {{block, true}};
+	struct fold_spec spec = *f->spec;
+	char *out = f->out + at * f->sizes[spec.partial];
+	bool padded = count < f->tile_count;
+	uint64_t saturated = 0;
 
-		memcpy(&x, (const char *)sources[s].data + at * size, size);
-		x = size == 4 ? (int32_t)x : x;
-		if (s == 0)
-			total = x;
-		else if (spec->op == ELEMENT_MIN || spec->op == ELEMENT_MAX)
-			total = (x < total) == (spec->op == ELEMENT_MIN) ? x : total;
-		else
-			total = (int64_t)((uint64_t)total + (uint64_t)x);
+	for (unsigned done = 0; done < f->source_count; done += GROUP_SOURCES) {
+		unsigned taken = MIN(f->source_count - done, GROUP_SOURCES);
+		unsigned carried = done > 0;
+		bool last = done + taken == f->source_count;
+
+		for (unsigned i = 0; i < taken; i++) {
+			group[1 + i] = source_at(f, done + i, at);
+			if (padded)
+				pad_source(f, &group[1 + i], count, tiles[i]);
+		}
+		spec.partial = f->spec->partial || !last;
+		saturated = f->variant->kernel(&spec, last && !padded ? out : block,
+					       &group[1 - carried], carried + taken,
+					       MAX(count, f->tile_count));
 	}
-	total = size == 4 ? (int32_t)total : total;
-	if (spec->op == ELEMENT_AVG && !spec->partial)
-		total /= spec->ranks;
-	memcpy(out + at * size, &total, size);
+	if (padded)
+		memcpy(out, block, count * f->sizes[spec.partial]);
+	return saturated;
 }
 
-static double combine(const struct fold_spec *spec, double a, double b)
+uint64_t fold_with(const struct fold_variant *variant, const struct fold_spec *spec, void *out,
+		   const struct fold_source *sources, unsigned source_count, size_t count)
 {
-	if (spec->op == ELEMENT_SUM || spec->op == ELEMENT_AVG)
-		return spec->type == ELEMENT_F64 ? a + b : (float)a + (float)b;
-	if (isnan(a) || isnan(b))
-		return NAN;
-	return (a == b ? signbit(a) != 0 : a < b) == (spec->op == ELEMENT_MIN) ? a : b;
+	size_t partial_size = fold_partial_size(spec->type, spec->op);
+	const struct folding f = {
+		.variant = variant,
+		.spec = spec,
+		.out = out,
+		.sources = sources,
+		.source_count = source_count,
+		.sizes = {format_of(spec->type).size, partial_size},
+		.tile_count = variant->tile_bytes / partial_size,
+	};
+	size_t whole = count & ~(f.tile_count - 1);
+	size_t step = source_count > GROUP_SOURCES ? BLOCK_BYTES / partial_size : whole;
+	uint64_t saturated = 0;
+	struct float_mode callers;
+
+	float_mode_enter(&callers);
+	for (size_t at = 0; at < whole; at += step)
+		saturated += fold_block(&f, at, MIN(step, whole - at));
+	if (whole < count)
+		saturated += fold_block(&f, whole, count - whole);
+	float_mode_leave(&callers);
+	return saturated;
 }
 
-static bool fold_float(const struct fold_spec *spec, char *out, const struct fold_source *sources,
-		       unsigned source_count, size_t at)
+static const struct fold_variant *best_variant(void)
 {
-	enum element_type wide = accumulator_type(spec->type, spec->op);
-	enum element_type result = spec->partial ? wide : spec->type;
-	double total = 0;
+	const struct fold_variant *variants[FOLD_VARIANTS_MAX];
 
-	for (unsigned s = 0; s < source_count; s++) {
-		enum element_type type = sources[s].partial ? wide : spec->type;
-		double x = element_to_double(type, (const char *)sources[s].data +
-							   at * element_size(type));
-
-		total = s ? combine(spec, total, x) : x;
-	}
-	if (spec->op == ELEMENT_AVG && !spec->partial)
-		total = wide == ELEMENT_F64 ? total / spec->ranks
-					    : (float)total / (float)spec->ranks;
-	out += at * element_size(result);
-	element_from_double(result, out, total, false);
-	if (element_size(result) > 1 || spec->no_saturate || !isfinite(total) ||
-	    isfinite(element_to_double(result, out)))
-		return false;
-	element_from_double(result, out, total, true);
-	return true;
+	fold_variants(variants);
+	return variants[0];
 }
 
 uint64_t fold(const struct fold_spec *spec, void *out, const struct fold_source *sources,
 	      unsigned source_count, size_t count)
 {
-	uint64_t saturated = 0;
-	fenv_t callers;
+	return fold_with(best_variant(), spec, out, sources, source_count, count);
+}
 
-	fegetenv(&callers);
-	fesetenv(FE_DFL_ENV);
-	for (size_t at = 0; at < count; at++) {
-		if (format_is_integer(spec->type))
-			fold_integer(spec, out, sources, source_count, at);
-		else
-			saturated += fold_float(spec, out, sources, source_count, at);
-	}
-	fesetenv(&callers);
-	return saturated;
+const char *fold_variant_name(void)
+{
+	return best_variant()->name;
 }

@@ -12,7 +12,7 @@
 struct fold_spec {
 	enum element_type type;
 	enum element_op op;
-	uint32_t ranks;   /* the divisor of an average */
+	uint32_t ranks;   /* the divisor of an average: 1 or more */
 	bool no_saturate; /* FP8 overflow gives NaN or infinity */
 	bool partial;     /* below the root: write the accumulator, neither divided nor rounded */
 };
@@ -27,7 +27,8 @@ size_t fold_partial_size(enum element_type type, enum element_op op);
 
 /*
  * Folds `count` elements of each of one or more sources, in the order given, into `out`, which
- * overlaps none of them. Returns how many elements saturated.
+ * overlaps none of them. Returns how many FP8 results were clamped to the largest finite value
+ * when rounding alone would have overflowed.
  */
 uint64_t fold(const struct fold_spec *spec, void *out, const struct fold_source *sources,
 	      unsigned source_count, size_t count);

@@ -1,0 +1,30 @@
+/*
+ * The builds of the fold kernel, one for each instruction set. fold() takes the best that the CPU
+ * has; tests and the benchmark call each of them. Variants are constants; any thread.
+ */
+#pragma once
+
+#include "reduce/numeric/fold.h"
+
+#define FOLD_VARIANTS_MAX 3
+#define FOLD_TILE_BYTES_MAX 512
+
+struct fold_variant {
+	const char *name;
+	size_t tile_bytes; /* of the accumulators that it keeps in registers; a power of two */
+	/*
+	 * As fold(), but for whole tiles only and in the default floating-point mode. `out` may be
+	 * a source with the same layout.
+	 */
+	uint64_t (*kernel)(const struct fold_spec *spec, void *out,
+			   const struct fold_source *sources, unsigned source_count, size_t count);
+};
+
+extern const struct fold_variant fold_avx512, fold_avx2, fold_portable;
+
+/* Lists those that this CPU can run, best first, and returns how many there are. */
+unsigned fold_variants(const struct fold_variant *variants[FOLD_VARIANTS_MAX]);
+
+/* fold(), with the variant given. */
+uint64_t fold_with(const struct fold_variant *variant, const struct fold_spec *spec, void *out,
+		   const struct fold_source *sources, unsigned source_count, size_t count);
