@@ -1,0 +1,216 @@
+/* Known faults, and seeded folds of every shape against the model, between guard pages. */
+#include "tests/unit/numeric/harness.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/rng.h"
+#include "reduce/numeric/convert.h"
+#include "tests/unit/numeric/model.h"
+
+#define SOURCES_MAX 4096
+#define ARENA_BYTES 65536 /* whole pages, of any size */
+#define ARENAS 20
+
+struct example {
+	struct fold_spec spec;
+	unsigned count;
+	double inputs[4];
+	double result;
+	uint64_t saturated;
+};
+
+static void check_example(const struct example *example)
+{
+	uint64_t inputs[4], expected, out;
+	struct fold_source sources[4];
+
+	for (unsigned s = 0; s < example->count; s++) {
+		element_from_double(example->spec.type, &inputs[s], example->inputs[s], false);
+		sources[s] = (struct fold_source){&inputs[s], false};
+	}
+	element_from_double(example->spec.type, &expected, example->result, false);
+	trial_check(&(struct trial){"example", example->spec, sources, example->count, 1, &out,
+				    &expected, &example->saturated});
+}
+
+static void test_examples(void **state UNUSED)
+{
+	const double nan = __builtin_nan(""), inf = __builtin_inf();
+	const struct example examples[] = {
+		/* The order of the sources decides, so the engine must not fold in arrival order.
+		 */
+		{{.type = ELEMENT_F32}, 3, {0x1p24, 1, -0x1p24}, 0, 0},
+		{{.type = ELEMENT_F32}, 3, {0x1p24, -0x1p24, 1}, 1, 0},
+		{{.type = ELEMENT_E4M3}, 2, {448, 18}, 448, 1},
+		{{.type = ELEMENT_E4M3}, 2, {-448, -18}, -448, 1},
+		{{.type = ELEMENT_E4M3}, 2, {448, 16}, 448, 0},
+		{{.type = ELEMENT_E4M3}, 3, {448, 448, -448}, 448, 0},
+		{{.type = ELEMENT_E4M3}, 3, {448, 448, nan}, nan, 0},
+		{{.type = ELEMENT_E4M3, .no_saturate = true}, 2, {448, 18}, nan, 0},
+		{{.type = ELEMENT_E5M2}, 2, {57344, 3584}, 57344, 0},
+		{{.type = ELEMENT_E5M2}, 2, {57344, 4096}, 57344, 1},
+		{{.type = ELEMENT_E5M2}, 2, {57344, inf}, inf, 0},
+		{{.type = ELEMENT_E5M2, .no_saturate = true}, 2, {-57344, -4096}, -inf, 0},
+		{{.type = ELEMENT_F16}, 2, {65504, 65504}, inf, 0},
+		/* An average divides before it rounds, and after an integer wraps. */
+		{{ELEMENT_E4M3, ELEMENT_AVG, .ranks = 2}, 2, {448, 448}, 448, 0},
+		{{ELEMENT_F16, ELEMENT_AVG, .ranks = 2}, 2, {65504, 65504}, 65504, 0},
+		{{ELEMENT_BF16, ELEMENT_AVG, .ranks = 3}, 3, {256, 1, 1}, 86, 0},
+		{{ELEMENT_I32, ELEMENT_AVG, .ranks = 2}, 2, {-3, -4}, -3, 0},
+		{{ELEMENT_I32, ELEMENT_AVG, .ranks = 2}, 2, {0x1p30, 0x1p30}, -0x1p30, 0},
+		{{ELEMENT_I64, ELEMENT_AVG, .ranks = 3}, 3, {-3, -4, -1}, -2, 0},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(examples); i++)
+		check_example(&examples[i]);
+}
+
+/* Rounding to BF16 at the first level would lose every 1 that meets the 256. */
+static void test_bf16_over_two_levels(void **state UNUSED)
+{
+	const uint16_t big = 0x4380, one = 0x3f80, total = 0x4384; /* 256, 1, 264 */
+	const float leaf_sums[] = {258, 3, 3};
+	struct fold_spec leaf = {.type = ELEMENT_BF16, .partial = true};
+	struct fold_source partials[3];
+	float sums[3];
+	uint16_t out;
+
+	for (int i = 0; i < 3; i++) {
+		struct fold_source ranks[] = {
+			{i ? &one : &big, false}, {&one, false}, {&one, false}};
+
+		trial_check(
+			&(struct trial){"leaf", leaf, ranks, 3, 1, &sums[i], &leaf_sums[i], NULL});
+		partials[i] = (struct fold_source){&sums[i], true};
+	}
+	trial_check(&(struct trial){
+		"root", {.type = ELEMENT_BF16}, partials, 3, 1, &out, &total, NULL});
+}
+
+/* Each arena lies between pages that fault, and an array touches one of them or the other. */
+static char *arenas_map(void)
+{
+	char *arenas = mmap(NULL, (2 * ARENAS + 1) * ARENA_BYTES, PROT_NONE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	assert_true(arenas != MAP_FAILED);
+	for (size_t i = 0; i < ARENAS; i++)
+		assert_int_equal(mprotect(arenas + (2 * i + 1) * ARENA_BYTES, ARENA_BYTES,
+					  PROT_READ | PROT_WRITE),
+				 0);
+	return arenas;
+}
+
+static char *arena_place(char *arenas, size_t index, size_t bytes, bool at_end)
+{
+	return arenas + (2 * index + 1) * ARENA_BYTES + (at_end ? ARENA_BYTES - bytes : 0);
+}
+
+/* Mostly values of like size, whose sum shows every one of them; some large; some of any bits. */
+static void fill(struct rng *rng, enum element_type type, char *array, size_t count, double rarity)
+{
+	double large = type == ELEMENT_E4M3 ? 448 : 57344;
+
+	for (size_t i = 0; i < count; i++) {
+		double value = (double)(int64_t)rng_next(rng) * 0x1p-63;
+
+		element_from_double(type, array + i * element_size(type),
+				    value * (i % 3 ? 8 : large), true);
+		if (rng_chance(rng, rarity))
+			code_set(array, element_size(type), i, rng_next(rng));
+	}
+}
+
+static void check_random(struct rng *rng, char *arenas, struct fold_spec spec,
+			 unsigned source_count, size_t count)
+{
+	static struct fold_source sources[SOURCES_MAX];
+	static char elements[ARENA_BYTES], expected[ARENA_BYTES];
+	const struct fold_spec leaf = {spec.type, spec.op, .partial = true};
+	size_t sizes[] = {element_size(spec.type), fold_partial_size(spec.type, spec.op)};
+	unsigned distinct = MIN(source_count, ARENAS - 1);
+	bool mixed = rng_chance(rng, 0.5);
+
+	for (unsigned s = 0; s < distinct; s++) {
+		bool partial = mixed && rng_chance(rng, 0.5);
+		char *data =
+			arena_place(arenas, 1 + s, count * sizes[partial], rng_chance(rng, 0.7));
+
+		fill(rng, spec.type, partial ? elements : data, count, 0.2 / distinct);
+		if (partial)
+			model_fold(&leaf, data, &(struct fold_source){elements, false}, 1, count);
+		sources[s] = (struct fold_source){data, partial};
+	}
+	for (unsigned s = distinct; s < source_count; s++)
+		sources[s] = sources[rng_below(rng, distinct)];
+
+	uint64_t saturated = model_fold(&spec, expected, sources, source_count, count);
+	char *out = arena_place(arenas, 0, count * sizes[spec.partial], rng_chance(rng, 0.7));
+
+	trial_check(&(struct trial){"model", spec, sources, source_count, count, out, expected,
+				    &saturated});
+}
+
+static void check_every_kind(struct rng *rng, unsigned source_count, size_t count)
+{
+	char *arenas = arenas_map();
+
+	for (enum element_type type = 0; type < ELEMENT_TYPE_COUNT; type++) {
+		for (enum element_op op = 0; op < ELEMENT_OP_COUNT; op++) {
+			struct fold_spec spec = {type, op, .ranks = source_count};
+
+			spec.ranks += rng_chance(rng, 0.3) ? rng_below(rng, 4096) : 0;
+			spec.no_saturate = rng_chance(rng, 0.3);
+			spec.partial = rng_chance(rng, 0.3);
+			check_random(rng, arenas, spec, source_count, count);
+		}
+	}
+	munmap(arenas, (2 * ARENAS + 1) * ARENA_BYTES);
+}
+
+static void test_every_short_length(void **state UNUSED)
+{
+	struct rng rng = rng_seeded(1, 0);
+
+	for (size_t count = 0; count <= 260; count++)
+		check_every_kind(&rng, 1 + rng_below(&rng, 10), count);
+}
+
+/* Either side of a group of sources, of the widest tile, and of the block between groups. */
+static void test_many_sources_and_blocks(void **state UNUSED)
+{
+	static const unsigned shapes[][2] = {
+		{1, 513},   {7, 511},   {8, 512},  {8, 8191}, {9, 8192},        {9, 2049},
+		{16, 1023}, {17, 4099}, {72, 131}, {73, 300}, {SOURCES_MAX, 3},
+	};
+	struct rng rng = rng_seeded(1, 1);
+
+	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
+		check_every_kind(&rng, shapes[i][0], shapes[i][1]);
+}
+
+static void test_the_best_variant_is_active(void **state UNUSED)
+{
+	const char *best = "portable";
+
+#ifdef __x86_64__
+	if (__builtin_cpu_supports("avx2"))
+		best = __builtin_cpu_supports("avx512bw") ? "avx512" : "avx2";
+#endif
+	assert_string_equal(fold_variant_name(), best);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_examples),
+		cmocka_unit_test(test_bf16_over_two_levels),
+		cmocka_unit_test(test_every_short_length),
+		cmocka_unit_test(test_many_sources_and_blocks),
+		cmocka_unit_test(test_the_best_variant_is_active),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
