@@ -212,7 +212,9 @@ static void handle_leave(const struct request *request, struct job *job, struct 
 	const struct wire_control *leave = &request->message.control;
 
 	seat->gone = true;
-	if (!seat->closing)
+	if (seat->closing)
+		job_lose_seat(request->manager, job, leave->rank, "has closed", request->now_ns);
+	else
 		job_end(request->manager, job, request->now_ns,
 			leave->fault == WIRE_FAULT_TIMEOUT ? WIRE_FAULT_TIMEOUT : WIRE_FAULT_PEER,
 			"rank %u (%s) gave up: %s", leave->rank, seat->host, leave->text);
