@@ -125,10 +125,9 @@ static void daemon_stop(struct daemon *daemon)
 		rpc_server_destroy(daemon->server);
 	if (daemon->live)
 		live_stop(daemon->live);
-	if (daemon->has_eal) {
-		pools_destroy(&daemon->pools);
+	/* The pools go with the EAL. Freeing them would zero, and so fault in, every buffer. */
+	if (daemon->has_eal)
 		eal_stop();
-	}
 	if (daemon->signals)
 		event_free(daemon->signals);
 	if (daemon->loop)
