@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -94,7 +95,10 @@ static bool host_create(struct attempt *attempt, uint32_t rank, struct error *er
 	if (!attempt->with_taps)
 		return true;
 	made->hosts[rank].tap = lab_tap_create(host->ip, attempt->mtu, err);
-	return made->hosts[rank].tap >= 0;
+	if (made->hosts[rank].tap < 0)
+		return false;
+	made->hosts[rank].tap_anchor = fcntl(made->hosts[rank].tap, F_DUPFD_CLOEXEC, 0);
+	return made->hosts[rank].tap_anchor >= 0 || error_set(err, "holding " LAB_IFACE ": %m");
 }
 
 static bool hosts_create(struct attempt *attempt, struct error *err)
@@ -191,10 +195,36 @@ static void release(int fd)
 		close(fd);
 }
 
+static void *release_in_thread(void *fd)
+{
+	release(*(int *)fd);
+	return NULL;
+}
+
+/* Removing an interface waits some 20 ms for the kernel's RCU, and such waits can overlap. */
+static void taps_remove(struct lab_namespaces *namespaces)
+{
+	pthread_t threads[TOPOLOGY_HOSTS_MAX];
+	size_t started = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(namespaces->hosts); i++) {
+		int *anchor = &namespaces->hosts[i].tap_anchor;
+
+		release(namespaces->hosts[i].tap);
+		if (*anchor >= 0 &&
+		    pthread_create(&threads[started], NULL, release_in_thread, anchor) == 0)
+			started++;
+		else
+			release(*anchor);
+	}
+	while (started > 0)
+		pthread_join(threads[--started], NULL);
+}
+
 void lab_namespaces_close(struct lab_namespaces *namespaces)
 {
+	taps_remove(namespaces);
 	for (size_t i = 0; i < ARRAY_SIZE(namespaces->hosts); i++) {
-		release(namespaces->hosts[i].tap);
 		release(namespaces->hosts[i].uts);
 		release(namespaces->hosts[i].net);
 	}

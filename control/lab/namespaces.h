@@ -1,6 +1,6 @@
 /*
  * The namespaces and taps of a lab's hosts, as much of them as the system allows. Only descriptors
- * hold them, so they have no name on the machine and end with their last user. Call these while
+ * hold them, so they have no name on the machine and end with their last user. Create them while
  * the process has one thread.
  */
 #pragma once
@@ -12,6 +12,7 @@ struct lab_namespaces {
 	int user;
 	struct {
 		int net, uts, tap;
+		int tap_anchor;      /* a copy of `tap`, which leaves the slow last close to us */
 	} hosts[TOPOLOGY_HOSTS_MAX]; /* by rank */
 	struct error shortfall;      /* the cause and the remedy; empty if the hosts have taps */
 };
