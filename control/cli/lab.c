@@ -12,7 +12,8 @@
 #include "control/rpc/method.h"
 
 #define DEFAULT_NAME "default"
-#define DEFAULT_GRACE "5s"
+/* Longer than a lease, after which the other ranks learn the name of one that was killed. */
+#define DEFAULT_GRACE "8s"
 
 static json_t *folder_show(const struct lab_folder *folder, struct error *err)
 {
