@@ -1,13 +1,12 @@
 python = find_program('/usr/bin/python3', required: false, disabler: true)
 
-lab_programs = []
-lab_env = environment({'PYTHONDONTWRITEBYTECODE': '1'})
-foreach name : ['sumwire', 'sumwired', 'sumwire_perf']
-  if is_variable(name + '_exe')
-    lab_programs += get_variable(name + '_exe')
-    lab_env.set('TEST_' + name.to_upper(), lab_programs[-1].full_path())
-  endif
-endforeach
+lab_programs = [sumwire_exe, sumwired_exe, sumwire_perf_exe]
+lab_env = {
+  'PYTHONDONTWRITEBYTECODE': '1',
+  'TEST_SUMWIRE': sumwire_exe.full_path(),
+  'TEST_SUMWIRED': sumwired_exe.full_path(),
+  'TEST_SUMWIRE_PERF': sumwire_perf_exe.full_path(),
+}
 
 # A new file needs `meson setup --reconfigure`.
 lab_files = run_command('find', meson.current_source_dir(), '-name', 'test_*.py', '-printf', '%P\n',
