@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <rte_eal.h>
 #include <rte_errno.h>
@@ -19,7 +20,11 @@
 static uint64_t pool_bytes(uint32_t count, size_t room)
 {
 	/* The pool pads each object, and keeps a pointer to it. */
-	return count * (sizeof(struct rte_mbuf) + PRIVATE_BYTES + room + 6 * RTE_CACHE_LINE_SIZE);
+	uint64_t each = sizeof(struct rte_mbuf) + PRIVATE_BYTES + room + 6 * RTE_CACHE_LINE_SIZE;
+	uint64_t per_page = getpagesize() / each;
+
+	/* An object that fits a page is never laid across two. */
+	return count * (per_page ? getpagesize() / per_page : each);
 }
 
 bool eal_start(const struct pool_sizes *sizes, int argument_count, char **arguments,
