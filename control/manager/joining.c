@@ -255,7 +255,7 @@ static void handle_stranger(const struct request *request, struct job *job)
 		handle_seated(request, job);
 	else if (has_ticket)
 		return;
-	else if (request->message.type == WIRE_LEAVE)
+	else if (request->message.type == WIRE_LEAVE && control->ticket)
 		reply(request, WIRE_CLOSED, 0, WIRE_FAULT_NONE, "");
 	else if (job ||
 		 (job = job_create(request->manager, control->name, control->job, request->now_ns)))

@@ -63,9 +63,10 @@ void hop_sender_acknowledge(struct hop_sender *sender, const struct wire_feedbac
 	}
 }
 
-uint64_t hop_sender_patience_ns(const struct hop_sender *sender, unsigned repeats)
+uint64_t hop_sender_patience_ns(const struct hop_sender *sender, const struct hop_packet *packet,
+				unsigned repeats)
 {
-	uint64_t wait_ns = HOP_REPAIR_NS;
+	uint64_t wait_ns = HOP_REPAIR_NS + (packet->small ? 0 : hop_sender_few_frames_ns(sender));
 
 	for (; repeats && wait_ns < BACKOFF_MAX_NS; repeats--)
 		wait_ns += wait_ns / 2;
@@ -91,7 +92,7 @@ uint64_t hop_sender_deadline(const struct hop_sender *sender)
 		return oldest->sent_ns + sender->acked_rtt_ns + spread_ns;
 
 	uint64_t quiet_ns = MAX(oldest->sent_ns, sender->heard_ns) +
-			    hop_sender_patience_ns(sender, sender->probes);
+			    hop_sender_patience_ns(sender, oldest, sender->probes);
 
 	/* A large packet may just be queued, and a needless copy would lengthen that queue. */
 	return oldest->small ? quiet_ns

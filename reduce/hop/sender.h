@@ -57,4 +57,11 @@ struct hop_packet *hop_sender_take_lost(struct hop_sender *sender, uint64_t now_
 uint64_t hop_sender_deadline(const struct hop_sender *sender);
 
 /* How long to wait for an answer before the first repeat, and after `repeats` of them. */
-uint64_t hop_sender_patience_ns(const struct hop_sender *sender, unsigned repeats);
+uint64_t hop_sender_patience_ns(const struct hop_sender *sender, const struct hop_packet *packet,
+				unsigned repeats);
+
+/* About the time of four full frames on the slowest link, from which the target was reckoned. */
+static inline uint64_t hop_sender_few_frames_ns(const struct hop_sender *sender)
+{
+	return sender->window.target_ns / 8;
+}

@@ -5,6 +5,7 @@
 
 #define WINDOW_INITIAL 32.0
 #define WINDOW_MIN 2.0
+#define WINDOW_STEP 3.0
 #define PERIOD_NS (500 * NS_PER_MS)
 
 void hop_window_init(struct hop_window *window, uint32_t packets_max, uint64_t target_ns)
@@ -45,7 +46,11 @@ static void smooth(struct hop_window *window, uint64_t rtt_ns)
 	window->smoothed_ns = (7 * window->smoothed_ns + rtt_ns) / 8;
 }
 
-/* Shrinks in proportion to the excess delay or the share of marks, and by half at most. */
+/*
+ * Shrinks in proportion to the excess delay or the share of marks, by half at most, and grows by a
+ * step in the same round. The two balance at one size for all who see the same delay, so senders
+ * share a link equally even if their ideas of the empty path differ a little.
+ */
 static double next_size(const struct hop_window *window, uint32_t received, uint32_t marked)
 {
 	double rtt_ns = (double)window->round.least_ns;
@@ -55,11 +60,11 @@ static double next_size(const struct hop_window *window, uint32_t received, uint
 	double by_marks = received ? 0.5 * marked / received : 0;
 	double cut = MAX(by_delay, by_marks);
 
-	if (cut > 0)
-		return window->packets * (1 - MIN(cut, 0.5));
+	double size = window->packets * (1 - MIN(cut, 0.5));
+
 	if (!window->round.filled)
-		return window->packets;
-	return window->packets * (queue_ns < target_ns / 4 ? 1.5 : 1) + 1;
+		return size;
+	return size * (cut == 0 && queue_ns < target_ns / 4 ? 1.5 : 1) + WINDOW_STEP;
 }
 
 void hop_window_sample(struct hop_window *window, uint64_t sent_ns, uint64_t rtt_ns,

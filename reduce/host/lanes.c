@@ -249,8 +249,10 @@ static uint64_t poll_deadline(const struct lanes *lanes)
 
 	/* Polls bypass the queue of chunks, so an occasional one measures the path beneath it. */
 	if (lanes->sender.flight_count > 1)
-		due_ns = MIN(due_ns, lanes->polled_ns ? lanes->polled_ns + PATH_SAMPLE_NS : 0);
-	return MAX(due_ns, lanes->polled_ns + POLL_GAP_NS);
+		due_ns = MIN(due_ns, lanes->polled_ns + PATH_SAMPLE_NS);
+	/* On a slow link, polls must not take the place of chunks. */
+	return MAX(due_ns, lanes->polled_ns +
+				   MAX(POLL_GAP_NS, hop_sender_few_frames_ns(&lanes->sender) / 2));
 }
 
 static bool send_poll(struct lanes *lanes, uint64_t now_ns)
@@ -268,7 +270,8 @@ static bool send_poll(struct lanes *lanes, uint64_t now_ns)
 		if (!wire_ranges_add(&poll.feedback, lane->packet.number))
 			break;
 		heap_set(&lanes->held, &lane->node,
-			 now_ns + hop_sender_patience_ns(&lanes->sender, ++lane->polls));
+			 now_ns + hop_sender_patience_ns(&lanes->sender, &lane->packet,
+							 ++lane->polls));
 	}
 	lanes->polled_ns = now_ns;
 	lanes->polls++;
@@ -377,7 +380,7 @@ static void receive_acknowledged(struct lanes *lanes, const struct wire_feedback
 		lane->state = LANE_HELD;
 		lane->polls = 0;
 		heap_set(&lanes->held, &lane->node,
-			 now_ns + hop_sender_patience_ns(&lanes->sender, 0));
+			 now_ns + hop_sender_patience_ns(&lanes->sender, packet, 0));
 	}
 }
 

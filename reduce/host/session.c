@@ -53,11 +53,7 @@ void session_fail(struct session *session, uint64_t now_ns, enum wire_fault faul
 	vsnprintf(session->cause, sizeof(session->cause), format, args);
 	va_end(args);
 	set_fault(session, fault, session->cause);
-	/* Without a ticket, the manager has given us no seat to leave. */
-	if (session->ticket)
-		enter(session, SESSION_LEAVING, now_ns + LEAVE_NS, now_ns);
-	else
-		enter(session, SESSION_ENDED, TIME_NEVER, now_ns);
+	enter(session, SESSION_LEAVING, now_ns + LEAVE_NS, now_ns);
 }
 
 void session_close(struct session *session, uint64_t now_ns)
@@ -143,6 +139,10 @@ bool session_receive(struct session *session, const struct wire_message *message
 		enter(session, SESSION_ENDED, TIME_NEVER, now_ns);
 	} else if (message->type == WIRE_CLOSED && (session->closing || session->fault)) {
 		enter(session, SESSION_ENDED, TIME_NEVER, now_ns);
+	} else if (message->type == WIRE_TICKET && session->phase == SESSION_LEAVING) {
+		/* It failed before it had a seat, and needs one to tell the others why. */
+		session->ticket = control->ticket;
+		session->send_ns = now_ns;
 	} else if (message->type == WIRE_LEASE && session->phase == SESSION_JOINED) {
 		receive_lease(session, control, now_ns);
 	} else if (session->phase == SESSION_JOINING) {

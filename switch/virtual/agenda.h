@@ -1,0 +1,34 @@
+/* The driver's state, as its ranks see it. Private to switch/virtual. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/rng.h"
+#include "switch/virtual/sim.h"
+
+struct event {
+	struct heap_node timer;
+	void (*run)(struct sim *sim, struct event *event);
+	/* Frees an event that will never run. NULL if it is embedded in something else. */
+	void (*discard)(struct event *event);
+};
+
+struct sim {
+	const struct topology *topology;
+	struct pools pools;
+	struct fabric *fabric;
+	struct manager *manager;
+	struct rng rng;
+	uint64_t now_ns, control_delay_ns;
+	struct heap agenda;
+	struct event manager_step;
+	TAILQ_HEAD(, sim_rank) sending; /* ranks with frames that their NIC has not taken */
+};
+
+static inline void sim_schedule(struct sim *sim, struct event *event, uint64_t time_ns)
+{
+	heap_set(&sim->agenda, &event->timer, MAX(time_ns, sim->now_ns));
+}
+
+/* Gives each NIC what it has room for. Returns whether any took something. */
+bool sim_ranks_flush(struct sim *sim);

@@ -1,0 +1,186 @@
+#include "switch/virtual/agenda.h"
+
+/* Not zero, so that no code can take a time of zero for "never happened" and get away with it. */
+#define START_NS NS_PER_S
+#define RNG_STREAM UINT64_MAX /* the links have the low ones */
+
+/* A message on its way between the manager and a switch. */
+struct letter {
+	struct event event;
+	struct order *order; /* or else the report */
+	struct report report;
+};
+
+static void discard_letter(struct event *event)
+{
+	struct letter *letter = CONTAINER_OF(event, struct letter, event);
+
+	free(letter->order);
+	free(letter);
+}
+
+static bool post_report(void *context, const struct report *report);
+
+static void deliver_letter(struct sim *sim, struct event *event)
+{
+	struct letter *letter = CONTAINER_OF(event, struct letter, event);
+	struct staged_order staged;
+
+	if (letter->order) {
+		fabric_stage(&staged, letter->order);
+		fabric_apply(sim->fabric, &staged, sim->now_ns);
+		if (staged.answered)
+			post_report(sim, &staged.answer);
+		fabric_retire(&staged);
+	} else {
+		manager_report(sim->manager, &letter->report, sim->now_ns);
+		sim_schedule(sim, &sim->manager_step, sim->now_ns);
+	}
+	free(letter);
+}
+
+static struct letter *post(struct sim *sim)
+{
+	struct letter *letter = calloc(1, sizeof(*letter));
+
+	if (letter) {
+		letter->event = (struct event){.run = deliver_letter, .discard = discard_letter};
+		sim_schedule(sim, &letter->event, sim->now_ns + sim->control_delay_ns);
+	}
+	return letter;
+}
+
+static bool post_report(void *context, const struct report *report)
+{
+	struct letter *letter = post(context);
+
+	if (letter)
+		letter->report = *report;
+	return letter;
+}
+
+static void post_order(void *context, struct order *order)
+{
+	struct letter *letter = post(context);
+
+	if (letter)
+		letter->order = order;
+	else
+		free(order);
+}
+
+static uint64_t draw_ticket(void *context)
+{
+	struct sim *sim = context;
+
+	return rng_next(&sim->rng);
+}
+
+static void step_manager(struct sim *sim, struct event *event)
+{
+	sim_schedule(sim, event, manager_step(sim->manager, sim->now_ns));
+}
+
+bool sim_restart_manager(struct sim *sim, struct error *err)
+{
+	const struct manager_io io = {
+		.order = post_order, .draw_ticket = draw_ticket, .context = sim};
+	struct manager *manager = manager_create(sim->topology, &io, err);
+
+	if (!manager)
+		return false;
+	manager_destroy(sim->manager);
+	sim->manager = manager;
+	return true;
+}
+
+struct sim *sim_create(const struct topology *topology, const struct pools *pools,
+		       struct error *err)
+{
+	struct sim *sim = malloc(sizeof(*sim));
+	const struct fabric_hooks hooks = {post_report, sim};
+
+	if (!sim) {
+		error_format(err, "no memory for the simulation");
+		return NULL;
+	}
+	*sim = (struct sim){
+		.topology = topology,
+		.pools = *pools,
+		.fabric = fabric_create(topology, pools, &hooks, err),
+		.rng = rng_seeded(topology->seed, RNG_STREAM),
+		.now_ns = START_NS,
+		.manager_step.run = step_manager,
+	};
+	TAILQ_INIT(&sim->sending);
+	if (sim->fabric && sim_restart_manager(sim, err))
+		return sim;
+	sim_destroy(sim);
+	return NULL;
+}
+
+void sim_destroy(struct sim *sim)
+{
+	struct heap_node *timer;
+
+	while ((timer = heap_pop(&sim->agenda, TIME_NEVER))) {
+		struct event *event = CONTAINER_OF(timer, struct event, timer);
+
+		if (event->discard)
+			event->discard(event);
+	}
+	manager_destroy(sim->manager);
+	fabric_destroy(sim->fabric);
+	free(sim);
+}
+
+uint64_t sim_now_ns(const struct sim *sim)
+{
+	return sim->now_ns;
+}
+
+struct fabric *sim_fabric(struct sim *sim)
+{
+	return sim->fabric;
+}
+
+struct manager *sim_manager(struct sim *sim)
+{
+	sim_schedule(sim, &sim->manager_step, sim->now_ns);
+	return sim->manager;
+}
+
+void sim_set_control_delay(struct sim *sim, uint64_t delay_ns)
+{
+	sim->control_delay_ns = delay_ns;
+}
+
+/* Does everything that is due now, and returns the next time at which anything is. */
+static uint64_t settle(struct sim *sim)
+{
+	for (;;) {
+		uint64_t fabric_ns = fabric_advance(sim->fabric, sim->now_ns);
+		struct heap_node *timer = heap_pop(&sim->agenda, sim->now_ns);
+
+		if (timer) {
+			struct event *event = CONTAINER_OF(timer, struct event, timer);
+
+			event->run(sim, event);
+		} else if (!sim_ranks_flush(sim)) {
+			return MIN(fabric_ns, heap_deadline(&sim->agenda));
+		}
+	}
+}
+
+bool sim_run(struct sim *sim, uint64_t end_ns, bool (*done)(void *context), void *context)
+{
+	for (;;) {
+		uint64_t next_ns = settle(sim);
+
+		if (done && done(context))
+			return true;
+		if (sim->now_ns >= end_ns)
+			return false;
+		sim->now_ns = MIN(next_ns, end_ns);
+	}
+}

@@ -1,0 +1,28 @@
+/*
+ * The virtual-time driver: the real fabric, manager and members in one thread, on a clock that
+ * jumps from one deadline to the next. The same topology and seed give the same run.
+ */
+#pragma once
+
+#include "control/manager/manager.h"
+#include "switch/fabric.h"
+
+struct sim;
+
+/* The topology and the pools are borrowed. */
+struct sim *sim_create(const struct topology *topology, const struct pools *pools,
+		       struct error *err);
+/* Destroy its ranks first. */
+void sim_destroy(struct sim *sim);
+
+uint64_t sim_now_ns(const struct sim *sim);
+struct fabric *sim_fabric(struct sim *sim);
+struct manager *sim_manager(struct sim *sim);
+
+/* Runs until `done`, which may be NULL, is true, or else until `end_ns`. Returns which. */
+bool sim_run(struct sim *sim, uint64_t end_ns, bool (*done)(void *context), void *context);
+
+/* How long messages take between the manager and a switch. Set it while none is on its way. */
+void sim_set_control_delay(struct sim *sim, uint64_t delay_ns);
+/* The manager forgets everything, as in a new process. */
+bool sim_restart_manager(struct sim *sim, struct error *err);

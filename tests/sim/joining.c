@@ -1,0 +1,244 @@
+/* Tickets, attempts, joining again and closing. */
+#include "tests/sim/tape.h"
+
+static struct tape tape;
+
+/* Rank 0 of a dead run with the same job id must not take a seat in the new one. */
+static void a_join_of_an_earlier_run_gets_no_seat(void **state UNUSED)
+{
+	struct world world;
+	struct job job = trio_open(&world);
+
+	job_start(&job);
+	tape_attach(&tape, &job, 0, WIRE_JOIN, 0);
+	job_join(&job);
+	job_close(&job);
+	world_run(&world, 10 * NS_PER_S);
+	job_start_rank(&job, 1);
+	job_start_rank(&job, 2);
+	tape_play_all(&tape, &job, 1);
+	world_run(&world, NS_PER_S);
+	assert_int_equal(world_epoch(&world, "t"), 0);
+	job_join(&job);
+	job_allreduce(&job, sum_of(5));
+	trio_close(&job);
+}
+
+static void a_welcome_to_an_earlier_attempt_is_ignored(void **state UNUSED)
+{
+	struct world world;
+	struct job job = trio_open(&world);
+	struct round round;
+
+	job_start(&job);
+	tape_attach(&tape, &job, 0, WIRE_WELCOME, 0);
+	job_allreduce(&job, sum_of(5 * TRIO_LANES * TRIO_CHUNK));
+	world_set_link(&world, 2, (struct link_params){.down = true});
+	world_drop_tree(&world, world_epoch(&world, "t"));
+	round_start(&round, &job, sum_of(5));
+	world_run(&world, NS_PER_MS);
+	tape_play_all(&tape, &job, 0);
+	world_set_link(&world, 2, (struct link_params){0});
+	round_finish(&round);
+	trio_close(&job);
+}
+
+/* Its attempt went into a tree that it never heard of. The next tree needs a fresh one. */
+static void an_attempt_serves_one_tree(void **state UNUSED)
+{
+	struct world world;
+	struct job job = trio_open(&world);
+	struct round round;
+
+	job_start(&job);
+	tape_attach(&tape, &job, 0, WIRE_WELCOME, UINT32_MAX);
+	world_run(&world, NS_PER_MS);
+
+	uint32_t spent = tape_message(&tape, 0).control.attempt;
+	uint64_t first_epoch = world_epoch(&world, "t");
+
+	world_drop_tree(&world, first_epoch);
+	round_start(&round, &job, sum_of(5));
+	world_run(&world, NS_PER_MS / 2);
+	tape_attach(&tape, &job, 0, WIRE_WELCOME, 0);
+	round_finish(&round);
+	assert_true(tape_message(&tape, 0).control.attempt > spent);
+	assert_int_not_equal(tape_message(&tape, 0).epoch, first_epoch);
+	trio_close(&job);
+}
+
+static void old_joins_do_not_disturb_a_tree(void **state UNUSED)
+{
+	struct world world;
+	struct job job = trio_open(&world);
+
+	job_start(&job);
+	tape_attach(&tape, &job, 0, WIRE_JOIN, 0);
+	job_join(&job);
+	world_drop_tree(&world, world_epoch(&world, "t"));
+	job_allreduce(&job, sum_of(5));
+
+	uint64_t epoch = world_epoch(&world, "t");
+
+	tape_play_all(&tape, &job, 0);
+	job_allreduce(&job, sum_of(5));
+	assert_int_equal(world_epoch(&world, "t"), epoch);
+	trio_close(&job);
+}
+
+/* Ranks 0 and 2 have their in-place results and are closing when the tree is lost. */
+static void ranks_that_have_returned_repeat_their_last_chunks(void **state UNUSED)
+{
+	struct world world;
+	struct job job = trio_open(&world);
+	struct round round;
+	struct error err;
+
+	job_join(&job);
+	tape_attach(&tape, &job, 1, WIRE_DOWN, UINT32_MAX);
+	round_start(&round, &job,
+		    (struct round_config){
+			    .type = ELEMENT_F32, .count = 3 * TRIO_CHUNK, .in_place = true});
+	world_run(&world, NS_PER_MS);
+	for (unsigned rank = 0; rank <= 2; rank += 2) {
+		assert_true(round.calls[rank].done);
+		member_close(sim_rank_member(job.ranks[rank]), world_now_ns(&world));
+	}
+	world_run(&world, 500 * NS_PER_MS);
+	world_drop_tree(&world, world_epoch(&world, "t"));
+	assert_true(sim_restart_manager(world.sim, &err));
+	tape.lose = 0;
+	round_finish(&round);
+	assert_int_equal(world_switch(&world).chunks_reduced, 6);
+	trio_close(&job);
+}
+
+static void survive_restarts(uint64_t seed)
+{
+	struct world world;
+	struct round round;
+	struct error err;
+
+	world_open(&world,
+		   &(struct world_config){3, seed, WIRE_MTU_MIN,
+					  .link = {100000000, 1000, 300000, 0.1, 0.1, 0, false}});
+	sim_set_control_delay(world.sim, rng_below(&world.rng, 3 * NS_PER_MS));
+
+	struct job job = trio_define(&world);
+
+	job_start(&job);
+	for (unsigned call = 0; call < 6; call++) {
+		round_start(&round, &job,
+			    (struct round_config){.type = ELEMENT_F32,
+						  .count = rng_below(&world.rng, 40 * TRIO_CHUNK),
+						  .in_place = true});
+		world_run(&world, rng_below(&world.rng, 20 * NS_PER_MS));
+
+		uint64_t epoch = world_epoch(&world, "t");
+
+		if (epoch)
+			world_drop_tree(&world, epoch);
+		if (epoch && rng_chance(&world.rng, 0.5))
+			assert_true(sim_restart_manager(world.sim, &err));
+		round_finish(&round);
+	}
+	assert_true(member_stats(job_member(&job, 0)).rejoins > 0);
+	trio_close(&job);
+}
+
+static void calls_keep_their_bits_when_the_tree_is_lost(void **state UNUSED)
+{
+	for (uint64_t seed = 1; seed <= 200; seed++)
+		survive_restarts(seed);
+}
+
+/* With one lane stuck the others run on, but only as far as a position can tell. */
+static void lanes_far_apart_are_resumed(void **state UNUSED)
+{
+	struct world world;
+	struct job job = trio_open(&world);
+	struct round round;
+
+	job_join(&job);
+	world_run(&world, NS_PER_MS);
+	tape_attach(&tape, &job, 1, WIRE_UP, 1);
+	round_start(&round, &job, sum_of(300 * TRIO_LANES * TRIO_CHUNK));
+	world_run(&world, 1);
+	assert_int_equal(world_switch(&world).chunks_reduced, 255 * (TRIO_LANES - 1));
+	world_drop_tree(&world, world_epoch(&world, "t"));
+	round_finish(&round);
+	trio_close(&job);
+}
+
+static void leases_keep_an_idle_tree(void **state UNUSED)
+{
+	struct world world;
+
+	world_open(&world, &(struct world_config){3, .link = {.loss = 0.3}});
+
+	struct job job = trio_define(&world);
+
+	job_join(&job);
+
+	uint64_t epoch = world_epoch(&world, "t");
+
+	world_run(&world, 3600 * NS_PER_S);
+	job_allreduce(&job, sum_of(5));
+	assert_int_equal(world_epoch(&world, "t"), epoch);
+	trio_close(&job);
+}
+
+/* As in `lab run -- sh -c 'first; second'`: rank 0 gives up on closing and starts the next. */
+static void one_launch_may_use_a_name_twice(void **state UNUSED)
+{
+	struct world world;
+	struct job first = trio_open(&world), second = first;
+
+	job_join(&first);
+	member_close(sim_rank_member(first.ranks[0]), world_now_ns(&world));
+	world_run(&world, 3 * NS_PER_S);
+	assert_int_equal(member_state(job_member(&first, 0)), MEMBER_CLOSED);
+	assert_int_equal(member_fault(job_member(&first, 0)), WIRE_FAULT_NONE);
+	job_kill_rank(&first, 0);
+	job_start_rank(&second, 0);
+	world_run(&world, 10 * NS_PER_S);
+	assert_int_equal(member_fault(job_member(&first, 1)), WIRE_FAULT_NONE);
+	job_close(&first);
+	job_join(&second);
+	job_allreduce(&second, sum_of(5));
+	trio_close(&second);
+}
+
+static void ranks_may_differ_in_mtu(void **state UNUSED)
+{
+	struct world world;
+
+	world_open(&world, &(struct world_config){.hosts = 3});
+
+	struct job job = trio_define(&world);
+
+	job_start_rank(&job, 1);
+	job.config.mtu = 1500;
+	job_join(&job);
+	assert_int_equal(member_stats(job_member(&job, 1)).mtu, 1500);
+	job_allreduce(&job, sum_of(10000));
+	trio_close(&job);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_join_of_an_earlier_run_gets_no_seat),
+		cmocka_unit_test(a_welcome_to_an_earlier_attempt_is_ignored),
+		cmocka_unit_test(an_attempt_serves_one_tree),
+		cmocka_unit_test(old_joins_do_not_disturb_a_tree),
+		cmocka_unit_test(ranks_that_have_returned_repeat_their_last_chunks),
+		cmocka_unit_test(calls_keep_their_bits_when_the_tree_is_lost),
+		cmocka_unit_test(lanes_far_apart_are_resumed),
+		cmocka_unit_test(leases_keep_an_idle_tree),
+		cmocka_unit_test(one_launch_may_use_a_name_twice),
+		cmocka_unit_test(ranks_may_differ_in_mtu),
+	};
+
+	return world_main(tests, argc, argv);
+}
