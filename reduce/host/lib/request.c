@@ -31,15 +31,13 @@ static struct sumwire_request *request_of(struct collective *collective)
 
 static void read_input(struct collective *collective, uint64_t offset, void *to, size_t length)
 {
-	if (length > 0)
-		memcpy(to, request_of(collective)->input + offset, length);
+	memcpy(to, request_of(collective)->input + offset, length);
 }
 
 static void write_output(struct collective *collective, uint64_t offset, const void *from,
 			 size_t length)
 {
-	if (length > 0)
-		memcpy(request_of(collective)->output + offset, from, length);
+	memcpy(request_of(collective)->output + offset, from, length);
 }
 
 static void finish(struct collective *collective, enum wire_fault fault)

@@ -1,0 +1,166 @@
+"""libsumwire against a live switch. The checks of each scenario are in library.c."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import finish, is_running, program, wait_until
+from ranks import TRANSPORTS, Job, await_no_trees, need_taps
+
+ROOT = Path(__file__).resolve().parents[2]
+CYCLES = 1000 if os.environ.get("SUMWIRE_TEST_FULL") == "1" else 24
+
+
+def run(lab, scenario, transport="vhost"):
+    """Returns each rank's output, without the rank's number."""
+    job = Job(lab, transport=transport)
+    ranks = [job.start(rank, program("library"), scenario) for rank in range(3)]
+    return [finish(rank).stdout.strip().partition(" ")[2] for rank in ranks]
+
+
+def start_endless(job, scenario="endless", **options):
+    """Returns the ranks and their pids, once all have finished a checked all-reduce."""
+    ranks = [job.start(rank, program("library"), scenario, **options) for rank in range(3)]
+    lines = [rank.stdout.readline() for rank in ranks]
+    assert all("running" in line for line in lines), [finish(rank, None) for rank in ranks]
+    return ranks, [int(line.split()[-1]) for line in lines]
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_lengths_in_place_and_apart(lab, transport):
+    assert run(lab, "shapes", transport) == [f"{transport} 9000"] * 3
+    assert lab.json("counters")["switches"]["s1"]["chunks_reduced"] > 2 * 4 * 700001 // 9000
+    await_no_trees(lab)
+
+
+def test_transports_and_mtus_mix_on_bad_links(lab_up):
+    lab = lab_up("star:hosts=3", "--loss", "2%", "--duplicate", "2%", "--jitter", "50us")
+    need_taps(lab)
+    job = Job(lab)
+    settings = [{"SUMWIRE_TRANSPORT": "udp"}, {"SUMWIRE_MTU": 4000}, {"SUMWIRE_ADDRESS": ""}]
+    ranks = [job.start(r, program("library"), "shapes", **env) for r, env in enumerate(settings)]
+    assert [finish(r).stdout for r in ranks] == ["0 udp 4000\n", "1 vhost 4000\n", "2 vhost 4000\n"]
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_background_progress_threads_and_costs(lab, transport):
+    for scenario in ["asynchronous", "shared-by-threads", "frugal"]:
+        run(lab, scenario, transport)
+
+
+def test_bad_arguments_leave_the_communicator_working(lab):
+    run(lab, "invalid")
+
+
+def test_threads_of_one_process_as_ranks(lab):
+    lab.run(program("library"), "ranks-in-threads", hosts="h1")
+
+
+def test_idle_ranks_keep_their_lease_and_sleep(lab):
+    run(lab, "idle")
+
+
+def test_abort_ends_a_call_of_another_thread_and_tells_the_others(lab):
+    first, *others = run(lab, "aborted")
+    assert first == 'aborted: tree "aborted": 100% out of patience'
+    for text in others:
+        assert re.fullmatch(r"peer: .*rank 0 \(h1.*100% out of patience", text)
+
+
+def test_a_rank_that_never_sends_is_named(lab):
+    texts = run(lab, "silent")[:2]
+    assert all("rank 2" in text for text in texts), texts
+    assert any(text.startswith("timeout: ") for text in texts), texts
+
+
+def test_a_rank_that_closes_early_is_named(lab):
+    for text in run(lab, "closes-early")[:2]:
+        assert re.match(r"peer: .*rank 2 .*closed", text)
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_a_killed_rank_is_named_and_its_tree_freed(lab, transport):
+    ranks, pids = start_endless(Job(lab, transport=transport))
+    os.kill(pids[2], signal.SIGKILL)
+    for rank in ranks[:2]:
+        assert re.search(r"peer: .*rank 2 \(h3", finish(rank).stdout)
+    await_no_trees(lab)
+
+
+def test_a_forked_child_does_not_keep_its_parent_alive(lab):
+    job = Job(lab)
+    others = [job.start(r, program("library"), "endless", TEST_TREE="forks") for r in (0, 1)]
+    parent = job.start(2, program("library"), "forks", stdin=subprocess.PIPE)
+    pid = int(parent.stdout.readline().split()[-1])
+    child = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+    os.kill(pid, signal.SIGKILL)
+    for rank in others:
+        assert re.search(r"peer: .*rank 2 .*process ended", finish(rank).stdout)
+    assert is_running(child)
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_calls_fail_when_the_daemon_dies(lab, transport):
+    ranks, _ = start_endless(Job(lab, transport=transport))
+    lab.kill_daemon()
+    for rank in ranks:
+        assert re.search(r"system: .*sumwired has ended", finish(rank).stdout)
+
+
+def test_a_second_job_cannot_take_the_name(lab):
+    ranks, _ = start_endless(Job(lab))
+    second = lab.run(program("sumwire-perf"), "barrier", "--tree", "endless", status=1)
+    assert second.stderr.count("another job is using this name") == 3
+    assert all(rank.poll() is None for rank in ranks)
+    lab("tree", "delete", "endless")
+    for rank in ranks:
+        assert re.search(r"refused: .*deleted", finish(rank).stdout)
+
+
+def test_cycles_of_join_run_and_sigkill_leak_nothing(lab):
+    def held():
+        counters = lab.json("counters")
+        return {
+            "trees": lab.json("tree", "list")["trees"],
+            "tree buffers": counters["switches"]["s1"]["buffers"]["trees"],
+            "pools": counters["pools"],
+            "descriptors": len(os.listdir(f"/proc/{lab.pid}/fd")),
+            "mappings": Path(f"/proc/{lab.pid}/maps").read_text().count("memfd:sumwire"),
+        }
+
+    before = held()
+    for cycle in range(CYCLES):
+        ranks, pids = start_endless(Job(lab), TEST_TREE=f"cycle{cycle}")
+        victims = range(3) if cycle % 4 == 3 else [cycle % 4]
+        for victim in victims:
+            ranks[victim].kill()
+            assert ranks[victim].pid == pids[victim]
+        for rank in ranks:
+            finish(rank, status=None)
+    wait_until(lambda: held() == before, f"a return to {before}")
+
+
+@pytest.mark.parametrize("compiler", [["cc", "-std=c99"], ["c++", "-xc++", "-std=c++11"]])
+def test_the_documented_example(lab, tmp_path, compiler):
+    if not shutil.which(compiler[0]):
+        pytest.skip(f"there is no {compiler[0]}")
+    page = (ROOT / "docs/library.md").read_text()
+    source = tmp_path / "example.c"
+    source.write_text(re.search(r"```c\n(.*?)```", page, re.DOTALL)[1])
+    libraries = program("libsumwire").parent
+    sanitizers = os.environ["TEST_SANITIZE"]
+    flags = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{ROOT}/reduce/host/lib"]
+    flags += [f"-fsanitize={sanitizers}"] if sanitizers != "none" else []
+    links = [f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lsumwire"]
+    subprocess.run([*compiler, *flags, source, *links, "-o", tmp_path / "example"], check=True)
+    assert lab.run(tmp_path / "example").stdout == "3 ranks, whose numbers add up to 3\n" * 3
+
+
+def test_the_library_exports_its_header_and_nothing_else():
+    header = (ROOT / "reduce/host/lib/sumwire.h").read_text()
+    symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", program("libsumwire")])
+    assert set(symbols.decode().split()) == set(re.findall(r"\b(sumwire_\w+)\(", header))
