@@ -2,11 +2,14 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/name.h"
 
-json_t *rpc_error_response(json_t *id, enum rpc_code code, const char *format, ...)
+/* `id` is borrowed, and NULL where it is not known. */
+PRINTF_LIKE(3, 4)
+static json_t *error_response(json_t *id, enum rpc_code code, const char *format, ...)
 {
 	char text[ERROR_TEXT_SIZE];
 	va_list args;
@@ -41,13 +44,13 @@ static json_t *call_method(const struct rpc_dispatcher *dispatcher, json_t *id, 
 	json_t *result;
 
 	if (!method)
-		return rpc_error_response(id, RPC_METHOD_NOT_FOUND,
-					  "this daemon has no method \"%.64s\"", name);
+		return error_response(id, RPC_METHOD_NOT_FOUND,
+				      "this daemon has no method \"%.64s\"", name);
 	if (!rpc_check_params(method, params, &err))
-		return rpc_error_response(id, RPC_INVALID_PARAMS, "%s", err.text);
+		return error_response(id, RPC_INVALID_PARAMS, "%s", err.text);
 	result = method->call(context, params, &err);
 	if (!result)
-		return rpc_error_response(id, RPC_FAILED, "%s", err.text);
+		return error_response(id, RPC_FAILED, "%s", err.text);
 	return json_pack("{s:s, s:O?, s:o}", "jsonrpc", "2.0", "id", id, "result", result);
 }
 
@@ -59,14 +62,14 @@ static json_t *answer_request(const struct rpc_dispatcher *dispatcher, json_t *r
 	json_error_t cause;
 
 	if (id && !json_is_string(id) && !json_is_number(id) && !json_is_null(id))
-		return rpc_error_response(NULL, RPC_INVALID_REQUEST,
-					  "\"id\" must be a string or a number");
+		return error_response(NULL, RPC_INVALID_REQUEST,
+				      "\"id\" must be a string or a number");
 	if (json_unpack_ex(request, &cause, JSON_STRICT, "{s:s, s:s, s?o, s?o}", "jsonrpc",
 			   &version, "method", &name, "params", &params, "id", &id) < 0)
-		return rpc_error_response(id, RPC_INVALID_REQUEST, "not a JSON-RPC request: %s",
-					  cause.text);
+		return error_response(id, RPC_INVALID_REQUEST, "not a JSON-RPC request: %s",
+				      cause.text);
 	if (strcmp(version, "2.0") != 0)
-		return rpc_error_response(id, RPC_INVALID_REQUEST, "\"jsonrpc\" must be \"2.0\"");
+		return error_response(id, RPC_INVALID_REQUEST, "\"jsonrpc\" must be \"2.0\"");
 
 	params = params ? json_incref(params) : json_object();
 	response = call_method(dispatcher, id, name, params);
@@ -77,40 +80,56 @@ static json_t *answer_request(const struct rpc_dispatcher *dispatcher, json_t *r
 	return NULL;
 }
 
-static json_t *answer_batch(const struct rpc_dispatcher *dispatcher, json_t *batch)
+/* Takes `response`, which may be NULL. */
+static char *response_text(const char *before, json_t *response, const char *after)
 {
-	json_t *responses, *request;
-	size_t i;
+	char *body = json_dumps(response, JSON_COMPACT | JSON_REAL_PRECISION(15));
+	char *text;
 
-	if (json_array_size(batch) == 0 || json_array_size(batch) > RPC_BATCH_MAX)
-		return rpc_error_response(NULL, RPC_INVALID_REQUEST,
-					  "a batch holds 1 to %d requests, not %zu", RPC_BATCH_MAX,
-					  json_array_size(batch));
-	responses = json_array();
-	json_array_foreach(batch, i, request) {
-		json_t *response = answer_request(dispatcher, request);
-
-		if (response)
-			json_array_append_new(responses, response);
-	}
-	if (json_array_size(responses) > 0)
-		return responses;
-	json_decref(responses);
-	return NULL;
+	if (!body || asprintf(&text, "%s%s%s", before, body, after) < 0)
+		text = NULL;
+	free(body);
+	json_decref(response);
+	return text;
 }
 
-json_t *rpc_dispatch(const struct rpc_dispatcher *dispatcher, const char *message, size_t length)
+char *rpc_error_line(enum rpc_code code, const char *message)
+{
+	return response_text("", error_response(NULL, code, "%s", message), "\n");
+}
+
+char *rpc_dispatch(const struct rpc_dispatcher *dispatcher, const char *message, size_t length,
+		   struct rpc_batch *batch)
 {
 	json_error_t cause;
 	json_t *value =
 		json_loadb(message, length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &cause);
-	json_t *answer;
+	json_t *response;
 
-	if (!value)
-		return rpc_error_response(NULL, RPC_PARSE_ERROR, "not JSON, at byte %d: %s",
+	if (json_array_size(value) > 0) {
+		*batch = (struct rpc_batch){.requests = value};
+		return NULL;
+	}
+	if (value)
+		response = answer_request(dispatcher, value);
+	else
+		response = error_response(NULL, RPC_PARSE_ERROR, "not JSON, at byte %d: %s",
 					  cause.position, cause.text);
-	answer = json_is_array(value) ? answer_batch(dispatcher, value)
-				      : answer_request(dispatcher, value);
 	json_decref(value);
-	return answer;
+	return response_text("", response, "\n");
+}
+
+char *rpc_dispatch_next(const struct rpc_dispatcher *dispatcher, struct rpc_batch *batch)
+{
+	json_t *request = json_array_get(batch->requests, batch->next++);
+	char *text;
+
+	if (!request) {
+		json_decref(batch->requests);
+		batch->requests = NULL;
+		return batch->answered ? strdup("]\n") : NULL;
+	}
+	text = response_text(batch->answered ? "," : "[", answer_request(dispatcher, request), "");
+	batch->answered |= text != NULL;
+	return text;
 }

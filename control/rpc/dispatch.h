@@ -1,12 +1,11 @@
 /*
  * JSON-RPC 2.0 without its transport: a message in, its answer out. The dispatcher borrows the
- * method tables. One thread at a time.
+ * method tables, and the caller frees the texts. One thread at a time.
  */
 #pragma once
 
 #include "control/rpc/method.h"
 
-#define RPC_BATCH_MAX 32
 #define RPC_TABLES_MAX 16
 
 /* Section 5.1 of the specification. */
@@ -28,9 +27,18 @@ struct rpc_dispatcher {
 	size_t table_count;
 };
 
-/* Returns the answer, or NULL if the message held only notifications. */
-json_t *rpc_dispatch(const struct rpc_dispatcher *dispatcher, const char *message, size_t length);
+/* A batch is answered a request at a time, so that it costs no more than single requests do. */
+struct rpc_batch {
+	json_t *requests; /* owned; NULL unless some are left */
+	size_t next;
+	bool answered;
+};
 
-/* An error response. `id` is borrowed, and NULL where it is not known. */
-json_t *rpc_error_response(json_t *id, enum rpc_code code, const char *format, ...)
-	PRINTF_LIKE(3, 4);
+/* The answer as a line, or NULL if there is none. A batch is only put into `batch`. */
+char *rpc_dispatch(const struct rpc_dispatcher *dispatcher, const char *message, size_t length,
+		   struct rpc_batch *batch);
+/* Carries out the batch's next request. Returns what that adds to the line, or NULL. */
+char *rpc_dispatch_next(const struct rpc_dispatcher *dispatcher, struct rpc_batch *batch);
+
+/* An error that answers no request in particular. */
+char *rpc_error_line(enum rpc_code code, const char *message);

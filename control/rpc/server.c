@@ -22,6 +22,7 @@ struct connection {
 	int fd;
 	bool ended;    /* the client will send no more */
 	bool skipping; /* the rest of a line that was too long */
+	struct rpc_batch batch;
 	char *answer;
 	size_t answer_bytes, sent_bytes, input_bytes;
 	char input[RPC_MESSAGE_MAX_BYTES + 1]; /* with the newline */
@@ -47,31 +48,18 @@ static void connection_close(struct connection *connection)
 	if (connection->event)
 		event_free(connection->event);
 	close(connection->fd);
+	json_decref(connection->batch.requests);
 	free(connection->answer);
 	free(connection);
-}
-
-/* Takes `answer`, which may be NULL, and returns it as a line that has no terminator. */
-static char *format_line(json_t *answer, size_t *bytes)
-{
-	char *text = json_dumps(answer, JSON_COMPACT | JSON_REAL_PRECISION(15));
-
-	json_decref(answer);
-	if (text) {
-		*bytes = strlen(text) + 1;
-		text[*bytes - 1] = '\n';
-	}
-	return text;
 }
 
 /* Says why the connection is about to end, if the socket has room for that. */
 static void refuse(int fd, const char *reason)
 {
-	size_t bytes;
-	char *line = format_line(rpc_error_response(NULL, RPC_REFUSED, "%s", reason), &bytes);
+	char *line = rpc_error_line(RPC_REFUSED, reason);
 
 	if (line)
-		send(fd, line, bytes, MSG_NOSIGNAL);
+		send(fd, line, strlen(line), MSG_NOSIGNAL);
 	free(line);
 }
 
@@ -115,23 +103,40 @@ static size_t line_bytes(const struct connection *connection)
 	return 0;
 }
 
-static void connection_answer(struct connection *connection, size_t bytes)
+static char *answer_line(struct connection *connection)
 {
 	const char *line = connection->input;
+	size_t bytes = line_bytes(connection);
 	bool cut = bytes == sizeof(connection->input) && line[bytes - 1] != '\n';
 	bool blank = line[0] == '\n' || (bytes == 2 && memcmp(line, "\r\n", 2) == 0);
-	json_t *answer = NULL;
+	char *answer = NULL;
 
+	_Static_assert(RPC_MESSAGE_MAX_BYTES == 65536, "the message below");
 	if (cut && !connection->skipping)
-		answer = rpc_error_response(NULL, RPC_INVALID_REQUEST,
-					    "a message may have at most %d bytes",
-					    RPC_MESSAGE_MAX_BYTES);
+		answer = rpc_error_line(RPC_INVALID_REQUEST,
+					"a message may have at most 65536 bytes");
 	else if (!blank && !connection->skipping)
-		answer = rpc_dispatch(&connection->server->dispatcher, line, bytes);
+		answer = rpc_dispatch(&connection->server->dispatcher, line, bytes,
+				      &connection->batch);
 	connection->skipping = cut;
-	connection->answer = format_line(answer, &connection->answer_bytes);
 	connection->input_bytes -= bytes;
 	memmove(connection->input, line + bytes, connection->input_bytes);
+	return answer;
+}
+
+static bool has_request(const struct connection *connection)
+{
+	return connection->batch.requests || line_bytes(connection) > 0;
+}
+
+static void connection_answer(struct connection *connection)
+{
+	if (connection->batch.requests)
+		connection->answer =
+			rpc_dispatch_next(&connection->server->dispatcher, &connection->batch);
+	else
+		connection->answer = answer_line(connection);
+	connection->answer_bytes = connection->answer ? strlen(connection->answer) : 0;
 }
 
 static bool connection_step(struct connection *connection, short what)
@@ -140,16 +145,16 @@ static bool connection_step(struct connection *connection, short what)
 		return false;
 	if ((what & EV_READ) && !connection_receive(connection))
 		return false;
-	if (!connection->answer && line_bytes(connection) > 0)
-		connection_answer(connection, line_bytes(connection));
+	if (!connection->answer && has_request(connection))
+		connection_answer(connection);
 	return !connection->answer || connection_send(connection);
 }
 
-/* A line that is already here waits for room to answer it, which gives the others their turn. */
+/* A request that is already here waits for room to answer it, which gives the others their turn. */
 static bool connection_wait(struct connection *connection)
 {
 	static const struct timeval patience = {.tv_sec = RPC_UNREAD_MAX_S};
-	bool owing = connection->answer || line_bytes(connection) > 0;
+	bool owing = connection->answer || has_request(connection);
 
 	if (!owing && connection->ended)
 		return false;
@@ -199,7 +204,7 @@ static void evict_quietest(struct rpc_server *server)
 {
 	struct connection *quietest = TAILQ_FIRST(&server->connections);
 
-	if (!quietest->answer)
+	if (!quietest->answer && !quietest->batch.requests)
 		refuse(quietest->fd, "the daemon has too many connections, and this one has been "
 				     "quiet longest; connect again");
 	connection_close(quietest);

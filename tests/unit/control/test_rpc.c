@@ -25,6 +25,7 @@
 #define LARGE_BYTES 1000000 /* more than a socket holds */
 #define CALL(rest) "{\"jsonrpc\": \"2.0\", " rest "}"
 #define COUNT CALL("\"id\": 1, \"method\": \"count\"")
+#define LARGE CALL("\"id\": 1, \"method\": \"large\"")
 
 struct fixture {
 	char directory[32], path[64];
@@ -213,7 +214,7 @@ static void each_fault_has_its_code_and_cause(void **state)
 		{CALL("\"id\": 1, \"id\": 2"), -32700, "duplicate"},
 		{ECHO("{\"name\": \"a\\u0000b\"}"), -32700, "u0000"},
 		{"1", -32600, "not a JSON-RPC request"},
-		{"[]", -32600, "1 to 32 requests"},
+		{"[]", -32600, "not a JSON-RPC request"},
 		{CALL("\"id\": 1, \"method\": 1"), -32600, "Expected string"},
 		{CALL("\"id\": [], \"method\": \"count\""), -32600, "\"id\""},
 		{CALL("\"id\": 1, \"method\": \"count\", \"param\": {}"), -32600, "param"},
@@ -243,13 +244,6 @@ static void each_fault_has_its_code_and_cause(void **state)
 	close(fd);
 }
 
-static void say_batch(struct fixture *f, int fd, int size)
-{
-	for (int i = 0; i < size; i++)
-		say(f, fd, i ? "," COUNT : "[" COUNT);
-	say(f, fd, "]\n");
-}
-
 static void batches_answer_all_but_notifications(void **state)
 {
 	struct fixture *f = *state;
@@ -265,11 +259,10 @@ static void batches_answer_all_but_notifications(void **state)
 		    "{\"id\": 1, \"jsonrpc\": \"2.0\", \"result\": 3}");
 	json_decref(answers);
 
-	say_batch(f, fd, 33);
-	assert_error(hear(f, fd), -32600, "not 33");
-	say_batch(f, fd, 32);
-	json_decref(hear(f, fd));
-	assert_int_equal(f->calls, 3 + 32);
+	/* A batch that nobody reads gets no further than its first large answer. */
+	say(f, fd, "[" LARGE "," LARGE "]\n");
+	turn(f, 100);
+	assert_int_equal(f->calls, 4);
 	close(fd);
 }
 
@@ -307,8 +300,8 @@ static void slow_clients_stall_no_other(void **state)
 
 	say(f, halfway, "{\"jsonrpc\": \"2.0\", \"id\": 7,");
 	for (int i = 0; i < 3; i++)
-		say(f, deaf, CALL("\"id\": 1, \"method\": \"large\"") "\n");
-	say(f, gone, CALL("\"id\": 1, \"method\": \"large\"") "\n");
+		say(f, deaf, LARGE "\n");
+	say(f, gone, LARGE "\n");
 	close(gone);
 	turn(f, 100);
 	assert_int_equal(f->calls, 2); /* one answer at a time is kept for the deaf one */
