@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections import defaultdict
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def reduce_files(lab, folder, inputs, *args):
 def test_every_type_and_operator(lab, transport):
     if transport == "udp":
         need_taps(lab)
-    command = perf("allreduce", *"-b 100K -e 100K -n 2 -w 0 -d all -o all --json".split())
+    command = perf("allreduce", *shlex.split("-b 100K -e 100K -n 2 -w 0 -d all -o all --json"))
     report = json.loads(lab.run("env", f"SUMWIRE_TRANSPORT={transport}", *command).stdout)
     assert (report["transport"], report["ranks"]) == (transport, 3)
     results = report["results"]
@@ -55,7 +56,7 @@ def test_every_type_and_operator(lab, transport):
 
 
 def test_sizes_are_cut_to_whole_elements(lab):
-    results = rows(lab, "allreduce", *"-b 3 -e 30 -f 3 -n 1 -w 0 -d double --in-place".split())
+    results = rows(lab, "allreduce", *shlex.split("-b 3 -e 30 -f 3 -n 1 -w 0 -d double --in-place"))
     assert [(r["bytes"], r["count"], r["wrong"]) for r in results] == [
         (0, 0, 0),
         (8, 1, 0),
@@ -92,7 +93,7 @@ def test_two_runs_at_once(lab):
 def test_a_wrong_result_is_counted_and_fails(lab):
     """Rank 1 gives zeros where rank 0 expects test data, and matches its calls by hand."""
     job = Job(lab, size=2)
-    arguments = "allreduce -b 4000 -e 4000 -n 1 -w 0 -d i32 --tree zeros --json".split()
+    arguments = shlex.split("allreduce -b 4000 -e 4000 -n 1 -w 0 -d i32 --tree zeros --json")
     honest = job.start(0, *perf(*arguments))
     finish(job.start(1, program("library"), "zeros-for-perf"))
     result = finish(honest, status=1)
