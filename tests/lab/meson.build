@@ -9,9 +9,11 @@ lab_env = {
 }
 
 lab_programs += executable('library', 'library.c', dependencies: [base_dep, libsumwire_dep, threads])
-lab_env.set('TEST_LIBRARY', lab_programs[-1].full_path())
-lab_env.set('TEST_LIBSUMWIRE', libsumwire.full_path())
-lab_env.set('TEST_SANITIZE', get_option('b_sanitize'))
+lab_env += {
+  'TEST_LIBRARY': lab_programs[-1].full_path(),
+  'TEST_LIBSUMWIRE': libsumwire.full_path(),
+  'TEST_SANITIZE': get_option('b_sanitize'),
+}
 
 # A new file needs `meson setup --reconfigure`.
 lab_files = run_command('find', meson.current_source_dir(), '-name', 'test_*.py', '-printf', '%P\n',
