@@ -6,7 +6,7 @@ world_dep = declare_dependency(
 )
 
 sim_tests = {}
-foreach name : ['chunks', 'exact', 'faults', 'joining', 'speed']
+foreach name : ['bridge', 'chunks', 'exact', 'faults', 'joining', 'speed']
   sim_tests += {name: executable('sim-' + name, name + '.c', dependencies: world_dep)}
   test('sim-' + name, sim_tests[name], suite: 'sim', timeout: 600)
 endforeach

@@ -1,1 +1,2 @@
 test('units', executable('test-units', 'test_units.c', dependencies: [base_dep, cmocka]), suite: 'unit')
+test('heap', executable('test-heap', 'test_heap.c', dependencies: [base_dep, cmocka]), suite: 'unit')

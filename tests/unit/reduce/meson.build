@@ -1,0 +1,5 @@
+foreach name : ['hop', 'wire']
+  test(name, executable('test-' + name, 'test_' + name + '.c', dependencies: [hop_dep, cmocka]),
+    suite: 'unit',
+  )
+endforeach

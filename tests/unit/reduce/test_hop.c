@@ -1,0 +1,88 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "reduce/hop/receiver.h"
+#include "reduce/hop/sender.h"
+
+#define PATH_NS (10 * NS_PER_US)
+#define TARGET_NS (100 * NS_PER_US)
+
+/* The window after ten full rounds of 100 packets with this much queue and this many marks. */
+static double window_after(uint64_t queue_ns, uint32_t marks)
+{
+	struct hop_window window;
+	uint64_t now_ns = NS_PER_S;
+
+	hop_window_init(&window, 1024, TARGET_NS);
+	hop_window_sample_path(&window, PATH_NS, now_ns);
+	for (uint32_t round = 1; round <= 10; round++) {
+		window.round.filled = true;
+		hop_window_sample(&window, now_ns, PATH_NS + queue_ns, 100 * round, marks * round,
+				  now_ns + PATH_NS + queue_ns);
+		now_ns += PATH_NS + queue_ns;
+	}
+	return window.packets;
+}
+
+static void the_window_follows_delay_and_marks(void **state UNUSED)
+{
+	assert_true(window_after(0, 0) == 1024);
+	assert_true(window_after(TARGET_NS, 0) > 32);
+	assert_true(window_after(4 * TARGET_NS, 0) < 8);
+	assert_true(window_after(0, 100) < 8);
+	assert_true(window_after(0, 100) < window_after(0, 20));
+}
+
+static void a_gap_is_not_a_loss_until_time_has_passed(void **state UNUSED)
+{
+	struct hop_packet packets[3] = {{.number = 0}, {.number = 1}, {.number = 2}};
+	struct hop_packets arrived = TAILQ_HEAD_INITIALIZER(arrived);
+	struct hop_receiver receiver = {0};
+	struct hop_sender sender;
+	struct wire_feedback ack;
+
+	hop_sender_init(&sender, 64, TARGET_NS, TARGET_NS / 8);
+	for (unsigned i = 0; i < 3; i++)
+		hop_sender_send(&sender, &packets[i], NS_PER_S);
+	for (unsigned i = 1; i < 3; i++)
+		hop_receiver_note(&receiver, i, packets[i].sent_ns, false, 5);
+	hop_receiver_report(&receiver, &ack, 5);
+	hop_sender_acknowledge(&sender, &ack, &arrived, NS_PER_S + PATH_NS);
+	assert_ptr_equal(TAILQ_FIRST(&arrived), &packets[1]);
+	assert_int_equal(sender.flight_count, 1);
+	assert_null(hop_sender_take_lost(&sender, NS_PER_S + PATH_NS));
+	assert_ptr_equal(hop_sender_take_lost(&sender, NS_PER_S + 5 * PATH_NS), &packets[0]);
+}
+
+static void a_lost_ack_is_made_good_by_the_next(void **state UNUSED)
+{
+	struct hop_receiver receiver = {0};
+	struct wire_feedback ack;
+	unsigned times_named[200] = {0};
+
+	/* Every other number, the worst case for ranges. */
+	for (unsigned number = 2; number < 200; number += 2) {
+		if (!hop_receiver_note(&receiver, number, number, false, 0))
+			continue;
+		hop_receiver_report(&receiver, &ack, 0);
+		for (unsigned i = 0; i < ack.range_count; i++)
+			times_named[ack.ranges[i].first] += ack.ranges[i].count;
+	}
+	for (unsigned number = 1; number < 190; number++)
+		assert_int_equal(times_named[number], number % 2 ? 0 : 2);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_window_follows_delay_and_marks),
+		cmocka_unit_test(a_gap_is_not_a_loss_until_time_has_passed),
+		cmocka_unit_test(a_lost_ack_is_made_good_by_the_next),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,139 @@
+/* Version 1 of the wire format. The bytes here are written from docs/protocol.md. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "reduce/wire/message.h"
+
+#define HEADER(type, flags) \
+	"SW\1" type flags "\0" \
+	"\0\0" \
+	"\0\7" \
+	"\1\2\3\4\5\6\7\10"
+#define U64(low) "\0\0\0\0\0\0\0" low
+#define U32(low) "\0\0\0" low
+#define EPOCH UINT64_C(0x0102030405060708)
+
+/* clang-format off */
+static const char up[] = HEADER("\1", "\1")
+	U64("\11") U64("\12") U64("\13") U32("\14") "\0\0" "\0\1" "\0\2\3\1";
+static const char ack[] = HEADER("\4", "\2")
+	U64("\1") U64("\2") U32("\3") U32("\4") U32("\5") "\0\6" "\0\7" "\0\1" U64("\10") "\0\11";
+static const char join[] = HEADER("\20", "\0")
+	U64("\1") U64("\2") U64("\3") U64("\0") U32("\4") U32("\0") U32("\0") U32("\0")
+	"\0\7" "\0\10" "\43\50" "\0\0" "\0\0"
+	"\1\0\2" "t1" "\2\0\12" U64("\5") "\0\1";
+/* clang-format on */
+
+/* It encodes to these bytes, and they decode to something that encodes alike. */
+static void assert_coded(const struct wire_message *message, const char *bytes, size_t size)
+{
+	uint8_t out[WIRE_CONTROL_MAX];
+	struct wire_message back;
+
+	assert_int_equal(wire_encode(out, message), size - 1);
+	assert_memory_equal(out, bytes, size - 1);
+	assert_int_equal(wire_decode(bytes, size - 1, &back), WIRE_VALID);
+	assert_int_equal(wire_encode(out, &back), size - 1);
+	assert_memory_equal(out, bytes, size - 1);
+}
+
+static void messages_have_the_documented_bytes(void **state UNUSED)
+{
+	const struct wire_collective call = {11,           12,          0,   WIRE_ALLREDUCE,
+					     ELEMENT_E4M3, ELEMENT_AVG, true};
+	const struct wire_control request = {.job = 1,
+					     .nonce = 2,
+					     .ticket = 3,
+					     .attempt = 4,
+					     .rank = 7,
+					     .size = 8,
+					     .mtu = 9000,
+					     .name = "t1",
+					     .positions = {5, 2, {0, 1}}};
+
+	assert_coded(&(struct wire_message){WIRE_UP, WIRE_FLAG_REPEAT, 7, EPOCH,
+					    .chunk = {9, 10, call, NULL, 0}},
+		     up, sizeof(up));
+	assert_coded(&(struct wire_message){WIRE_ACK, WIRE_FLAG_POLLED, 7, EPOCH,
+					    .feedback = {1, 2, 3, 4, 5, 6, 7, 1, {{8, 9}}}},
+		     ack, sizeof(ack));
+	assert_coded(&(struct wire_message){WIRE_JOIN, 0, 7, EPOCH, .control = request}, join,
+		     sizeof(join));
+}
+
+static enum wire_verdict decode_with(const char *bytes, size_t size, size_t at, uint8_t value)
+{
+	uint8_t copy[WIRE_CONTROL_MAX];
+	struct wire_message message;
+
+	memcpy(copy, bytes, size);
+	copy[at] = value;
+	return wire_decode(copy, size - 1, &message);
+}
+
+static void what_is_set_aside_is_refused_not_misread(void **state UNUSED)
+{
+	const size_t version = 2, type = 3, level = 5, stripe = 7, span = 49, kind = 50, mode = 53;
+	const size_t fields[] = {version, type, level, stripe, span, kind, mode};
+
+	for (unsigned i = 0; i < ARRAY_SIZE(fields); i++)
+		assert_int_equal(decode_with(up, sizeof(up), fields[i], 8), WIRE_UNSUPPORTED);
+	/* An option of an unknown kind is skipped. */
+	assert_int_equal(decode_with(join, sizeof(join), 81, 99), WIRE_VALID);
+}
+
+static void damaged_messages_are_malformed(void **state UNUSED)
+{
+	struct wire_message message;
+
+	for (size_t length = 0; length < sizeof(ack) - 1; length++)
+		assert_int_equal(wire_decode(ack, length, &message), WIRE_MALFORMED);
+	/* The magic, a rank beyond the size, a quote in the name, an option longer than the rest.
+	 */
+	assert_int_equal(decode_with(up, sizeof(up), 0, 'X'), WIRE_MALFORMED);
+	assert_int_equal(decode_with(join, sizeof(join), 67, 8), WIRE_MALFORMED);
+	assert_int_equal(decode_with(join, sizeof(join), 79, '"'), WIRE_MALFORMED);
+	assert_int_equal(decode_with(join, sizeof(join), 83, 11), WIRE_MALFORMED);
+}
+
+static void frames_carry_a_right_ip_checksum(void **state UNUSED)
+{
+	/* The header's words sum to 0x22d42, which folds to 0x2d44. */
+	const char expected[] =
+		"\x01\x00\x5e\x00\x00\xfe\x02\x00\x00\x00\x00\x01\x81\x00\x00\x05\x08\x00"
+		"\x45\x02\x00\x1e\x00\x00\x40\x00\x01\x11\xd2\xbb\xc6\x12\x00\x01\xe0\x00\x00\xfe"
+		"\x12\x34\x53\x57\x00\x0a\x00\x00";
+	struct wire_endpoint from = {IPV4(198, 18, 0, 1), 0x1234, 5, {{2, 0, 0, 0, 0, 1}}};
+	struct wire_endpoint to = wire_group();
+	struct wire_datagram found;
+	uint8_t frame[60] = {0};
+
+	to.vlan = 5;
+	assert_int_equal(wire_frame_write(frame, &from, &to, 2), sizeof(expected) - 1);
+	assert_memory_equal(frame, expected, sizeof(expected) - 1);
+	assert_int_equal(wire_frame_read(frame, 60, 60, &found), WIRE_FRAME_OURS);
+	assert_true(wire_endpoint_equal(&found.from, &from) && wire_endpoint_equal(&found.to, &to));
+	assert_int_equal(found.offset, 46);
+	assert_int_equal(found.length, 2);
+	assert_int_equal(wire_frame_read(frame, 47, 47, &found), WIRE_FRAME_MALFORMED);
+	frame[26]++;
+	assert_int_equal(wire_frame_read(frame, 60, 60, &found), WIRE_FRAME_MALFORMED);
+	frame[41]++;
+	assert_int_equal(wire_frame_read(frame, 60, 60, &found), WIRE_FRAME_OTHER);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(messages_have_the_documented_bytes),
+		cmocka_unit_test(what_is_set_aside_is_refused_not_misread),
+		cmocka_unit_test(damaged_messages_are_malformed),
+		cmocka_unit_test(frames_carry_a_right_ip_checksum),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
