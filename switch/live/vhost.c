@@ -23,7 +23,7 @@ enum {
 	TRANSMIT_QUEUE
 };
 
-/* One queue pair of plain frames. Kicks are asked for by a flag, which needs no refreshing. */
+/* One queue pair of plain frames. */
 #define FEATURES_REFUSED \
 	(1ULL << VIRTIO_NET_F_CSUM | 1ULL << VIRTIO_NET_F_GUEST_CSUM | 1ULL << VIRTIO_NET_F_GSO | \
 	 1ULL << VIRTIO_NET_F_HOST_TSO4 | 1ULL << VIRTIO_NET_F_HOST_TSO6 | \

@@ -166,6 +166,15 @@ def test_tap_carries_tcp_uncut_and_ends_with_its_port(site: Site):
     wait_until(lambda: not daemon.ports()["two"]["up"])
 
 
+def test_a_tap_that_was_there_stays(site: Site):
+    needs_taps()
+    site.ip("tuntap add kept mode tap", "link set kept mtu 1400")
+    first, second = site.daemon("tap:kept"), site.daemon()
+    assert "another program" in second.fails("port", "add", "kept", "tap:kept")
+    first.stop()
+    assert site.link("kept")["mtu"] == 1400
+
+
 @pytest.mark.parametrize("rings", ["", ",packed_vq=1"])
 def test_vhost_serves_virtio_user(site: Site, runtime_dir: Path, rings: str):
     """No offload crosses vhost, so the kernels check every checksum and segment that we finish."""
@@ -213,6 +222,17 @@ def test_dpdk_af_packet_says_that_its_mtu_is_lower(site: Site):
     daemon("port", "add", "two", "dpdk:net_af_packet0,iface=two")
     two.ping(one)
     assert "its MTU is 1500" in daemon.stop()
+
+
+def test_dpdk_memif_joins_two_daemons(site: Site, runtime_dir: Path):
+    one, two = site.behind_veth("one"), site.behind_veth("two")
+    memif = f"dpdk:net_memif0,socket={runtime_dir}/memif,socket-abstract=no,role="
+    server = site.daemon("iface:one", memif + "server")
+    site.daemon("iface:two", memif + "client")
+    one.ping(two)
+    transfer(one, two, 1 << 20)
+    server.stop()
+    assert not (runtime_dir / "memif").exists()
 
 
 def test_dpdk_ports_beyond_the_buffers_are_refused(site: Site):
