@@ -245,7 +245,7 @@ static void aborted(void)
 {
 	struct sumwire_comm *comm = join("aborted"), *gate = join("gate");
 	enum sumwire_result result;
-	pthread_t thread;
+	pthread_t thread = {0};
 
 	if (rank == 0)
 		CHECK(pthread_create(&thread, NULL, abort_soon, comm) == 0);
