@@ -1,4 +1,6 @@
 subdir('topology')
+subdir('routes')
+subdir('capture')
 subdir('manager')
 subdir('rpc')
 subdir('lab')

@@ -143,7 +143,8 @@ void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame,
 	switch (message.type) {
 	case WIRE_UP:
 	case WIRE_POLL:
-		trees_receive(node, &from, frame, &message, datagram->congested, now_ns);
+		trees_receive(node, &from, frame, &message, datagram->marks & WIRE_MARK_CONGESTED,
+			      now_ns);
 		break;
 	case WIRE_JOIN:
 	case WIRE_RENEW:

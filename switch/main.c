@@ -9,6 +9,9 @@
 #include "control/lab/directory.h"
 #include "switch/arguments.h"
 #include "switch/methods/methods.h"
+#include "switch/replay/command.h"
+#include "switch/sim/command.h"
+#include "switch/watch/watch.h"
 
 #define EXIT_USAGE 2
 
@@ -22,6 +25,7 @@ struct daemon {
 	bool has_eal;
 	struct pools pools;
 	struct live *live;
+	struct watchers *watchers;
 };
 
 /* Each vhost peer takes half a dozen descriptors. */
@@ -115,6 +119,8 @@ static bool daemon_start(struct daemon *daemon, const struct arguments *argument
 	       start_loop(daemon, err) && start_server(daemon, arguments, err) &&
 	       start_fabric(daemon, arguments, err) &&
 	       methods_serve(daemon->live, daemon->server, err) &&
+	       (daemon->watchers =
+			watchers_serve(daemon->loop, daemon->live, daemon->server, err)) &&
 	       (!daemon->hosts || lab_hosts_serve(daemon->hosts, daemon->server, err));
 }
 
@@ -123,6 +129,8 @@ static void daemon_stop(struct daemon *daemon)
 {
 	if (daemon->server)
 		rpc_server_destroy(daemon->server);
+	if (daemon->watchers)
+		watchers_destroy(daemon->watchers);
 	if (daemon->live)
 		live_stop(daemon->live);
 	/* The pools go with the EAL. Freeing them would zero, and so fault in, every buffer. */
@@ -177,6 +185,10 @@ int main(int argc, char **argv)
 	struct error err;
 	int status = EXIT_SUCCESS;
 
+	if (argc > 1 && strcmp(argv[1], "replay") == 0)
+		return replay_command(argc - 1, argv + 1);
+	if (argc > 1 && strcmp(argv[1], "sim") == 0)
+		return sim_command(argc - 1, argv + 1);
 	signal(SIGPIPE, SIG_IGN);
 	if (!arguments_parse(argc, argv, &arguments, &err))
 		status = fail(&arguments, &err, EXIT_USAGE);

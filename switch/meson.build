@@ -8,8 +8,11 @@ fabric_dep = declare_dependency(
 subdir('virtual')
 subdir('methods')
 subdir('live')
+subdir('watch')
+subdir('replay')
+subdir('sim')
 
 sumwired_exe = executable('sumwired', files('arguments.c', 'main.c'),
-  dependencies: [methods_dep, live_dep],
+  dependencies: [methods_dep, live_dep, replay_dep, sim_dep, watchers_dep],
   install: true,
 )

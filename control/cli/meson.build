@@ -1,12 +1,13 @@
 smartcols = dependency('smartcols', include_type: 'system')
 
-cli_needs = [lab_dep, rpc_dep, topology_dep, smartcols]
+cli_needs = [capture_dep, lab_dep, routes_dep, rpc_dep, smartcols]
 cli_dep = declare_dependency(
   dependencies: cli_needs,
   link_with: static_library('cli',
     files(
       'command.c', 'help.c', 'parse.c', 'table.c',
-      'fdb.c', 'lab.c', 'link.c', 'port.c', 'status.c', 'tree.c',
+      'fdb.c', 'lab.c', 'link.c', 'mcast.c', 'port.c', 'replay.c', 'sim.c', 'status.c', 'switch.c',
+      'topo.c', 'tree.c', 'watch.c',
     ),
     dependencies: cli_needs,
   ),

@@ -23,7 +23,7 @@ struct job *job_create(struct manager *manager, const char *name, uint64_t id, u
 		return NULL;
 	name_copy(job->name, name);
 	job->id = id;
-	job->ticket = manager->io.draw_ticket(manager->io.context) | 1; /* 0 means none */
+	job->ticket = manager->io.draw_ticket(manager->io.context, name, id) | 1; /* 0 means none */
 	job->forget_ns = now_ns + LEASE_NS;
 	TAILQ_INSERT_TAIL(&manager->jobs, job, siblings);
 	manager->job_count++;

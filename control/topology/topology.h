@@ -9,6 +9,7 @@
 
 #include "base/address.h"
 #include "base/name.h"
+#include "dataplane/api/settings.h"
 #include "dataplane/api/status.h"
 
 #define TOPOLOGY_HOSTS_MAX 256
@@ -23,9 +24,10 @@ struct topology_node {
 	enum node_kind kind;
 	char name[NAME_SIZE];
 	uint32_t ip;
-	/* Switches only. */
-	uint64_t ageing_ns;    /* default 300 s */
-	uint32_t tree_buffers; /* for all its trees; default 16,384, or 512 a host if more */
+	struct settings settings; /* a NIC has those of the fabric as a whole */
+				  /* Switches only. */
+	uint64_t ageing_ns;       /* default 300 s */
+	uint32_t tree_buffers;    /* for all its trees; default 16,384, or 512 a host if more */
 };
 
 /* Both directions have these, and draw from the seed independently. */
@@ -58,13 +60,23 @@ struct topology_port {
 	bool down;
 };
 
+/* One member of a static multicast group: a host, or a port of a switch. */
+struct topology_member {
+	struct mac group;
+	uint8_t address[16]; /* the group's IPv6 or IPv4-mapped address; all 0 if given by MAC */
+	uint16_t vlan;
+	uint32_t node;
+	char port[NAME_SIZE]; /* empty for a host */
+};
+
 struct topology {
 	uint16_t mtu;
 	uint64_t seed;
-	uint32_t node_count, link_count, port_count;
+	uint32_t node_count, link_count, port_count, member_count;
 	struct topology_node *nodes; /* switches first, then hosts by rank */
 	struct topology_link *links; /* by rank, each with its host as ends[0] */
 	struct topology_port *ports;
+	struct topology_member *members;
 };
 
 /*

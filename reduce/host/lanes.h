@@ -8,8 +8,6 @@
 #include "reduce/hop/sender.h"
 #include "reduce/host/member.h"
 
-STAILQ_HEAD(collectives, collective);
-
 struct lanes {
 	struct member_io io;
 	struct collectives queue; /* the calls that are not done, oldest first */

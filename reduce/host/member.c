@@ -95,7 +95,8 @@ static void receive_control(struct member *member, const struct wire_message *me
 	report_fault(member);
 }
 
-void member_receive(struct member *member, const void *datagram, size_t length, uint64_t now_ns)
+void member_receive(struct member *member, const void *datagram, size_t length,
+		    unsigned marks UNUSED, uint64_t now_ns)
 {
 	struct wire_message message;
 
@@ -246,4 +247,9 @@ struct member_stats member_stats(const struct member *member)
 		.lanes = member->lanes.count,
 		.mtu = member->lanes.mtu,
 	};
+}
+
+const char *member_fallback_text(const struct member *member UNUSED)
+{
+	return NULL;
 }

@@ -8,9 +8,13 @@
  */
 #pragma once
 
-#include <sys/queue.h>
+#include "reduce/peer/peers.h"
 
-#include "reduce/wire/message.h"
+enum member_algorithm {
+	MEMBER_SWITCH_OR_RING, /* the ring only if the switches have no room */
+	MEMBER_SWITCH,
+	MEMBER_RING,
+};
 
 struct member_config {
 	char name[NAME_SIZE];
@@ -21,35 +25,7 @@ struct member_config {
 	uint16_t lanes;      /* 0 for the manager's choice */
 	uint64_t timeout_ns; /* for joining, and for a collective that makes no progress */
 	bool no_saturate;
-};
-
-struct member_io {
-	/*
-	 * Room for one datagram of `mtu` - WIRE_IP_UDP_BYTES, or NULL while the attachment is full.
-	 * The member then asks for another step soon. Each claim is followed by one send.
-	 */
-	void *(*claim)(void *context);
-	void (*send)(void *context, const struct wire_endpoint *to, size_t length);
-	void *context;
-};
-
-/* One call. The caller owns it, fills the first part and leaves it alone until `done`. */
-struct collective {
-	enum wire_kind kind;
-	enum element_type type;
-	enum element_op op;
-	uint64_t count;
-	/* The source and the sink, by byte offset. Each part is written once, and not read after.
-	 */
-	void (*read)(struct collective *self, uint64_t offset, void *to, size_t length);
-	void (*write)(struct collective *self, uint64_t offset, const void *from, size_t length);
-	/* Called once, in the order of submission. With a fault, member_fault_text says more. */
-	void (*done)(struct collective *self, enum wire_fault fault);
-
-	/* The member's own. */
-	STAILQ_ENTRY(collective) queued;
-	uint64_t first_chunk, end_chunk;
-	uint32_t sequence;
+	enum member_algorithm algorithm; /* all ranks must agree on whether it is the ring */
 };
 
 enum member_state {
@@ -61,7 +37,9 @@ enum member_state {
 
 struct member_stats {
 	uint64_t chunks, retransmissions, polls, rejoins;
-	uint16_t lanes, mtu; /* of the tree; 0 while joining */
+	uint16_t lanes, mtu; /* of the tree; 0 while joining, and on the ring no lanes */
+	bool ring;           /* asked for, or fallen back to */
+	struct peers_stats peers;
 };
 
 struct member;
@@ -73,7 +51,9 @@ void member_destroy(struct member *member);
 
 /* After a fault, or once closing, `done` is called before this returns. */
 void member_submit(struct member *member, struct collective *collective, uint64_t now_ns);
-void member_receive(struct member *member, const void *datagram, size_t length, uint64_t now_ns);
+/* `marks` are enum wire_mark. */
+void member_receive(struct member *member, const void *datagram, size_t length, unsigned marks,
+		    uint64_t now_ns);
 /* Sends what is due and returns the next deadline. */
 uint64_t member_step(struct member *member, uint64_t now_ns);
 
@@ -86,4 +66,6 @@ void member_abort(struct member *member, const char *cause, uint64_t now_ns);
 enum member_state member_state(const struct member *member);
 enum wire_fault member_fault(const struct member *member);
 const char *member_fault_text(const struct member *member);
+/* Once ready: why the job fell back to the ring, or NULL if it did not. */
+const char *member_fallback_text(const struct member *member);
 struct member_stats member_stats(const struct member *member);

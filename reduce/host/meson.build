@@ -1,5 +1,5 @@
 member_dep = declare_dependency(
-  dependencies: hop_dep,
+  dependencies: peer_dep,
   link_with: static_library('member', files('lanes.c', 'member.c', 'session.c'),
     dependencies: base_dep,
   ),

@@ -214,3 +214,11 @@ bool wire_is_bulk(const void *datagram, size_t length)
 	return length >= sizeof(*header) && (header->type == WIRE_UP || header->type == WIRE_DOWN ||
 					     header->flags & WIRE_FLAG_FENCE);
 }
+
+bool wire_is_peer(const void *datagram, size_t length)
+{
+	const struct layout_header *header = datagram;
+
+	return length >= sizeof(*header) && header->magic == htobe16(LAYOUT_MAGIC) &&
+	       header->version == WIRE_VERSION && header->type >= WIRE_PEER_DATA;
+}

@@ -53,7 +53,7 @@ size_t wire_frame_write(void *frame, const struct wire_endpoint *from,
 		*vlan = (struct layout_vlan){htobe16(to->vlan), htobe16(ETHERTYPE_IP)};
 	*ip = (struct layout_ipv4){
 		.version_length = IPVERSION << 4 | sizeof(*ip) / 4,
-		.service = IPTOS_ECN_ECT0,
+		.service = WIRE_DSCP << 2 | IPTOS_ECN_ECT0,
 		.length = htobe16(WIRE_IP_UDP_BYTES + length),
 		.fragment = htobe16(IP_DF),
 		.ttl = IN_MULTICAST(to->ip) ? 1 : IPDEFTTL,
@@ -103,22 +103,30 @@ enum wire_frame_kind wire_frame_read(const void *frame, size_t head_bytes, size_
 	size_t ip_offset = (const char *)ip - (const char *)frame;
 	size_t ip_bytes = (ip->version_length & 0xf) * 4;
 	const struct layout_udp *udp = (const void *)((const char *)ip + ip_bytes);
+	size_t offset = ip_offset + ip_bytes + sizeof(*udp);
 	size_t udp_length = be16toh(udp->length);
+	uint8_t dscp = ip->service >> 2;
+	bool trimmed = dscp == WIRE_DSCP_TRIMMED || dscp == WIRE_DSCP_TRIMMED_LAST;
+	bool is_peer = (dscp == WIRE_DSCP || trimmed) && wire_is_peer(udp + 1, head_bytes - offset);
 
-	if (udp->from != htobe16(WIRE_UDP_PORT) && udp->to != htobe16(WIRE_UDP_PORT))
+	if (!is_peer && udp->from != htobe16(WIRE_UDP_PORT) && udp->to != htobe16(WIRE_UDP_PORT))
 		return WIRE_FRAME_OTHER;
+	/* Trimming leaves the UDP length as it was. */
+	if (is_peer && trimmed)
+		udp_length = MIN(udp_length, be16toh(ip->length) - ip_bytes);
 	*datagram = (struct wire_datagram){
 		.from = {be32toh(ip->from), be16toh(udp->from), vlan, ethernet->from},
 		.to = {be32toh(ip->to), be16toh(udp->to), vlan, ethernet->to},
 		.ip_offset = ip_offset,
-		.offset = ip_offset + ip_bytes + sizeof(*udp),
+		.offset = offset,
 		.length = udp_length - sizeof(*udp),
 		.checksummed = udp->checksum != 0,
-		.congested = IPTOS_ECN(ip->service) == IPTOS_ECN_CE,
+		.marks = (IPTOS_ECN(ip->service) == IPTOS_ECN_CE ? WIRE_MARK_CONGESTED : 0) |
+			 (trimmed ? WIRE_MARK_TRIMMED : 0),
 	};
 	if (udp_length < sizeof(*udp) || be16toh(ip->length) != ip_bytes + udp_length ||
 	    ip_offset + ip_bytes + udp_length > frame_bytes || ip->fragment & htobe16(IP_MF) ||
 	    ipv4_checksum(ip, ip_bytes) != 0)
 		return WIRE_FRAME_MALFORMED;
-	return WIRE_FRAME_OURS;
+	return is_peer ? WIRE_FRAME_PEER : WIRE_FRAME_OURS;
 }

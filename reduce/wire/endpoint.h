@@ -13,6 +13,14 @@
 #define WIRE_GROUP_IP IPV4(224, 0, 0, 254)
 #define WIRE_UDP_PORT 21335
 
+/*
+ * Members send each other datagrams from and to any port, so a switch knows those by this DSCP and
+ * their header. Trimming rewrites it. All three are for local use (RFC 2474, section 6).
+ */
+#define WIRE_DSCP 11
+#define WIRE_DSCP_TRIMMED 15
+#define WIRE_DSCP_TRIMMED_LAST 19 /* by the last switch */
+
 #define WIRE_MTU_MIN 1280
 #define WIRE_MTU_MAX 9216
 #define WIRE_MTU_DEFAULT 9000
@@ -32,13 +40,14 @@ struct wire_datagram {
 	struct wire_endpoint from, to;
 	uint16_t ip_offset, offset, length; /* of the IP header and of the UDP payload */
 	bool checksummed;                   /* the UDP checksum is not zero */
-	bool congested;                     /* ECN is CE */
+	uint8_t marks;                      /* enum wire_mark */
 };
 
 enum wire_frame_kind {
-	WIRE_FRAME_OTHER,     /* not IPv4 UDP from or to WIRE_UDP_PORT */
+	WIRE_FRAME_OTHER,     /* not IPv4 UDP of our protocol */
 	WIRE_FRAME_MALFORMED, /* ours by its ports, but cut, fragmented or with a bad IP header */
-	WIRE_FRAME_OURS,
+	WIRE_FRAME_OURS,      /* from or to WIRE_UDP_PORT */
+	WIRE_FRAME_PEER,      /* from one member to another; if trimmed, `length` is what is left */
 };
 
 struct wire_endpoint wire_group(void);

@@ -30,7 +30,8 @@ enum wire_type {
 	WIRE_JOIN = 16,
 	WIRE_RENEW,
 	WIRE_LEAVE,
-	/* To a member. */
+	WIRE_LOCATE, /* where are the ranks from `first_peer` on? */
+		     /* To a member. */
 	WIRE_TICKET = 32,
 	WIRE_WAIT,
 	WIRE_WELCOME,
@@ -38,10 +39,20 @@ enum wire_type {
 	WIRE_REJOIN,
 	WIRE_FAULT,
 	WIRE_CLOSED,
+	WIRE_PEERS,
+	/* From one member to another. reduce/peer defines all but their common header. */
+	WIRE_PEER_DATA = 64,
+	WIRE_PEER_FEEDBACK = 96, /* this and all above it pass ahead of data */
+};
+
+/* What the network did to a datagram on its way. */
+enum wire_mark {
+	WIRE_MARK_CONGESTED = 1, /* ECN CE */
+	WIRE_MARK_TRIMMED = 2,   /* only its first bytes are left */
 };
 
 enum wire_flag {
-	WIRE_FLAG_REPEAT = 1,  /* UP, DOWN: not the first copy */
+	WIRE_FLAG_REPEAT = 1,  /* UP, DOWN, PEER_DATA: not the first copy */
 	WIRE_FLAG_POLLED = 2,  /* ACK: answers a POLL */
 	WIRE_FLAG_FENCE = 4,   /* ACK: travels behind the results, and `seen` counts it as one */
 	WIRE_FLAG_CLOSING = 8, /* JOIN, RENEW: the member has made its last call */
@@ -50,6 +61,11 @@ enum wire_flag {
 enum wire_kind {
 	WIRE_ALLREDUCE,
 	WIRE_BARRIER,
+	WIRE_REDUCE,
+	WIRE_BROADCAST,
+	WIRE_REDUCE_SCATTER,
+	WIRE_ALLGATHER,
+	WIRE_ALLTOALL, /* between hosts alone */
 	WIRE_KIND_COUNT,
 };
 
@@ -107,6 +123,12 @@ struct wire_positions {
 	uint8_t ahead[WIRE_LANES_MAX];
 };
 
+/* Where a rank is. What is sent to it shows its nonce, which only its own job has been told. */
+struct wire_peer {
+	struct wire_endpoint endpoint;
+	uint64_t nonce;
+};
+
 /* Messages to and from the manager. docs/protocol.md says which fields each type uses. */
 struct wire_control {
 	uint64_t job, nonce, ticket;
@@ -151,6 +173,9 @@ enum wire_verdict wire_decode(const void *datagram, size_t length, struct wire_m
 
 /* Whether a datagram travels with the chunks, not ahead of them, from its first bytes alone. */
 bool wire_is_bulk(const void *datagram, size_t length);
+
+/* Whether it goes from one member to another, from its first bytes alone. */
+bool wire_is_peer(const void *datagram, size_t length);
 
 /* Sets the header alone. An initializer would clear the whole union, on every packet. */
 static inline void wire_start(struct wire_message *message, enum wire_type type, uint64_t epoch,

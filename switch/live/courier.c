@@ -79,7 +79,7 @@ static void take_order(void *context, struct order *order)
 	STAILQ_INSERT_TAIL(&courier->orders, parcel, entry);
 }
 
-static uint64_t draw_ticket(UNUSED void *context)
+static uint64_t draw_ticket(UNUSED void *context, UNUSED const char *name, UNUSED uint64_t job)
 {
 	uint64_t ticket;
 

@@ -4,7 +4,8 @@
 bool methods_serve(struct live *live, struct rpc_server *server, struct error *err)
 {
 	static const struct rpc_method *const tables[] = {
-		port_methods, link_methods, fdb_methods, tree_methods, status_methods,
+		port_methods,  link_methods, switch_methods, fdb_methods,
+		mcast_methods, tree_methods, status_methods,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)

@@ -12,8 +12,8 @@
 		"switch", RPC_TEXT, RPC_OPTIONAL \
 	}
 
-extern const struct rpc_method port_methods[], link_methods[], fdb_methods[], tree_methods[],
-	status_methods[];
+extern const struct rpc_method port_methods[], link_methods[], switch_methods[], fdb_methods[],
+	mcast_methods[], tree_methods[], status_methods[];
 
 /* The switch or host's NIC that the parameter "switch" names, or else the only switch. */
 bool methods_find_node(struct live *live, const json_t *params, uint32_t *node, struct error *err);

@@ -22,6 +22,8 @@ struct sim {
 	uint64_t now_ns, control_delay_ns;
 	struct heap agenda;
 	struct event manager_step;
+	sim_ticket_finder *find_ticket;
+	void *tickets;
 	TAILQ_HEAD(, sim_rank) sending; /* ranks with frames that their NIC has not taken */
 };
 

@@ -99,14 +99,14 @@ static unsigned receive_frames(void *device, struct rte_mbuf **frames, unsigned 
 		struct wire_datagram found;
 
 		if (wire_frame_read(rte_pktmbuf_mtod(frame, void *), frame->data_len,
-				    frame->pkt_len, &found) == WIRE_FRAME_OURS &&
+				    frame->pkt_len, &found) >= WIRE_FRAME_OURS &&
 		    wire_endpoint_equal(&found.to, &rank->endpoint)) {
 			const void *datagram =
 				rte_pktmbuf_read(frame, found.offset, found.length, gathered);
 
 			if (passes_tap(rank, SIM_DOWN, datagram, found.length))
 				member_receive(sim_rank_member(rank), datagram, found.length,
-					       rank->sim->now_ns);
+					       found.marks, rank->sim->now_ns);
 		}
 		rte_pktmbuf_free(frame);
 	}
@@ -202,7 +202,7 @@ static void run_injection(struct sim *sim, struct event *event)
 	void *datagram;
 
 	if (injection->direction == SIM_DOWN) {
-		member_receive(sim_rank_member(rank), injection->datagram, injection->length,
+		member_receive(sim_rank_member(rank), injection->datagram, injection->length, 0,
 			       sim->now_ns);
 	} else if ((datagram = claim(rank))) {
 		memcpy(datagram, injection->datagram, injection->length);

@@ -69,11 +69,18 @@ static void post_order(void *context, struct order *order)
 		free(order);
 }
 
-static uint64_t draw_ticket(void *context)
+static uint64_t draw_ticket(void *context, const char *name, uint64_t job)
 {
 	struct sim *sim = context;
+	uint64_t known = sim->find_ticket ? sim->find_ticket(sim->tickets, name, job) : 0;
 
-	return rng_next(&sim->rng);
+	return known ? known : rng_next(&sim->rng);
+}
+
+void sim_set_tickets(struct sim *sim, sim_ticket_finder *find, void *context)
+{
+	sim->find_ticket = find;
+	sim->tickets = context;
 }
 
 static void step_manager(struct sim *sim, struct event *event)

@@ -26,3 +26,7 @@ bool sim_run(struct sim *sim, uint64_t end_ns, bool (*done)(void *context), void
 void sim_set_control_delay(struct sim *sim, uint64_t delay_ns);
 /* The manager forgets everything, as in a new process. */
 bool sim_restart_manager(struct sim *sim, struct error *err);
+
+/* The ticket that the manager is to draw for a job, or 0 for one from the seed. */
+typedef uint64_t sim_ticket_finder(void *context, const char *name, uint64_t job);
+void sim_set_tickets(struct sim *sim, sim_ticket_finder *find, void *context);

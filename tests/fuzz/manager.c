@@ -53,7 +53,7 @@ static void take_order(void *context, struct order *order)
 	free(order);
 }
 
-static uint64_t draw_ticket(void *context)
+static uint64_t draw_ticket(void *context, const char *name UNUSED, uint64_t job UNUSED)
 {
 	return ++((struct world *)context)->tickets_drawn;
 }

@@ -98,7 +98,7 @@ static void deliver(struct world *world, const struct wire_message *message, siz
 	void *datagram = malloc(MAX(length, 1));
 
 	require(datagram);
-	member_receive(world->member, memcpy(datagram, bytes, length), length, world->now_ns);
+	member_receive(world->member, memcpy(datagram, bytes, length), length, 0, world->now_ns);
 	free(datagram);
 }
 

@@ -12,6 +12,7 @@ foreach name : ['bridge', 'chunks', 'exact', 'faults', 'joining', 'speed']
 endforeach
 
 # Each row takes one check out of a copy of the source, and names a test that must then fail.
+mutant = find_program('mutant.sh')
 engine = 'reduce/engine/engine.c'
 mutants = [
   ['duplicate-check', engine, 's/if (lane->slots.up->child..packet)/if (0)/',
@@ -54,8 +55,13 @@ foreach row : mutants
     dependencies: world_dep,
     build_by_default: false,
   )
-  test('without-' + row[0], find_program('mutant.sh'), args: [program, row[4], row[5]],
+  test('without-' + row[0], mutant, args: [program, row[4], row[5]],
     suite: 'sim',
     timeout: 120,
   )
 endforeach
+
+subdir('fabric')
+subdir('mcast')
+subdir('peer')
+subdir('watch')

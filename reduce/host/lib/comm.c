@@ -45,7 +45,7 @@ static void deliver(void *context, const void *datagram, size_t length)
 	arrival->any = true;
 	comm->stats.rx_frames++;
 	comm->stats.rx_bytes += ATTACHMENT_HEADER_BYTES + length;
-	member_receive(comm->member, datagram, length, arrival->now_ns);
+	member_receive(comm->member, datagram, length, 0, arrival->now_ns);
 }
 
 /* Returns whether anything arrived. */

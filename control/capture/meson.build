@@ -1,0 +1,1 @@
+capture_dep = declare_dependency(dependencies: base_dep)

@@ -1,0 +1,3 @@
+#include "control/cli/command.h"
+
+const struct command mcast_commands[] = {{0}};

@@ -1,0 +1,3 @@
+#include "control/cli/command.h"
+
+const struct command replay_commands[] = {{0}};

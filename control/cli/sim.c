@@ -1,0 +1,3 @@
+#include "control/cli/command.h"
+
+const struct command sim_commands[] = {{0}};

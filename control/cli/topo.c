@@ -1,0 +1,3 @@
+#include "control/cli/command.h"
+
+const struct command topo_commands[] = {{0}};

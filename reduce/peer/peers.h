@@ -1,0 +1,56 @@
+/*
+ * A member's dealings with the other ranks, host to host: the sprayed transport, and on it the
+ * all-to-all and the ring (docs/transport.md).
+ *
+ * A value, owned by its member, which calls peers_send after any other call and whenever the
+ * deadline passes. One thread at a time.
+ */
+#pragma once
+
+#include "reduce/host/collective.h"
+
+struct peers_config {
+	uint16_t rank, size, mtu;
+	bool no_saturate;
+	/* From the manager: the slowest member's links together, and the longest empty round trip.
+	 */
+	uint64_t rate_bps, round_trip_ns;
+	uint64_t host_pause_ns; /* how long a host may be off the CPU; 0 on virtual time */
+	const struct wire_peer *directory; /* by rank; it outlives the peers */
+};
+
+struct peers_stats {
+	uint64_t packets, retransmissions, timeouts, trimmed;
+};
+
+struct peers;
+
+struct peers *peers_create(const struct peers_config *config, const struct member_io *io,
+			   struct error *err);
+/* Calls that are still queued are forgotten. NULL is allowed. */
+void peers_destroy(struct peers *peers);
+
+/*
+ * Its `sequence` is set. The peers set `finished` once its output is whole and they will not read
+ * its input again, and then forget it. The member calls `done`.
+ */
+void peers_submit(struct peers *peers, struct collective *collective, uint64_t now_ns);
+
+/* A datagram for which wire_is_peer holds, with its enum wire_mark. */
+void peers_receive(struct peers *peers, const void *datagram, size_t length, unsigned marks,
+		   uint64_t now_ns);
+
+/* Sends what is due. False if the attachment filled up first. */
+bool peers_send(struct peers *peers, uint64_t now_ns);
+uint64_t peers_deadline(const struct peers *peers);
+
+/* Whether other ranks have acknowledged all that they need from this one, so that it may close. */
+bool peers_are_settled(const struct peers *peers);
+
+/* A fault that the peers have found, such as ranks that disagree, or WIRE_FAULT_NONE. */
+enum wire_fault peers_fault(const struct peers *peers, struct error *why);
+/* When the oldest call last moved, and for a timeout's text, which rank it waits for. */
+uint64_t peers_progress_ns(const struct peers *peers);
+void peers_explain_stall(const struct peers *peers, struct error *why);
+
+struct peers_stats peers_stats(const struct peers *peers);

@@ -1,0 +1,4 @@
+sim_dep = declare_dependency(
+  dependencies: virtual_dep,
+  link_with: static_library('sim', files('command.c'), dependencies: virtual_dep),
+)
