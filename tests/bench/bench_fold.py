@@ -1,0 +1,27 @@
+"""The fold kernels against memcpy."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+from harness import Bench, Row, Sections, judge, output_of
+
+FOLD_TARGETS = {"f32": 0.8, "bf16": 0.8, "e4m3": 0.3, "e5m2": 0.3}
+
+
+def fold(bench: Bench) -> Iterator[Row]:
+    results = json.loads(output_of(bench.build / "tests/bench/bench-fold"))["results"]
+    ratios = {(result["variant"], result["type"]): result["ratio"] for result in results}
+    for element, bound in FOLD_TARGETS.items():
+        name = f"fold 8 x 8 KB {element}, avx512"
+        if (ratio := ratios.pop(("avx512", element), None)) is None:
+            yield Row(name, None, "", f">= {bound}", "not measured: no AVX-512")
+        else:
+            yield judge(name, ratio, "x memcpy", ">=", bound)
+    for (variant, element), ratio in ratios.items():
+        if element in FOLD_TARGETS:
+            yield Row(f"fold 8 x 8 KB {element}, {variant}", ratio, "x memcpy")
+
+
+SECTIONS: Sections = {"fold": fold}
