@@ -1,1 +1,8 @@
-capture_dep = declare_dependency(dependencies: base_dep)
+capture_needs = [base_dep, dependency('libpcap'), dependency('zlib')]
+capture_dep = declare_dependency(
+  dependencies: capture_needs,
+  link_with: static_library('capture',
+    files('writer.c'),
+    dependencies: capture_needs,
+  ),
+)
