@@ -26,6 +26,7 @@ struct capture_packet {
 
 struct capture_interface {
 	char name[CAPTURE_NAME_SIZE]; /* may be empty; any bytes */
-	uint16_t link_type;           /* a LINKTYPE_ value */
-	uint8_t fcs_bytes;            /* at the end of each frame */
+	uint32_t section;
+	uint16_t link_type; /* a LINKTYPE_ value */
+	uint8_t fcs_bytes;  /* at the end of each frame */
 };

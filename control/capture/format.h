@@ -1,0 +1,39 @@
+/* What the readers of the two formats share. Private. */
+#pragma once
+
+#include <pcap/pcap.h>
+
+#include "control/capture/reader.h"
+#include "control/capture/source.h"
+
+/* How a pcapng interface's packets are to be read. */
+struct stamping {
+	uint8_t resolution; /* if_tsresol */
+	int64_t offset_s;
+	uint32_t snap_bytes;
+};
+
+struct capture_reader {
+	struct source source;
+	struct capture_interface *interfaces;
+	struct stamping *stampings;
+	uint32_t interface_count, interface_capacity;
+
+	/* pcap */
+	pcap_t *pcap;
+	FILE *stream; /* libpcap's view of the source */
+	char *stream_buffer;
+
+	/* pcapng */
+	uint32_t sections, section_start; /* so far; the first interface of this one */
+	bool big_endian;
+};
+
+/* Returns it zeroed but for its section, as is its stamping, or NULL. */
+struct capture_interface *reader_add_interface(struct capture_reader *reader, struct error *err);
+
+bool classic_open(struct capture_reader *reader, struct error *err);
+enum capture_result classic_read(struct capture_reader *reader, struct capture_packet *packet,
+				 struct error *err);
+enum capture_result blocks_read(struct capture_reader *reader, struct capture_packet *packet,
+				struct error *err);

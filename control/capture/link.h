@@ -1,0 +1,33 @@
+/* Turns what a capture holds into Ethernet frames (tcpdump.org/linktypes). No state; any thread. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "control/capture/packet.h"
+
+/* libpcap's largest snap length, and an Ethernet header. */
+#define CAPTURE_FRAME_MAX (262144 + 14)
+
+enum link_type {
+	LINK_ETHERNET = 1,
+	LINK_RAW = 101,
+	LINK_COOKED = 113,
+	LINK_IPV4 = 228,
+	LINK_IPV6 = 229,
+	LINK_COOKED_2 = 276,
+};
+
+/* Returned by value, so that `capture_link_name(type).text` can be an argument. */
+struct link_text {
+	char text[96];
+};
+
+struct link_text capture_link_name(uint16_t link_type);
+bool capture_link_is_switchable(uint16_t link_type);
+
+/*
+ * Makes the packet an Ethernet frame with no FCS, in `room` if it needs a header. The addresses in
+ * such a header follow from the IP addresses. False if no such frame can carry it.
+ */
+bool capture_as_ethernet(const struct capture_interface *interface, struct capture_packet *packet,
+			 uint8_t room[CAPTURE_FRAME_MAX]);

@@ -1,0 +1,143 @@
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "control/capture/format.h"
+
+#define MAGIC_BYTES 4
+
+/* Other compressors, by their first bytes, so that the message can say what to do. */
+static const char *unpacker_of(const uint8_t *magic)
+{
+	static const char *const known[][2] = {
+		{"\x28\xb5\x2f\xfd", "zstdcat"}, {"\xfd\x37zX", "xzcat"}, {"BZh", "bzcat"},
+		{"\x04\x22\x4d\x18", "lz4cat"},  {"PK\3\4", "unzip -p"},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (memcmp(magic, known[i][0], strlen(known[i][0])) == 0)
+			return known[i][1];
+	return NULL;
+}
+
+static bool open_format(struct capture_reader *reader, struct error *err)
+{
+	struct source *source = &reader->source;
+
+	if (!source_has(source, MAGIC_BYTES))
+		return source->end_offset || source->failed
+			       ? source_explain(source, "file header", 0, err)
+			       : error_set(err, "it is empty: a capture has a header at offset 0");
+	if (memcmp(source->at, "\n\r\r\n", MAGIC_BYTES) == 0)
+		return true;
+	if (unpacker_of(source->at))
+		return error_set(err, "it is compressed, and not with gzip; pipe it in from `%s`",
+				 unpacker_of(source->at));
+	return classic_open(reader, err);
+}
+
+/* Takes the source. */
+static struct capture_reader *create(struct source *source, struct error *err)
+{
+	struct capture_reader *reader = calloc(1, sizeof(*reader));
+
+	if (!reader) {
+		source_close(source);
+		error_format(err, "out of memory");
+		return NULL;
+	}
+	reader->source = *source;
+	if (open_format(reader, err))
+		return reader;
+	capture_close(reader);
+	return NULL;
+}
+
+struct capture_reader *capture_open(const char *path, struct error *err)
+{
+	int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	struct source source;
+
+	if (fd < 0) {
+		error_format(err, "%m");
+		return NULL;
+	}
+	return source_open(&source, fd, err) ? create(&source, err) : NULL;
+}
+
+struct capture_reader *capture_open_memory(const void *bytes, size_t size, struct error *err)
+{
+	const uint8_t *at = bytes;
+
+	return create(&(struct source){.at = at, .end = at + size, .end_offset = size}, err);
+}
+
+void capture_close(struct capture_reader *reader)
+{
+	if (!reader)
+		return;
+	if (reader->pcap)
+		pcap_close(reader->pcap);
+	else if (reader->stream)
+		fclose(reader->stream);
+	source_close(&reader->source);
+	free(reader->stream_buffer);
+	free(reader->interfaces);
+	free(reader->stampings);
+	free(reader);
+}
+
+enum capture_result capture_read(struct capture_reader *reader, struct capture_packet *packet,
+				 struct error *err)
+{
+	enum capture_result result =
+		reader->pcap ? classic_read(reader, packet, err) : blocks_read(reader, packet, err);
+
+	if (result == CAPTURE_PACKET)
+		packet->length = MAX(packet->length, packet->captured);
+	if (result != CAPTURE_END || !reader->source.failed)
+		return result;
+	*err = reader->source.failure;
+	return CAPTURE_FAILED;
+}
+
+const struct capture_interface *capture_interfaces(const struct capture_reader *reader,
+						   uint32_t *count)
+{
+	*count = reader->interface_count;
+	return reader->interfaces;
+}
+
+static bool grow_interfaces(struct capture_reader *reader)
+{
+	uint32_t capacity = MAX(4, 2 * reader->interface_capacity);
+	void *interfaces = reallocarray(reader->interfaces, capacity, sizeof(*reader->interfaces));
+	void *stampings = reallocarray(reader->stampings, capacity, sizeof(*reader->stampings));
+
+	if (interfaces)
+		reader->interfaces = interfaces;
+	if (stampings)
+		reader->stampings = stampings;
+	if (interfaces && stampings)
+		reader->interface_capacity = capacity;
+	return interfaces && stampings;
+}
+
+struct capture_interface *reader_add_interface(struct capture_reader *reader, struct error *err)
+{
+	uint32_t index = reader->interface_count;
+
+	if (index == CAPTURE_INTERFACES_MAX) {
+		error_format(err, "it declares more than %d interfaces", CAPTURE_INTERFACES_MAX);
+		return NULL;
+	}
+	if (index == reader->interface_capacity && !grow_interfaces(reader)) {
+		error_format(err, "out of memory");
+		return NULL;
+	}
+	reader->interface_count++;
+	reader->stampings[index] = (struct stamping){0};
+	reader->interfaces[index] = (struct capture_interface){.section = reader->sections};
+	return &reader->interfaces[index];
+}
