@@ -1,20 +1,12 @@
 #include "reduce/host/lib/attachment.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 #include "base/rng.h"
 #include "base/units.h"
+#include "reduce/host/lib/environment.h"
 
 #define EPHEMERAL_PORT_FIRST 49152
-
-/* An empty variable counts as unset. */
-static const char *variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
-}
 
 static struct wire_endpoint random_address(uint64_t seed)
 {
@@ -31,8 +23,8 @@ static struct wire_endpoint random_address(uint64_t seed)
 
 static bool configure_vhost(struct attachment_config *config, uint64_t seed, struct error *err)
 {
-	const char *ip_text = variable("SUMWIRE_ADDRESS");
-	const char *mtu_text = variable("SUMWIRE_MTU");
+	const char *ip_text = environment_get("SUMWIRE_ADDRESS");
+	const char *mtu_text = environment_get("SUMWIRE_MTU");
 	uint64_t mtu = WIRE_MTU_DEFAULT;
 
 	config->address = random_address(seed);
@@ -46,9 +38,9 @@ static bool configure_vhost(struct attachment_config *config, uint64_t seed, str
 
 bool attachment_configure(struct attachment_config *config, uint64_t seed, struct error *err)
 {
-	const char *forced = variable("SUMWIRE_TRANSPORT");
-	const char *path = variable("SUMWIRE_VHOST");
-	const char *interface = variable("SUMWIRE_IFACE");
+	const char *forced = environment_get("SUMWIRE_TRANSPORT");
+	const char *path = environment_get("SUMWIRE_VHOST");
+	const char *interface = environment_get("SUMWIRE_IFACE");
 	bool vhost = forced ? strcasecmp(forced, "vhost") == 0 : path != NULL;
 
 	if (forced && !vhost && strcasecmp(forced, "udp") != 0)

@@ -13,8 +13,8 @@
 
 struct attachment;
 
-/* The datagram is valid until this returns. */
-typedef void attachment_deliver(void *context, const void *datagram, size_t length);
+/* The datagram is valid until this returns. `marks` are enum wire_mark. */
+typedef void attachment_deliver(void *context, const void *datagram, size_t length, unsigned marks);
 
 struct attachment_ops {
 	const char *name;

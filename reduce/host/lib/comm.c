@@ -37,7 +37,7 @@ struct arrival {
 	bool any;
 };
 
-static void deliver(void *context, const void *datagram, size_t length)
+static void deliver(void *context, const void *datagram, size_t length, unsigned marks)
 {
 	struct arrival *arrival = context;
 	struct sumwire_comm *comm = arrival->comm;
@@ -45,7 +45,7 @@ static void deliver(void *context, const void *datagram, size_t length)
 	arrival->any = true;
 	comm->stats.rx_frames++;
 	comm->stats.rx_bytes += ATTACHMENT_HEADER_BYTES + length;
-	member_receive(comm->member, datagram, length, 0, arrival->now_ns);
+	member_receive(comm->member, datagram, length, marks, arrival->now_ns);
 }
 
 /* Returns whether anything arrived. */

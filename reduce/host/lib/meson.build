@@ -8,7 +8,7 @@ attachment_dep = declare_dependency(
 )
 
 libsumwire = shared_library('sumwire',
-  files('comm.c', 'request.c', 'result.c', 'service.c', 'sumwire.c'),
+  files('call.c', 'collectives.c', 'comm.c', 'request.c', 'result.c', 'service.c', 'sumwire.c'),
   dependencies: [attachment_dep, member_dep, numeric_dep, threads],
   version: meson.project_version(),
   soversion: 0,

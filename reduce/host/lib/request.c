@@ -1,28 +1,9 @@
-/* The public collectives: checking their arguments, then blocking or start, test and wait. */
 #include "reduce/host/lib/request.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "reduce/host/lib/descriptor.h"
 #include "reduce/host/lib/result.h"
-
-#define SAME(public, internal) _Static_assert((uint64_t)(public) == (internal), #public)
-SAME(SUMWIRE_F32, ELEMENT_F32);
-SAME(SUMWIRE_BF16, ELEMENT_BF16);
-SAME(SUMWIRE_E4M3, ELEMENT_E4M3);
-SAME(SUMWIRE_E5M2, ELEMENT_E5M2);
-SAME(SUMWIRE_F16, ELEMENT_F16);
-SAME(SUMWIRE_F64, ELEMENT_F64);
-SAME(SUMWIRE_I32, ELEMENT_I32);
-SAME(SUMWIRE_I64, ELEMENT_I64);
-SAME(SUMWIRE_SUM, ELEMENT_SUM);
-SAME(SUMWIRE_MIN, ELEMENT_MIN);
-SAME(SUMWIRE_MAX, ELEMENT_MAX);
-SAME(SUMWIRE_AVG, ELEMENT_AVG);
-SAME(SUMWIRE_COUNT_MAX, WIRE_COUNT_MAX);
-SAME(SUMWIRE_RANKS_MAX, WIRE_RANKS_MAX);
-SAME(SUMWIRE_LANES_MAX, WIRE_LANES_MAX);
 
 static struct sumwire_request *request_of(struct collective *collective)
 {
@@ -53,50 +34,48 @@ static void finish(struct collective *collective, enum wire_fault fault)
 	pthread_cond_broadcast(&comm->changed);
 }
 
-static bool check_buffers(const void *input, const void *output, uint64_t bytes, struct error *err)
+/* Does all that needs no lock. */
+static enum sumwire_result prepare(struct sumwire_request *request, const struct call *call)
 {
-	uintptr_t low = MIN((uintptr_t)input, (uintptr_t)output);
-	uintptr_t high = MAX((uintptr_t)input, (uintptr_t)output);
+	if (!result_check_comm(call->comm) || !call_check(call, result_error()))
+		return SUMWIRE_ERROR_INVALID;
 
-	if (bytes > 0 && (!input || !output))
-		return error_set(err, "the %s is NULL", input ? "output" : "input");
-	if (low != high && high - low < bytes)
-		return error_set(err, "the input and the output overlap in part; pass one pointer "
-				      "for both, or separate buffers");
-	return true;
-}
+	unsigned size = call->comm->config.size;
+	struct exchange *exchanges = NULL;
 
-static bool check_allreduce(const struct sumwire_request *request, struct error *err)
-{
-	const struct collective *call = &request->collective;
-
-	if ((unsigned)call->type >= ELEMENT_TYPE_COUNT)
-		return error_set(err, "type %d is not one of enum sumwire_type", call->type);
-	if ((unsigned)call->op >= ELEMENT_OP_COUNT)
-		return error_set(err, "operator %d is not one of enum sumwire_op", call->op);
-	if (call->count > SUMWIRE_COUNT_MAX)
-		return error_set(err, "a count of %" PRIu64 " is over the limit of 2^56",
-				 call->count);
-	return check_buffers(request->input, request->output,
-			     call->count * element_size(call->type), err);
-}
-
-static bool check(const struct sumwire_request *request)
-{
-	if (!result_check_comm(request->comm))
-		return false;
-	return request->collective.kind == WIRE_BARRIER ||
-	       check_allreduce(request, result_error()) ||
-	       error_wrap(result_error(), "tree \"%s\": all-reduce", request->comm->config.name);
+	if (call->kind == WIRE_ALLTOALL) {
+		exchanges = malloc(size * sizeof(*exchanges));
+		if (!exchanges)
+			return result_set(SUMWIRE_ERROR_SYSTEM, "out of memory");
+		for (unsigned rank = 0; rank < size; rank++)
+			exchanges[rank] = call_exchange(call, rank);
+	}
+	*request = (struct sumwire_request){
+		.collective =
+			{
+				.kind = call->kind,
+				.type = (enum element_type)call->type,
+				.op = (enum element_op)call->op,
+				.count = call->count,
+				.root = call->root,
+				.exchanges = exchanges,
+				.read = read_input,
+				.write = write_output,
+				.done = finish,
+			},
+		.comm = call->comm,
+		.input = call->input,
+		.output = call->output,
+		.exchanges = exchanges,
+	};
+	call_copy_own_part(call);
+	return SUMWIRE_OK;
 }
 
 static void submit(struct sumwire_request *request)
 {
 	struct sumwire_comm *comm = request->comm;
 
-	request->collective.read = read_input;
-	request->collective.write = write_output;
-	request->collective.done = finish;
 	comm->unfinished++;
 	comm->deadline_ns = 0;
 	member_submit(comm->member, &request->collective, clock_now_ns());
@@ -115,35 +94,39 @@ static enum sumwire_result outcome(const struct sumwire_request *request)
 	return request->failed ? result_of_fault(request->comm) : SUMWIRE_OK;
 }
 
-static enum sumwire_result run(struct sumwire_request request)
+enum sumwire_result request_run(struct call call)
 {
-	struct sumwire_comm *comm = request.comm;
-	enum sumwire_result result;
+	struct sumwire_comm *comm = call.comm;
+	struct sumwire_request request;
+	enum sumwire_result result = prepare(&request, &call);
 
-	if (!check(&request))
-		return SUMWIRE_ERROR_INVALID;
+	if (result != SUMWIRE_OK)
+		return result;
 	pthread_mutex_lock(&comm->lock);
 	submit(&request);
 	comm_wait(comm, is_done, &request);
 	result = outcome(&request);
 	pthread_mutex_unlock(&comm->lock);
+	free(request.exchanges);
 	return result;
 }
 
-static enum sumwire_result start(struct sumwire_request wanted, struct sumwire_request **started)
+enum sumwire_result request_start(struct call call, struct sumwire_request **started)
 {
-	struct sumwire_comm *comm = wanted.comm;
+	struct sumwire_comm *comm = call.comm;
 	struct sumwire_request *request;
+	enum sumwire_result result;
 
 	if (!started)
 		return result_set(SUMWIRE_ERROR_INVALID, "the place for the request is NULL");
 	*started = NULL;
-	if (!check(&wanted))
-		return SUMWIRE_ERROR_INVALID;
 	request = malloc(sizeof(*request));
-	if (!request)
-		return result_set(SUMWIRE_ERROR_SYSTEM, "out of memory");
-	*request = wanted;
+	result = request ? prepare(request, &call)
+			 : result_set(SUMWIRE_ERROR_SYSTEM, "out of memory");
+	if (result != SUMWIRE_OK) {
+		free(request);
+		return result;
+	}
 	request->asynchronous = true;
 	*started = request;
 	pthread_mutex_lock(&comm->lock);
@@ -154,6 +137,13 @@ static enum sumwire_result start(struct sumwire_request wanted, struct sumwire_r
 	return SUMWIRE_OK;
 }
 
+void request_free(struct sumwire_request *request)
+{
+	LIST_REMOVE(request, listed);
+	free(request->exchanges);
+	free(request);
+}
+
 static enum sumwire_result collect(struct sumwire_request *request)
 {
 	struct sumwire_comm *comm = request->comm;
@@ -161,8 +151,7 @@ static enum sumwire_result collect(struct sumwire_request *request)
 
 	if (--comm->uncollected == 0)
 		descriptor_clear(comm->done_fd);
-	LIST_REMOVE(request, listed);
-	free(request);
+	request_free(request);
 	return result;
 }
 
@@ -184,49 +173,6 @@ static enum sumwire_result complete(struct sumwire_request *request, bool blocki
 	result = request->done ? collect(request) : SUMWIRE_IN_PROGRESS;
 	pthread_mutex_unlock(&comm->lock);
 	return result;
-}
-
-static struct sumwire_request allreduce(struct sumwire_comm *comm, const void *input, void *output,
-					uint64_t count, enum sumwire_type type, enum sumwire_op op)
-{
-	return (struct sumwire_request){
-		.collective.kind = WIRE_ALLREDUCE,
-		.collective.type = (enum element_type)type,
-		.collective.op = (enum element_op)op,
-		.collective.count = count,
-		.comm = comm,
-		.input = input,
-		.output = output,
-	};
-}
-
-static struct sumwire_request barrier(struct sumwire_comm *comm)
-{
-	return (struct sumwire_request){.collective.kind = WIRE_BARRIER, .comm = comm};
-}
-
-enum sumwire_result sumwire_allreduce(struct sumwire_comm *comm, const void *input, void *output,
-				      uint64_t count, enum sumwire_type type, enum sumwire_op op)
-{
-	return run(allreduce(comm, input, output, count, type, op));
-}
-
-enum sumwire_result sumwire_barrier(struct sumwire_comm *comm)
-{
-	return run(barrier(comm));
-}
-
-enum sumwire_result sumwire_allreduce_start(struct sumwire_comm *comm, const void *input,
-					    void *output, uint64_t count, enum sumwire_type type,
-					    enum sumwire_op op, struct sumwire_request **request)
-{
-	return start(allreduce(comm, input, output, count, type, op), request);
-}
-
-enum sumwire_result sumwire_barrier_start(struct sumwire_comm *comm,
-					  struct sumwire_request **request)
-{
-	return start(barrier(comm), request);
 }
 
 enum sumwire_result sumwire_test(struct sumwire_request *request)

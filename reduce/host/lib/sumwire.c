@@ -1,9 +1,14 @@
 /* The public life of a communicator: opening, looking at, aborting and closing it. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/random.h>
 
 #include "base/rng.h"
+#include "base/units.h"
 #include "reduce/host/lib/descriptor.h"
+#include "reduce/host/lib/environment.h"
 #include "reduce/host/lib/request.h"
 #include "reduce/host/lib/result.h"
 #include "reduce/host/lib/service.h"
@@ -51,6 +56,34 @@ static bool check_place(const char *name, int rank, int size, struct error *err)
 	return true;
 }
 
+static bool choose_algorithm(uint64_t wanted, enum member_algorithm *chosen, struct error *err)
+{
+	const char *name = environment_get("SUMWIRE_ALGO");
+	const char *strict_text = environment_get("SUMWIRE_STRICT");
+	bool strict = false;
+
+	if (wanted > SUMWIRE_ALGO_RING)
+		return error_set(err, "algorithm %" PRIu64 " is not one of enum sumwire_algorithm",
+				 wanted);
+	if (wanted == SUMWIRE_ALGO_DEFAULT && name) {
+		if (strcasecmp(name, "ring") != 0 && strcasecmp(name, "switch") != 0)
+			return error_set(err, "SUMWIRE_ALGO is \"%.40s\"; use switch or ring",
+					 name);
+		wanted = strcasecmp(name, "ring") == 0 ? SUMWIRE_ALGO_RING : SUMWIRE_ALGO_SWITCH;
+	}
+	if (strict_text && strcmp(strict_text, "1") == 0)
+		strict = true;
+	else if (strict_text && strcmp(strict_text, "0") != 0 &&
+		 !units_parse_bool(strict_text, &strict, err))
+		return error_wrap(err, "SUMWIRE_STRICT");
+	if (wanted == SUMWIRE_ALGO_RING)
+		*chosen = MEMBER_RING;
+	else
+		*chosen = strict || wanted == SUMWIRE_ALGO_SWITCH ? MEMBER_SWITCH
+								  : MEMBER_SWITCH_OR_RING;
+	return true;
+}
+
 /* `config` comes with its nonce. */
 static bool configure(struct member_config *config, const char *name, int rank, int size,
 		      const struct sumwire_options *given, struct error *err)
@@ -58,7 +91,8 @@ static bool configure(struct member_config *config, const char *name, int rank, 
 	struct sumwire_options options;
 	const char *job;
 
-	if (!check_place(name, rank, size, err) || !read_options(given, &options, err))
+	if (!check_place(name, rank, size, err) || !read_options(given, &options, err) ||
+	    !choose_algorithm(options.algorithm, &config->algorithm, err))
 		return false;
 	job = options.job ? options.job : getenv("SUMWIRE_JOB");
 	if (size > 1 && !(job && *job))
@@ -94,11 +128,8 @@ static bool attach(struct sumwire_comm *comm, const struct attachment_config *ho
 
 static void destroy(struct sumwire_comm *comm)
 {
-	for (struct sumwire_request *request = LIST_FIRST(&comm->requests), *next; request;
-	     request = next) {
-		next = LIST_NEXT(request, listed);
-		free(request);
-	}
+	while (!LIST_EMPTY(&comm->requests))
+		request_free(LIST_FIRST(&comm->requests));
 	if (comm->member)
 		member_destroy(comm->member);
 	comm_detach(comm);
@@ -141,8 +172,12 @@ static enum sumwire_result join(struct sumwire_comm *comm, struct sumwire_comm *
 	pthread_mutex_lock(&comm->lock);
 	comm_wait(comm, has_joined, NULL);
 	/* A fault that came on the heels of the welcome is left for the first call to report. */
-	if (member_stats(comm->member).lanes == 0)
+	if (member_stats(comm->member).mtu == 0)
 		result = result_of_fault(comm);
+	else if (comm->config.rank == 0 && member_fallback_text(comm->member))
+		fprintf(stderr,
+			"sumwire: falling back to the ring (SUMWIRE_STRICT=1 forbids that): %s\n",
+			member_fallback_text(comm->member));
 	pthread_mutex_unlock(&comm->lock);
 	if (result == SUMWIRE_OK)
 		*joined = comm;
@@ -231,6 +266,11 @@ enum sumwire_result sumwire_get_stats(struct sumwire_comm *comm, struct sumwire_
 	all.retransmissions = member.retransmissions;
 	all.lanes = member.lanes;
 	all.mtu = member.mtu;
+	all.algorithm = member.ring ? "ring" : "switch";
+	all.peer_packets = member.peers.packets;
+	all.peer_retransmissions = member.peers.retransmissions;
+	all.peer_timeouts = member.peers.timeouts;
+	all.peer_trimmed = member.peers.trimmed;
 	memset(stats, 0, stats_size);
 	memcpy(stats, &all, MIN(stats_size, sizeof(all)));
 	return SUMWIRE_OK;

@@ -60,6 +60,15 @@ enum sumwire_op {
 	SUMWIRE_AVG,
 };
 
+/* Who computes. All-to-all goes from host to host in any case. */
+enum sumwire_algorithm {
+	/* $SUMWIRE_ALGO if set. Else the switch, or if it has no room the ring, which rank 0 says
+	 * once on stderr and SUMWIRE_STRICT=1 forbids. */
+	SUMWIRE_ALGO_DEFAULT,
+	SUMWIRE_ALGO_SWITCH, /* or fail */
+	SUMWIRE_ALGO_RING,   /* the hosts; it rounds at every hop, so its bits differ */
+};
+
 /* Start from SUMWIRE_OPTIONS_INIT. Zero means the default, in fields that are added later too. */
 struct sumwire_options {
 	size_t struct_size;
@@ -71,10 +80,12 @@ struct sumwire_options {
 	uint32_t lanes;
 	/* If not zero, an FP8 sum that overflows gives NaN or infinity, not the largest number. */
 	uint32_t no_saturate;
+	/* An enum sumwire_algorithm. If one rank asks for the ring, all must. */
+	uint64_t algorithm;
 };
 
 /* clang-format off */
-#define SUMWIRE_OPTIONS_INIT {sizeof(struct sumwire_options), NULL, 0, 0, 0}
+#define SUMWIRE_OPTIONS_INIT {sizeof(struct sumwire_options), NULL, 0, 0, 0, 0}
 /* clang-format on */
 
 /* Counts run from opening. Bytes are of all frames, with their Ethernet, IP and UDP headers. */
@@ -84,8 +95,12 @@ struct sumwire_stats {
 	uint64_t rx_frames, rx_bytes;
 	uint64_t chunks;
 	uint64_t retransmissions;
-	uint32_t lanes, mtu;  /* of the tree */
-	uint64_t rx_capacity; /* about how many full frames can wait for this rank without loss */
+	uint32_t lanes, mtu;   /* of the tree */
+	uint64_t rx_capacity;  /* about how many full frames can wait for this rank without loss */
+	const char *algorithm; /* the one that runs: "switch" or "ring" */
+	/* From host to host: data packets, repeats among them, waits that ran out, and packets of
+	 * this rank that a switch cut to a header. */
+	uint64_t peer_packets, peer_retransmissions, peer_timeouts, peer_trimmed;
 };
 
 /*
@@ -115,6 +130,47 @@ void sumwire_abort(struct sumwire_comm *comm, const char *cause);
 enum sumwire_result sumwire_allreduce(struct sumwire_comm *comm, const void *input, void *output,
 				      uint64_t count, enum sumwire_type type, enum sumwire_op op);
 
+/* The same, but only `root` gets the result, and the other ranks' `output` may be NULL. */
+enum sumwire_result sumwire_reduce(struct sumwire_comm *comm, const void *input, void *output,
+				   uint64_t count, enum sumwire_type type, enum sumwire_op op,
+				   int root);
+
+/* Copies the root's `input` to every rank's `output`. The other ranks' `input` may be NULL. */
+enum sumwire_result sumwire_broadcast(struct sumwire_comm *comm, const void *input, void *output,
+				      uint64_t count, enum sumwire_type type, int root);
+
+/*
+ * Reduces size * `count` elements, and gives rank r the `count` from r * `count` on. In place,
+ * `output` points at that part of `input`.
+ */
+enum sumwire_result sumwire_reduce_scatter(struct sumwire_comm *comm, const void *input,
+					   void *output, uint64_t count, enum sumwire_type type,
+					   enum sumwire_op op);
+
+/*
+ * Puts the `count` elements of rank r at r * `count` in every rank's `output`. In place, `input`
+ * points at that part of `output`.
+ */
+enum sumwire_result sumwire_allgather(struct sumwire_comm *comm, const void *input, void *output,
+				      uint64_t count, enum sumwire_type type);
+
+/*
+ * Both buffers hold size parts of `count` elements, and do not overlap. Part r of the input goes to
+ * rank r, and part r of the output comes from it.
+ */
+enum sumwire_result sumwire_alltoall(struct sumwire_comm *comm, const void *input, void *output,
+				     uint64_t count, enum sumwire_type type);
+
+/*
+ * The same with parts of any length, 0 too, and at any place. Each array has one entry for each
+ * rank, in elements, and is not used after the call returns. Rank a's send_counts[b] must equal
+ * rank b's receive_counts[a].
+ */
+enum sumwire_result sumwire_alltoallv(struct sumwire_comm *comm, const void *input,
+				      const uint64_t *send_counts, const uint64_t *send_offsets,
+				      void *output, const uint64_t *receive_counts,
+				      const uint64_t *receive_offsets, enum sumwire_type type);
+
 /* Returns when every rank has called it. */
 enum sumwire_result sumwire_barrier(struct sumwire_comm *comm);
 
@@ -126,6 +182,28 @@ enum sumwire_result sumwire_barrier(struct sumwire_comm *comm);
 enum sumwire_result sumwire_allreduce_start(struct sumwire_comm *comm, const void *input,
 					    void *output, uint64_t count, enum sumwire_type type,
 					    enum sumwire_op op, struct sumwire_request **request);
+enum sumwire_result sumwire_reduce_start(struct sumwire_comm *comm, const void *input, void *output,
+					 uint64_t count, enum sumwire_type type, enum sumwire_op op,
+					 int root, struct sumwire_request **request);
+enum sumwire_result sumwire_broadcast_start(struct sumwire_comm *comm, const void *input,
+					    void *output, uint64_t count, enum sumwire_type type,
+					    int root, struct sumwire_request **request);
+enum sumwire_result sumwire_reduce_scatter_start(struct sumwire_comm *comm, const void *input,
+						 void *output, uint64_t count,
+						 enum sumwire_type type, enum sumwire_op op,
+						 struct sumwire_request **request);
+enum sumwire_result sumwire_allgather_start(struct sumwire_comm *comm, const void *input,
+					    void *output, uint64_t count, enum sumwire_type type,
+					    struct sumwire_request **request);
+enum sumwire_result sumwire_alltoall_start(struct sumwire_comm *comm, const void *input,
+					   void *output, uint64_t count, enum sumwire_type type,
+					   struct sumwire_request **request);
+enum sumwire_result sumwire_alltoallv_start(struct sumwire_comm *comm, const void *input,
+					    const uint64_t *send_counts,
+					    const uint64_t *send_offsets, void *output,
+					    const uint64_t *receive_counts,
+					    const uint64_t *receive_offsets, enum sumwire_type type,
+					    struct sumwire_request **request);
 enum sumwire_result sumwire_barrier_start(struct sumwire_comm *comm,
 					  struct sumwire_request **request);
 

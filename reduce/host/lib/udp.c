@@ -9,6 +9,7 @@
 
 #include "reduce/host/lib/attachment.h"
 #include "reduce/host/lib/descriptor.h"
+#include "reduce/wire/message.h"
 
 #define BATCH 16
 #define RECEIVE_BATCHES_MAX 64 /* so that a flood cannot keep us from sending */
@@ -27,6 +28,8 @@ struct udp {
 	int socket;
 	unsigned queued; /* in `out` */
 	struct batch in, out;
+	_Alignas(
+		struct cmsghdr) char services[BATCH][CMSG_SPACE(sizeof(int))]; /* of `in`: IP_TOS */
 };
 
 static struct udp *udp_of(struct attachment *attachment)
@@ -80,6 +83,20 @@ static void udp_send(struct attachment *attachment, const struct wire_endpoint *
 		udp_flush(attachment);
 }
 
+static unsigned marks_of(const struct msghdr *message)
+{
+	const struct cmsghdr *service = CMSG_FIRSTHDR(message);
+
+	return service && IPTOS_ECN(*CMSG_DATA(service)) == IPTOS_ECN_CE ? WIRE_MARK_CONGESTED : 0;
+}
+
+static bool is_ours(const struct batch *in, int i)
+{
+	return !(in->messages[i].msg_hdr.msg_flags & MSG_TRUNC) &&
+	       (in->peers[i].sin_port == htons(WIRE_UDP_PORT) ||
+		wire_is_peer(in->datagrams[i], in->messages[i].msg_len));
+}
+
 static void udp_receive(struct attachment *attachment, attachment_deliver *deliver, void *context)
 {
 	struct udp *udp = udp_of(attachment);
@@ -88,10 +105,14 @@ static void udp_receive(struct attachment *attachment, attachment_deliver *deliv
 
 	for (unsigned round = 0; round < RECEIVE_BATCHES_MAX && count == BATCH; round++) {
 		count = recvmmsg(udp->socket, in->messages, BATCH, 0, NULL);
-		for (int i = 0; i < count; i++)
-			if (in->peers[i].sin_port == htons(WIRE_UDP_PORT) &&
-			    !(in->messages[i].msg_hdr.msg_flags & MSG_TRUNC))
-				deliver(context, in->datagrams[i], in->messages[i].msg_len);
+		for (int i = 0; i < count; i++) {
+			struct msghdr *message = &in->messages[i].msg_hdr;
+
+			if (is_ours(in, i))
+				deliver(context, in->datagrams[i], in->messages[i].msg_len,
+					marks_of(message));
+			message->msg_controllen = sizeof(udp->services[i]);
+		}
 	}
 }
 
@@ -197,7 +218,8 @@ static bool start(struct udp *udp, const char *interface, struct error *err)
 	if (bind(udp->socket, (struct sockaddr *)&local, sizeof(local)) < 0 ||
 	    setsockopt(udp->socket, IPPROTO_IP, IP_MULTICAST_IF, &where, sizeof(where)) < 0 ||
 	    !set_option(udp, IPPROTO_IP, IP_MULTICAST_LOOP, 0) ||
-	    !set_option(udp, IPPROTO_IP, IP_TOS, IPTOS_ECN_ECT0) ||
+	    !set_option(udp, IPPROTO_IP, IP_TOS, WIRE_DSCP << 2 | IPTOS_ECN_ECT0) ||
+	    !set_option(udp, IPPROTO_IP, IP_RECVTOS, 1) ||
 	    !set_option(udp, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO))
 		return error_set(err, "cannot set up a socket: %m");
 	grow_buffers(udp);
@@ -219,6 +241,10 @@ struct attachment *udp_attach(const char *interface, struct error *err)
 	}
 	batch_init(&udp->in);
 	batch_init(&udp->out);
+	for (unsigned i = 0; i < BATCH; i++) {
+		udp->in.messages[i].msg_hdr.msg_control = udp->services[i];
+		udp->in.messages[i].msg_hdr.msg_controllen = sizeof(udp->services[i]);
+	}
 	udp->base.ops = &udp_ops;
 	udp->base.fds[0] = (struct pollfd){.fd = udp->socket, .events = POLLIN};
 	udp->base.fds[1] = (struct pollfd){.fd = -1};

@@ -95,9 +95,13 @@ static bool find_datagram(const struct vhost *vhost, const uint8_t *frame, size_
 {
 	size_t bytes = buffer_bytes - NET_HEADER_BYTES;
 
-	return buffer_bytes >= NET_HEADER_BYTES && buffer_bytes <= BUFFER_BYTES &&
-	       wire_frame_read(frame, bytes, bytes, datagram) == WIRE_FRAME_OURS &&
-	       datagram->from.udp_port == WIRE_UDP_PORT &&
+	if (buffer_bytes < NET_HEADER_BYTES || buffer_bytes > BUFFER_BYTES)
+		return false;
+
+	enum wire_frame_kind kind = wire_frame_read(frame, bytes, bytes, datagram);
+
+	return (kind == WIRE_FRAME_PEER ||
+		(kind == WIRE_FRAME_OURS && datagram->from.udp_port == WIRE_UDP_PORT)) &&
 	       wire_endpoint_equal(&datagram->to, &vhost->address);
 }
 
@@ -113,7 +117,7 @@ static void vhost_receive(struct attachment *attachment, attachment_deliver *del
 		struct wire_datagram datagram;
 
 		if (find_datagram(vhost, frame, used.len, &datagram))
-			deliver(context, frame + datagram.offset, datagram.length);
+			deliver(context, frame + datagram.offset, datagram.length, datagram.marks);
 		virtqueue_offer(rx, used.id);
 	}
 	virtqueue_kick(rx);

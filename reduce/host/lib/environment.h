@@ -1,0 +1,12 @@
+/* The variables that configure the library. Any thread. */
+#pragma once
+
+#include <stdlib.h>
+
+/* An empty variable counts as unset. */
+static inline const char *environment_get(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
