@@ -1,41 +1,45 @@
 #include "switch/eal.h"
 
 #include <sched.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_lcore.h>
+#include <rte_mbuf_dyn.h>
 
-#define MIB (UINT64_C(1) << 20)
-#define CACHE_BUFFERS 256
-#define PRIVATE_BYTES RTE_ALIGN(sizeof(struct frame_place), RTE_CACHE_LINE_SIZE)
-/* NICs count their receive buffers in whole kilobytes. */
-#define FRAME_ROOM(mtu) (RTE_PKTMBUF_HEADROOM + RTE_ALIGN((mtu) + FRAME_OVERHEAD_BYTES + 64, 1024))
-#define SMALL_ROOM (RTE_PKTMBUF_HEADROOM + SMALL_BUFFER_BYTES)
+/* For DPDK's own tables and its drivers' queues. It cannot grow, and costs 1% until it is used. */
+#define HEAP_MEGABYTES "256"
 
-static uint64_t pool_bytes(uint32_t count, size_t room)
+static bool has_user_arguments;
+
+/*
+ * Keeps drivers out of the start of dynfield1, where frames carry their tag. Its last eight bytes
+ * are left for the receive timestamp, without which net_pcap does not probe. If the user's
+ * arguments have probed it already, the two overlap harmlessly: a frame is tagged after reception.
+ */
+static bool reserve_frame_tag(struct error *err)
 {
-	/* The pool pads each object, and keeps a pointer to it. */
-	uint64_t each = sizeof(struct rte_mbuf) + PRIVATE_BYTES + room + 6 * RTE_CACHE_LINE_SIZE;
-	uint64_t per_page = getpagesize() / each;
+	static const struct rte_mbuf_dynfield tag = {
+		.name = "sumwire_frame_tag",
+		.size = RTE_SIZEOF_FIELD(struct rte_mbuf, dynfield1) - sizeof(rte_mbuf_timestamp_t),
+		.align = sizeof(uint32_t),
+	};
 
-	/* An object that fits a page is never laid across two. */
-	return count * (per_page ? getpagesize() / per_page : each);
+	if (rte_mbuf_dynfield_register_offset(&tag, offsetof(struct rte_mbuf, dynfield1)) >= 0 ||
+	    rte_mbuf_dynfield_lookup(RTE_MBUF_DYNFIELD_TIMESTAMP_NAME, NULL) >= 0)
+		return true;
+	return error_set(err, "a driver has taken the mbuf field that the switch needs; take its "
+			      "device out of the EAL arguments, and name it only as a port");
 }
 
-bool eal_start(const struct pool_sizes *sizes, int argument_count, char **arguments,
+bool eal_start(UNUSED const struct pool_sizes *sizes, int argument_count, char **arguments,
 	       struct error *err)
 {
-	/* It cannot grow later, and what is never touched costs nothing. */
-	uint64_t bytes = pool_bytes(sizes->frames, FRAME_ROOM(sizes->mtu)) +
-			 pool_bytes(sizes->small, SMALL_ROOM) + 256 * MIB;
-	char megabytes[24], lcores[24];
-	const char *defaults[] = {"--no-huge",      "--no-pci", "--no-shconf", "--no-telemetry",
-				  "--iova-mode=va", "-m",       megabytes,     lcores};
+	char lcores[24];
+	const char *defaults[] = {"--no-huge",      "--no-pci", "--no-shconf",  "--no-telemetry",
+				  "--iova-mode=va", "-m",       HEAP_MEGABYTES, lcores};
 	int count = argument_count ? argument_count : (int)ARRAY_SIZE(defaults);
 	const char **argv = calloc(count + 3, sizeof(*argv));
 	cpu_set_t affinity;
@@ -44,7 +48,7 @@ bool eal_start(const struct pool_sizes *sizes, int argument_count, char **argume
 		free(argv);
 		return error_set(err, "cannot start DPDK: %m");
 	}
-	snprintf(megabytes, sizeof(megabytes), "%" PRIu64, bytes / MIB);
+	has_user_arguments = argument_count > 0;
 	snprintf(lcores, sizeof(lcores), "--lcores=0@%d", sched_getcpu());
 	argv[0] = "sumwired";
 	argv[1] = "--log-level=*:error";
@@ -58,7 +62,12 @@ bool eal_start(const struct pool_sizes *sizes, int argument_count, char **argume
 				 argument_count ? "; check the EAL arguments" : "");
 	if (sched_setaffinity(0, sizeof(affinity), &affinity) != 0)
 		return error_set(err, "cannot undo DPDK's pinning: %m");
-	return true;
+	return reserve_frame_tag(err);
+}
+
+bool eal_has_user_arguments(void)
+{
+	return has_user_arguments;
 }
 
 void eal_stop(void)
@@ -83,37 +92,4 @@ bool eal_worker_cpus(int argument_count, char **arguments, cpu_set_t *cpus)
 	RTE_LCORE_FOREACH(lcore)
 		*cpus = rte_lcore_cpuset(lcore);
 	return named;
-}
-
-/* A stack, so that the buffers in use are the few that are in the cache. */
-static struct rte_mempool *create_pool(const char *kind, uint32_t count, size_t room)
-{
-	static atomic_uint serial;
-	char name[RTE_MEMPOOL_NAMESIZE];
-
-	snprintf(name, sizeof(name), "%s%u", kind, serial++);
-	return rte_pktmbuf_pool_create_by_ops(name, count, CACHE_BUFFERS, PRIVATE_BYTES, room,
-					      SOCKET_ID_ANY, "stack");
-}
-
-bool pools_create(struct pools *pools, const struct pool_sizes *sizes, struct error *err)
-{
-	pools->frames = create_pool("frames", sizes->frames, FRAME_ROOM(sizes->mtu));
-	pools->small = pools->frames ? create_pool("small", sizes->small, SMALL_ROOM) : NULL;
-	if (pools->small)
-		return true;
-	error_format(err,
-		     "cannot make %u packet buffers (%" PRIu64 " MB): %s; give DPDK more memory or "
-		     "the switch fewer tree buffers",
-		     sizes->frames, pool_bytes(sizes->frames, FRAME_ROOM(sizes->mtu)) / MIB,
-		     rte_strerror(rte_errno));
-	pools_destroy(pools);
-	return false;
-}
-
-void pools_destroy(struct pools *pools)
-{
-	rte_mempool_free(pools->frames);
-	rte_mempool_free(pools->small);
-	*pools = (struct pools){0};
 }

@@ -7,6 +7,8 @@
 
 #include "switch/live/worker.h"
 
+#define STAGING_BUFFERS (ETHDEV_BUFFERS + 2 * FRAME_BURST)
+
 struct ethdev {
 	struct device device;
 	uint16_t id;
@@ -15,7 +17,30 @@ struct ethdev {
 	bool takes_chains;
 	uint32_t frame_bytes_max;
 	uint64_t overruns;
+	struct rte_mempool *pool; /* the port's, or else its own, with a copy each way */
 };
+
+static bool is_staged(const struct ethdev *ethdev)
+{
+	return ethdev->pool != ethdev->device.port->pool;
+}
+
+static unsigned unstage(struct device *device, struct rte_mbuf **frames, unsigned count)
+{
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		struct rte_mbuf *copy =
+			rte_pktmbuf_copy(frames[i], device->port->pool, 0, UINT32_MAX);
+
+		rte_pktmbuf_free(frames[i]);
+		if (copy)
+			frames[kept++] = copy;
+		else
+			edge_count_drop(device->edge, DROP_NO_BUFFER, 1);
+	}
+	return kept;
+}
 
 static unsigned receive(struct device *device, struct rte_mbuf *frames[DEVICE_RECEIVE_MAX])
 {
@@ -28,12 +53,12 @@ static unsigned receive(struct device *device, struct rte_mbuf *frames[DEVICE_RE
 			rte_vlan_insert(&frames[i]);
 		frames[i]->ol_flags &= RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL;
 	}
-	return count;
+	return is_staged(ethdev) ? unstage(device, frames, count) : count;
 }
 
 static bool is_plain(const struct ethdev *ethdev, const struct rte_mbuf *frame)
 {
-	return frame->pkt_len <= ethdev->frame_bytes_max &&
+	return frame->pkt_len <= ethdev->frame_bytes_max && !is_staged(ethdev) &&
 	       (ethdev->takes_chains || frame->nb_segs == 1);
 }
 
@@ -42,8 +67,7 @@ static bool transmit_awkward(struct ethdev *ethdev, struct rte_mbuf *frame)
 {
 	struct device *device = &ethdev->device;
 	bool fits = frame->pkt_len <= ethdev->frame_bytes_max;
-	struct rte_mbuf *copy =
-		fits ? rte_pktmbuf_copy(frame, device->port->pool, 0, UINT32_MAX) : NULL;
+	struct rte_mbuf *copy = fits ? rte_pktmbuf_copy(frame, ethdev->pool, 0, UINT32_MAX) : NULL;
 
 	if (!copy) {
 		edge_count_drop(device->edge, fits ? DROP_NO_BUFFER : DROP_TOO_BIG, 1);
@@ -137,12 +161,25 @@ static void release(struct ethdev *ethdev)
 		rte_eth_dev_close(ethdev->id);
 		rte_dev_remove(info.device);
 	}
+	if (is_staged(ethdev))
+		rte_mempool_free(ethdev->pool);
 }
 
 static bool check(int result, const char *action, struct error *err)
 {
 	return result == 0 ||
 	       error_set(err, "the device cannot %s: %s", action, rte_strerror(-result));
+}
+
+/* These drivers hand their pool's memory to a peer or to the kernel, which a lazy one forbids. */
+static bool choose_pool(struct ethdev *ethdev, const char *driver, struct error *err)
+{
+	struct rte_mempool *shared = ethdev->device.port->pool;
+
+	if (!eal_has_user_arguments() &&
+	    (strcmp(driver, "net_virtio_user") == 0 || strcmp(driver, "net_af_xdp") == 0))
+		ethdev->pool = pools_create_staging(shared, STAGING_BUFFERS, err);
+	return ethdev->pool != NULL;
 }
 
 static bool configure(struct ethdev *ethdev, struct error *err)
@@ -152,7 +189,8 @@ static bool configure(struct ethdev *ethdev, struct error *err)
 	struct rte_eth_dev_info info;
 	uint32_t mtu;
 
-	if (!check(rte_eth_dev_info_get(ethdev->id, &info), "describe itself", err))
+	if (!check(rte_eth_dev_info_get(ethdev->id, &info), "describe itself", err) ||
+	    !choose_pool(ethdev, info.driver_name, err))
 		return false;
 	mtu = MIN(info.max_mtu, info.max_rx_pktlen - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN);
 	if (mtu < port->mtu)
@@ -173,7 +211,7 @@ static bool start(struct ethdev *ethdev, struct error *err)
 
 	if (!check(rte_eth_dev_adjust_nb_rx_tx_desc(id, &rx_size, &tx_size), "size its rings",
 		   err) ||
-	    !check(rte_eth_rx_queue_setup(id, 0, rx_size, socket, NULL, port->pool),
+	    !check(rte_eth_rx_queue_setup(id, 0, rx_size, socket, NULL, ethdev->pool),
 		   "set up a receive queue", err) ||
 	    !check(rte_eth_tx_queue_setup(id, 0, tx_size, socket, NULL), "set up a transmit queue",
 		   err) ||
@@ -192,7 +230,7 @@ bool ethdev_port_open(struct live_port *port, struct error *err)
 
 	if (!ethdev)
 		return error_set(err, "out of memory");
-	*ethdev = (struct ethdev){.device = {.ops = &ethdev_ops, .port = port}};
+	*ethdev = (struct ethdev){.device = {.ops = &ethdev_ops, .port = port}, .pool = port->pool};
 	name_copy(ethdev->device.name, port->config.name);
 	if (claim(ethdev, topology_port_target(&port->config), err)) {
 		if (configure(ethdev, err) && start(ethdev, err) &&

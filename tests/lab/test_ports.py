@@ -235,6 +235,21 @@ def test_dpdk_memif_joins_two_daemons(site: Site, runtime_dir: Path):
     assert not (runtime_dir / "memif").exists()
 
 
+@pytest.mark.parametrize("by_eal", [False, True])
+def test_dpdk_pcap_is_forwarded(site: Site, runtime_dir: Path, by_eal: bool):
+    """Its driver wants a part of the mbuf too. EAL arguments also bring DPDK's own pools."""
+    one = site.behind_veth("one")
+    frame = one.mac + bytes([2, 0, 0, 0, 0, 9]) + EXPERIMENTAL + bytes(range(100))
+    headers = struct.pack("IHH8I", 0xA1B2C3D4, 2, 4, 0, 0, 9000, 1, 0, 0, len(frame), len(frame))
+    (runtime_dir / "in.pcap").write_bytes(headers + frame)
+    device = f"net_pcap0,rx_pcap={runtime_dir}/in.pcap"
+    eal = ("--", "--no-huge", "--no-pci", "--no-shconf", "--no-telemetry", "-m512")
+    options = ("--mtu", "1500", *eal, f"--vdev={device}") if by_eal else ()
+    with one.raw_socket() as receiver:
+        site.daemon("iface:one", f"dpdk:{device}", options=options)
+        assert receiver.recv(200) == frame
+
+
 def test_dpdk_ports_beyond_the_buffers_are_refused(site: Site):
     daemon = site.daemon()
     for number in range(4):

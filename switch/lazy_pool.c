@@ -1,0 +1,184 @@
+#include "switch/lazy_pool.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include <rte_errno.h>
+#include <rte_spinlock.h>
+
+#include "base/macros.h"
+
+#define OPS_NAME "sumwire_lazy"
+
+/* Freed buffers go out again, the latest first, before any fresh one does. */
+struct lazy_pool {
+	rte_spinlock_t lock; /* only a thread whose cache has run empty or full comes here */
+	uint32_t freed_count, fresh_count;
+	char *fresh;
+	void *freed[];
+};
+
+static void *reserve(size_t bytes)
+{
+	void *range = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	return range == MAP_FAILED ? NULL : range;
+}
+
+static size_t state_bytes(const struct rte_mempool *pool)
+{
+	return sizeof(struct lazy_pool) + (size_t)pool->size * sizeof(void *);
+}
+
+static size_t stride_bytes(const struct rte_mempool *pool)
+{
+	return pool->header_size + pool->elt_size + pool->trailer_size;
+}
+
+static int create_state(struct rte_mempool *pool)
+{
+	struct lazy_pool *lazy = reserve(state_bytes(pool));
+
+	if (!lazy)
+		return -errno;
+	rte_spinlock_init(&lazy->lock);
+	pool->pool_data = lazy;
+	return 0;
+}
+
+static void destroy_state(struct rte_mempool *pool)
+{
+	if (pool->pool_data)
+		munmap(pool->pool_data, state_bytes(pool));
+}
+
+/* Leaves out `add_object`, which would write each buffer's header and list it for freeing. */
+static int populate(struct rte_mempool *pool, unsigned count, void *range, UNUSED rte_iova_t iova,
+		    UNUSED size_t bytes, UNUSED rte_mempool_populate_obj_cb_t *add_object,
+		    UNUSED void *argument)
+{
+	struct lazy_pool *lazy = pool->pool_data;
+
+	lazy->fresh = range;
+	lazy->fresh_count = pool->populated_size = count;
+	return MIN(count, INT_MAX);
+}
+
+static void *take_fresh(struct rte_mempool *pool, struct lazy_pool *lazy)
+{
+	void *buffer = lazy->fresh + pool->header_size;
+
+	*rte_mempool_get_header(buffer) =
+		(struct rte_mempool_objhdr){.mp = pool, .iova = (uintptr_t)buffer};
+	rte_pktmbuf_init(pool, NULL, buffer, 0);
+	lazy->fresh += stride_bytes(pool);
+	lazy->fresh_count--;
+	return buffer;
+}
+
+static int dequeue(struct rte_mempool *pool, void **buffers, unsigned count)
+{
+	struct lazy_pool *lazy = pool->pool_data;
+	bool enough;
+
+	rte_spinlock_lock(&lazy->lock);
+	enough = count <= lazy->freed_count + lazy->fresh_count;
+	if (enough) {
+		unsigned reused = MIN(count, lazy->freed_count);
+
+		/* A cache hands out its last entry first, so that is where the warmest belongs. */
+		for (unsigned i = 0; i < count - reused; i++)
+			buffers[i] = take_fresh(pool, lazy);
+		lazy->freed_count -= reused;
+		memcpy(buffers + count - reused, lazy->freed + lazy->freed_count,
+		       reused * sizeof(*buffers));
+	}
+	rte_spinlock_unlock(&lazy->lock);
+	return enough ? 0 : -ENOBUFS;
+}
+
+static int enqueue(struct rte_mempool *pool, void *const *buffers, unsigned count)
+{
+	struct lazy_pool *lazy = pool->pool_data;
+
+	rte_spinlock_lock(&lazy->lock);
+	memcpy(lazy->freed + lazy->freed_count, buffers, count * sizeof(*buffers));
+	lazy->freed_count += count;
+	rte_spinlock_unlock(&lazy->lock);
+	return 0;
+}
+
+static unsigned count_available(const struct rte_mempool *pool)
+{
+	struct lazy_pool *lazy = pool->pool_data;
+	unsigned count;
+
+	rte_spinlock_lock(&lazy->lock);
+	count = lazy->freed_count + lazy->fresh_count;
+	rte_spinlock_unlock(&lazy->lock);
+	return count;
+}
+
+static int choose_ops(struct rte_mempool *pool)
+{
+	static const struct rte_mempool_ops ops = {
+		.name = OPS_NAME,
+		.alloc = create_state,
+		.free = destroy_state,
+		.enqueue = enqueue,
+		.dequeue = dequeue,
+		.get_count = count_available,
+		.populate = populate,
+	};
+	static int index = -1;
+
+	if (index < 0)
+		index = rte_mempool_register_ops(&ops);
+	return index < 0 ? index : rte_mempool_set_ops_byname(pool, OPS_NAME, NULL);
+}
+
+static void release_buffers(struct rte_mempool_memhdr *range, UNUSED void *argument)
+{
+	munmap(range->addr, range->len);
+}
+
+static int reserve_buffers(struct rte_mempool *pool)
+{
+	size_t bytes = pool->size * stride_bytes(pool);
+	char *range = reserve(bytes);
+	int result;
+
+	if (!range)
+		return -errno;
+	/* Use grows from one end, so large pages waste little, and save faults and TLB misses. */
+	madvise(range, bytes, MADV_HUGEPAGE);
+	result = rte_mempool_populate_iova(pool, range, (uintptr_t)range, bytes, release_buffers,
+					   NULL);
+	if (result < 0)
+		munmap(range, bytes);
+	return result;
+}
+
+struct rte_mempool *lazy_pool_create(const char *name, uint32_t count, unsigned cache_size,
+				     uint16_t private_bytes, uint16_t room)
+{
+	struct rte_pktmbuf_pool_private layout = {.mbuf_data_room_size = room,
+						  .mbuf_priv_size = private_bytes};
+	struct rte_mempool *pool = rte_mempool_create_empty(
+		name, count, sizeof(struct rte_mbuf) + private_bytes + room, cache_size,
+		sizeof(layout), SOCKET_ID_ANY, 0);
+	int result;
+
+	if (!pool)
+		return NULL;
+	rte_pktmbuf_pool_init(pool, &layout);
+	result = choose_ops(pool);
+	if (result >= 0)
+		result = reserve_buffers(pool);
+	if (result >= 0)
+		return pool;
+	rte_mempool_free(pool);
+	rte_errno = -result;
+	return NULL;
+}

@@ -1,0 +1,13 @@
+/*
+ * An mbuf pool over address space that is only reserved. A buffer is first touched when it is first
+ * handed out, and freeing the pool touches none. The memory is not the EAL's, so no device can
+ * reach it by DMA, and rte_mempool_obj_iter sees no objects. The main thread makes a pool, and
+ * rte_mempool_free ends it; any thread uses it.
+ */
+#pragma once
+
+#include <rte_mbuf.h>
+
+/* As rte_pktmbuf_pool_create: NULL and rte_errno on failure. */
+struct rte_mempool *lazy_pool_create(const char *name, uint32_t count, unsigned cache_size,
+				     uint16_t private_bytes, uint16_t room);
