@@ -33,5 +33,5 @@ size_t fold_partial_size(enum element_type type, enum element_op op);
 uint64_t fold(const struct fold_spec *spec, void *out, const struct fold_source *sources,
 	      unsigned source_count, size_t count);
 
-/* The kernels that fold() uses on this CPU: "avx512", "avx2" or "portable". */
+/* The kernels that fold() uses on this CPU: "avx512-vnni", "avx512", "avx2" or "portable". */
 const char *fold_variant_name(void);

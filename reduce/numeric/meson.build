@@ -4,6 +4,7 @@ if host_machine.cpu_family() == 'x86_64'
   foreach name, flags : {
     'avx2': ['-mavx2', '-mf16c'],
     'avx512': ['-mavx512f', '-mavx512bw'],
+    'avx512_vnni': ['-mavx512f', '-mavx512bw', '-mavx512vbmi', '-mavx512vnni', '-mgfni'],
   }
     numeric_kernels += static_library('numeric-' + name, 'kernel' / name + '.c',
       c_args: flags,

@@ -6,7 +6,7 @@
 
 #include "reduce/numeric/fold.h"
 
-#define FOLD_VARIANTS_MAX 3
+#define FOLD_VARIANTS_MAX 4
 #define FOLD_TILE_BYTES_MAX 512
 
 struct fold_variant {
@@ -20,7 +20,7 @@ struct fold_variant {
 			   const struct fold_source *sources, unsigned source_count, size_t count);
 };
 
-extern const struct fold_variant fold_avx512, fold_avx2, fold_portable;
+extern const struct fold_variant fold_avx512_vnni, fold_avx512, fold_avx2, fold_portable;
 
 /* Lists those that this CPU can run, best first, and returns how many there are. */
 unsigned fold_variants(const struct fold_variant *variants[FOLD_VARIANTS_MAX]);

@@ -17,6 +17,14 @@
 #define ROUNDS 301
 #define CALLS_PER_ROUND 32
 
+/* A switch alone takes and gives elements. In a tree, leaves give partials and the root takes them.
+ */
+enum level {
+	LEVEL_ALONE,
+	LEVEL_LEAF,
+	LEVEL_ROOT
+};
+
 struct buffers {
 	alignas(4096) char input[SOURCES][SOURCE_BYTES];
 	char output[SOURCES][SOURCE_BYTES];
@@ -55,14 +63,15 @@ static double memcpy_rate(struct buffers *buffers)
 }
 
 static double fold_rate(struct buffers *buffers, const struct fold_variant *variant,
-			enum element_type type)
+			enum element_type type, enum level level)
 {
-	struct fold_spec spec = {.type = type, .op = ELEMENT_SUM, .ranks = SOURCES};
+	struct fold_spec spec = {type, ELEMENT_SUM, SOURCES, .partial = level == LEVEL_LEAF};
 	struct fold_source sources[SOURCES];
-	size_t count = SOURCE_BYTES / element_size(type);
+	size_t count = SOURCE_BYTES / (level == LEVEL_ROOT ? fold_partial_size(type, ELEMENT_SUM)
+							   : element_size(type));
 
 	for (int s = 0; s < SOURCES; s++)
-		sources[s] = (struct fold_source){.data = buffers->input[s]};
+		sources[s] = (struct fold_source){buffers->input[s], level == LEVEL_ROOT};
 
 	uint64_t start_ns = clock_now_ns();
 
@@ -85,14 +94,14 @@ static double median(double samples[ROUNDS])
 }
 
 static json_t *measure(struct buffers *buffers, const struct fold_variant *variant,
-		       enum element_type type)
+		       enum element_type type, enum level level)
 {
 	double folds[ROUNDS], copies[ROUNDS], ratios[ROUNDS];
 
-	fill(buffers, type);
+	fill(buffers, level == LEVEL_ROOT ? ELEMENT_F32 : type);
 	for (int round = 0; round < ROUNDS; round++) {
 		copies[round] = memcpy_rate(buffers);
-		folds[round] = fold_rate(buffers, variant, type);
+		folds[round] = fold_rate(buffers, variant, type, level);
 		ratios[round] = folds[round] / copies[round];
 	}
 	return json_pack("{ss ss sf sf sf}", "variant", variant->name, "type",
@@ -105,14 +114,22 @@ int main(void)
 	static struct buffers buffers;
 	const struct fold_variant *variants[FOLD_VARIANTS_MAX];
 	unsigned variant_count = fold_variants(variants);
-	json_t *results = json_array();
+	json_t *results = json_array(), *leaves = json_array(), *roots = json_array();
 
 	for (unsigned v = 0; v < variant_count; v++) {
-		for (enum element_type type = 0; type < ELEMENT_TYPE_COUNT; type++)
-			json_array_append_new(results, measure(&buffers, variants[v], type));
+		for (enum element_type type = 0; type < ELEMENT_TYPE_COUNT; type++) {
+			json_array_append_new(results,
+					      measure(&buffers, variants[v], type, LEVEL_ALONE));
+			if (element_size(type) >= sizeof(float) || variants[v] == &fold_portable)
+				continue;
+			json_array_append_new(leaves,
+					      measure(&buffers, variants[v], type, LEVEL_LEAF));
+			json_array_append_new(roots,
+					      measure(&buffers, variants[v], type, LEVEL_ROOT));
+		}
 	}
 
-	json_t *report = json_pack("{so}", "results", results);
+	json_t *report = json_pack("{so so so}", "results", results, "leaf", leaves, "root", roots);
 	int failed = json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(4));
 
 	json_decref(report);

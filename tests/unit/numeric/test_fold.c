@@ -191,6 +191,48 @@ static void test_many_sources_and_blocks(void **state UNUSED)
 		check_every_kind(&rng, shapes[i][0], shapes[i][1]);
 }
 
+/* Codes from narrow bands of magnitude, so that sums tie, cancel, stay subnormal and overflow. */
+static void fill_band(struct rng *rng, uint8_t *codes, size_t count, uint64_t band_seed)
+{
+	struct rng bands = rng_seeded(band_seed, 0);
+
+	for (size_t i = 0; i < count; i++) {
+		unsigned top = rng_below(&bands, 0x7f), width = 1 << rng_below(&bands, 8);
+		bool negative = rng_chance(rng, i % 4 ? 0.5 : 0.95);
+
+		codes[i] = negative << 7 | (top - rng_below(rng, MIN(width, top + 1)));
+	}
+}
+
+/* The integer path: each count of sources, with NaNs in either half of a tile and in none. */
+static void test_e4m3_groups(void **state UNUSED)
+{
+	enum {
+		SOURCES = 8,
+		COUNT = 16384
+	};
+	static uint8_t codes[SOURCES][COUNT];
+	static float out[COUNT], expected[COUNT];
+	struct fold_source sources[SOURCES];
+	struct rng rng = rng_seeded(1, 2);
+
+	for (unsigned count = 1; count <= SOURCES; count++) {
+		for (unsigned s = 0; s < count; s++) {
+			fill_band(&rng, codes[s], COUNT, count);
+			codes[s][rng_below(&rng, COUNT)] = s % 2 ? 0xff : 0x7f;
+			sources[s] = (struct fold_source){codes[s], false};
+		}
+		for (int mode = 0; mode < 3; mode++) {
+			struct fold_spec spec = {ELEMENT_E4M3, .no_saturate = mode == 1,
+						 .partial = mode == 2};
+			uint64_t saturated = model_fold(&spec, expected, sources, count, COUNT);
+
+			trial_check(&(struct trial){"bands", spec, sources, count, COUNT, out,
+						    expected, &saturated});
+		}
+	}
+}
+
 static void test_the_best_variant_is_active(void **state UNUSED)
 {
 	const char *best = "portable";
@@ -198,6 +240,9 @@ static void test_the_best_variant_is_active(void **state UNUSED)
 #ifdef __x86_64__
 	if (__builtin_cpu_supports("avx2"))
 		best = __builtin_cpu_supports("avx512bw") ? "avx512" : "avx2";
+	if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vbmi") &&
+	    __builtin_cpu_supports("gfni"))
+		best = "avx512-vnni";
 #endif
 	assert_string_equal(fold_variant_name(), best);
 }
@@ -209,6 +254,7 @@ int main(void)
 		cmocka_unit_test(test_bf16_over_two_levels),
 		cmocka_unit_test(test_every_short_length),
 		cmocka_unit_test(test_many_sources_and_blocks),
+		cmocka_unit_test(test_e4m3_groups),
 		cmocka_unit_test(test_the_best_variant_is_active),
 	};
 
