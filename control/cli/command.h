@@ -34,7 +34,9 @@ struct word {
 	const char *help;
 	enum word_kind kind;
 	bool optional; /* for an argument; they are the last ones */
+	bool repeats;  /* for the last argument: its key holds an array of all that were given */
 	bool required; /* for an option */
+	char letter;   /* for an option: 'c' if -c means the same */
 	bool selects;  /* for an option: it says where, so it does not meet `needs_option` */
 	/* May be NULL. A refusal is wrong usage. Each item of a list is checked by itself. */
 	bool (*check)(const char *key, const char *text, struct error *err);
@@ -62,6 +64,7 @@ struct command {
 	const struct word *arguments, *options;
 	bool fabric_options;
 	bool trailing;     /* it ends with `-- COMMAND...` */
+	bool own_parser;   /* all words after its name, maybe none, go to invocation.trailing */
 	bool needs_option; /* it would do nothing without one of its options */
 
 	/* One of these. `run` returns a new reference, or NULL with `err` set. */

@@ -12,8 +12,9 @@ static void print_explanation(FILE *out, int used, const char *text)
 
 static void print_option(FILE *out, const struct word *option)
 {
-	int used = fprintf(out, "  --%s %s", option->name, option->value ? option->value : "");
+	int used = option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "  ");
 
+	used += fprintf(out, "--%s %s", option->name, option->value ? option->value : "");
 	print_explanation(out, used, option->help);
 }
 
@@ -28,7 +29,8 @@ void help_print_usage(FILE *out, const struct command *command)
 {
 	fprintf(out, "Usage: sumwire %s", command->name);
 	for (const struct word *word = command->arguments; word && word->name; word++)
-		fprintf(out, word->optional ? " [%s]" : " %s", word->name);
+		fprintf(out, word->optional ? " [%s%s]" : " %s%s", word->name,
+			word->repeats ? "..." : "");
 	for (const struct word *word = command->options; word && word->name; word++) {
 		if (word_is_flag(word))
 			fprintf(out, " [--%s]", word->name);

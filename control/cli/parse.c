@@ -72,7 +72,9 @@ struct word parse_option_at(const struct command *command, size_t index)
 
 static bool is_named(const struct word *word, const char *typed)
 {
-	return strncmp(typed, "--", 2) == 0 && strcmp(typed + 2, word->name) == 0;
+	if (typed[1] != '-')
+		return word->letter && typed[1] == word->letter && !typed[2];
+	return strcmp(typed + 2, word->name) == 0;
 }
 
 static bool find_option(const struct command *command, const char *typed, struct word *option)
@@ -196,6 +198,8 @@ static struct survey survey_line(struct scanner scanner, struct parse_result *re
 		else if (command && command->trailing &&
 			 survey.arguments++ == word_count(command->arguments))
 			invocation->trailing = scanner.next - 1;
+		if (invocation->command && invocation->command->own_parser)
+			invocation->trailing = scanner.next;
 	}
 	return survey;
 }
@@ -259,6 +263,18 @@ static bool store(json_t *object, const struct word *word, const char *text, str
 	       error_set(err, "out of memory");
 }
 
+static bool append(json_t *object, const struct word *word, const char *text, struct error *err)
+{
+	json_t *value = text_value(word, text, err);
+
+	if (!value)
+		return false;
+	if (!json_object_get(object, word_key(word)))
+		json_object_set_new(object, word_key(word), json_array());
+	return json_array_append_new(json_object_get(object, word_key(word)), value) == 0 ||
+	       error_set(err, "out of memory");
+}
+
 static bool take_target(const char **target, const struct word *option, const char *text,
 			struct invocation *invocation, struct error *err)
 {
@@ -297,8 +313,11 @@ static bool take_argument(size_t index, const char *text, struct invocation *inv
 			  struct error *err)
 {
 	const struct command *command = invocation->command;
+	size_t count = word_count(command->arguments);
 
-	if (index >= word_count(command->arguments))
+	if (count > 0 && index >= count - 1 && command->arguments[count - 1].repeats)
+		return append(invocation->params, &command->arguments[count - 1], text, err);
+	if (index >= count)
 		return error_set(err, "`%s` does not expect \"%s\"", command->name,
 				 shown(text).text);
 	return store(invocation->params, &command->arguments[index], text, err);
@@ -310,7 +329,8 @@ static bool take_words(struct scanner scanner, size_t name_words, struct invocat
 	struct token token;
 	size_t arguments = 0;
 
-	while (scan(&scanner, &token) && scanner.next - 1 != invocation->trailing) {
+	while (scanner.next != invocation->trailing && scan(&scanner, &token) &&
+	       scanner.next - 1 != invocation->trailing) {
 		bool taken = true;
 
 		if (token.is_option)
