@@ -12,14 +12,27 @@ static bool prepare(struct node *node, struct staged_order *staged, struct error
 	return true;
 }
 
+static void learn(struct node *node, const struct order *order, uint64_t now_ns)
+{
+	const struct attachment *members = order_body(order);
+
+	for (size_t i = 0; i < order->body_bytes / sizeof(*members); i++)
+		if (members[i].node != node->config.index)
+			fdb_learn(&node->fdb,
+				  fdb_key(members[i].endpoint.mac, members[i].endpoint.vlan),
+				  FDB_AT_NODE | members[i].node, now_ns);
+}
+
 void node_obey(struct node *node, struct staged_order *staged, uint64_t now_ns)
 {
 	const struct order *order = staged->order;
 	struct report *answer = &staged->answer;
 
+	node->now_ns = now_ns;
 	answer->node = order->node;
 	answer->epoch = order->epoch;
-	staged->answered = order->kind == ORDER_PREPARE || order->kind == ORDER_COMMIT;
+	staged->answered = order->kind == ORDER_PREPARE || order->kind == ORDER_COMMIT ||
+			   order->kind == ORDER_ROUTES;
 	switch (order->kind) {
 	case ORDER_PREPARE:
 		answer->kind =
@@ -33,8 +46,19 @@ void node_obey(struct node *node, struct staged_order *staged, uint64_t now_ns)
 		staged->tree = trees_remove(node, order->epoch);
 		break;
 	case ORDER_SEND:
-		local_send(node, &order->attachments[0], order->datagram.bytes,
-			   order->datagram.length, NULL, now_ns);
+		local_send(node, &order->datagram.to, order->datagram.bytes, order->datagram.length,
+			   NULL, now_ns);
+		break;
+	case ORDER_ROUTES:
+		answer->kind = REPORT_ROUTES_HELD;
+		answer->generation = order->generation;
+		staged->order = routes_prepare(&node->routes, staged->order);
+		break;
+	case ORDER_USE_ROUTES:
+		routes_commit(&node->routes, order->generation);
+		break;
+	case ORDER_LEARN:
+		learn(node, order, now_ns);
 		break;
 	}
 }
@@ -52,7 +76,10 @@ bool node_set_ports_up(struct node *node, const char *name, bool up)
 		if (!up) {
 			port_drop_queued(port, DROP_PORT_DOWN);
 			fdb_flush_port(&node->fdb, port_slot(port), false);
+			groups_forget_port(node, port, false);
 		}
+		if (port->is_link)
+			node_report_link(node, port);
 	}
 	return found;
 }
@@ -68,7 +95,8 @@ bool node_add_address(struct node *node, struct mac mac, uint16_t vlan, const ch
 	if (!port)
 		return error_set(err, "there is no port \"%s\"; `sumwire port list` shows them",
 				 port_name);
-	if (!fdb_pin(&node->fdb, fdb_key(mac, vlan), port_slot(port), now_ns))
+	if (!fdb_pin(&node->fdb, fdb_key(mac, vlan),
+		     port->is_link ? FDB_AT_NODE | port->far : port_slot(port), now_ns))
 		return error_set(err,
 				 "%s: its set in the table is full of static entries; delete some",
 				 mac_text(mac).text);
@@ -117,7 +145,11 @@ size_t node_list_addresses(const struct node *node, struct fdb_status *addresses
 			.is_static = entry->is_static,
 			.age_ns = fdb_entry_age_ns(entry, now_ns),
 		};
-		memcpy(addresses[count++].port, node->slots[entry->port]->status.name, NAME_SIZE);
+		memcpy(addresses[count++].port,
+		       entry->place < FDB_AT_NODE
+			       ? node->slots[entry->place]->status.name
+			       : node->config.roster->names[entry->place - FDB_AT_NODE],
+		       NAME_SIZE);
 	}
 	return count;
 }

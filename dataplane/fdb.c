@@ -58,7 +58,7 @@ struct fdb_entry *fdb_find(const struct fdb *fdb, uint64_t key, uint64_t now_ns)
 }
 
 /* The key's entry, else a free one, else the oldest that was learned. */
-static struct fdb_entry *place(const struct fdb *fdb, uint64_t key)
+static struct fdb_entry *room_for(const struct fdb *fdb, uint64_t key)
 {
 	struct fdb_entry *set = set_of(fdb, key);
 	struct fdb_entry *best = match(set, key);
@@ -71,28 +71,28 @@ static struct fdb_entry *place(const struct fdb *fdb, uint64_t key)
 	return best;
 }
 
-void fdb_learn(struct fdb *fdb, uint64_t key, uint16_t port, uint64_t now_ns)
+void fdb_learn(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns)
 {
-	struct fdb_entry *entry = place(fdb, key);
+	struct fdb_entry *entry = room_for(fdb, key);
 	uint64_t ticks = now_ns >> TICK_SHIFT;
 
 	if (entry && !entry->is_static &&
-	    (entry->key != key || entry->port != port || entry->seen_ticks != ticks))
-		*entry = (struct fdb_entry){.key = key, .seen_ticks = ticks, .port = port};
+	    (entry->key != key || entry->place != place || entry->seen_ticks != ticks))
+		*entry = (struct fdb_entry){.key = key, .seen_ticks = ticks, .place = place};
 }
 
-bool fdb_pin(struct fdb *fdb, uint64_t key, uint16_t port, uint64_t now_ns)
+bool fdb_pin(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns)
 {
-	struct fdb_entry *entry = place(fdb, key);
+	struct fdb_entry *entry = room_for(fdb, key);
 
 	if (entry)
-		*entry = (struct fdb_entry){key, now_ns >> TICK_SHIFT, true, port};
+		*entry = (struct fdb_entry){key, now_ns >> TICK_SHIFT, true, place};
 	return entry;
 }
 
 void fdb_flush_port(struct fdb *fdb, uint16_t port, bool static_too)
 {
 	for (struct fdb_entry *entry = fdb->entries; entry < fdb->entries + fdb->size; entry++)
-		if (entry->key && entry->port == port && (static_too || !entry->is_static))
+		if (entry->key && entry->place == port && (static_too || !entry->is_static))
 			*entry = (struct fdb_entry){0};
 }

@@ -1,5 +1,5 @@
 /*
- * A node's forwarding table: (VLAN, address) to port. It has a fixed size and is set-associative,
+ * A node's forwarding table: (VLAN, address) to place. It has a fixed size and is set-associative,
  * so a flood of new addresses evicts the oldest of a set and nothing allocates. Entries age when
  * they are looked at; no timer sweeps them. Embedded in its node and used by that node's worker.
  */
@@ -8,10 +8,13 @@
 #include "base/address.h"
 
 #define FDB_WAYS 8
+/* A place is the slot of an edge, or this with the index of another node. */
+#define FDB_AT_NODE 0x10000
+#define FDB_NOWHERE UINT32_MAX
 
 struct fdb_entry {
 	uint64_t key; /* 0 when free */
-	uint64_t seen_ticks : 47, is_static : 1, port : 16;
+	uint64_t seen_ticks : 46, is_static : 1, place : 17;
 };
 
 struct fdb {
@@ -50,8 +53,8 @@ uint64_t fdb_entry_age_ns(const struct fdb_entry *entry, uint64_t now_ns);
 
 struct fdb_entry *fdb_find(const struct fdb *fdb, uint64_t key, uint64_t now_ns);
 /* Never moves a static entry. */
-void fdb_learn(struct fdb *fdb, uint64_t key, uint16_t port, uint64_t now_ns);
+void fdb_learn(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns);
 /* False if static entries fill the key's set. */
-bool fdb_pin(struct fdb *fdb, uint64_t key, uint16_t port, uint64_t now_ns);
+bool fdb_pin(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns);
 /* Forgets what was learned on a port, and with `static_too` what was pinned there. */
 void fdb_flush_port(struct fdb *fdb, uint16_t port, bool static_too);

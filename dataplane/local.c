@@ -1,5 +1,6 @@
 #include "dataplane/local.h"
 
+#include <rte_arp.h>
 #include <rte_ip.h>
 #include <rte_udp.h>
 
@@ -38,22 +39,26 @@ static bool append_payload(struct node *node, struct rte_mbuf *frame, struct rte
 	return rte_pktmbuf_chain(frame, shared) == 0;
 }
 
+static void address_to(const struct node *node, struct rte_mbuf *frame, uint16_t target,
+		       uint32_t target_port, enum egress_class class)
+{
+	*frame_tag(frame) = (struct frame_tag){
+		.origin = node->config.index,
+		.target = target,
+		.target_port = target_port,
+		.class = class,
+	};
+}
+
 void local_send(struct node *node, const struct attachment *to, const void *bytes, size_t length,
 		struct rte_mbuf *payload, uint64_t now_ns)
 {
-	struct port *port = node_port(node, to->port);
-
-	if (!port) {
-		node->status.drops[DROP_PORT_DOWN]++;
-		return;
-	}
-
 	bool fits_small = WIRE_HEADERS_MAX + length <= SMALL_BUFFER_BYTES;
 	struct rte_mbuf *frame =
 		rte_pktmbuf_alloc(fits_small ? node->pools.small : node->pools.frames);
 
 	if (!frame) {
-		port_count_drop(port, DROP_NO_BUFFER, 1);
+		node->status.drops[DROP_NO_BUFFER]++;
 		return;
 	}
 
@@ -63,14 +68,55 @@ void local_send(struct node *node, const struct attachment *to, const void *byte
 
 	memcpy(data + header_bytes, bytes, length);
 	frame->pkt_len = frame->data_len = header_bytes + length;
+	address_to(node, frame, to->node, to->port,
+		   wire_is_bulk(bytes, length) ? CLASS_REDUCE : CLASS_FEEDBACK);
 	if (payload && !append_payload(node, frame, payload)) {
-		port_drop(port, frame, DROP_NO_BUFFER);
+		node_drop(node, NULL, frame, DROP_NO_BUFFER);
 		return;
 	}
 	if (to->checksummed)
 		request_checksum(frame, header_bytes);
-	port_enqueue(port, frame, wire_is_bulk(bytes, length) ? CLASS_REDUCE : CLASS_FEEDBACK,
-		     now_ns);
+	node_dispatch(node, NULL, frame, frame_tag(frame)->class, now_ns);
+}
+
+/* RFC 826. A host with links to several switches sends its chunks to each by address. */
+bool local_answers_arp(struct node *node, struct port *port, struct rte_mbuf *frame,
+		       uint64_t now_ns)
+{
+	struct rte_ether_hdr *ethernet = rte_pktmbuf_mtod(frame, void *);
+	const struct rte_arp_hdr *asked = (const void *)(ethernet + 1);
+	const struct roster_switch *owner;
+
+	if (ethernet->ether_type != RTE_BE16(RTE_ETHER_TYPE_ARP) || node->config.is_nic ||
+	    frame->data_len < sizeof(*ethernet) + sizeof(*asked) ||
+	    asked->arp_opcode != RTE_BE16(RTE_ARP_OP_REQUEST) ||
+	    frame_tag(frame)->origin < node->config.roster->switch_count ||
+	    !(owner = roster_find_ip(node->config.roster,
+				     rte_be_to_cpu_32(asked->arp_data.arp_tip))))
+		return false;
+
+	struct rte_mbuf *reply =
+		rte_pktmbuf_copy(frame, node->pools.small, 0, sizeof(*ethernet) + sizeof(*asked));
+	struct mac mac = mac_from_ipv4(owner->ip);
+
+	if (!reply) {
+		port_drop(port, frame, DROP_NO_BUFFER);
+		return true;
+	}
+
+	struct rte_ether_hdr *back = rte_pktmbuf_mtod(reply, void *);
+	struct rte_arp_hdr *answer = (void *)(back + 1);
+
+	back->dst_addr = ethernet->src_addr;
+	memcpy(&back->src_addr, &mac, sizeof(mac));
+	answer->arp_opcode = RTE_BE16(RTE_ARP_OP_REPLY);
+	answer->arp_data = (struct rte_arp_ipv4){back->src_addr, asked->arp_data.arp_tip,
+						 asked->arp_data.arp_sha, asked->arp_data.arp_sip};
+	address_to(node, reply, frame_tag(frame)->origin, frame_tag(frame)->origin_port,
+		   CLASS_DEFAULT);
+	rte_pktmbuf_free(frame);
+	node_dispatch(node, NULL, reply, CLASS_DEFAULT, now_ns);
+	return true;
 }
 
 /* One port cannot crowd the others' renewals out. */
@@ -88,7 +134,8 @@ static __rte_noinline void hand_to_manager(struct node *node, struct port *port,
 {
 	struct report report = {.kind = REPORT_DATAGRAM, .node = node->config.index, .from = *from};
 
-	memcpy(report.datagram.host, port->host, sizeof(port->host));
+	memcpy(report.datagram.host,
+	       port->is_link ? node->config.roster->names[from->node] : port->host, NAME_SIZE);
 	memcpy(report.datagram.bytes, bytes, length);
 	report.datagram.length = length;
 	if (!may_use_control(port, now_ns) || !node->config.report(node->config.context, &report))
@@ -130,25 +177,31 @@ static enum drop_reason decode(struct rte_mbuf *frame, const struct wire_datagra
 }
 
 void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame,
-		   const struct wire_datagram *datagram, uint64_t now_ns)
+		   enum wire_frame_kind kind, const struct wire_datagram *datagram, uint64_t now_ns)
 {
-	const struct attachment from = {port->id, datagram->from, datagram->checksummed};
 	struct wire_message message;
-	enum drop_reason fault = decode(frame, datagram, &message);
+	enum drop_reason fault =
+		kind == WIRE_FRAME_OURS ? decode(frame, datagram, &message) : DROP_MALFORMED;
 
 	if (fault != DROP_REASON_COUNT) {
 		port_drop(port, frame, fault);
 		return;
 	}
+	const struct frame_tag *tag = frame_tag(frame);
+	const struct attachment from = {tag->origin, tag->origin_port, datagram->from,
+					datagram->checksummed};
+
+	TRACE(node, frame, "a message for this switch");
 	switch (message.type) {
 	case WIRE_UP:
 	case WIRE_POLL:
-		trees_receive(node, &from, frame, &message, datagram->marks & WIRE_MARK_CONGESTED,
-			      now_ns);
+		trees_receive(node, port, &from, frame, &message,
+			      datagram->marks & WIRE_MARK_CONGESTED, now_ns);
 		break;
 	case WIRE_JOIN:
 	case WIRE_RENEW:
 	case WIRE_LEAVE:
+	case WIRE_LOCATE:
 		hand_to_manager(node, port, &from,
 				rte_pktmbuf_mtod_offset(frame, const void *, datagram->offset),
 				datagram->length, now_ns);

@@ -8,7 +8,13 @@
 
 /* Takes the frame. */
 void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame,
-		   const struct wire_datagram *datagram, uint64_t now_ns);
+		   enum wire_frame_kind kind, const struct wire_datagram *datagram,
+		   uint64_t now_ns);
+
+/* Takes the frame and answers it, if this is the first switch on its way and it asks for a switch.
+ */
+bool local_answers_arp(struct node *node, struct port *port, struct rte_mbuf *frame,
+		       uint64_t now_ns);
 
 /* Sends a copy of `length` bytes, and behind them the data of `payload`, if any, which is shared.
  */

@@ -52,13 +52,16 @@ bool node_init(struct node *node, const struct node_config *config, const struct
 	};
 	TAILQ_INIT(&node->ports);
 	set_budgets(config, node->budgets, node->uplink_budgets);
-	return fdb_init(&node->fdb, config->is_nic ? NIC_ADDRESSES : SWITCH_ADDRESSES,
+	return groups_init(node) &&
+	       fdb_init(&node->fdb, config->is_nic ? NIC_ADDRESSES : SWITCH_ADDRESSES,
 			config->ageing_ns);
 }
 
 void node_free(struct node *node)
 {
 	trees_free(node);
+	groups_free(node);
+	routes_free(&node->routes);
 	fdb_free(&node->fdb);
 }
 
@@ -73,43 +76,76 @@ bool node_attach(struct node *node, struct port *port, struct error *err)
 				 port->status.name, NODE_PORTS_MAX);
 	node->slots[slot] = port;
 	port->node = node;
-	port->id = (uint32_t)++node->attachments << 16 | slot;
+	node->attachments = node->attachments % UINT16_MAX + 1; /* no id is 0 */
+	port->id = (uint32_t)node->attachments << 16 | slot;
 	port->budgets = port->uplink ? node->uplink_budgets : node->budgets;
-	if (port->uplink)
-		node->uplink = port;
+	node->link_count += port->is_link;
+	node->has_hosts |= port->is_link && port->far >= node->config.roster->switch_count;
+	if (!port->is_link)
+		port_set_add(&node->edges, slot);
 	TAILQ_INSERT_TAIL(&node->ports, port, siblings);
 	node->status.ports++;
 	return true;
 }
 
-/* A switch knows members by port. Behind a NIC, the manager knows them only by address. */
-static void report_gone(struct node *node, const struct port *port, uint64_t now_ns)
+static void report(struct node *node, enum report_kind kind, const struct port *port)
 {
 	const struct node_config *config = &node->config;
-	struct report gone = {.kind = REPORT_GONE, .node = config->index, .from.port = port->id};
+	const struct report report = {
+		.kind = kind,
+		.node = config->index,
+		.from = {.node = config->index, .port = port->id},
+		.link = {port_slot(port), port_is_live(port)},
+	};
 
-	if (!config->is_nic) {
-		config->report(config->context, &gone);
-		return;
-	}
-	for (uint32_t i = 0; i < node->fdb.size; i++) {
-		const struct fdb_entry *entry = &node->fdb.entries[i];
+	config->report(config->context, &report);
+}
 
-		if (entry->port == port_slot(port) &&
-		    fdb_entry_is_live(&node->fdb, entry, now_ns)) {
-			gone.from.endpoint.mac = fdb_entry_mac(entry);
-			config->report(config->context, &gone);
-		}
-	}
+void node_report_link(struct node *node, const struct port *port)
+{
+	report(node, REPORT_LINK, port);
 }
 
 void node_detach(struct node *node, struct port *port, uint64_t now_ns)
 {
-	if (!port->uplink)
-		report_gone(node, port, now_ns);
+	uint16_t slot = port_slot(port);
+
+	node->now_ns = now_ns;
+	if (!port->is_link)
+		report(node, REPORT_GONE, port);
 	port_drop_queued(port, DROP_PORT_DOWN);
-	fdb_flush_port(&node->fdb, port_slot(port), true);
+	fdb_flush_port(&node->fdb, slot, true);
+	groups_forget_port(node, port, true);
 	TAILQ_REMOVE(&node->ports, port, siblings);
-	node->slots[port_slot(port)] = NULL;
+	node->edges.words[slot / 64] &= ~(UINT64_C(1) << slot % 64);
+	node->slots[slot] = NULL;
 	node->status.ports--;
+}
+
+void node_drop(struct node *node, struct port *port, struct rte_mbuf *frame,
+	       enum drop_reason reason)
+{
+	node->status.drops[reason]++;
+	if (port)
+		port->status.drops++;
+	watch_drop(node, port, frame, reason);
+	rte_pktmbuf_free(frame);
+}
+
+void node_configure(struct node *node, const struct settings *settings, uint64_t now_ns)
+{
+	node->config.settings = *settings;
+	groups_configure(node, now_ns);
+}
+
+void node_expire(struct node *node, uint64_t now_ns)
+{
+	node->now_ns = now_ns;
+	trees_expire(node, now_ns);
+	groups_expire(node, now_ns);
+}
+
+uint64_t node_deadline(const struct node *node)
+{
+	return MIN(trees_deadline(&node->trees), groups_deadline(&node->groups));
 }

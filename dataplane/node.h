@@ -9,13 +9,19 @@
 #pragma once
 
 #include "dataplane/api/message.h"
+#include "dataplane/api/settings.h"
 #include "dataplane/fdb.h"
-#include "dataplane/port.h"
-#include "dataplane/trees.h"
+#include "dataplane/mcast/groups.h"
+#include "dataplane/roster.h"
+#include "dataplane/route.h"
+#include "dataplane/trees/trees.h"
+#include "dataplane/watch/watch.h"
 
 struct node_config {
 	uint32_t index; /* names it in reports */
 	bool is_nic;
+	const struct roster *roster;
+	struct settings settings;
 	uint32_t ip;
 	uint16_t mtu;
 	uint64_t ageing_ns;
@@ -31,12 +37,18 @@ struct node {
 	struct pools pools;
 	struct wire_endpoint endpoint; /* a switch's own */
 	struct fdb fdb;
+	struct routes routes;
+	struct groups groups;
 	struct trees trees;
+	struct watch *watch; /* NULL while nobody looks */
+	uint64_t now_ns;     /* of the call in progress */
 	struct node_status status;
 	/* A NIC's uplink has budgets of its own, so that a stuck reader cannot hold its host back.
 	 */
 	struct budget budgets[CLASS_COUNT], uplink_budgets[CLASS_COUNT];
-	struct port *uplink;
+	uint16_t link_count; /* links have the first slots, in the order of the topology */
+	bool has_hosts;      /* on links of its own */
+	struct port_set edges;
 	TAILQ_HEAD(, port) ports;
 	uint16_t attachments; /* so far */
 	struct port *slots[NODE_PORTS_MAX];
@@ -64,8 +76,33 @@ static inline struct port *node_port(const struct node *node, uint32_t id)
 void node_receive(struct node *node, struct port *port, struct rte_mbuf **frames, unsigned count,
 		  uint64_t now_ns);
 
-/* False while a NIC's uplink is too full for more of what this edge last sent. */
-static inline bool node_has_room(const struct node *node, const struct port *port)
+/* Does what is due. After any call, node_deadline says when next. */
+void node_expire(struct node *node, uint64_t now_ns);
+uint64_t node_deadline(const struct node *node);
+
+void node_configure(struct node *node, const struct settings *settings, uint64_t now_ns);
+/* Tells the manager whether a link works. Call it also when its rate has changed. */
+void node_report_link(struct node *node, const struct port *port);
+
+/* The stages that take a frame. `in` is NULL for a frame that the switch made. */
+
+/* Sends it towards the target in its tag. */
+void node_dispatch(struct node *node, struct port *in, struct rte_mbuf *frame,
+		   enum egress_class class, uint64_t now_ns);
+void node_transmit(struct port *in, struct port *out, struct rte_mbuf *frame,
+		   enum egress_class class, uint64_t now_ns);
+void node_drop(struct node *node, struct port *port, struct rte_mbuf *frame,
+	       enum drop_reason reason);
+
+/* Such a NIC needs no routes, and leaves looking addresses up to its switch. */
+static inline bool node_has_one_uplink(const struct node *node)
 {
-	return !port->offered_classes || !port_is_backed_up(node->uplink, port->offered_classes);
+	return node->config.is_nic && node->link_count == 1;
+}
+
+/* False while a NIC's uplink is too full for more of what this edge last sent. */
+static inline bool node_has_room(const struct port *port)
+{
+	return !port->offered_classes ||
+	       !port_is_backed_up(port->offered_to, port->offered_classes);
 }

@@ -140,6 +140,7 @@ unsigned offload_segment(struct rte_mbuf *frame, struct rte_mempool *pool,
 		append(segment, frame, 0, header_bytes);
 		append(segment, frame, header_bytes + i * step,
 		       RTE_MIN(step, payload_bytes - i * step));
+		rte_mbuf_dynfield_copy(segment, frame);
 		segment->tx_offload = frame->tx_offload;
 		segment->tso_segsz = 0;
 		segment->ol_flags = frame->ol_flags & (RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IPV6);

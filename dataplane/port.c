@@ -22,8 +22,7 @@ void port_count_drop(struct port *port, enum drop_reason reason, unsigned count)
 
 void port_drop(struct port *port, struct rte_mbuf *frame, enum drop_reason reason)
 {
-	port_count_drop(port, reason, 1);
-	rte_pktmbuf_free(frame);
+	node_drop(port->node, port, frame, reason);
 }
 
 void port_drop_charged(struct port *port, struct rte_mbuf *frame, enum drop_reason reason)
@@ -32,11 +31,13 @@ void port_drop_charged(struct port *port, struct rte_mbuf *frame, enum drop_reas
 	port_drop(port, frame, reason);
 }
 
+static struct rte_mbuf *pop(struct port *port);
+
 void port_drop_queued(struct port *port, enum drop_reason reason)
 {
 	struct rte_mbuf *frame;
 
-	while ((frame = port_dequeue(port)))
+	while ((frame = pop(port)))
 		port_drop_charged(port, frame, reason);
 }
 
@@ -125,7 +126,7 @@ void port_enqueue(struct port *port, struct rte_mbuf *frame, enum egress_class c
 		finish_and_push(port, frame, class, now_ns);
 }
 
-struct rte_mbuf *port_dequeue(struct port *port)
+static struct rte_mbuf *pop(struct port *port)
 {
 	struct egress_queue *best = NULL;
 
@@ -143,5 +144,15 @@ struct rte_mbuf *port_dequeue(struct port *port)
 	best->buffers -= place->buffers;
 	port->served_tag = best->start_tag;
 	best->start_tag += (uint64_t)frame->pkt_len * policies[place->class].cost;
+	return frame;
+}
+
+struct rte_mbuf *port_dequeue(struct port *port, uint64_t now_ns)
+{
+	struct rte_mbuf *frame = pop(port);
+
+	port->node->now_ns = now_ns;
+	if (frame)
+		watch_egress(port->node, port, frame);
 	return frame;
 }

@@ -8,6 +8,7 @@
 #include <sys/queue.h>
 
 #include "dataplane/pools.h"
+#include "dataplane/tag.h"
 
 /* Buffers that the queues of one class share. A frame is charged until it has left the link. */
 struct budget {
@@ -24,6 +25,8 @@ struct port {
 	/* The driver's to set. */
 	struct port_status status; /* its name, spec and `up`; the counters are the node's */
 	char host[NAME_SIZE];
+	bool is_link, no_carrier;
+	uint16_t far;         /* a link's other node */
 	bool uplink;          /* a NIC's link */
 	bool takes_checksums; /* partial ones */
 	bool takes_uncut;     /* frames before segmentation */
@@ -36,13 +39,19 @@ struct port {
 	struct budget *budgets; /* one for each class */
 	struct egress_queue queues[CLASS_COUNT];
 	uint64_t served_tag;
-	uint8_t offered_classes; /* a NIC's edge: the classes that its last burst sent up */
-	uint64_t control_due_ns; /* paces what it sends to the manager */
+	uint8_t offered_classes;       /* a NIC's edge: the classes that its last burst sent up */
+	const struct port *offered_to; /* and the link that took the last of it */
+	uint64_t control_due_ns;       /* paces what it sends to the manager */
 };
 
 static inline uint16_t port_slot(const struct port *port)
 {
 	return port->id & 0xffff;
+}
+
+static inline bool port_is_live(const struct port *port)
+{
+	return port->status.up && !port->no_carrier;
 }
 
 static inline bool port_has_frames(const struct port *port)
@@ -58,7 +67,7 @@ void port_enqueue(struct port *port, struct rte_mbuf *frame, enum egress_class c
 		  uint64_t now_ns);
 
 /* The next frame, or NULL. It stays charged until port_uncharge is given a copy of its place. */
-struct rte_mbuf *port_dequeue(struct port *port);
+struct rte_mbuf *port_dequeue(struct port *port, uint64_t now_ns);
 
 static inline void port_uncharge(struct port *port, const struct frame_place *place)
 {

@@ -59,7 +59,8 @@ static void serve(struct task *task, uint64_t now_ns)
 	bool was_stuck = edge->offered_count;
 	struct rte_mbuf *frame;
 
-	while (!was_stuck && edge->offered_count < FRAME_BURST && (frame = port_dequeue(port)))
+	while (!was_stuck && edge->offered_count < FRAME_BURST &&
+	       (frame = port_dequeue(port, now_ns)))
 		edge->offered[edge->offered_count++] = frame;
 	if (offer(edge) || !was_stuck)
 		edge->stuck_since_ns = now_ns;
@@ -126,7 +127,7 @@ struct outlet *edge_outlet(struct edge *edge)
 
 bool edge_has_room(const struct edge *edge)
 {
-	return node_has_room(edge->outlet.port.node, &edge->outlet.port);
+	return node_has_room(&edge->outlet.port);
 }
 
 void edge_count_drop(struct edge *edge, enum drop_reason reason, unsigned count)

@@ -15,6 +15,7 @@ struct fabric {
 	uint32_t node_count, link_count;
 	struct fabric_node *nodes;
 	struct link *links;
+	struct roster roster;
 };
 
 static uint32_t frames_in_flight(const struct link_params *params, uint16_t mtu)
@@ -31,6 +32,7 @@ static struct node_config configure_node(const struct topology *topology, uint32
 	struct node_config config = {
 		.index = index,
 		.is_nic = node->kind == NODE_HOST,
+		.settings = node->settings,
 		.ip = node->ip,
 		.mtu = topology->mtu,
 		.ageing_ns = node->kind == NODE_HOST ? 300 * NS_PER_S : node->ageing_ns,
@@ -61,8 +63,8 @@ static void expire_node(struct task *task, uint64_t now_ns)
 {
 	struct fabric_node *owner = CONTAINER_OF(task, struct fabric_node, task);
 
-	trees_expire(&owner->node, now_ns);
-	heap_set(owner->agenda, &task->timer, heap_deadline(&owner->node.trees.timers));
+	node_expire(&owner->node, now_ns);
+	heap_set(owner->agenda, &task->timer, node_deadline(&owner->node));
 }
 
 static bool relay_report(void *context, const struct report *report)
@@ -72,6 +74,24 @@ static bool relay_report(void *context, const struct report *report)
 	return hooks->report && hooks->report(hooks->context, report);
 }
 
+static bool create_roster(struct roster *roster, const struct topology *topology)
+{
+	roster->names = calloc(topology->node_count, sizeof(*roster->names));
+	roster->switches = calloc(topology->node_count, sizeof(*roster->switches));
+	if (!roster->names || !roster->switches)
+		return false;
+	for (; roster->node_count < topology->node_count; roster->node_count++) {
+		const struct topology_node *node = &topology->nodes[roster->node_count];
+
+		name_copy(roster->names[roster->node_count], node->name);
+		if (node->kind == NODE_SWITCH)
+			roster->switches[roster->switch_count++] =
+				(struct roster_switch){node->ip, roster->node_count};
+	}
+	qsort(roster->switches, roster->switch_count, sizeof(*roster->switches), roster_compare);
+	return true;
+}
+
 static bool create_nodes(struct fabric *fabric, const struct topology *topology,
 			 const struct pools *pools)
 {
@@ -79,6 +99,7 @@ static bool create_nodes(struct fabric *fabric, const struct topology *topology,
 		struct node_config config = configure_node(topology, fabric->node_count);
 		struct fabric_node *owner = &fabric->nodes[fabric->node_count++];
 
+		config.roster = &fabric->roster;
 		config.report = relay_report;
 		config.context = &fabric->hooks;
 		owner->task.run = expire_node;
@@ -114,12 +135,15 @@ struct fabric *fabric_create(const struct topology *topology, const struct pools
 	error_format(err, "no memory for the fabric");
 	if (!fabric)
 		return NULL;
-	fabric->hooks = *hooks;
 	fabric->nodes = calloc(topology->node_count, sizeof(*fabric->nodes));
 	fabric->links = calloc(topology->link_count + 1, sizeof(*fabric->links));
-	if (fabric->nodes && fabric->links && create_nodes(fabric, topology, pools) &&
-	    create_links(fabric, topology, err))
+	if (fabric->nodes && fabric->links && create_roster(&fabric->roster, topology) &&
+	    create_nodes(fabric, topology, pools) && create_links(fabric, topology, err)) {
+		/* The manager starts from the same topology, and needs no news of it. */
+		fabric->hooks = *hooks;
+
 		return fabric;
+	}
 	fabric_destroy(fabric);
 	return NULL;
 }
@@ -133,6 +157,8 @@ void fabric_destroy(struct fabric *fabric)
 		link_disconnect(&fabric->links[i], fabric->now_ns);
 	for (uint32_t i = 0; i < fabric->node_count; i++)
 		node_free(&fabric->nodes[i].node);
+	free(fabric->roster.names);
+	free(fabric->roster.switches);
 	free(fabric->links);
 	free(fabric->nodes);
 	free(fabric);
@@ -151,10 +177,12 @@ uint64_t fabric_advance(struct fabric *fabric, uint64_t now_ns)
 	return heap_deadline(&fabric->agenda);
 }
 
-/* The node, once the past has happened: a change must not reach back to what was due before it. */
-static struct node *node_at(struct fabric *fabric, uint32_t index, uint64_t now_ns)
+struct node *fabric_node(struct fabric *fabric, uint32_t index, uint64_t now_ns)
 {
+	/* A change must not reach back to what was due before it. */
 	fabric_advance(fabric, now_ns);
+	heap_set(&fabric->agenda, &fabric->nodes[index].task.timer, now_ns);
+	fabric->nodes[index].node.now_ns = now_ns;
 	return &fabric->nodes[index].node;
 }
 
@@ -188,7 +216,7 @@ void fabric_stage(struct staged_order *staged, struct order *order)
 
 void fabric_apply(struct fabric *fabric, struct staged_order *staged, uint64_t now_ns)
 {
-	node_obey(node_at(fabric, staged->order->node, now_ns), staged, now_ns);
+	node_obey(fabric_node(fabric, staged->order->node, now_ns), staged, now_ns);
 }
 
 void fabric_retire(struct staged_order *staged)
@@ -207,13 +235,13 @@ void fabric_set_link(struct fabric *fabric, uint32_t link, const struct link_par
 bool fabric_set_port(struct fabric *fabric, uint32_t node, const char *port, bool up,
 		     uint64_t now_ns)
 {
-	return node_set_ports_up(node_at(fabric, node, now_ns), port, up);
+	return node_set_ports_up(fabric_node(fabric, node, now_ns), port, up);
 }
 
 bool fabric_add_address(struct fabric *fabric, uint32_t node, struct mac mac, uint16_t vlan,
 			const char *port, uint64_t now_ns, struct error *err)
 {
-	return node_add_address(node_at(fabric, node, now_ns), mac, vlan, port, now_ns, err);
+	return node_add_address(fabric_node(fabric, node, now_ns), mac, vlan, port, now_ns, err);
 }
 
 bool fabric_delete_address(struct fabric *fabric, uint32_t node, struct mac mac, uint16_t vlan,

@@ -32,6 +32,10 @@ void fabric_destroy(struct fabric *fabric);
 /* Does all that is due by `now_ns`, each thing at its own time, and returns the next deadline. */
 uint64_t fabric_advance(struct fabric *fabric, uint64_t now_ns);
 
+/* For a change or a question, until the next call here. The fabric then asks it for its deadline.
+ */
+struct node *fabric_node(struct fabric *fabric, uint32_t index, uint64_t now_ns);
+
 /* Edges. */
 
 struct edge_config {

@@ -103,8 +103,8 @@ static void serve(struct task *task, uint64_t now_ns)
 	struct rte_mbuf *frames[FRAME_BURST], *frame;
 	unsigned count = 0;
 
-	for (unsigned buffers = 0;
-	     buffers < FRAME_BURST && end->free_ns <= now_ns && (frame = port_dequeue(port));) {
+	for (unsigned buffers = 0; buffers < FRAME_BURST && end->free_ns <= now_ns &&
+				   (frame = port_dequeue(port, now_ns));) {
 		buffers += frame->nb_segs;
 		send_frame(end, frame, now_ns);
 	}
@@ -135,6 +135,8 @@ bool link_connect(struct link *link, struct fabric_node *const nodes[2], const c
 
 		*end = (struct link_end){
 			.outlet.port.status = {.spec = "link", .up = true},
+			.outlet.port.is_link = true,
+			.outlet.port.far = nodes[!i]->node.config.index,
 			.outlet.port.uplink = nodes[i]->node.config.is_nic,
 			.outlet.port.takes_checksums = true,
 			.outlet.port.wake = wake,
@@ -167,6 +169,8 @@ void link_configure(struct link *link, const struct link_params *params, uint64_
 {
 	bool rate_changed = params->rate_bps != link->params.rate_bps;
 
+	bool changed = rate_changed || params->down != link->params.down;
+
 	link->params = *params;
 	for (struct link_end *end = link->ends; end < link->ends + 2; end++) {
 		/* Only a link that treats all of a frame's segments alike may carry it uncut. */
@@ -178,6 +182,9 @@ void link_configure(struct link *link, const struct link_params *params, uint64_
 		}
 		if (params->down)
 			drop_flying(end);
+		end->outlet.port.no_carrier = params->down;
+		if (changed)
+			node_report_link(end->outlet.port.node, &end->outlet.port);
 		reschedule(end, now_ns);
 	}
 }

@@ -36,7 +36,7 @@ static inline void outlet_deliver(struct outlet *outlet, struct rte_mbuf **frame
 	struct fabric_node *owner = outlet->owner;
 
 	node_receive(&owner->node, &outlet->port, frames, count, now_ns);
-	heap_set(owner->agenda, &owner->task.timer, heap_deadline(&owner->node.trees.timers));
+	heap_set(owner->agenda, &owner->task.timer, node_deadline(&owner->node));
 }
 
 bool edge_plug(struct edge *edge, struct fabric_node *owner, struct error *err);

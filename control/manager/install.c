@@ -118,19 +118,17 @@ static uint64_t spend_attempts(struct job *job)
 static bool send_order(struct manager *manager, const struct job *job, enum order_kind kind)
 {
 	uint32_t children = kind == ORDER_PREPARE ? job->size : 0;
-	struct order *order = calloc(1, sizeof(*order) + children * sizeof(order->attachments[0]));
+	struct order *order =
+		order_create(kind, job->plan.node, children * sizeof(struct attachment));
 
 	if (!order)
 		return false;
-	order->kind = kind;
-	order->node = job->plan.node;
 	order->epoch = job->epoch;
 	order->tree.mtu = job->plan.mtu;
 	order->tree.ack_delay_ns = job->plan.ack_delay_ns;
 	order->tree.positions = job->positions;
-	order->attachment_count = children;
 	for (unsigned rank = 0; rank < children; rank++)
-		order->attachments[rank] = job->seats[rank].at;
+		((struct attachment *)order_body(order))[rank] = job->seats[rank].at;
 	manager->io.order(manager->io.context, order);
 	return true;
 }

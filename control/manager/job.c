@@ -65,16 +65,13 @@ void job_schedule(struct manager *manager, struct job *job)
 void job_send(struct manager *manager, uint32_t node, const struct attachment *to,
 	      const struct wire_message *message)
 {
-	struct order *order = calloc(1, sizeof(*order) + sizeof(*to));
+	struct order *order = order_create(ORDER_SEND, node, 0);
 
 	/* As good as lost on the way, and the member asks again. */
 	if (!order)
 		return;
-	order->kind = ORDER_SEND;
-	order->node = node;
 	order->datagram.length = wire_encode(order->datagram.bytes, message);
-	order->attachment_count = 1;
-	order->attachments[0] = *to;
+	order->datagram.to = *to;
 	manager->io.order(manager->io.context, order);
 }
 
@@ -143,7 +140,8 @@ void job_tell(struct manager *manager, const struct job *job, uint16_t rank, enu
 		describe_lease(job, &message.control);
 	else if (type == WIRE_FAULT)
 		memcpy(message.control.text, job->cause, sizeof(job->cause));
-	job_send(manager, seat->node, &seat->at, &message);
+	job_send(manager, routing_switch_of(&manager->routing, seat->at.node, seat->node),
+		 &seat->at, &message);
 }
 
 void job_tell_all(struct manager *manager, const struct job *job, enum wire_type type)

@@ -9,6 +9,7 @@
 #include "base/heap.h"
 #include "control/manager/manager.h"
 #include "control/manager/plan.h"
+#include "control/manager/routing.h"
 
 #define LEASE_NS (5 * NS_PER_S)
 #define JOBS_MAX 1024
@@ -22,7 +23,7 @@ struct seat {
 	uint32_t attempt, spent_attempt; /* its highest, and the last that went into a tree */
 	uint64_t finished;               /* once closing: its number of chunks */
 	uint64_t expires_ns;
-	uint32_t node;
+	uint32_t node; /* the switch that it last spoke through */
 	struct attachment at;
 	char host[NAME_SIZE];
 	uint16_t mtu, lanes;
@@ -66,6 +67,7 @@ struct reservation {
 struct manager {
 	const struct topology *topology;
 	struct manager_io io;
+	struct routing routing;
 	TAILQ_HEAD(, job) jobs; /* oldest first */
 	TAILQ_HEAD(, reservation) reservations;
 	uint32_t job_count, reservation_count;

@@ -47,8 +47,7 @@ static bool is_seated(const struct job *job, const struct request *request)
 	const struct attachment *from = &request->report->from;
 
 	return seat && seat->taken && seat->nonce == request->message.control.nonce &&
-	       seat->node == request->report->node && seat->at.port == from->port &&
-	       wire_endpoint_equal(&seat->at.endpoint, &from->endpoint);
+	       attachment_equal(&seat->at, from);
 }
 
 /*
@@ -228,6 +227,7 @@ static void handle_seated(const struct request *request, struct job *job)
 
 	if (message->control.attempt < seat->attempt)
 		return;
+	seat->node = request->report->node;
 	seat->expires_ns = request->now_ns + LEASE_NS;
 	if (message->flags & WIRE_FLAG_CLOSING && job->phase != JOB_ENDED)
 		job_close_seat(request->manager, job, message->control.rank,

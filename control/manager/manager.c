@@ -20,7 +20,10 @@ struct manager *manager_create(const struct topology *topology, const struct man
 	manager->spare_buffers = topology->nodes[plan_switch(topology)].tree_buffers;
 	TAILQ_INIT(&manager->jobs);
 	TAILQ_INIT(&manager->reservations);
-	return manager;
+	if (routing_init(&manager->routing, topology, io, err))
+		return manager;
+	manager_destroy(manager);
+	return NULL;
 }
 
 void manager_destroy(struct manager *manager)
@@ -31,6 +34,7 @@ void manager_destroy(struct manager *manager)
 		job_destroy(manager, TAILQ_FIRST(&manager->jobs));
 	while (!TAILQ_EMPTY(&manager->reservations))
 		reservation_destroy(manager, TAILQ_FIRST(&manager->reservations));
+	routing_free(&manager->routing);
 	free(manager);
 }
 
@@ -80,25 +84,14 @@ static void handle_mismatch(struct manager *manager, struct job *job, const stru
 		name_difference(&calls[0], &calls[1]), ranks[low], texts[0], ranks[!low], texts[1]);
 }
 
-/* A NIC speaks only for its own host, so no other can pass for a member by taking its address. */
-static bool was_behind(const struct manager *manager, const struct seat *seat,
-		       const struct report *gone)
-{
-	const struct topology_node *node = &manager->topology->nodes[gone->node];
-
-	if (node->kind == NODE_SWITCH)
-		return seat->node == gone->node && seat->at.port == gone->from.port;
-	return mac_equal(seat->at.endpoint.mac, gone->from.endpoint.mac) &&
-	       strcmp(seat->host, node->name) == 0;
-}
-
 static void handle_gone(struct manager *manager, const struct report *gone, uint64_t now_ns)
 {
 	struct job *job;
 
 	TAILQ_FOREACH(job, &manager->jobs, siblings)
 		for (unsigned rank = 0; job_holds_name(job) && rank < job->size; rank++)
-			if (job->seats[rank].taken && was_behind(manager, &job->seats[rank], gone))
+			if (job->seats[rank].taken && job->seats[rank].at.node == gone->from.node &&
+			    job->seats[rank].at.port == gone->from.port)
 				job_lose_seat(manager, job, rank,
 					      "is gone: its process ended without closing, or its "
 					      "port was removed",
@@ -113,6 +106,8 @@ void manager_report(struct manager *manager, const struct report *report, uint64
 		joining_receive(manager, report, now_ns);
 	else if (report->kind == REPORT_GONE)
 		handle_gone(manager, report, now_ns);
+	else if (report->kind >= REPORT_ROUTES_HELD)
+		routing_report(&manager->routing, report);
 	else if (!(job = find_epoch(manager, report->epoch)))
 		return;
 	else if (report->kind == REPORT_MISMATCH)
@@ -135,6 +130,7 @@ uint64_t manager_step(struct manager *manager, uint64_t now_ns)
 {
 	struct heap_node *timer;
 
+	routing_step(&manager->routing, now_ns);
 	while ((timer = heap_pop(&manager->timers, now_ns))) {
 		struct job *job = CONTAINER_OF(timer, struct job, timer);
 
@@ -143,7 +139,7 @@ uint64_t manager_step(struct manager *manager, uint64_t now_ns)
 		else
 			job_destroy(manager, job);
 	}
-	return heap_deadline(&manager->timers);
+	return MIN(heap_deadline(&manager->timers), routing_deadline(&manager->routing));
 }
 
 bool manager_delete(struct manager *manager, const char *name, uint64_t now_ns, struct error *err)

@@ -4,12 +4,15 @@
 #define DROP_REASONS(X) \
 	X(RUNT, "runt", "shorter than an Ethernet header and its VLAN tag") \
 	X(TOO_BIG, "too_big", "longer than the MTU allows") \
-	X(BAD_SOURCE, "bad_source", "its source address is a group, zero or the switch's own") \
+	X(BAD_SOURCE, "bad_source", "its source address is a group, zero or a switch's own") \
 	X(BAD_OFFLOAD, "bad_offload", \
 	  "it asks for a checksum or segmentation that its headers do not allow") \
 	X(LINK_LOCAL, "link_local", "sent to 01:80:c2:00:00:0x, which no bridge forwards") \
 	X(SAME_PORT, "same_port", "its destination is behind the port that it came from") \
 	X(NO_PORT, "no_port", "no other port is up to take it") \
+	X(NO_ROUTE, "no_route", "no working link leads to its destination") \
+	X(OFF_TREE, "off_tree", "a flooded copy that came by another way than the current tree") \
+	X(HOP_LIMIT, "hop_limit", "it had crossed more links than any path has") \
 	X(PORT_DOWN, "port_down", "its port was down or has been removed") \
 	X(QUEUE_FULL, "queue_full", "its egress class had used its share of the buffers") \
 	X(NO_BUFFER, "no_buffer", "a buffer pool was empty") \

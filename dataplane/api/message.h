@@ -5,20 +5,32 @@
  */
 #pragma once
 
+#include <stdlib.h>
+
 #include "reduce/wire/message.h"
 
-/* Where a member is, as seen from its switch. */
+/* Where a member is: the node and the edge by which its frames enter the fabric. */
 struct attachment {
+	uint16_t node;
 	uint32_t port;
 	struct wire_endpoint endpoint;
 	bool checksummed; /* it sends UDP checksums, and so gets them */
 };
 
+static inline bool attachment_equal(const struct attachment *a, const struct attachment *b)
+{
+	return a->node == b->node && a->port == b->port &&
+	       wire_endpoint_equal(&a->endpoint, &b->endpoint);
+}
+
 enum order_kind {
-	ORDER_PREPARE, /* set a tree's buffers aside; answered with PREPARED or REFUSED */
-	ORDER_COMMIT,  /* let it take chunks; answered with COMMITTED or REFUSED */
-	ORDER_ABORT,   /* forget it, prepared or committed */
-	ORDER_SEND,    /* send a datagram to attachments[0] */
+	ORDER_PREPARE,    /* set a tree's buffers aside; answered with PREPARED or REFUSED */
+	ORDER_COMMIT,     /* let it take chunks; answered with COMMITTED or REFUSED */
+	ORDER_ABORT,      /* forget it, prepared or committed */
+	ORDER_SEND,       /* send a datagram */
+	ORDER_ROUTES,     /* hold the struct route_table in the body; answered with ROUTES_HELD */
+	ORDER_USE_ROUTES, /* from now on, start frames on that generation */
+	ORDER_LEARN, /* the body is struct attachments, which need not be flooded to be found */
 };
 
 /* One block from malloc. Whoever is handed it frees it. */
@@ -27,19 +39,38 @@ struct order {
 	uint32_t node;
 	uint64_t epoch;
 	union {
+		uint16_t generation; /* never 0 */
 		struct {
 			uint16_t mtu;
 			uint32_t ack_delay_ns;
 			struct wire_positions positions;
 		} tree;
 		struct {
+			struct attachment to;
 			uint16_t length;
 			uint8_t bytes[WIRE_CONTROL_MAX];
 		} datagram;
 	};
-	uint32_t attachment_count;
-	struct attachment attachments[]; /* PREPARE: the children, in the order of folding */
+	size_t body_bytes; /* they follow */
 };
+
+static inline void *order_body(const struct order *order)
+{
+	return (void *)(order + 1);
+}
+
+/* Zeroed but for these. NULL without memory. */
+static inline struct order *order_create(enum order_kind kind, uint32_t node, size_t body_bytes)
+{
+	struct order *order = calloc(1, sizeof(*order) + body_bytes);
+
+	if (order) {
+		order->kind = kind;
+		order->node = node;
+		order->body_bytes = body_bytes;
+	}
+	return order;
+}
 
 enum report_kind {
 	REPORT_DATAGRAM, /* a member's message to the manager */
@@ -47,7 +78,10 @@ enum report_kind {
 	REPORT_COMMITTED,
 	REPORT_REFUSED,
 	REPORT_MISMATCH, /* two children disagree on a chunk's collective */
-	REPORT_GONE,     /* the port behind which from.endpoint.mac lived has been removed */
+	REPORT_GONE,     /* the edge in `from` has been removed */
+	REPORT_ROUTES_HELD,
+	REPORT_LINK,      /* one of its links has changed */
+	REPORT_RESTARTED, /* it has lost its routes, trees and addresses */
 };
 
 struct report {
@@ -66,6 +100,11 @@ struct report {
 			struct wire_collective collectives[2];
 			size_t payload_bytes[2];
 		} mismatch;
+		struct {
+			uint16_t port; /* as in routes.h */
+			bool works;
+		} link;
+		uint16_t generation;
 		struct error refusal;
 	};
 };

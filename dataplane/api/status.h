@@ -47,7 +47,7 @@ struct fdb_status {
 	uint16_t vlan;
 	bool is_static;
 	uint64_t age_ns;
-	char port[NAME_SIZE];
+	char port[NAME_SIZE]; /* or the host or other switch where it is */
 };
 
 struct tree_status {

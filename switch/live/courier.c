@@ -147,6 +147,8 @@ struct manager *courier_manager(struct courier *courier)
 void courier_connect(struct courier *courier, struct worker *worker)
 {
 	courier->worker = worker;
+	if (worker)
+		courier_step(courier);
 }
 
 static bool courier_init(struct courier *courier, struct event_base *loop,

@@ -98,6 +98,7 @@ bool sim_restart_manager(struct sim *sim, struct error *err)
 		return false;
 	manager_destroy(sim->manager);
 	sim->manager = manager;
+	sim_schedule(sim, &sim->manager_step, sim->now_ns);
 	return true;
 }
 
@@ -120,8 +121,10 @@ struct sim *sim_create(const struct topology *topology, const struct pools *pool
 		.manager_step.run = step_manager,
 	};
 	TAILQ_INIT(&sim->sending);
-	if (sim->fabric && sim_restart_manager(sim, err))
+	if (sim->fabric && sim_restart_manager(sim, err)) {
+		sim_run(sim, START_NS, NULL, NULL); /* the nodes get their routes */
 		return sim;
+	}
 	sim_destroy(sim);
 	return NULL;
 }

@@ -29,9 +29,9 @@ static void note_sent(struct world *world, const struct order *order)
 	struct wire_message message;
 	struct host *host;
 
-	require(order->attachments[0].port < HOSTS);
+	require(order->datagram.to.port < HOSTS);
 	require(wire_decode(order->datagram.bytes, order->datagram.length, &message) == WIRE_VALID);
-	host = &world->hosts[order->attachments[0].port];
+	host = &world->hosts[order->datagram.to.port];
 	if (message.type == WIRE_TICKET) {
 		host->ticket = message.control.ticket;
 	} else if (message.type == WIRE_WELCOME) {
@@ -46,7 +46,7 @@ static void take_order(void *context, struct order *order)
 
 	if (order->kind == ORDER_SEND) {
 		note_sent(world, order);
-	} else if (order->kind != ORDER_ABORT && world->pending_count < PENDING_MAX) {
+	} else if (order->kind <= ORDER_COMMIT && world->pending_count < PENDING_MAX) {
 		world->pending[world->pending_count].kind = order->kind;
 		world->pending[world->pending_count++].epoch = order->epoch;
 	}

@@ -21,7 +21,7 @@ mutants = [
    'exact', 'duplicating_links', 'FAILED'],
   ['window-check', engine, 's/if (chunk->number != lane->expected)/if (0)/',
    'exact', 'packets_held_for_many_windows', 'FAILED'],
-  ['switch-epoch-check', 'dataplane/trees.c', 's/% TREE_BUCKETS/% 1/; s/tree->epoch == epoch/1/',
+  ['switch-epoch-check', 'dataplane/trees/trees.c', 's/% TREE_BUCKETS/% 1/; s/tree->epoch == epoch/1/',
    'chunks', 'a_chunk_of_an_earlier_run_is_refused', 'wrong result'],
   ['member-epoch-check', 'reduce/host/member.c', 's/message.epoch != member->session.epoch/0/',
    'chunks', 'a_result_of_an_earlier_run_is_ignored', 'wrong result'],

@@ -13,6 +13,7 @@
 #define TREE_BUCKETS 64
 
 struct node;
+struct port;
 struct tree;
 
 struct trees {
@@ -33,11 +34,16 @@ struct tree *trees_remove(struct node *node, uint64_t epoch);
 void trees_free(struct node *node);
 
 /* Takes the frame, in which `message`, an UP or a POLL, lies. */
-void trees_receive(struct node *node, const struct attachment *from, struct rte_mbuf *frame,
-		   const struct wire_message *message, bool congested, uint64_t now_ns);
+void trees_receive(struct node *node, struct port *port, const struct attachment *from,
+		   struct rte_mbuf *frame, const struct wire_message *message, bool congested,
+		   uint64_t now_ns);
 
-/* Does what is due; the next time is heap_deadline(&node->trees.timers). */
 void trees_expire(struct node *node, uint64_t now_ns);
+
+static inline uint64_t trees_deadline(const struct trees *trees)
+{
+	return heap_deadline(&trees->timers);
+}
 
 bool trees_status(const struct node *node, uint64_t epoch, struct tree_status *status);
 void trees_add_status(const struct node *node, struct node_status *status);

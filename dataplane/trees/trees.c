@@ -1,4 +1,4 @@
-#include "dataplane/trees.h"
+#include "dataplane/trees/trees.h"
 
 #include "dataplane/local.h"
 #include "reduce/engine/engine.h"
@@ -42,12 +42,12 @@ static void send_to_child(void *context, const struct wire_message *message, voi
 
 struct tree *tree_create(const struct order *order)
 {
-	size_t children_bytes = order->attachment_count * sizeof(order->attachments[0]);
+	size_t children_bytes = order->body_bytes;
 	struct tree *tree = calloc(1, sizeof(*tree) + children_bytes);
 	const struct engine_io io = {allocate_result, release_packet, send_to_child, tree};
 	const struct engine_config config = {
 		.epoch = order->epoch,
-		.children = order->attachment_count,
+		.children = children_bytes / sizeof(struct attachment),
 		.mtu = order->tree.mtu,
 		.ack_delay_ns = order->tree.ack_delay_ns,
 		.positions = &order->tree.positions,
@@ -58,9 +58,10 @@ struct tree *tree_create(const struct order *order)
 		return NULL;
 	}
 	tree->epoch = order->epoch;
-	tree->buffers = tree_buffer_count(order->tree.positions.lanes, order->attachment_count);
-	tree->child_count = order->attachment_count;
-	memcpy(tree->children, order->attachments, children_bytes);
+	tree->buffers = tree_buffer_count(order->tree.positions.lanes,
+					  children_bytes / sizeof(struct attachment));
+	tree->child_count = children_bytes / sizeof(struct attachment);
+	memcpy(tree->children, order_body(order), children_bytes);
 	return tree;
 }
 
@@ -174,8 +175,7 @@ static __rte_noinline void report_mismatch(struct tree *tree, const struct wire_
 
 static bool is_child(const struct tree *tree, uint16_t child, const struct attachment *from)
 {
-	return child < tree->child_count && tree->children[child].port == from->port &&
-	       wire_endpoint_equal(&tree->children[child].endpoint, &from->endpoint);
+	return child < tree->child_count && attachment_equal(&tree->children[child], from);
 }
 
 static void receive_up(struct tree *tree, struct port *port, struct rte_mbuf *frame,
@@ -195,10 +195,10 @@ static void receive_up(struct tree *tree, struct port *port, struct rte_mbuf *fr
 	heap_set(&tree->node->trees.timers, &tree->timer, engine_deadline(tree->engine));
 }
 
-void trees_receive(struct node *node, const struct attachment *from, struct rte_mbuf *frame,
-		   const struct wire_message *message, bool congested, uint64_t now_ns)
+void trees_receive(struct node *node, struct port *port, const struct attachment *from,
+		   struct rte_mbuf *frame, const struct wire_message *message, bool congested,
+		   uint64_t now_ns)
 {
-	struct port *port = node_port(node, from->port);
 	struct tree *tree = find(node, message->epoch);
 
 	node->trees.now_ns = now_ns;

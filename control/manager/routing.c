@@ -1,0 +1,171 @@
+#include "control/manager/routing.h"
+
+#include "control/routes/routes.h"
+
+/* After this, a change goes ahead without the nodes that have not answered, and is then repeated.
+ */
+#define PATIENCE_NS (500 * NS_PER_MS)
+
+static void index_links(struct routing *routing)
+{
+	const struct topology *topology = routing->topology;
+
+	for (uint32_t i = 0; i < 2 * topology->link_count; i++)
+		routing->first[topology->links[i / 2].ends[i % 2]]++;
+	for (uint32_t node = 0; node < topology->node_count; node++)
+		routing->first[node + 1] += routing->first[node];
+	for (uint32_t i = 2 * topology->link_count; i-- > 0;)
+		routing->links[--routing->first[topology->links[i / 2].ends[i % 2]]] = i / 2;
+}
+
+bool routing_init(struct routing *routing, const struct topology *topology,
+		  const struct manager_io *io, struct error *err)
+{
+	size_t links = topology->link_count + 1;
+
+	*routing = (struct routing){
+		.topology = topology,
+		.io = *io,
+		.first = calloc(topology->node_count + 1, sizeof(*routing->first)),
+		.links = calloc(2 * links, sizeof(*routing->links)),
+		.dead_ends = calloc(links, sizeof(*routing->dead_ends)),
+		.usable = calloc(links, sizeof(*routing->usable)),
+		.awaited = calloc(topology->node_count, sizeof(*routing->awaited)),
+		.outdated = true,
+		.retry_ns = TIME_NEVER,
+	};
+	if (!routing->first || !routing->links || !routing->dead_ends || !routing->usable ||
+	    !routing->awaited)
+		return error_set(err, "no memory for the manager");
+	index_links(routing);
+	for (uint32_t i = 0; i < topology->link_count; i++) {
+		routing->usable[i] = !topology->links[i].params.down;
+		routing->dead_ends[i] = routing->usable[i] ? 0 : 3;
+	}
+	return true;
+}
+
+void routing_free(struct routing *routing)
+{
+	free(routing->first);
+	free(routing->links);
+	free(routing->dead_ends);
+	free(routing->usable);
+	free(routing->awaited);
+}
+
+static uint32_t link_count(const struct routing *routing, uint32_t node)
+{
+	return routing->first[node + 1] - routing->first[node];
+}
+
+static bool is_host(const struct routing *routing, uint32_t node)
+{
+	return routing->topology->nodes[node].kind == NODE_HOST;
+}
+
+static bool needs_routes(const struct routing *routing, uint32_t node)
+{
+	return link_count(routing, node) > is_host(routing, node);
+}
+
+static void note_link(struct routing *routing, const struct report *report)
+{
+	uint32_t link = routing->links[routing->first[report->node] + report->link.port];
+	uint8_t end = routing->topology->links[link].ends[0] == report->node ? 1 : 2;
+
+	routing->dead_ends[link] =
+		(routing->dead_ends[link] & ~end) | (report->link.works ? 0 : end);
+	routing->usable[link] = !routing->dead_ends[link];
+}
+
+void routing_report(struct routing *routing, const struct report *report)
+{
+	if (report->kind != REPORT_ROUTES_HELD) {
+		routing->outdated = true;
+		if (report->kind == REPORT_LINK &&
+		    report->link.port < link_count(routing, report->node))
+			note_link(routing, report);
+	} else if (report->generation == routing->generation && routing->awaited[report->node]) {
+		routing->awaited[report->node] = false;
+		routing->awaited_count--;
+	}
+}
+
+static void send_order(struct routing *routing, enum order_kind kind, uint32_t node,
+		       const struct route_table *table)
+{
+	struct order *order = order_create(kind, node, table ? route_table_bytes(table) : 0);
+
+	if (!order)
+		return;
+	order->generation = routing->generation;
+	if (table)
+		memcpy(order_body(order), table, order->body_bytes);
+	routing->io.order(routing->io.context, order);
+}
+
+static void prepare(struct routing *routing, uint64_t now_ns)
+{
+	struct error ignored;
+	struct route_table **tables = routes_plan(routing->topology, routing->usable, &ignored);
+
+	routing->retry_ns = now_ns + PATIENCE_NS;
+	if (!tables)
+		return;
+	routing->outdated = false;
+	routing->generation = routing->generation % UINT16_MAX + 1;
+	routing->awaited_count = 0;
+	for (uint32_t node = 0; node < routing->topology->node_count; node++) {
+		routing->awaited[node] = needs_routes(routing, node);
+		routing->awaited_count += routing->awaited[node];
+		if (routing->awaited[node])
+			send_order(routing, ORDER_ROUTES, node, tables[node]);
+		free(tables[node]);
+	}
+	free(tables);
+}
+
+static void commit(struct routing *routing)
+{
+	routing->retry_ns = TIME_NEVER;
+	routing->outdated |= routing->awaited_count > 0;
+	for (uint32_t node = 0; node < routing->topology->node_count; node++)
+		if (needs_routes(routing, node))
+			send_order(routing, ORDER_USE_ROUTES, node, NULL);
+}
+
+bool routing_step(struct routing *routing, uint64_t now_ns)
+{
+	bool is_due = routing->retry_ns != TIME_NEVER &&
+		      (!routing->awaited_count || now_ns >= routing->retry_ns);
+
+	if (is_due)
+		commit(routing);
+
+	bool settled = is_due && !routing->outdated;
+
+	if (routing->outdated && routing->retry_ns == TIME_NEVER)
+		prepare(routing, now_ns);
+	return settled;
+}
+
+uint32_t routing_switch_of(const struct routing *routing, uint32_t node, uint32_t preferred)
+{
+	uint32_t found = preferred;
+
+	if (!is_host(routing, node))
+		return node;
+	for (uint32_t i = routing->first[node]; i < routing->first[node + 1]; i++)
+		if (routing->usable[routing->links[i]] &&
+		    (found = routing->topology->links[routing->links[i]].ends[1]) == preferred)
+			break;
+	return found;
+}
+
+uint32_t routing_resolver_of(const struct routing *routing, uint32_t node)
+{
+	if (!is_host(routing, node) || link_count(routing, node) != 1)
+		return node;
+	return routing->topology->links[routing->links[routing->first[node]]].ends[1];
+}

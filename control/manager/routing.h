@@ -1,0 +1,43 @@
+/*
+ * The manager's picture of which links work, and the routes that follow from it. A change takes two
+ * steps: every node is given the next generation, and when all hold it they are told to use it.
+ * A value, embedded in the manager.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "control/manager/manager.h"
+
+struct routing {
+	const struct topology *topology;
+	struct manager_io io;
+	/* Node n's links, in the order of its ports, are links[first[n]] up to links[first[n + 1]].
+	 */
+	uint32_t *first, *links;
+	uint8_t *dead_ends; /* for each link, a bit for each end that says it does not work */
+	bool *usable;
+	bool *awaited; /* the nodes that have yet to hold `generation` */
+	uint32_t awaited_count;
+	uint16_t generation;
+	bool outdated;
+	uint64_t retry_ns;
+};
+
+bool routing_init(struct routing *routing, const struct topology *topology,
+		  const struct manager_io *io, struct error *err);
+void routing_free(struct routing *routing);
+
+/* REPORT_ROUTES_HELD, REPORT_LINK or REPORT_RESTARTED. */
+void routing_report(struct routing *routing, const struct report *report);
+/* Returns true when routes have come into use that no later change has outdated. */
+bool routing_step(struct routing *routing, uint64_t now_ns);
+
+static inline uint64_t routing_deadline(const struct routing *routing)
+{
+	return routing->retry_ns;
+}
+
+/* A switch that reaches `node` directly: `preferred` if that still does. */
+uint32_t routing_switch_of(const struct routing *routing, uint32_t node, uint32_t preferred);
+/* The node at which the addresses that `node` sends to are looked up. */
+uint32_t routing_resolver_of(const struct routing *routing, uint32_t node);

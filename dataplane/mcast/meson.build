@@ -1,0 +1,1 @@
+mcast_files = files('groups.c')

@@ -1,0 +1,89 @@
+#include "dataplane/route.h"
+
+#include "base/rng.h"
+#include "dataplane/node.h"
+
+struct order *routes_prepare(struct routes *routes, struct order *order)
+{
+	unsigned slot = routes->orders[routes->current] ? !routes->current : routes->current;
+	struct order *displaced = routes->orders[slot];
+
+	routes->orders[slot] = order;
+	return displaced;
+}
+
+static bool holds(const struct routes *routes, unsigned slot, uint16_t generation)
+{
+	return routes->orders[slot] && routes->orders[slot]->generation == generation;
+}
+
+void routes_commit(struct routes *routes, uint16_t generation)
+{
+	if (holds(routes, !routes->current, generation))
+		routes->current = !routes->current;
+}
+
+void routes_free(struct routes *routes)
+{
+	free(routes->orders[0]);
+	free(routes->orders[1]);
+	*routes = (struct routes){0};
+}
+
+const struct route_table *routes_for(const struct routes *routes, struct rte_mbuf *frame)
+{
+	struct frame_tag *tag = frame_tag(frame);
+	unsigned slot = routes->current;
+
+	if (!tag->generation && routes->orders[slot])
+		tag->generation = routes->orders[slot]->generation;
+	if (!holds(routes, slot, tag->generation) && !holds(routes, slot = !slot, tag->generation))
+		return NULL;
+	return order_body(routes->orders[slot]);
+}
+
+static struct port *choose(struct node *node, const struct route_hop *hops, unsigned count,
+			   const struct rte_mbuf *frame)
+{
+	const struct frame_tag *tag = frame_tag(frame);
+	uint64_t hash = hash_add(node->config.index, tag->origin << 16 | tag->target);
+
+	for (unsigned i = 0; i < count; i++) {
+		struct port *port = node->slots[hops[(hash + i) % count].port];
+
+		if (port_is_live(port))
+			return port;
+	}
+	return NULL;
+}
+
+struct port *route_next(struct node *node, struct rte_mbuf *frame)
+{
+	struct frame_tag *tag = frame_tag(frame);
+	const struct route_table *table = routes_for(&node->routes, frame);
+
+	/* Its routes are two changes old. Newer ones lead to the same place. */
+	if (!table) {
+		tag->generation = 0;
+		table = routes_for(&node->routes, frame);
+	}
+	if (!table || table->routes[tag->target].group == ROUTE_NONE)
+		return NULL;
+
+	const struct route_group *group = &route_groups(table)[table->routes[tag->target].group];
+
+	return choose(node, route_hops(table) + group->first, group->count, frame);
+}
+
+struct port *route_any(struct node *node)
+{
+	if (node->link_count == 1)
+		return node->slots[0];
+	for (unsigned i = 0; i < node->link_count; i++) {
+		struct port *port = node->slots[node->routes.turn++ % node->link_count];
+
+		if (port_is_live(port))
+			return port;
+	}
+	return NULL;
+}

@@ -1,0 +1,29 @@
+/*
+ * A node's routes, and the choice of a next hop. It holds two generations: the manager gives every
+ * node the next before any starts to use it, and a frame follows the one that it started with, so
+ * none loops during a change. A host with one link has no routes. The node's worker only.
+ */
+#pragma once
+
+#include "dataplane/api/message.h"
+#include "dataplane/api/routes.h"
+#include "dataplane/port.h"
+
+struct routes {
+	struct order *orders[2]; /* each an ORDER_ROUTES, or NULL */
+	unsigned current;
+	unsigned turn;
+};
+
+/* Keeps the order, and returns the one that it displaces for the caller to free. */
+struct order *routes_prepare(struct routes *routes, struct order *order);
+void routes_commit(struct routes *routes, uint16_t generation);
+void routes_free(struct routes *routes);
+
+/* The table that a frame follows, or NULL. A frame that has no generation gets the current one. */
+const struct route_table *routes_for(const struct routes *routes, struct rte_mbuf *frame);
+
+/* The port towards the frame's target, or NULL. */
+struct port *route_next(struct node *node, struct rte_mbuf *frame);
+/* A NIC's working links in turn, for what any switch may take. NULL if there is none. */
+struct port *route_any(struct node *node);

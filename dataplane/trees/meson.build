@@ -1,0 +1,1 @@
+trees_files = files('trees.c')
