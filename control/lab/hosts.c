@@ -21,8 +21,8 @@ struct lab_hosts {
 	uint32_t next_job;
 	uint32_t first_node, count;
 	struct lab_namespaces namespaces;
-	struct topology_node nodes[TOPOLOGY_HOSTS_MAX]; /* by rank */
-	char *vhost_paths[TOPOLOGY_HOSTS_MAX];
+	struct topology_node nodes[LAB_HOSTS_MAX]; /* by rank */
+	char *vhost_paths[LAB_HOSTS_MAX];
 };
 
 static bool place(struct lab_hosts *hosts, const char *directory, struct error *err)
@@ -70,8 +70,13 @@ static bool names_write(const struct lab_hosts *hosts, struct error *err)
 struct lab_hosts *lab_hosts_create(const char *directory, const struct topology *topology,
 				   struct error *err)
 {
-	struct lab_hosts *hosts = calloc(1, sizeof(*hosts));
+	struct lab_hosts *hosts;
 
+	if (!lab_size_check(topology, err)) {
+		error_prepend(err, "the topology");
+		return NULL;
+	}
+	hosts = calloc(1, sizeof(*hosts));
 	if (!hosts) {
 		error_format(err, "creating the hosts: out of memory");
 		return NULL;

@@ -11,15 +11,15 @@
 #include "base/clock.h"
 #include "control/lab/enter.h"
 #include "control/lab/processes.h"
+#include "control/lab/size.h"
 #include "control/rpc/method.h"
-#include "control/topology/topology.h"
 
 #define FAILURES_NAMED 4
 
 struct launcher {
 	const struct lab_job *job;
 	sigset_t awaited, mask_before;
-	pid_t copies[TOPOLOGY_HOSTS_MAX]; /* by rank; 0 once waited for */
+	pid_t copies[LAB_HOSTS_MAX]; /* by rank; 0 once waited for */
 	uint32_t count, running;
 	int interrupted_by;
 	uint32_t failures;

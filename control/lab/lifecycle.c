@@ -11,6 +11,7 @@
 
 #include "control/lab/processes.h"
 #include "control/lab/programs.h"
+#include "control/lab/size.h"
 
 #define TOPOLOGY_FILE "topology.json"
 #define READY_FD 3
@@ -163,7 +164,7 @@ static bool up_claimed(const struct lab_folder *folder, const struct topology *t
 
 bool lab_up(const struct lab_folder *folder, const struct topology *topology, struct error *err)
 {
-	int claim = lab_folder_claim(folder, err);
+	int claim = lab_size_check(topology, err) ? lab_folder_claim(folder, err) : -1;
 	bool ok = claim >= 0 && up_claimed(folder, topology, err);
 
 	if (claim >= 0)

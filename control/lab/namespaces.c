@@ -204,7 +204,7 @@ static void *release_in_thread(void *fd)
 /* Removing an interface waits some 20 ms for the kernel's RCU, and such waits can overlap. */
 static void taps_remove(struct lab_namespaces *namespaces)
 {
-	pthread_t threads[TOPOLOGY_HOSTS_MAX];
+	pthread_t threads[LAB_HOSTS_MAX];
 	size_t started = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(namespaces->hosts); i++) {

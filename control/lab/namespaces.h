@@ -5,16 +5,16 @@
  */
 #pragma once
 
-#include "control/topology/topology.h"
+#include "control/lab/size.h"
 
 /* Descriptors, or -1 for what the lab does not have. */
 struct lab_namespaces {
 	int user;
 	struct {
 		int net, uts, tap;
-		int tap_anchor;      /* a copy of `tap`, which leaves the slow last close to us */
-	} hosts[TOPOLOGY_HOSTS_MAX]; /* by rank */
-	struct error shortfall;      /* the cause and the remedy; empty if the hosts have taps */
+		int tap_anchor; /* a copy of `tap`, which leaves the slow last close to us */
+	} hosts[LAB_HOSTS_MAX]; /* by rank */
+	struct error shortfall; /* the cause and the remedy; empty if the hosts have taps */
 };
 
 /* The caller stays in its network namespace, but joins the user namespace if one was needed. */

@@ -1,4 +1,7 @@
 routes_dep = declare_dependency(
   dependencies: topology_dep,
-  link_with: static_library('routes', files('routes.c'), dependencies: [base_dep, jansson]),
+  link_with: static_library('routes',
+    files('flood.c', 'graph.c', 'groups.c', 'routes.c', 'shares.c'),
+    dependencies: [base_dep, jansson],
+  ),
 )

@@ -2,30 +2,74 @@
 
 #include <stdlib.h>
 
-struct route_table **routes_plan(const struct topology *topology, const bool *usable,
-				 struct error *err UNUSED)
+#include "control/routes/draft.h"
+
+static bool drafts_open(const struct graph *graph, struct draft *drafts)
 {
-	uint32_t nodes = topology->node_count;
-	struct route_table **tables = calloc(nodes, sizeof(struct route_table *));
+	const struct route_table empty = {.node_count = graph->node_count};
 
-	for (uint32_t node = 0; node < nodes; node++) {
-		uint32_t ports = node ? 1 : nodes - 1;
-		struct route_table sizes = {nodes, ports, ports, ports};
-		struct route_table *table = tables[node] = malloc(route_table_bytes(&sizes));
+	for (uint32_t node = 0; node < graph->node_count; node++) {
+		struct draft *draft = &drafts[node];
 
-		*table = sizes;
-		for (uint32_t to = 0; to < nodes; to++) {
-			bool joined = to != node && (!node || usable[node - 1]) &&
-				      (!to || usable[to - 1]);
-			uint16_t port = !joined ? ROUTE_NONE : node ? 0 : to - 1;
-
-			table->routes[to] = (struct route){port, port};
-		}
-		for (uint32_t port = 0; port < ports; port++) {
-			route_groups(table)[port] = (struct route_group){port, 1};
-			route_hops(table)[port] = (struct route_hop){port, 1};
-			route_flood_ports(table)[port] = port;
-		}
+		draft->table = malloc(route_table_bytes(&empty));
+		draft->flood_ports = calloc(graph_degree(graph, node) + 1, sizeof(uint16_t));
+		if (!draft->table || !draft->flood_ports)
+			return false;
+		*draft->table = empty;
+		_Static_assert(ROUTE_NONE == 0xffff, "filled by bytes");
+		memset(draft->table->routes, 0xff, graph->node_count * sizeof(struct route));
 	}
-	return tables;
+	return true;
+}
+
+static bool draft_finish(struct draft *draft)
+{
+	struct route_table *table = realloc(draft->table, route_table_bytes(draft->table));
+
+	if (!table)
+		return false;
+	draft->table = table;
+	for (uint32_t i = 0; i < table->group_count; i++)
+		route_groups(table)[i] = draft->groups[i].group;
+	for (uint32_t i = 0; i < table->hop_count; i++)
+		route_hops(table)[i] = draft->hops[i];
+	memcpy(route_flood_ports(table), draft->flood_ports, table->flood_count * sizeof(uint16_t));
+	return true;
+}
+
+static bool plan(const struct topology *topology, const bool *usable, struct draft *drafts)
+{
+	struct graph graph;
+	bool done = graph_open(&graph, topology, usable) && graph_share(&graph) &&
+		    drafts_open(&graph, drafts) && plan_groups(&graph, drafts) &&
+		    plan_floods(&graph, drafts);
+
+	graph_close(&graph);
+	for (uint32_t node = 0; done && node < topology->node_count; node++)
+		done = draft_finish(&drafts[node]);
+	return done;
+}
+
+struct route_table **routes_plan(const struct topology *topology, const bool *usable,
+				 struct error *err)
+{
+	struct route_table **tables = calloc(topology->node_count, sizeof(struct route_table *));
+	struct draft *drafts = calloc(topology->node_count, sizeof(*drafts));
+	bool done = tables && drafts && plan(topology, usable, drafts);
+
+	for (uint32_t node = 0; drafts && node < topology->node_count; node++) {
+		if (done)
+			tables[node] = drafts[node].table;
+		else
+			free(drafts[node].table);
+		free(drafts[node].groups);
+		free(drafts[node].hops);
+		free(drafts[node].flood_ports);
+	}
+	free(drafts);
+	if (done)
+		return tables;
+	free(tables);
+	error_format(err, "planning the routes of %u nodes: out of memory", topology->node_count);
+	return NULL;
 }

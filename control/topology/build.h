@@ -1,7 +1,7 @@
 /*
- * How presets and files make a topology: switches, then hosts, then links, then topology_link_rest,
- * then ports. Each step checks what it adds, so that a file can name the line at fault. For this
- * folder only; the caller owns the topology.
+ * How presets and files make a topology: switches, then hosts, then links, then ports. Each step
+ * checks what it adds, in constant time, so that a file can name the line at fault. For this folder
+ * only; topology_load owns the builder.
  */
 #pragma once
 
@@ -11,7 +11,37 @@
 #define TOPOLOGY_VERSION 1 /* of the file format */
 #define TOPOLOGY_SUBNET_DEFAULT IPV4(198, 18, 0, 0)
 #define TOPOLOGY_SUBNET_MASK (UINT32_MAX << (32 - TOPOLOGY_SUBNET_BITS))
-#define ONE_SWITCH "this release runs one switch"
+#define TREE_BUFFERS_MAX (1 << 20)
+#define PARALLEL_NAME_MAX (NAME_SIZE - 1 - 5) /* leaves a port's name room for "/1024" */
+
+#define BUILDER_NODES_MAX (TOPOLOGY_SWITCHES_MAX + TOPOLOGY_HOSTS_MAX)
+
+struct builder {
+	struct topology *topology;
+	uint32_t subnet;
+	struct settings settings; /* what each new node starts with */
+	struct link_params link_defaults;
+	uint16_t degrees[BUILDER_NODES_MAX];
+	/* Each holds an index plus 1, or 0. The last two are hash tables, at most half full. */
+	uint16_t by_address[1 << (32 - TOPOLOGY_SUBNET_BITS)];
+	uint16_t by_name[2 * BUILDER_NODES_MAX];
+	uint16_t by_ends[2 * TOPOLOGY_LINKS_MAX];
+};
+
+/* "A:B/2", taken apart. */
+struct link_name {
+	char ends[2][NAME_SIZE + 1];
+	uint16_t parallel;
+};
+
+bool link_name_parse(const char *text, struct link_name *name, struct error *err);
+
+/* Equal for two names of one link. */
+static inline uint64_t link_key(const struct topology_link *link)
+{
+	return (uint64_t)MIN(link->ends[0], link->ends[1]) << 32 |
+	       MAX(link->ends[0], link->ends[1]) << 16 | link->parallel;
+}
 
 static inline bool ipv4_is_unicast(uint32_t ip)
 {
@@ -21,19 +51,24 @@ static inline bool ipv4_is_unicast(uint32_t ip)
 /* `key` is mtu or seed. Like link_params_set, it starts a failure's text with the key. */
 bool topology_set(struct topology *topology, const char *key, const char *value, struct error *err);
 
-/* With defaults for a fabric of `host_count`. */
-struct topology_node topology_default_switch(uint32_t subnet, uint32_t host_count);
+/* s1, s2... with the defaults for a fabric that will have `host_count`. */
+struct topology_node builder_next_switch(const struct builder *builder, uint32_t host_count);
 /* h1, h2... */
-struct topology_node topology_default_host(uint32_t subnet, uint32_t rank);
-bool topology_add_node(struct topology *topology, const struct topology_node *node,
-		       struct error *err);
+struct topology_node builder_next_host(const struct builder *builder);
+bool builder_add_node(struct builder *builder, const struct topology_node *node, struct error *err);
 
-/* `name` is "A:B". */
-bool topology_add_link(struct topology *topology, const char *name,
-		       const struct link_params *params, struct error *err);
-/* Links each host that has no link to the switch, and puts the links in the order of ranks. */
-bool topology_link_rest(struct topology *topology, const struct link_params *params,
-			struct error *err);
+/* A host must be ends[0]. */
+bool builder_add_link(struct builder *builder, const struct topology_link *link, struct error *err);
+/* `name` is as for topology_find_link. */
+bool builder_add_named_link(struct builder *builder, const char *name,
+			    const struct link_params *params, struct error *err);
+/*
+ * Links each host that has no link to the only switch, and puts the hosts' links first, by rank. No
+ * link may be added after it. On failure `culprit` is the node to point at.
+ */
+bool builder_finish_links(struct builder *builder, uint32_t *culprit, struct error *err);
+/* Refuses a host that cannot reach all the others, and a switch that is joined to nothing. */
+bool builder_check_reach(const struct builder *builder, uint32_t *culprit, struct error *err);
 
 /* topology_port_parse, with a relative vhost path starting at `directory` unless that is NULL. */
 bool topology_port_parse_at(const struct topology *topology, const char *directory, uint32_t node,
@@ -42,5 +77,5 @@ bool topology_port_parse_at(const struct topology *topology, const char *directo
 
 /* The two sources. Each fills an empty topology. */
 bool preset_matches(const char *source);
-bool preset_build(struct topology *topology, const char *source, struct error *err);
-bool topology_read_file(struct topology *topology, const char *path, struct error *err);
+bool preset_build(struct builder *builder, const char *source, struct error *err);
+bool topology_read_file(struct builder *builder, const char *path, struct error *err);

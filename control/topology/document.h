@@ -10,7 +10,7 @@
 #include "control/topology/input.h"
 
 #define DOCUMENT_DEPTH_MAX 16
-#define DOCUMENT_NODES_MAX 100000 /* with every alias expanded */
+#define DOCUMENT_NODES_MAX 1000000 /* with every alias expanded */
 #define DOCUMENT_ANCHORS_MAX 1000
 #define DOCUMENT_TEXT_MAX 4096 /* bytes in one key or value */
 

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-#define INPUT_BYTES_MAX (1 << 20)
+#define INPUT_BYTES_MAX (8 << 20)
 #define INPUT_WAIT_S 30
 
 struct input {

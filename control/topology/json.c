@@ -6,6 +6,8 @@
 
 #include "base/units.h"
 #include "control/topology/build.h"
+#include "control/topology/group.h"
+#include "control/topology/settings.h"
 
 static json_t *append(json_t *array, json_t *item)
 {
@@ -20,17 +22,29 @@ static json_t *port_to_json(const struct topology_port *port)
 	return json_pack("{ss ss sb}", "name", port->name, "spec", port->spec, "up", !port->down);
 }
 
+/* The NICs have the defaults. Where there is none, any switch's settings serve. */
+static const struct settings *default_settings(const struct topology *topology)
+{
+	return &topology->nodes[topology->switch_count % topology->node_count].settings;
+}
+
 static json_t *switch_to_json(const struct topology *topology, uint32_t index)
 {
 	const struct topology_node *node = &topology->nodes[index];
-	json_t *ports = json_array();
+	json_t *ports = json_array(),
+	       *own = settings_to_json(&node->settings, default_settings(topology));
+	json_t *object;
 
 	for (uint32_t i = 0; i < topology->port_count; i++)
 		if (topology->ports[i].node == index)
 			ports = append(ports, port_to_json(&topology->ports[i]));
-	return json_pack("{ss ss ss si so}", "name", node->name, "address",
-			 ipv4_text(node->ip).text, "ageing", units_duration(node->ageing_ns).text,
-			 "tree_buffers", (int)node->tree_buffers, "ports", ports);
+	object = json_pack("{ss ss ss si so}", "name", node->name, "address",
+			   ipv4_text(node->ip).text, "ageing", units_duration(node->ageing_ns).text,
+			   "tree_buffers", (int)node->tree_buffers, "ports", ports);
+	if (json_object_update_new(object, own) == 0)
+		return object;
+	json_decref(object);
+	return NULL;
 }
 
 static json_t *host_to_json(const struct topology_node *node)
@@ -38,17 +52,39 @@ static json_t *host_to_json(const struct topology_node *node)
 	return json_pack("{ss ss}", "name", node->name, "address", ipv4_text(node->ip).text);
 }
 
-static json_t *link_to_json(const struct topology *topology, const struct topology_link *link)
+static json_t *link_to_json(const struct topology *topology, uint32_t link)
 {
-	const struct link_params *params = &link->params;
+	const struct link_params *params = &topology->links[link].params;
 
 	return json_pack(
-		"{ss++ ss ss ss ss ss so* sb}", "ends", topology->nodes[link->ends[0]].name, ":",
-		topology->nodes[link->ends[1]].name, "rate", units_rate(params->rate_bps).text,
-		"delay", units_duration(params->delay_ns).text, "jitter",
+		"{ss ss ss ss ss ss so* sb}", "ends", topology_link_name(topology, link).text,
+		"rate", units_rate(params->rate_bps).text, "delay",
+		units_duration(params->delay_ns).text, "jitter",
 		units_duration(params->jitter_ns).text, "loss", units_fraction(params->loss).text,
 		"duplicate", units_fraction(params->duplicate).text, "mtu",
 		params->mtu ? json_integer(params->mtu) : NULL, "up", !params->down);
+}
+
+/* Neighbours in one group share an item, so the members keep their order. */
+static json_t *groups_to_json(const struct topology *topology)
+{
+	json_t *groups = json_array();
+
+	for (uint32_t i = 0; i < topology->member_count;) {
+		const struct topology_member *first = &topology->members[i];
+		json_t *names = json_array();
+
+		for (; i < topology->member_count &&
+		       topology_same_group(first, &topology->members[i]);
+		     i++)
+			names = append(names, json_string(topology_member_name(
+								  topology, &topology->members[i])
+								  .text));
+		groups = append(groups,
+				json_pack("{ss si so}", "address", topology_group_text(first).text,
+					  "vlan", first->vlan, "members", names));
+	}
+	return groups;
 }
 
 /* Many readers of JSON round numbers above 2^53, so those go as text. */
@@ -68,8 +104,9 @@ json_t *topology_to_json(const struct topology *topology)
 			hosts = append(hosts, host_to_json(&topology->nodes[i]));
 	}
 	for (uint32_t i = 0; i < topology->link_count; i++)
-		links = append(links, link_to_json(topology, &topology->links[i]));
-	return json_pack("{si si so so so so}", "version", TOPOLOGY_VERSION, "mtu", topology->mtu,
-			 "seed", seed_to_json(topology->seed), "switches", switches, "hosts", hosts,
-			 "links", links);
+		links = append(links, link_to_json(topology, i));
+	return json_pack("{si si so so so so so so}", "version", TOPOLOGY_VERSION, "mtu",
+			 topology->mtu, "seed", seed_to_json(topology->seed), "switch_defaults",
+			 settings_to_json(default_settings(topology), NULL), "switches", switches,
+			 "hosts", hosts, "links", links, "groups", groups_to_json(topology));
 }

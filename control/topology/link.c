@@ -1,5 +1,4 @@
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/units.h"
@@ -80,100 +79,62 @@ bool link_params_set(struct link_params *params, const char *key, const char *va
 	return true;
 }
 
-/* Switches come first among the nodes, so with the higher index first a host is ends[0]. */
-static bool ends_parse(const struct topology *topology, const char *name, uint32_t ends[2],
-		       struct error *err)
+bool link_name_parse(const char *text, struct link_name *name, struct error *err)
 {
-	char first[NAME_SIZE + 1], second[NAME_SIZE + 1], more;
-	uint32_t a, b;
+	uint64_t number = 1;
+	int length = 0;
 
 	_Static_assert(NAME_SIZE == 64, "the widths below");
-	if (sscanf(name, " %64[^: ] : %64s %c", first, second, &more) != 2)
+	if (sscanf(text, " %64[^:/ ] : %64[^/ ] %n", name->ends[0], name->ends[1], &length) != 2 ||
+	    (text[length] && text[length] != '/'))
 		return error_set(err, "a link is named by its two ends; write them as in h1:s1");
-	if (!topology_find_node(topology, first, &a, err) ||
-	    !topology_find_node(topology, second, &b, err))
-		return false;
-	ends[0] = MAX(a, b);
-	ends[1] = MIN(a, b);
+	if (text[length] && !units_parse_count(text + length + 1, 1, NODE_PORTS_MAX, &number, err))
+		return error_wrap(err, "its number");
+	name->parallel = number - 1;
 	return true;
-}
-
-static bool link_between(const struct topology *topology, const uint32_t ends[2], uint32_t *link)
-{
-	for (uint32_t i = 0; i < topology->link_count; i++) {
-		if (topology->links[i].ends[0] == ends[0] &&
-		    topology->links[i].ends[1] == ends[1]) {
-			*link = i;
-			return true;
-		}
-	}
-	return false;
 }
 
 bool topology_find_link(const struct topology *topology, const char *name, uint32_t *link,
 			struct error *err)
 {
-	uint32_t ends[2];
+	struct topology_link wanted = {0};
+	struct link_name parts;
 
-	if (!ends_parse(topology, name, ends, err))
+	if (!link_name_parse(name, &parts, err) ||
+	    !topology_find_node(topology, parts.ends[0], &wanted.ends[0], err) ||
+	    !topology_find_node(topology, parts.ends[1], &wanted.ends[1], err))
 		return error_wrap(err, "link \"%s\"", shown(name).text);
-	return link_between(topology, ends, link) ||
-	       error_set(err, "there is no link \"%s\"; `sumwire link list` shows them all",
+	wanted.parallel = parts.parallel;
+	for (uint32_t i = 0; i < topology->link_count; i++) {
+		if (link_key(&topology->links[i]) == link_key(&wanted)) {
+			*link = i;
+			return true;
+		}
+	}
+	return error_set(err, "there is no link \"%s\"; `sumwire link list` shows them all",
 			 shown(name).text);
 }
 
-static bool link_append(struct topology *topology, const struct topology_link *link,
-			struct error *err)
+struct name_text topology_port_name(const struct topology *topology, uint32_t link, unsigned end)
 {
-	struct topology_link *links =
-		reallocarray(topology->links, topology->link_count + 1, sizeof(*links));
+	const struct topology_link *wire = &topology->links[link];
+	const char *far = topology->nodes[wire->ends[!end]].name;
+	struct name_text name;
 
-	if (!links)
-		return error_set(err, "link: %m");
-	topology->links = links;
-	links[topology->link_count++] = *link;
-	return true;
+	if (wire->parallel)
+		snprintf(name.text, sizeof(name.text), "%.*s/%u", PARALLEL_NAME_MAX, far,
+			 wire->parallel % NODE_PORTS_MAX + 1);
+	else
+		name_copy(name.text, far);
+	return name;
 }
 
-bool topology_add_link(struct topology *topology, const char *name,
-		       const struct link_params *params, struct error *err)
+struct link_text topology_link_name(const struct topology *topology, uint32_t link)
 {
-	struct topology_link link = {.params = *params};
-	uint32_t earlier;
+	struct link_text name;
 
-	if (!ends_parse(topology, name, link.ends, err))
-		return error_wrap(err, "link \"%s\"", shown(name).text);
-	if (topology->nodes[link.ends[0]].kind == topology->nodes[link.ends[1]].kind)
-		return error_set(err, "link \"%s\": " ONE_SWITCH "; link a host to %s",
-				 shown(name).text, topology->nodes[0].name);
-	if (link_between(topology, link.ends, &earlier))
-		return error_set(err,
-				 "link \"%s\" is given twice: " ONE_SWITCH
-				 ", with one link to each host; keep one",
-				 shown(name).text);
-	return link_append(topology, &link, err);
-}
-
-static int link_compare(const void *a, const void *b)
-{
-	const struct topology_link *left = a, *right = b;
-
-	return (int)left->ends[0] - (int)right->ends[0];
-}
-
-bool topology_link_rest(struct topology *topology, const struct link_params *params,
-			struct error *err)
-{
-	for (uint32_t host = 1; host < topology->node_count; host++) {
-		struct topology_link link = {.ends = {host, 0}, .params = *params};
-		uint32_t earlier;
-
-		if (!link_between(topology, link.ends, &earlier) &&
-		    !link_append(topology, &link, err))
-			return false;
-	}
-	if (topology->links)
-		qsort(topology->links, topology->link_count, sizeof(*topology->links),
-		      link_compare);
-	return true;
+	snprintf(name.text, sizeof(name.text), "%s:%s",
+		 topology->nodes[topology->links[link].ends[0]].name,
+		 topology_port_name(topology, link, 0).text);
+	return name;
 }

@@ -2,6 +2,8 @@
 
 #include "control/topology/build.h"
 
+#define SETTING_OPTION(field, option, type, value, help) {option, value, help},
+
 const struct fabric_option fabric_options[FABRIC_OPTION_COUNT + 1] = {
 	{"rate", "RATE", "bits per second on every link, such as 1G (default: unlimited)"},
 	{"delay", "TIME", "one-way delay of every link, such as 10us"},
@@ -10,20 +12,36 @@ const struct fabric_option fabric_options[FABRIC_OPTION_COUNT + 1] = {
 	{"duplicate", "PERCENT", "share of packets that every link delivers twice"},
 	{"mtu", "BYTES", "largest IP packet, 1280 to 9216 (default: 9000)"},
 	{"seed", "N", "seed of loss, duplication and jitter (default: 1)"},
-};
+	SETTINGS(SETTING_OPTION)};
+
+/* A bad value is bad in a topology without nodes or links too, so it is tried by itself first. */
+static bool nodes_set(struct topology *topology, const char *name, const char *value,
+		      struct error *err)
+{
+	bool good = settings_set(&(struct settings){0}, name, value, err);
+
+	for (uint32_t i = 0; good && i < topology->node_count; i++)
+		good = settings_set(&topology->nodes[i].settings, name, value, err);
+	return good;
+}
+
+static bool links_set(struct topology *topology, const char *name, const char *value,
+		      struct error *err)
+{
+	bool good = link_params_set(&(struct link_params){0}, name, value, err);
+
+	for (uint32_t i = 0; good && i < topology->link_count; i++)
+		good = link_params_set(&topology->links[i].params, name, value, err);
+	return good;
+}
 
 static bool option_set(struct topology *topology, const char *name, const char *value,
 		       struct error *err)
 {
-	struct link_params unused = {0};
-
 	if (strcmp(name, "mtu") == 0 || strcmp(name, "seed") == 0)
 		return topology_set(topology, name, value, err);
-	for (uint32_t i = 0; i < topology->link_count; i++)
-		if (!link_params_set(&topology->links[i].params, name, value, err))
-			return false;
-	/* A bad value is bad in a topology without links too. */
-	return link_params_set(&unused, name, value, err);
+	return settings_have(name) ? nodes_set(topology, name, value, err)
+				   : links_set(topology, name, value, err);
 }
 
 static bool option_apply(struct topology *topology, const char *name, const char *value,

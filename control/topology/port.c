@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "control/topology/build.h"
+#include "control/topology/group.h"
 
 #define SOCKET_PATH_SIZE sizeof(((struct sockaddr_un *)0)->sun_path)
 
@@ -125,11 +126,16 @@ static bool port_check_room(const struct topology *topology, const struct topolo
 	uint32_t count = 0;
 
 	for (uint32_t i = 0; i < topology->link_count; i++) {
-		const uint32_t *ends = topology->links[i].ends;
+		const struct topology_link *link = &topology->links[i];
+		unsigned end = link->ends[1] == port->node;
 
-		count += ends[1] == port->node;
-		if (ends[1] == port->node && strcmp(topology->nodes[ends[0]].name, port->name) == 0)
-			return error_set(err, "the link to that host has the name; choose another");
+		if (link->ends[end] != port->node)
+			continue;
+		count++;
+		if (strcmp(topology->nodes[link->ends[!end]].name, port->name) == 0)
+			return error_set(err, "the link to that %s has the name; choose another",
+					 link->ends[!end] < topology->switch_count ? "switch"
+										   : "host");
 	}
 	for (uint32_t i = 0; i < topology->port_count; i++) {
 		const struct topology_port *other = &topology->ports[i];
@@ -142,6 +148,9 @@ static bool port_check_room(const struct topology *topology, const struct topolo
 		if (other->node == port->node && strcmp(other->name, port->name) == 0)
 			return error_set(err, "a port of that name already exists; choose another");
 	}
+	if (topology->port_count == TOPOLOGY_PORTS_MAX)
+		return error_set(err, "a topology has at most %d ports on devices; remove one",
+				 TOPOLOGY_PORTS_MAX);
 	return count < NODE_PORTS_MAX ||
 	       error_set(err, "a switch has at most %d ports, links included; remove one",
 			 NODE_PORTS_MAX);
@@ -200,5 +209,9 @@ void topology_remove_port(struct topology *topology, struct topology_port *port)
 {
 	const struct topology_port *last = &topology->ports[--topology->port_count];
 
+	for (uint32_t i = topology->member_count; i-- > 0;)
+		if (topology->members[i].node == port->node &&
+		    strcmp(topology->members[i].port, port->name) == 0)
+			topology_remove_member(topology, &topology->members[i]);
 	memmove(port, port + 1, (last - port) * sizeof(*port));
 }

@@ -4,37 +4,143 @@
 #include "control/topology/build.h"
 
 #define PARAMETERS_MAX 4
+#define FAT_TREE_K_MAX 24 /* 3,456 hosts */
 
 struct preset {
 	const char *name, *example;
 	struct parameter {
 		const char *name;
-		uint64_t max; /* the least is 1 */
+		uint64_t max;      /* the least is 1 */
+		uint64_t fallback; /* 0 if it must be given */
 	} parameters[PARAMETERS_MAX];
-	/* NULL for the fabrics of several switches, whose names are not taken for files. */
-	bool (*build)(struct topology *topology, const uint64_t *values, struct error *err);
+	/* NULL for a name that is set aside, and so is not taken for a file's. */
+	bool (*build)(struct builder *builder, const uint64_t *values, struct error *err);
 };
 
-static bool star_build(struct topology *topology, const uint64_t *values, struct error *err)
+/* Adds PREFIX1, PREFIX2... to a fabric that will have `hosts`. */
+static bool add_switches(struct builder *builder, const char *prefix, uint32_t count,
+			 uint32_t hosts, struct error *err)
 {
-	uint32_t hosts = values[0];
-	struct topology_node node = topology_default_switch(TOPOLOGY_SUBNET_DEFAULT, hosts);
+	for (uint32_t i = 0; i < count; i++) {
+		struct topology_node node = builder_next_switch(builder, hosts);
 
-	if (!topology_add_node(topology, &node, err))
-		return false;
-	for (uint32_t rank = 0; rank < hosts; rank++) {
-		node = topology_default_host(TOPOLOGY_SUBNET_DEFAULT, rank);
-		if (!topology_add_node(topology, &node, err))
+		snprintf(node.name, sizeof(node.name), "%s%u", prefix, i + 1);
+		if (!builder_add_node(builder, &node, err))
 			return false;
 	}
-	return topology_link_rest(topology, &(struct link_params){0}, err);
+	return true;
+}
+
+static bool add_hosts(struct builder *builder, uint32_t count, struct error *err)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		struct topology_node node = builder_next_host(builder);
+
+		if (!builder_add_node(builder, &node, err))
+			return false;
+	}
+	return true;
+}
+
+/* Consecutive nodes. */
+struct span {
+	uint32_t first, count;
+};
+
+/* Gives each node of `lower` that many links to each of `upper`. */
+static bool link_all(struct builder *builder, struct span lower, struct span upper, uint32_t links,
+		     struct error *err)
+{
+	struct topology_link link = {.params = builder->link_defaults};
+
+	for (link.ends[0] = lower.first; link.ends[0] < lower.first + lower.count; link.ends[0]++)
+		for (link.ends[1] = upper.first; link.ends[1] < upper.first + upper.count;
+		     link.ends[1]++)
+			for (link.parallel = 0; link.parallel < links; link.parallel++)
+				if (!builder_add_link(builder, &link, err))
+					return false;
+	return true;
+}
+
+/* Fills the first `leaves` switches evenly, in order. */
+static bool add_hosts_under(struct builder *builder, uint32_t leaves, uint32_t hosts,
+			    struct error *err)
+{
+	for (uint32_t leaf = 0; leaf < leaves; leaf++) {
+		struct span under = {builder->topology->node_count,
+				     hosts / leaves + (leaf < hosts % leaves)};
+
+		if (!add_hosts(builder, under.count, err) ||
+		    !link_all(builder, under, (struct span){leaf, 1}, 1, err))
+			return false;
+	}
+	return true;
+}
+
+static bool star_build(struct builder *builder, const uint64_t *values, struct error *err)
+{
+	return add_switches(builder, "s", 1, values[0], err) &&
+	       add_hosts_under(builder, 1, values[0], err);
+}
+
+static bool leaf_spine_build(struct builder *builder, const uint64_t *values, struct error *err)
+{
+	uint32_t leaves = values[0], spines = values[1], hosts = values[2], links = values[3];
+
+	return add_switches(builder, "leaf", leaves, hosts, err) &&
+	       add_switches(builder, "spine", spines, hosts, err) &&
+	       add_hosts_under(builder, leaves, hosts, err) &&
+	       link_all(builder, (struct span){0, leaves}, (struct span){leaves, spines}, links,
+			err);
+}
+
+/* k pods of k/2 leaves and k/2 spines. Each pod's nth spine is linked to the nth k/2 cores. */
+static bool fat_tree_build(struct builder *builder, const uint64_t *values, struct error *err)
+{
+	uint32_t k = values[0], half = k / 2, tier = k * half, hosts = tier * half;
+
+	if (k % 2)
+		return error_set(err, "k is the number of a switch's ports, half of which lead up; "
+				      "write an even one");
+	if (!add_switches(builder, "leaf", tier, hosts, err) ||
+	    !add_switches(builder, "spine", tier, hosts, err) ||
+	    !add_switches(builder, "core", half * half, hosts, err) ||
+	    !add_hosts_under(builder, tier, hosts, err))
+		return false;
+	for (uint32_t leaf = 0; leaf < tier; leaf += half)
+		if (!link_all(builder, (struct span){leaf, half}, (struct span){tier + leaf, half},
+			      1, err))
+			return false;
+	for (uint32_t spine = 0; spine < tier; spine++)
+		if (!link_all(builder, (struct span){tier + spine, 1},
+			      (struct span){2 * tier + spine % half * half, half}, 1, err))
+			return false;
+	return true;
+}
+
+static bool planes_build(struct builder *builder, const uint64_t *values, struct error *err)
+{
+	uint32_t planes = values[0], hosts = values[1];
+
+	return add_switches(builder, "plane", planes, hosts, err) &&
+	       add_hosts(builder, hosts, err) &&
+	       link_all(builder, (struct span){planes, hosts}, (struct span){0, planes}, 1, err);
 }
 
 static const struct preset presets[] = {
-	{"star", "star:hosts=8", {{"hosts", TOPOLOGY_HOSTS_MAX}}, star_build},
-	{.name = "leaf-spine"},
-	{.name = "fat-tree"},
-	{.name = "planes"},
+	{"star", "star:hosts=8", {{"hosts", NODE_PORTS_MAX, 0}}, star_build},
+	{"leaf-spine",
+	 "leaf-spine:leaves=4,spines=2,hosts=8",
+	 {{"leaves", NODE_PORTS_MAX, 0},
+	  {"spines", NODE_PORTS_MAX, 0},
+	  {"hosts", TOPOLOGY_HOSTS_MAX, 0},
+	  {"links", NODE_PORTS_MAX, 1}},
+	 leaf_spine_build},
+	{"fat-tree", "fat-tree:k=4", {{"k", FAT_TREE_K_MAX, 0}}, fat_tree_build},
+	{"planes",
+	 "planes:planes=4,hosts=8",
+	 {{"planes", NODE_PORTS_MAX, 0}, {"hosts", NODE_PORTS_MAX, 0}},
+	 planes_build},
 	{.name = "torus"},
 	{.name = "nvl72"},
 };
@@ -83,22 +189,27 @@ static bool parameters_parse(const struct preset *preset, const char *text, uint
 	for (char *item = strtok_r(copy, ":, ", &rest); item; item = strtok_r(NULL, ", ", &rest))
 		if (!parameter_parse(preset, item, values, err))
 			return false;
-	for (size_t i = 0; i < PARAMETERS_MAX && preset->parameters[i].name; i++)
+	for (size_t i = 0; i < PARAMETERS_MAX && preset->parameters[i].name; i++) {
+		values[i] = values[i] ?: preset->parameters[i].fallback;
 		if (!values[i])
 			return error_set(err, "%s is missing; write it as in %s",
 					 preset->parameters[i].name, preset->example);
+	}
 	return true;
 }
 
-bool preset_build(struct topology *topology, const char *source, struct error *err)
+bool preset_build(struct builder *builder, const char *source, struct error *err)
 {
 	const struct preset *preset = preset_find(source);
 	uint64_t values[PARAMETERS_MAX] = {0};
 
 	if (!preset->build)
-		return error_set(err, "preset %s: " ONE_SWITCH "; use star:hosts=N", preset->name);
+		return error_set(err,
+				 "preset %s: this release lacks it; use star, leaf-spine, fat-tree "
+				 "or planes",
+				 preset->name);
 	if (!parameters_parse(preset, source + strlen(preset->name), values, err) ||
-	    !preset->build(topology, values, err))
+	    !preset->build(builder, values, err))
 		return error_wrap(err, "preset %s", preset->name);
 	return true;
 }

@@ -2,19 +2,20 @@
 
 #include <string.h>
 
+#include "control/topology/key.h"
 #include "control/topology/shown.h"
 
 static int key_index(const struct record_form *form, const char *key)
 {
 	for (int i = 0; form->keys[i]; i++)
-		if (strcasecmp(form->keys[i], key) == 0)
+		if (key_matches(form->keys[i], key))
 			return i;
 	return -1;
 }
 
 static bool unknown_key(const struct record_form *form, const char *key, struct error *err)
 {
-	char known[160];
+	char known[RECORD_KEYS_MAX * 16];
 	size_t length = 0;
 
 	for (int i = 0; form->keys[i]; i++)

@@ -6,7 +6,7 @@
 
 #include "control/topology/document.h"
 
-#define RECORD_KEYS_MAX 12
+#define RECORD_KEYS_MAX 24
 
 enum value_kind {
 	VALUE_TEXT,

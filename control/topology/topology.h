@@ -12,7 +12,11 @@
 #include "dataplane/api/settings.h"
 #include "dataplane/api/status.h"
 
-#define TOPOLOGY_HOSTS_MAX 256
+#define TOPOLOGY_HOSTS_MAX 4096
+#define TOPOLOGY_SWITCHES_MAX 2048
+#define TOPOLOGY_LINKS_MAX 32768
+#define TOPOLOGY_PORTS_MAX 4096
+#define TOPOLOGY_MEMBERS_MAX 8192
 #define TOPOLOGY_SUBNET_BITS 15 /* hosts count up from 198.18.0.1, switches down from the top */
 
 enum node_kind {
@@ -25,9 +29,10 @@ struct topology_node {
 	char name[NAME_SIZE];
 	uint32_t ip;
 	struct settings settings; /* a NIC has those of the fabric as a whole */
-				  /* Switches only. */
-	uint64_t ageing_ns;       /* default 300 s */
-	uint32_t tree_buffers;    /* for all its trees; default 16,384, or 512 a host if more */
+
+	/* Switches only. */
+	uint64_t ageing_ns;    /* default 300 s */
+	uint32_t tree_buffers; /* for all its trees; default 16,384, or 512 a host if more */
 };
 
 /* Both directions have these, and draw from the seed independently. */
@@ -42,6 +47,7 @@ struct link_params {
 struct topology_link {
 	uint32_t ends[2]; /* into `nodes` */
 	struct link_params params;
+	uint16_t parallel; /* how many links between the same ends come before it */
 };
 
 enum port_kind {
@@ -72,9 +78,10 @@ struct topology_member {
 struct topology {
 	uint16_t mtu;
 	uint64_t seed;
+	uint32_t switch_count; /* the rest of the nodes are hosts */
 	uint32_t node_count, link_count, port_count, member_count;
 	struct topology_node *nodes; /* switches first, then hosts by rank */
-	struct topology_link *links; /* by rank, each with its host as ends[0] */
+	struct topology_link *links; /* hosts' first, by rank, each with its host as ends[0] */
 	struct topology_port *ports;
 	struct topology_member *members;
 };
@@ -84,6 +91,10 @@ struct topology {
  * options as typed, such as {"rate": "1G", "mtu": "1500"}, which override the source.
  */
 struct topology *topology_load(const char *source, const json_t *options, struct error *err);
+/* Links start from `link_defaults`, where topology_load's are unlimited and have no delay. */
+struct topology *topology_load_with_defaults(const char *source, const json_t *options,
+					     const struct link_params *link_defaults,
+					     struct error *err);
 void topology_free(struct topology *topology);
 
 /* A document that topology_load reads back to the same topology, as JSON is YAML. */
@@ -91,9 +102,23 @@ json_t *topology_to_json(const struct topology *topology);
 
 bool topology_find_node(const struct topology *topology, const char *name, uint32_t *node,
 			struct error *err);
-/* `name` is "A:B", in either order. */
+/* `name` is "A:B" in either order, or "A:B/2" for the second of several. */
 bool topology_find_link(const struct topology *topology, const char *name, uint32_t *link,
 			struct error *err);
+
+/* Returned by value, so that `topology_link_name(...).text` can be an argument. */
+struct name_text {
+	char text[NAME_SIZE];
+};
+
+struct link_text {
+	char text[2 * NAME_SIZE];
+};
+
+/* "leaf1:spine2", or "leaf1:spine2/2". */
+struct link_text topology_link_name(const struct topology *topology, uint32_t link);
+/* The port at the link's ends[end], which is named after the far node: "spine2", "spine2/2". */
+struct name_text topology_port_name(const struct topology *topology, uint32_t link, unsigned end);
 
 /*
  * Checks a new port's name and spec, also against those that the topology has, and fills `port`.
@@ -106,6 +131,7 @@ bool topology_add_port(struct topology *topology, const struct topology_port *po
 		       struct error *err);
 struct topology_port *topology_find_port(struct topology *topology, uint32_t node,
 					 const char *name);
+/* It leaves its multicast groups too. */
 void topology_remove_port(struct topology *topology, struct topology_port *port);
 
 /* What follows the colon of the spec. */

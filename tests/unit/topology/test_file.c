@@ -160,7 +160,7 @@ static void faults_name_their_line_and_cause(void **state UNUSED)
 		{"\nhosts: [\"a\\0b\"]", "99:2: a value holds \\0"},
 		{"hosts: 2\n<<: 5", "99:2: << merges only mappings"},
 		{"hosts: h1, h2", "99:1: hosts takes a number or a list"},
-		{"hosts: 257", "99:1: too many hosts; the limit is 256"},
+		{"hosts: 4097", "99:1: too many hosts; the limit is 4096"},
 		{"hosts:\n- a\n- a", "99:3: the name a is used twice"},
 		{"hosts:\n- a\n- \"b\\n<script>\"", "99:3: host name \"b?<script>\""},
 		{"hosts:\n- address: 10.0.0.1/24", "99:2: address: \"10.0.0.1/24\" is not"},
@@ -168,14 +168,15 @@ static void faults_name_their_line_and_cause(void **state UNUSED)
 		{"hosts:\n- address: 10.0.0.0", "99:2: address 10.0.0.0 of h1: it is the first"},
 		{"hosts:\n- a\n- address: 198.18.0.1", "99:3: address 198.18.0.1 of h2: a has it"},
 		{"hosts:\n- address: 10.0.0.1\n- address: 10.2.0.1", "in 10.0.0.0/15"},
-		{"switches:\n- s1\n- s2", "99:3: switch s2: this release runs one switch"},
+		{"switches:\n- s1\n- s1", "99:3: the name s1 is used twice"},
 		{"switches:\n- ageing: 300", "99:2: ageing: \"300\" is not a duration"},
 		{"switches:\n- ageing: 0", "99:2: ageing: 0 is out of range"},
 		{"switches:\n- tree_buffers: 1048577", "99:2: tree_buffers:"},
 		{"switches:\n- ports:\n  - name: a", "99:3: this port has no spec"},
 		{"switches:\n- ports:\n  - tap:a\n  - tap:a", "99:4: port a: port a already uses"},
-		{"hosts: 2\nlinks:\n- h1:h2", "99:3: link \"h1:h2\": this release runs one switch"},
-		{"hosts: 2\nlinks:\n- h1:s1\n- s1:h1", "99:4: link \"s1:h1\" is given twice: this"},
+		{"hosts: 2\nlinks:\n- h1:h2", "99:3: link \"h1:h2\": both ends are hosts"},
+		{"hosts: 2\nlinks:\n- h1:s1\n- s1:h1", "99:4: link \"s1:h1\" is given twice; the "
+						       "next link between these ends is h1:s1/2"},
 		{"hosts: 2\nlinks:\n- H1:s1", "99:3: link \"H1:s1\": no switch or host is named"},
 		{"hosts: 2\nlinks:\n- rate: 1G", "99:3: this link has no ends"},
 		{"hosts: 2\nlinks:\n- ends: h1:s1\n  rate: 1GB/s", "99:4: rate: \"1GB/s\""},
@@ -211,20 +212,21 @@ static void limits(void **state UNUSED)
 				     "x-b: &b [*a, *a, *a, *a, *a, *a, *a, *a, *a, *a]\n"
 				     "x-c: &c [*b, *b, *b, *b, *b, *b, *b, *b, *b, *b]\n"
 				     "x-d: &d [*c, *c, *c, *c, *c, *c, *c, *c, *c, *c]\n"
-				     "x-e: &e [*d, *d, *d, *d, *d, *d, *d, *d, *d, *d]\n";
+				     "x-e: &e [*d, *d, *d, *d, *d, *d, *d, *d, *d, *d]\n"
+				     "x-f: &f [*e, *e, *e, *e, *e, *e, *e, *e, *e, *e]\n";
 
-	assert_refused("/dev/zero", "over 1 MiB");
-	topology_free(must_load(file_repeating("hosts: 1", (1 << 20) - 8, "\n", NULL), NULL));
-	assert_refused(file_repeating("hosts: 1", (1 << 20) - 7, "\n", NULL), "over 1 MiB");
+	assert_refused("/dev/zero", "over 8 MiB");
+	topology_free(must_load(file_repeating("hosts: 1", (8 << 20) - 8, "\n", NULL), NULL));
+	assert_refused(file_repeating("hosts: 1", (8 << 20) - 7, "\n", NULL), "over 8 MiB");
 	topology_free(load_text("{hosts: 1, x-: [[[[[[[[[[[[[[[1]]]]]]]]]]]]]]]}"));
 	assert_refused(file_of("{hosts: 1, x-: [[[[[[[[[[[[[[[[1]]]]]]]]]]]]]]]]}"), "16 deep");
 	assert_refused(file_repeating("", 1000000, "[", NULL), "99:1: nested more than 16 deep");
 	assert_refused(file_of("&a {<<: *a}"), "an alias within its own anchor");
-	assert_refused(file_of(laughs), "more than 100000 keys and values");
+	assert_refused(file_of(laughs), "more than 1000000 keys and values");
 	assert_refused(file_repeating("", 1001, "- &a", " x\n"), "99:1001: more than 1000 anchors");
 	assert_refused(file_repeating("", 40000, "%TAG !t", "! x\n"), "99:1001: more than 1000");
 	assert_refused(file_repeating("hosts: ", 4097, "1", NULL), "more than 4096 bytes");
-	assert_refused(file_repeating("hosts:\n", 257, "- h", "\n"), "too many hosts");
+	assert_refused(file_repeating("hosts:\n", 4097, "- h", "\n"), "too many hosts");
 }
 
 static void a_fifo_is_read_to_its_end(void **state UNUSED)

@@ -28,11 +28,16 @@ static void bad_presets(void **state UNUSED)
 	assert_refused("star", "hosts is missing");
 	assert_refused("star:8", "as in star:hosts=8");
 	assert_refused("star:host=8", "\"host\" sets none");
-	assert_refused("star:hosts=0", "from 1 to 256");
-	assert_refused("star:hosts=257", "from 1 to 256");
+	assert_refused("star:hosts=0", "from 1 to 1024");
+	assert_refused("star:hosts=1025", "from 1 to 1024");
 	assert_refused("star:hosts=2,hosts=2", "given twice");
-	assert_refused("leaf-spine:leaves=4,spines=2,hosts=8", "this release runs one switch");
-	assert_refused("nvl72", "this release runs one switch");
+	assert_refused("leaf-spine:leaves=4,hosts=8", "spines is missing");
+	assert_refused("leaf-spine:leaves=1,spines=2,hosts=1023",
+		       "leaf1 would have more than 1024");
+	assert_refused("planes:planes=64,hosts=1024", "too many links; the limit is 32768");
+	assert_refused("fat-tree:k=5", "write an even one");
+	assert_refused("fat-tree:k=26", "from 1 to 24");
+	assert_refused("nvl72", "this release lacks it");
 	assert_refused("stars:hosts=8", "No such file or directory; name a YAML file, or a preset");
 }
 
@@ -64,7 +69,7 @@ static void bad_options_are_named(void **state UNUSED)
 	for (const struct fabric_option *option = fabric_options; option->name; option++) {
 		assert_false(fabric_option_check(option->name, "-1", &err));
 		assert_contains(err.text, option->name);
-		assert_contains(err.text, "negative");
+		assert_contains(err.text, "\"-1\"");
 	}
 	assert_false(fabric_option_check("up", "no", &err));
 	assert_false(fabric_option_check("mtu", "1279", &err));

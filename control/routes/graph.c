@@ -1,0 +1,88 @@
+#include "control/routes/graph.h"
+
+#include <stdlib.h>
+
+static void lay_arcs(struct graph *graph, const struct topology *topology, const bool *usable)
+{
+	uint16_t *laid = graph->order; /* zeroed, and idle until the first search */
+
+	for (uint32_t i = 0; i < topology->link_count; i++)
+		for (unsigned end = 0; end < 2; end++)
+			graph->first[topology->links[i].ends[end] + 1]++;
+	for (uint32_t node = 0; node < graph->node_count; node++)
+		graph->first[node + 1] += graph->first[node];
+	for (uint32_t i = 0; i < topology->link_count; i++) {
+		const struct topology_link *link = &topology->links[i];
+		uint16_t ports[2] = {laid[link->ends[0]]++, laid[link->ends[1]]++};
+
+		for (unsigned end = 0; end < 2; end++)
+			graph_arcs(graph, link->ends[end])[ports[end]] = (struct arc){
+				.peer = link->ends[!end],
+				.peer_port = ports[!end],
+				.usable = !usable || usable[i],
+				.rate_bps = link->params.rate_bps ? (double)link->params.rate_bps
+								  : GRAPH_UNLIMITED_BPS,
+			};
+		graph->is_edge[link->ends[1]] |= link->ends[0] >= graph->switch_count;
+	}
+}
+
+bool graph_open(struct graph *graph, const struct topology *topology, const bool *usable)
+{
+	uint32_t nodes = topology->node_count;
+
+	*graph = (struct graph){
+		.node_count = nodes,
+		.switch_count = topology->switch_count,
+		.first = calloc(nodes + 1, sizeof(*graph->first)),
+		.arcs = calloc(2 * topology->link_count + 1, sizeof(*graph->arcs)),
+		.is_edge = calloc(nodes, sizeof(*graph->is_edge)),
+		.is_endpoint = calloc(nodes, sizeof(*graph->is_endpoint)),
+		.order = calloc(nodes, sizeof(*graph->order)),
+		.distance = calloc(nodes, sizeof(*graph->distance)),
+	};
+	if (!graph->first || !graph->arcs || !graph->is_edge || !graph->is_endpoint ||
+	    !graph->order || !graph->distance)
+		return false;
+	lay_arcs(graph, topology, usable);
+	for (uint32_t host = graph->switch_count; host < nodes; host++)
+		graph->is_endpoint[host] = true;
+	for (uint32_t i = 0; i < topology->port_count; i++)
+		graph->is_edge[topology->ports[i].node] =
+			graph->is_endpoint[topology->ports[i].node] = true;
+	return true;
+}
+
+void graph_close(struct graph *graph)
+{
+	free(graph->first);
+	free(graph->arcs);
+	free(graph->is_edge);
+	free(graph->is_endpoint);
+	free(graph->order);
+	free(graph->distance);
+}
+
+void graph_search(struct graph *graph, uint32_t from, bool as_built)
+{
+	uint16_t *distance = graph->distance, *order = graph->order;
+	uint32_t reached = 1;
+
+	memset(distance, 0xff, graph->node_count * sizeof(*distance));
+	distance[from] = 0;
+	order[0] = from;
+	for (uint32_t i = 0; i < reached; i++) {
+		uint32_t node = order[i];
+		const struct arc *end = graph_arcs(graph, node + 1);
+
+		if (i && node >= graph->switch_count)
+			continue;
+		for (const struct arc *arc = graph_arcs(graph, node); arc < end; arc++) {
+			if (distance[arc->peer] == GRAPH_FAR && (arc->usable || as_built)) {
+				distance[arc->peer] = distance[node] + 1;
+				order[reached++] = arc->peer;
+			}
+		}
+	}
+	graph->reached = reached;
+}

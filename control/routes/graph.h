@@ -1,0 +1,57 @@
+/*
+ * A topology as adjacency lists, and a breadth-first search of them. The caller owns the struct,
+ * which holds the last search's result. One thread at a time.
+ */
+#pragma once
+
+#include "control/topology/topology.h"
+
+#define GRAPH_FAR UINT16_MAX
+#define GRAPH_UNLIMITED_BPS 1e18 /* far above any rate that a link can be given */
+
+/* One direction of a link. Its place among its node's arcs is its port. */
+struct arc {
+	uint16_t peer, peer_port;
+	bool usable;
+	double rate_bps;
+	double share_bps; /* see graph_share */
+};
+
+struct graph {
+	uint32_t node_count, switch_count;
+	uint32_t *first; /* node n's arcs are first[n] to first[n + 1] */
+	struct arc *arcs;
+	bool *is_edge;     /* a switch that has a host's link or a port on a device */
+	bool *is_endpoint; /* a host, or a switch that has a port on a device */
+
+	uint32_t reached;
+	uint16_t *order;    /* the nodes reached, nearest first */
+	uint16_t *distance; /* by node, in links; GRAPH_FAR if it was not reached */
+};
+
+/* With NULL for `usable`, every link is. False if memory ran out; close it either way. */
+bool graph_open(struct graph *graph, const struct topology *topology, const bool *usable);
+void graph_close(struct graph *graph);
+
+/* Goes through no host. With `as_built` it takes unusable links too. */
+void graph_search(struct graph *graph, uint32_t from, bool as_built);
+
+/* Sets each arc's share: what one pair of edge switches gets of it when all pairs are busy. */
+bool graph_share(struct graph *graph);
+
+static inline uint32_t graph_degree(const struct graph *graph, uint32_t node)
+{
+	return graph->first[node + 1] - graph->first[node];
+}
+
+static inline struct arc *graph_arcs(const struct graph *graph, uint32_t node)
+{
+	return &graph->arcs[graph->first[node]];
+}
+
+/* Whether the arc, one of `node`'s, is on a shortest path back to where the last search began. */
+static inline bool graph_leads_back(const struct graph *graph, uint32_t node, const struct arc *arc)
+{
+	return arc->usable && graph->distance[arc->peer] + 1 == graph->distance[node] &&
+	       (arc->peer < graph->switch_count || arc->peer == graph->order[0]);
+}

@@ -1,0 +1,72 @@
+/*
+ * Weights are for a busy fabric. A fat-tree's spine has far more capacity upwards than one leaf can
+ * use, so by rates alone the loss of one of its links would move no leaf's traffic, and together
+ * the leaves would overrun it. So a link counts at its rate over the number of pairs of edge
+ * switches that can meet on it: the edge switches on its nearer side or on its farther, whichever
+ * are fewer. That number is of the fabric as built, so a failure changes no other link's share.
+ */
+#include <stdlib.h>
+
+#include "control/routes/graph.h"
+
+/* For each arc, how many edge switches are nearer to its start than to its end. */
+static void count_behind(struct graph *graph, uint16_t *behind)
+{
+	for (uint32_t edge = 0; edge < graph->switch_count; edge++) {
+		if (!graph->is_edge[edge])
+			continue;
+		graph_search(graph, edge, true);
+		for (uint32_t i = 0; i < graph->reached; i++) {
+			uint32_t node = graph->order[i];
+
+			if (node >= graph->switch_count)
+				continue;
+			for (uint32_t at = graph->first[node]; at < graph->first[node + 1]; at++)
+				behind[at] += graph->distance[node] <
+					      graph->distance[graph->arcs[at].peer];
+		}
+	}
+}
+
+/*
+ * A slow host's links say little of what its leaf sends and takes, and would hide the differences
+ * between the paths to it. So all hosts' links grow by one factor, until the fastest is as fast as
+ * the fastest between switches.
+ */
+static void scale_hosts(struct graph *graph, double fastest_trunk_bps)
+{
+	struct arc *arcs = graph_arcs(graph, graph->switch_count);
+	struct arc *end = graph_arcs(graph, graph->node_count);
+	double fastest_bps = 0;
+
+	for (struct arc *arc = arcs; arc < end; arc++)
+		fastest_bps = MAX(fastest_bps, arc->rate_bps);
+	for (struct arc *arc = arcs; arc < end; arc++) {
+		arc->share_bps = arc->rate_bps * MAX(1, fastest_trunk_bps / fastest_bps);
+		graph_arcs(graph, arc->peer)[arc->peer_port].share_bps = arc->share_bps;
+	}
+}
+
+bool graph_share(struct graph *graph)
+{
+	uint32_t switch_arcs = graph->first[graph->switch_count];
+	uint16_t *behind = calloc(switch_arcs + 1, sizeof(*behind));
+	double fastest_bps = 0;
+
+	if (!behind)
+		return false;
+	count_behind(graph, behind);
+	for (uint32_t at = 0; at < switch_arcs; at++) {
+		struct arc *arc = &graph->arcs[at];
+		unsigned pairs;
+
+		if (arc->peer >= graph->switch_count)
+			continue;
+		pairs = MIN(behind[at], behind[graph->first[arc->peer] + arc->peer_port]);
+		arc->share_bps = arc->rate_bps / MAX(pairs, 1);
+		fastest_bps = MAX(fastest_bps, arc->share_bps);
+	}
+	free(behind);
+	scale_hosts(graph, fastest_bps);
+	return true;
+}

@@ -1,0 +1,46 @@
+/* The static multicast groups of a topology file. */
+#include "base/units.h"
+#include "control/topology/group.h"
+#include "control/topology/reader.h"
+
+static const struct record_form group_form = {
+	.what = "a group",
+	.example = "{address: 239.1.1.1, members: [h1, s1/eth1]}",
+	.keys = {"address", "vlan", "members"},
+	.kinds = {VALUE_TEXT, VALUE_TEXT, VALUE_LIST},
+};
+
+static bool read_member(struct reader *r, const yaml_node_t *item, struct topology_member *member)
+{
+	if (!node_text(item))
+		return fail_at(r, item, "this is not a member; write one as in h1 or s1/eth1");
+	return (topology_member_parse(r->topology, node_text(item), member, r->err) &&
+		topology_add_member(r->topology, member, r->err)) ||
+	       wrap_at(r, item);
+}
+
+static bool read_group(struct reader *r, const yaml_node_t *item, const struct record *record)
+{
+	const yaml_node_t *address = record_get(record, "address"),
+			  *vlan = record_get(record, "vlan");
+	const yaml_node_t *members = record_get(record, "members");
+	struct topology_member member;
+	uint64_t id = 0;
+
+	if (!address || !list_length(members))
+		return fail_at(r, item, "this group has no %s; write it as in %s",
+			       address ? "members" : "address", group_form.example);
+	if (vlan && !units_parse_count(node_text(vlan), 0, FDB_VLAN_MAX, &id, r->err))
+		return wrap_key(r, vlan, "vlan");
+	if (!topology_group_parse(node_text(address), id, &member, r->err))
+		return wrap_key(r, address, "address");
+	for (size_t i = 0; i < list_length(members); i++)
+		if (!read_member(r, list_item(r->document, members, i), &member))
+			return false;
+	return true;
+}
+
+bool read_groups(struct reader *r)
+{
+	return each_record(r, record_get(&r->top, "groups"), &group_form, read_group);
+}

@@ -1,0 +1,212 @@
+/* The switches and hosts of a topology file. */
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "control/topology/reader.h"
+#include "control/topology/settings.h"
+
+#define AGEING_MIN_NS NS_PER_MS
+#define AGEING_MAX_NS (1000000 * NS_PER_S) /* IEEE 802.1Q's */
+
+#define SETTING_KEY(field, ...) #field,
+#define SETTING_KIND(field, option, type, ...) \
+	SETTING_##type == SETTING_DSCP ? VALUE_ANY : VALUE_TEXT,
+
+const struct record_form switch_form = {
+	.what = "a switch",
+	.example = "{name: s1, ageing: 300s}",
+	.shorthand = true,
+	.keys = {"name", "address", "ports", "ageing", "tree_buffers", SETTINGS(SETTING_KEY)},
+	.kinds = {VALUE_TEXT, VALUE_TEXT, VALUE_LIST, VALUE_TEXT, VALUE_TEXT,
+		  SETTINGS(SETTING_KIND)},
+};
+
+static const struct record_form switch_defaults_form = {
+	.what = "a set of switch defaults",
+	.example = "switch_defaults: {tcp: resequence}",
+	.keys = {"ageing", "tree_buffers", SETTINGS(SETTING_KEY)},
+	.kinds = {VALUE_TEXT, VALUE_TEXT, SETTINGS(SETTING_KIND)},
+};
+
+static const char *const setting_keys[] = {SETTINGS(SETTING_KEY)};
+
+static const struct record_form host_form = {
+	.what = "a host",
+	.example = "{name: h1, address: 198.18.0.1} or just h1",
+	.shorthand = true,
+	.keys = {"name", "address"},
+};
+
+/* `key` is hosts or switches, which take a list or just a number. */
+static bool read_count(struct reader *r, const char *key, uint32_t max, uint32_t *count)
+{
+	const yaml_node_t *value = record_get(&r->top, key);
+	uint64_t given = list_length(value);
+
+	if (value && value->type != YAML_SEQUENCE_NODE &&
+	    (!node_text(value) ||
+	     !units_parse_count(node_text(value), 0, UINT64_MAX, &given, r->err)))
+		return fail_at(r, value, "%s takes a number or a list; write 2, or [%c1, %c2]", key,
+			       key[0], key[0]);
+	if (value && given > max)
+		return fail_at(r, value, "too many %s; the limit is %u", key, max);
+	*count = given;
+	return true;
+}
+
+static bool read_address(struct reader *r, const struct record *record, uint32_t *ip)
+{
+	const yaml_node_t *value = record_get(record, "address");
+
+	return !value || ipv4_parse(node_text(value), ip, r->err) || wrap_key(r, value, "address");
+}
+
+static bool note_address(struct reader *r, const yaml_node_t *item UNUSED,
+			 const struct record *record)
+{
+	return r->given_subnet || read_address(r, record, &r->given_subnet);
+}
+
+/* Default addresses lie in the subnet of the first one given. */
+static bool read_subnet(struct reader *r)
+{
+	if (!each_record(r, record_get(&r->top, "switches"), &switch_form, note_address) ||
+	    !each_record(r, record_get(&r->top, "hosts"), &host_form, note_address))
+		return false;
+	if (ipv4_is_unicast(r->given_subnet))
+		r->builder->subnet = r->given_subnet & TOPOLOGY_SUBNET_MASK;
+	return true;
+}
+
+static bool read_node(struct reader *r, const yaml_node_t *item, const struct record *record,
+		      struct topology_node *node)
+{
+	const yaml_node_t *name = record_get(record, "name");
+
+	if (name) {
+		if (!name_check(node->kind == NODE_HOST ? "host" : "switch", node_text(name),
+				r->err))
+			return wrap_at(r, name);
+		name_copy(node->name, node_text(name));
+	}
+	return read_address(r, record, &node->ip) &&
+	       (builder_add_node(r->builder, node, r->err) || wrap_at(r, item));
+}
+
+static bool ageing_parse(const char *text, uint64_t *ageing_ns, struct error *err)
+{
+	if (!units_parse_duration(text, ageing_ns, err))
+		return false;
+	return (*ageing_ns >= AGEING_MIN_NS && *ageing_ns <= AGEING_MAX_NS) ||
+	       error_set(err, "%s is out of range; write %s to %s", units_duration(*ageing_ns).text,
+			 units_duration(AGEING_MIN_NS).text, units_duration(AGEING_MAX_NS).text);
+}
+
+/* A list of DSCPs stands for its items with commas between them. */
+static bool read_setting(struct reader *r, const yaml_node_t *value, const char *key,
+			 struct settings *settings)
+{
+	char joined[DSCP_TEXT_SIZE] = "none";
+	size_t length = 0;
+
+	if (value->type == YAML_MAPPING_NODE)
+		return fail_at(r, value, "%s takes a list; write it as in [26, 46]", key);
+	for (size_t i = 0; i < list_length(value); i++) {
+		const char *item = node_text(list_item(r->document, value, i));
+
+		length += snprintf(joined + length, sizeof(joined) - length, "%s,", item ?: "");
+		if (!item || length >= sizeof(joined))
+			return fail_at(r, value,
+				       "%s takes up to 64 numbers; write it as in [26, 46]", key);
+	}
+	return settings_set(settings, key, node_text(value) ?: joined, r->err) || wrap_at(r, value);
+}
+
+static bool read_settings(struct reader *r, const struct record *record, struct settings *settings)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(setting_keys); i++) {
+		const yaml_node_t *value = record_get(record, setting_keys[i]);
+
+		if (value && !read_setting(r, value, setting_keys[i], settings))
+			return false;
+	}
+	return true;
+}
+
+static bool read_switch_defaults(struct reader *r)
+{
+	const yaml_node_t *value = record_get(&r->top, "switch_defaults");
+
+	r->switch_defaults.form = &switch_defaults_form;
+	return !value || (record_read(r->document, value, &switch_defaults_form,
+				      &r->switch_defaults, r->err) &&
+			  read_settings(r, &r->switch_defaults, &r->builder->settings));
+}
+
+static bool read_tables(struct reader *r, const struct record *record, struct topology_node *node)
+{
+	const yaml_node_t *ageing = record_get(record, "ageing");
+	const yaml_node_t *buffers = record_get(record, "tree_buffers");
+	uint64_t count = node->tree_buffers;
+
+	if (ageing && !ageing_parse(node_text(ageing), &node->ageing_ns, r->err))
+		return wrap_key(r, ageing, "ageing");
+	if (buffers && !units_parse_count(node_text(buffers), 0, TREE_BUFFERS_MAX, &count, r->err))
+		return wrap_key(r, buffers, "tree_buffers");
+	node->tree_buffers = count;
+	return true;
+}
+
+static bool read_switch(struct reader *r, const yaml_node_t *item, const struct record *record)
+{
+	struct topology_node node = builder_next_switch(r->builder, r->host_count);
+
+	return read_tables(r, &r->switch_defaults, &node) && read_tables(r, record, &node) &&
+	       read_settings(r, record, &node.settings) && read_node(r, item, record, &node);
+}
+
+static bool read_host(struct reader *r, const yaml_node_t *item, const struct record *record)
+{
+	struct topology_node node = builder_next_host(r->builder);
+
+	return read_node(r, item, record, &node);
+}
+
+/* Reads the list's items, or where there is no list, `count` records that give nothing. */
+static bool each_node(struct reader *r, const char *key, uint32_t count,
+		      const struct record_form *form,
+		      bool (*read)(struct reader *, const yaml_node_t *, const struct record *))
+{
+	const yaml_node_t *list = record_get(&r->top, key);
+
+	for (uint32_t i = 0; !list_length(list) && i < count; i++)
+		if (!read(r, list ?: r->document->root, &(struct record){.form = form}))
+			return false;
+	return each_record(r, list, form, read);
+}
+
+bool read_nodes(struct reader *r)
+{
+	uint32_t switch_count;
+
+	if (!read_count(r, "switches", TOPOLOGY_SWITCHES_MAX, &switch_count) ||
+	    !read_count(r, "hosts", TOPOLOGY_HOSTS_MAX, &r->host_count) || !read_subnet(r) ||
+	    !read_switch_defaults(r))
+		return false;
+	if (!switch_count && !r->host_count)
+		return fail_at(r, r->document->root,
+			       "there is no switch and no host; start with \"hosts: 8\"");
+	return each_node(r, "switches", MAX(switch_count, 1), &switch_form, read_switch) &&
+	       each_node(r, "hosts", r->host_count, &host_form, read_host);
+}
+
+const yaml_node_t *node_item(const struct reader *r, uint32_t node)
+{
+	bool is_host = node >= r->topology->switch_count;
+	const yaml_node_t *list = record_get(&r->top, is_host ? "hosts" : "switches");
+
+	if (!list_length(list))
+		return list ?: r->document->root;
+	return list_item(r->document, list, is_host ? node - r->topology->switch_count : node);
+}

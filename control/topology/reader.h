@@ -1,0 +1,42 @@
+/*
+ * What the parts of the file reader share: file.c reads the top level, links and ports,
+ * file_nodes.c switches and hosts, and file_groups.c multicast groups. For this folder only.
+ */
+#pragma once
+
+#include "control/topology/build.h"
+#include "control/topology/record.h"
+
+struct reader {
+	const struct document *document;
+	const char *directory;
+	struct builder *builder;
+	struct topology *topology;
+	struct error *err;
+	struct record top, switch_defaults;
+	uint32_t host_count;
+	uint32_t given_subnet; /* the first address in the file */
+	uint32_t port_node;    /* the switch whose ports are being read */
+};
+
+extern const struct record_form switch_form;
+
+#define fail_at(reader, node, ...) \
+	document_fail((reader)->document, node, (reader)->err, __VA_ARGS__)
+#define wrap_at(reader, node) document_wrap((reader)->document, node, (reader)->err)
+
+static inline bool wrap_key(struct reader *r, const yaml_node_t *value, const char *key)
+{
+	error_prepend(r->err, "%s", key);
+	return wrap_at(r, value);
+}
+
+/* Reads each item of `list`, which may be NULL, and hands it to `read`. */
+bool each_record(struct reader *r, const yaml_node_t *list, const struct record_form *form,
+		 bool (*read)(struct reader *, const yaml_node_t *, const struct record *));
+
+bool read_nodes(struct reader *r);
+/* Where the file declares the node. */
+const yaml_node_t *node_item(const struct reader *r, uint32_t node);
+
+bool read_groups(struct reader *r);

@@ -1,0 +1,230 @@
+#include "control/topology/settings.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "control/topology/key.h"
+#include "control/topology/shown.h"
+
+#define DSCP_MAX 63
+#define FLOWLET_GAP_MAX_NS (10 * NS_PER_S)
+#define QUERY_INTERVAL_MIN_NS (10 * NS_PER_MS)
+#define QUERY_INTERVAL_MAX_NS (31744 * NS_PER_S) /* RFC 3376, section 4.1.7 */
+
+/* A time's field has its unit last. */
+#define FIELD_BALANCE(key) key
+#define FIELD_TCP(key) key
+#define FIELD_FLAG(key) key
+#define FIELD_DSCP(key) key
+#define FIELD_PORT(key) key
+#define FIELD_GAP(key) key##_ns
+#define FIELD_INTERVAL(key) key##_ns
+#define SETTING_ROW(key, option, type, ...) \
+	{#key, SETTING_##type, offsetof(struct settings, FIELD_##type(key)), \
+	 sizeof((struct settings){0}.FIELD_##type(key))},
+
+static const struct setting {
+	const char *key;
+	enum setting_type type;
+	size_t offset, size;
+} table[] = {SETTINGS(SETTING_ROW)};
+
+static const char *const balance_names[] = {
+	[BALANCE_HASH] = "hash",     [BALANCE_FLOWLET] = "flowlet",   [BALANCE_SPRAY] = "spray",
+	[BALANCE_RANDOM] = "random", [BALANCE_ADAPTIVE] = "adaptive", NULL,
+};
+
+static const char *const tcp_names[] = {
+	[TCP_MODE_HASH] = "hash",
+	[TCP_MODE_FLOWLET] = "flowlet",
+	[TCP_MODE_SPRAY] = "spray",
+	[TCP_MODE_RESEQUENCE] = "resequence",
+	NULL,
+};
+
+struct settings settings_default(void)
+{
+	return (struct settings){
+		.balance = BALANCE_ADAPTIVE,
+		.tcp = TCP_MODE_HASH,
+		.keep_order = true,
+		.feedback_priority = true,
+		.ecn = true,
+		.trim = true,
+		.retransmit_room = true,
+		.uet_port = 4793,
+		.flowlet_gap_ns = 256 * NS_PER_US,
+		.snooping = true,
+		.flood_unregistered = true,
+		.query_interval_ns = 125 * NS_PER_S,
+	};
+}
+
+static const struct setting *setting_find(const char *key)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++)
+		if (key_matches(table[i].key, key))
+			return &table[i];
+	return NULL;
+}
+
+bool settings_have(const char *key)
+{
+	return setting_find(key);
+}
+
+static bool mode_parse(const char *const *names, const char *text, unsigned *mode,
+		       struct error *err)
+{
+	char known[64];
+	size_t length = 0;
+
+	for (unsigned i = 0; names[i]; i++) {
+		if (strcasecmp(names[i], text) == 0) {
+			*mode = i;
+			return true;
+		}
+		length += snprintf(known + length, sizeof(known) - length, "%s%s",
+				   !i             ? ""
+				   : names[i + 1] ? ", "
+						  : " or ",
+				   names[i]);
+	}
+	return error_set(err, "\"%s\" is not a mode; use %s", shown(text).text, known);
+}
+
+/* "26" or "40-47". */
+static bool dscp_range_add(char *text, uint64_t *set, struct error *err)
+{
+	char *dash = strchr(text + 1, '-');
+	uint64_t first, last;
+
+	if (dash)
+		*dash = '\0';
+	if (!units_parse_count(text, 0, DSCP_MAX, &first, err) ||
+	    !units_parse_count(dash ? dash + 1 : text, first, DSCP_MAX, &last, err))
+		return false;
+	*set |= (UINT64_MAX << first) & (UINT64_MAX >> (DSCP_MAX - last));
+	return true;
+}
+
+static bool dscp_parse(const char *text, uint64_t *set, struct error *err)
+{
+	char copy[DSCP_TEXT_SIZE], *rest;
+
+	*set = 0;
+	if (strcasecmp(text, "none") == 0)
+		return true;
+	if (snprintf(copy, sizeof(copy), "%s", text) >= (int)sizeof(copy))
+		return error_set(err, "the list is too long; write ranges, as in 26,40-47");
+	for (char *item = strtok_r(copy, ", ", &rest); item; item = strtok_r(NULL, ", ", &rest))
+		if (!dscp_range_add(item, set, err))
+			return false;
+	return *set || error_set(err, "the list is empty; write one as in 26,40-47, or none");
+}
+
+static bool time_parse(const char *text, uint64_t min_ns, uint64_t max_ns, uint64_t *time_ns,
+		       struct error *err)
+{
+	if (!units_parse_duration(text, time_ns, err))
+		return false;
+	return (*time_ns >= min_ns && *time_ns <= max_ns) ||
+	       error_set(err, "%s is out of range; write %s to %s", units_duration(*time_ns).text,
+			 units_duration(min_ns).text, units_duration(max_ns).text);
+}
+
+static bool field_parse(enum setting_type type, const char *text, void *field, struct error *err)
+{
+	uint64_t port;
+
+	switch (type) {
+	case SETTING_BALANCE:
+		return mode_parse(balance_names, text, field, err);
+	case SETTING_TCP:
+		return mode_parse(tcp_names, text, field, err);
+	case SETTING_FLAG:
+		return units_parse_bool(text, field, err);
+	case SETTING_DSCP:
+		return dscp_parse(text, field, err);
+	case SETTING_GAP:
+		return time_parse(text, 1, FLOWLET_GAP_MAX_NS, field, err);
+	case SETTING_INTERVAL:
+		return time_parse(text, QUERY_INTERVAL_MIN_NS, QUERY_INTERVAL_MAX_NS, field, err);
+	case SETTING_PORT:
+		break;
+	}
+	if (!units_parse_count(text, 1, UINT16_MAX, &port, err))
+		return false;
+	*(uint16_t *)field = port;
+	return true;
+}
+
+bool settings_set(struct settings *settings, const char *key, const char *value, struct error *err)
+{
+	const struct setting *setting = setting_find(key);
+	struct settings changed = *settings;
+
+	if (!setting)
+		return error_set(
+			err,
+			"%s: a switch has no such setting; `sumwire switch set --help` lists them",
+			shown(key).text);
+	if (!field_parse(setting->type, value, (char *)&changed + setting->offset, err))
+		return error_wrap(err, "%s", key);
+	*settings = changed;
+	return true;
+}
+
+static json_t *dscp_to_json(uint64_t set)
+{
+	char text[DSCP_TEXT_SIZE] = ",none";
+	size_t length = 0;
+
+	for (unsigned dscp = 0; dscp <= DSCP_MAX; dscp++) {
+		bool after = dscp > 0 && set >> (dscp - 1) & 1, before = set >> dscp & 2;
+
+		if (set >> dscp & 1 && !(after && before))
+			length += snprintf(text + length, sizeof(text) - length, "%c%u",
+					   after ? '-' : ',', dscp);
+	}
+	return json_string(text + 1);
+}
+
+static json_t *field_to_json(enum setting_type type, const void *field)
+{
+	switch (type) {
+	case SETTING_BALANCE:
+		return json_string(balance_names[*(const enum balance_mode *)field]);
+	case SETTING_TCP:
+		return json_string(tcp_names[*(const enum tcp_mode *)field]);
+	case SETTING_FLAG:
+		return json_boolean(*(const bool *)field);
+	case SETTING_DSCP:
+		return dscp_to_json(*(const uint64_t *)field);
+	case SETTING_PORT:
+		return json_integer(*(const uint16_t *)field);
+	case SETTING_GAP:
+	case SETTING_INTERVAL:
+		break;
+	}
+	return json_string(units_duration(*(const uint64_t *)field).text);
+}
+
+json_t *settings_to_json(const struct settings *settings, const struct settings *base)
+{
+	json_t *object = json_object();
+
+	for (const struct setting *row = table; row < table + ARRAY_SIZE(table); row++) {
+		const char *field = (const char *)settings + row->offset;
+
+		if (base && memcmp(field, (const char *)base + row->offset, row->size) == 0)
+			continue;
+		if (json_object_set_new(object, row->key, field_to_json(row->type, field)) != 0) {
+			json_decref(object);
+			return NULL;
+		}
+	}
+	return object;
+}
