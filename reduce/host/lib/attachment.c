@@ -4,9 +4,8 @@
 
 #include "base/rng.h"
 #include "base/units.h"
+#include "reduce/host/lib/alias.h"
 #include "reduce/host/lib/environment.h"
-
-#define EPHEMERAL_PORT_FIRST 49152
 
 static struct wire_endpoint random_address(uint64_t seed)
 {
@@ -15,9 +14,9 @@ static struct wire_endpoint random_address(uint64_t seed)
 	struct wire_endpoint address = {0};
 
 	memcpy(address.mac.bytes, &mac, sizeof(address.mac.bytes));
-	address.mac.bytes[0] = (address.mac.bytes[0] & ~1) | 2; /* unicast, locally administered */
 	address.ip = IPV4(169, 254, 1, 0) + rng_below(&rng, 254 * 256); /* RFC 3927, section 2.1 */
-	address.udp_port = EPHEMERAL_PORT_FIRST + rng_below(&rng, 65536 - EPHEMERAL_PORT_FIRST);
+	address.udp_port = rng_next(&rng);
+	alias_brand(&address);
 	return address;
 }
 

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "reduce/host/lib/alias.h"
 #include "reduce/host/lib/attachment.h"
 #include "reduce/host/lib/descriptor.h"
 #include "reduce/wire/message.h"
@@ -77,7 +78,7 @@ static void udp_send(struct attachment *attachment, const struct wire_endpoint *
 {
 	struct udp *udp = udp_of(attachment);
 
-	udp->out.peers[udp->queued] = socket_address(to->ip, to->udp_port);
+	udp->out.peers[udp->queued] = socket_address(alias_ip(to), to->udp_port);
 	udp->out.parts[udp->queued].iov_len = length;
 	if (++udp->queued == BATCH)
 		udp_flush(attachment);
@@ -217,6 +218,9 @@ static bool start(struct udp *udp, const char *interface, struct error *err)
 	local = socket_address(ntohl(where.imr_address.s_addr), 0);
 	if (bind(udp->socket, (struct sockaddr *)&local, sizeof(local)) < 0 ||
 	    setsockopt(udp->socket, IPPROTO_IP, IP_MULTICAST_IF, &where, sizeof(where)) < 0 ||
+	    /* A fabric is one segment: every rank is on this link, whatever the routes say. */
+	    !set_option(udp, IPPROTO_IP, IP_UNICAST_IF, htonl(where.imr_ifindex)) ||
+	    !set_option(udp, SOL_SOCKET, SO_DONTROUTE, 1) ||
 	    !set_option(udp, IPPROTO_IP, IP_MULTICAST_LOOP, 0) ||
 	    !set_option(udp, IPPROTO_IP, IP_TOS, WIRE_DSCP << 2 | IPTOS_ECN_ECT0) ||
 	    !set_option(udp, IPPROTO_IP, IP_RECVTOS, 1) ||

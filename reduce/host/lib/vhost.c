@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "reduce/host/lib/alias.h"
 #include "reduce/host/lib/attachment.h"
 #include "reduce/host/lib/descriptor.h"
 #include "reduce/host/lib/vhost_user.h"
@@ -56,6 +57,11 @@ static uint8_t *frame_of(const struct vhost *vhost, unsigned queue, uint16_t id)
 	return vhost->shared[queue].slots[id].buffer + NET_HEADER_BYTES;
 }
 
+static uint8_t *claimed_frame(const struct vhost *vhost)
+{
+	return frame_of(vhost, VHOST_TX, vhost->idle[vhost->idle_count - 1]);
+}
+
 static void *vhost_claim(struct attachment *attachment)
 {
 	struct vhost *vhost = vhost_of(attachment);
@@ -65,23 +71,28 @@ static void *vhost_claim(struct attachment *attachment)
 		vhost->idle[vhost->idle_count++] = virtqueue_take(tx).id;
 	if (vhost->idle_count == 0)
 		return NULL;
-	return frame_of(vhost, VHOST_TX, vhost->idle[vhost->idle_count - 1]) +
-	       ATTACHMENT_HEADER_BYTES;
+	return claimed_frame(vhost) + ATTACHMENT_HEADER_BYTES;
 }
 
-/* The virtio-net header stays as the memory began, all zero: no offloads. */
+/* Sends the claimed buffer. Its virtio-net header stays as it began, all zero: no offloads. */
+static void post(struct vhost *vhost, size_t frame_bytes)
+{
+	struct virtqueue *tx = &vhost->device.queues[VHOST_TX];
+	uint16_t id = vhost->idle[--vhost->idle_count];
+
+	tx->ring.desc[id].len = NET_HEADER_BYTES + frame_bytes;
+	virtqueue_offer(tx, id);
+}
+
 static void vhost_send(struct attachment *attachment, const struct wire_endpoint *to, size_t length)
 {
 	struct vhost *vhost = vhost_of(attachment);
-	struct virtqueue *tx = &vhost->device.queues[VHOST_TX];
-	uint16_t id = vhost->idle[--vhost->idle_count];
-	struct wire_endpoint untagged = *to;
+	struct wire_endpoint from = vhost->address, untagged = *to;
 
 	untagged.vlan = 0;
-	length +=
-		wire_frame_write(frame_of(vhost, VHOST_TX, id), &vhost->address, &untagged, length);
-	tx->ring.desc[id].len = NET_HEADER_BYTES + length;
-	virtqueue_offer(tx, id);
+	if (to->ip == from.ip) /* a kernel drops what comes in from its own address */
+		from.ip = alias_ip(&from);
+	post(vhost, wire_frame_write(claimed_frame(vhost), &from, &untagged, length) + length);
 }
 
 static void vhost_flush(struct attachment *attachment)
@@ -90,19 +101,25 @@ static void vhost_flush(struct attachment *attachment)
 }
 
 /* Floods reach us too: ARP, and frames for addresses that the switch has not learnt. */
-static bool find_datagram(const struct vhost *vhost, const uint8_t *frame, size_t buffer_bytes,
+static bool find_datagram(const struct vhost *vhost, const uint8_t *frame, size_t bytes,
 			  struct wire_datagram *datagram)
 {
-	size_t bytes = buffer_bytes - NET_HEADER_BYTES;
-
-	if (buffer_bytes < NET_HEADER_BYTES || buffer_bytes > BUFFER_BYTES)
-		return false;
-
 	enum wire_frame_kind kind = wire_frame_read(frame, bytes, bytes, datagram);
 
+	if (kind == WIRE_FRAME_PEER && datagram->to.ip == alias_ip(&vhost->address))
+		datagram->to.ip = vhost->address.ip;
 	return (kind == WIRE_FRAME_PEER ||
 		(kind == WIRE_FRAME_OURS && datagram->from.udp_port == WIRE_UDP_PORT)) &&
 	       wire_endpoint_equal(&datagram->to, &vhost->address);
+}
+
+static void answer_arp(struct vhost *vhost, const uint8_t *frame, size_t bytes)
+{
+	if (!alias_is_asked_for(&vhost->address, frame, bytes) || !vhost_claim(&vhost->base))
+		return;
+	alias_answer(&vhost->address, frame, claimed_frame(vhost));
+	post(vhost, ALIAS_ARP_BYTES);
+	vhost_flush(&vhost->base);
 }
 
 static void vhost_receive(struct attachment *attachment, attachment_deliver *deliver, void *context)
@@ -114,10 +131,14 @@ static void vhost_receive(struct attachment *attachment, attachment_deliver *del
 	for (unsigned n = virtqueue_used(rx); n > 0; n--) {
 		struct vring_used_elem used = virtqueue_take(rx);
 		const uint8_t *frame = frame_of(vhost, VHOST_RX, used.id);
+		bool fits = used.len >= NET_HEADER_BYTES && used.len <= BUFFER_BYTES;
+		size_t bytes = fits ? used.len - NET_HEADER_BYTES : 0;
 		struct wire_datagram datagram;
 
-		if (find_datagram(vhost, frame, used.len, &datagram))
+		if (find_datagram(vhost, frame, bytes, &datagram))
 			deliver(context, frame + datagram.offset, datagram.length, datagram.marks);
+		else
+			answer_arp(vhost, frame, bytes);
 		virtqueue_offer(rx, used.id);
 	}
 	virtqueue_kick(rx);
