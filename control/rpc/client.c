@@ -10,7 +10,7 @@
 #include "control/rpc/socket.h"
 
 struct exchange {
-	int fd;
+	int fd, enclosed_fd;
 	uint64_t deadline_ns;
 	bool timed_out;
 };
@@ -51,7 +51,7 @@ static size_t receive(void *buffer, size_t size, void *context)
 	ssize_t received;
 
 	do
-		received = recv(exchange->fd, buffer, size, 0);
+		received = rpc_receive(exchange->fd, buffer, size, &exchange->enclosed_fd);
 	while (received < 0 && await(exchange, POLLIN));
 	return MAX(received, 0);
 }
@@ -88,35 +88,58 @@ static json_t *take_result(json_t *response, struct error *err)
 	return result;
 }
 
-static json_t *ask(const char *path, const char *request, uint64_t timeout_ns, struct error *err)
+static json_t *ask(const char *path, const char *request, uint64_t timeout_ns,
+		   struct rpc_lease *lease, struct error *err)
 {
-	struct exchange exchange = {.deadline_ns = clock_now_ns() + timeout_ns};
+	struct exchange exchange = {.enclosed_fd = -1, .deadline_ns = clock_now_ns() + timeout_ns};
 	json_t *response;
 
 	exchange.fd = rpc_connect(path, timeout_ns, err);
 	if (exchange.fd < 0)
 		return NULL;
 	response = exchange_run(&exchange, request, err);
-	close(exchange.fd);
+	*lease = (struct rpc_lease){exchange.fd, exchange.enclosed_fd};
 	if (response)
 		return take_result(response, err);
 	error_prepend(err, "socket %s", path);
 	return NULL;
 }
 
-json_t *rpc_call(const char *path, const char *method, json_t *params, uint64_t timeout_ns,
-		 struct error *err)
+void rpc_lease_close(struct rpc_lease *lease)
+{
+	if (lease->connection >= 0)
+		close(lease->connection);
+	if (lease->fd >= 0)
+		close(lease->fd);
+	*lease = (struct rpc_lease){-1, -1};
+}
+
+json_t *rpc_call_leasing(const char *path, const char *method, json_t *params, uint64_t timeout_ns,
+			 struct rpc_lease *lease, struct error *err)
 {
 	json_t *request = json_pack("{s:s, s:i, s:s, s:O*}", "jsonrpc", "2.0", "id", 1, "method",
 				    method, "params", params);
 	char *text = json_dumps(request, JSON_COMPACT);
 	json_t *result = NULL;
 
+	*lease = (struct rpc_lease){-1, -1};
 	if (text)
-		result = ask(path, text, timeout_ns, err);
+		result = ask(path, text, timeout_ns, lease, err);
 	else
 		error_format(err, "%s: out of memory for the request", method);
 	free(text);
 	json_decref(request);
+	if (!result)
+		rpc_lease_close(lease);
+	return result;
+}
+
+json_t *rpc_call(const char *path, const char *method, json_t *params, uint64_t timeout_ns,
+		 struct error *err)
+{
+	struct rpc_lease lease;
+	json_t *result = rpc_call_leasing(path, method, params, timeout_ns, &lease, err);
+
+	rpc_lease_close(&lease);
 	return result;
 }

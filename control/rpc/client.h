@@ -14,3 +14,14 @@
  */
 json_t *rpc_call(const char *path, const char *method, json_t *params, uint64_t timeout_ns,
 		 struct error *err);
+
+/* What a method has started, and keeps up until `connection` is closed. The caller closes both. */
+struct rpc_lease {
+	int connection;
+	int fd; /* that came with the answer, or -1 */
+};
+
+/* As rpc_call, but on success the connection stays open. */
+json_t *rpc_call_leasing(const char *path, const char *method, json_t *params, uint64_t timeout_ns,
+			 struct rpc_lease *lease, struct error *err);
+void rpc_lease_close(struct rpc_lease *lease);

@@ -23,6 +23,9 @@ struct connection {
 	bool ended;    /* the client will send no more */
 	bool skipping; /* the rest of a line that was too long */
 	struct rpc_batch batch;
+	void (*release)(void *context); /* NULL unless it holds a lease */
+	void *lease;
+	int enclosed_fd; /* goes with the next bytes, unless it is -1 */
 	char *answer;
 	size_t answer_bytes, sent_bytes, input_bytes;
 	char input[RPC_MESSAGE_MAX_BYTES + 1]; /* with the newline */
@@ -37,6 +40,7 @@ struct rpc_server {
 	struct rpc_dispatcher dispatcher;
 	TAILQ_HEAD(, connection) connections; /* the one that has been quiet longest is first */
 	unsigned connection_count;
+	struct connection *caller; /* while a method runs */
 };
 
 static void on_connection(evutil_socket_t fd, short what, void *argument);
@@ -47,6 +51,8 @@ static void connection_close(struct connection *connection)
 	connection->server->connection_count--;
 	if (connection->event)
 		event_free(connection->event);
+	if (connection->release)
+		connection->release(connection->lease);
 	close(connection->fd);
 	json_decref(connection->batch.requests);
 	free(connection->answer);
@@ -65,11 +71,13 @@ static void refuse(int fd, const char *reason)
 
 static bool connection_send(struct connection *connection)
 {
-	ssize_t sent = send(connection->fd, connection->answer + connection->sent_bytes,
-			    connection->answer_bytes - connection->sent_bytes, MSG_NOSIGNAL);
+	ssize_t sent = rpc_send(connection->fd, connection->answer + connection->sent_bytes,
+				connection->answer_bytes - connection->sent_bytes,
+				connection->enclosed_fd);
 
 	if (sent < 0)
 		return errno == EAGAIN;
+	connection->enclosed_fd = -1;
 	connection->sent_bytes += sent;
 	if (connection->sent_bytes == connection->answer_bytes) {
 		free(connection->answer);
@@ -131,6 +139,7 @@ static bool has_request(const struct connection *connection)
 
 static void connection_answer(struct connection *connection)
 {
+	connection->server->caller = connection;
 	if (connection->batch.requests)
 		connection->answer =
 			rpc_dispatch_next(&connection->server->dispatcher, &connection->batch);
@@ -183,6 +192,7 @@ static void connection_open(struct rpc_server *server, int fd)
 	}
 	connection->server = server;
 	connection->fd = fd;
+	connection->enclosed_fd = -1;
 	TAILQ_INSERT_TAIL(&server->connections, connection, entry);
 	server->connection_count++;
 	connection->event = event_new(server->loop, fd, EV_READ, on_connection, connection);
@@ -204,6 +214,8 @@ static void evict_quietest(struct rpc_server *server)
 {
 	struct connection *quietest = TAILQ_FIRST(&server->connections);
 
+	while (quietest->release && TAILQ_NEXT(quietest, entry))
+		quietest = TAILQ_NEXT(quietest, entry);
 	if (!quietest->answer && !quietest->batch.requests)
 		refuse(quietest->fd, "the daemon has too many connections, and this one has been "
 				     "quiet longest; connect again");
@@ -278,6 +290,19 @@ bool rpc_server_add(struct rpc_server *server, const struct rpc_method *methods,
 				 RPC_TABLES_MAX);
 	dispatcher->tables[dispatcher->table_count].methods = methods;
 	dispatcher->tables[dispatcher->table_count++].context = context;
+	return true;
+}
+
+bool rpc_server_lease(struct rpc_server *server, int fd, void (*release)(void *context),
+		      void *context, struct error *err)
+{
+	struct connection *caller = server->caller;
+
+	if (caller->release)
+		return error_set(err, "this connection has started one already; open another");
+	caller->enclosed_fd = fd;
+	caller->release = release;
+	caller->lease = context;
 	return true;
 }
 

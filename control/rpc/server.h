@@ -19,5 +19,11 @@ struct rpc_server *rpc_server_create(struct event_base *loop, const char *path, 
 /* `methods` ends with a NULL name, and must outlive the server. */
 bool rpc_server_add(struct rpc_server *server, const struct rpc_method *methods, void *context,
 		    struct error *err);
+/*
+ * For a method that starts something which lasts as long as its caller stays. The answer carries a
+ * copy of `fd`, which is borrowed until `release` is called, when the connection has ended.
+ */
+bool rpc_server_lease(struct rpc_server *server, int fd, void (*release)(void *context),
+		      void *context, struct error *err);
 /* Removes the socket file too. */
 void rpc_server_destroy(struct rpc_server *server);

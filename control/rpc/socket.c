@@ -101,3 +101,42 @@ int rpc_listen(const char *path, struct error *err)
 	error_format(err, "cannot listen on %s: %m", path);
 	return close_and_fail(fd);
 }
+
+union enclosure {
+	struct cmsghdr header;
+	char space[CMSG_SPACE(sizeof(int))];
+};
+
+ssize_t rpc_send(int fd, const void *bytes, size_t length, int enclosed_fd)
+{
+	union enclosure enclosure = {.space = {0}};
+	struct iovec piece = {(void *)bytes, length};
+	struct msghdr message = {.msg_iov = &piece, .msg_iovlen = 1};
+
+	if (enclosed_fd >= 0) {
+		enclosure.header.cmsg_len = CMSG_LEN(sizeof(int));
+		enclosure.header.cmsg_level = SOL_SOCKET;
+		enclosure.header.cmsg_type = SCM_RIGHTS;
+		memcpy(CMSG_DATA(&enclosure.header), &enclosed_fd, sizeof(int));
+		message.msg_control = &enclosure;
+		message.msg_controllen = sizeof(enclosure);
+	}
+	return sendmsg(fd, &message, MSG_NOSIGNAL);
+}
+
+ssize_t rpc_receive(int fd, void *bytes, size_t size, int *enclosed_fd)
+{
+	union enclosure enclosure = {.space = {0}};
+	struct iovec piece = {bytes, size};
+	struct msghdr message = {
+		.msg_iov = &piece,
+		.msg_iovlen = 1,
+		.msg_control = &enclosure,
+		.msg_controllen = CMSG_LEN(sizeof(int)),
+	};
+	ssize_t received = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
+
+	if (received > 0 && enclosure.header.cmsg_type == SCM_RIGHTS)
+		memcpy(enclosed_fd, CMSG_DATA(&enclosure.header), sizeof(int));
+	return received;
+}

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -16,3 +17,7 @@ int rpc_listen(const char *path, struct error *err);
 
 /* Returns a descriptor, or -1 with errno set too: ENOENT or ECONNREFUSED if nobody listens. */
 int rpc_connect(const char *path, uint64_t timeout_ns, struct error *err);
+
+/* As send and recv, with a descriptor unless it is -1. `*enclosed_fd` is set only if one came. */
+ssize_t rpc_send(int fd, const void *bytes, size_t length, int enclosed_fd);
+ssize_t rpc_receive(int fd, void *bytes, size_t size, int *enclosed_fd);

@@ -1,1 +1,1 @@
-watch_files = files()
+watch_files = files('watch.c', 'watcher.c')

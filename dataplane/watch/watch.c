@@ -1,0 +1,162 @@
+/* The hooks: each offers a frame to every watcher. */
+#include <stdarg.h>
+
+#include "dataplane/node.h"
+#include "dataplane/offload.h"
+#include "dataplane/watch/watcher.h"
+
+#define NOTE_SIZE 256
+
+/* A tag's `trace`: which watchers follow the frame, and its serial. Clones and segments copy it. */
+#define SERIAL_MASK 0x7fffffU
+#define UNDERWAY 0x800000U /* it is in a queue or on a link */
+#define FOLLOWED_BY(slot) (0x1000000U << (slot))
+
+static_assert(WATCHERS_MAX <= 8, "a bit for each");
+
+static bool write_frame(struct watcher *watcher, const struct glimpse *glimpse,
+			struct sighting sighting)
+{
+	const struct rte_mbuf *frame = glimpse->frame;
+
+	sighting.captured = MIN(frame->pkt_len, watcher->config.snap_bytes);
+	if (offload_wants_checksum(frame) || offload_wants_segments(frame)) {
+		sighting.sum_start = frame->l2_len + frame->l3_len;
+		sighting.sum_field = sighting.sum_start + offload_checksum_offset(frame);
+	}
+	if (!watcher_write(watcher, glimpse, sighting, NULL))
+		return false;
+	watcher->config.count--;
+	return true;
+}
+
+/* Whether the watcher in `slot` follows the frame, maybe from now on. */
+static bool follows(const struct glimpse *glimpse, unsigned slot, enum sighting_kind kind)
+{
+	struct watch *watch = glimpse->node->watch;
+	struct watcher *watcher = watch->watchers[slot];
+	uint32_t *trace = &frame_tag(glimpse->frame)->trace;
+
+	if (*trace & FOLLOWED_BY(slot))
+		return true;
+	if (!watcher_selects(watcher, glimpse, kind))
+		return false;
+	if (!(*trace & SERIAL_MASK)) {
+		watch->serial = watch->serial % SERIAL_MASK + 1;
+		*trace |= watch->serial;
+	}
+
+	const struct sighting start = {
+		.kind = SIGHTING_START,
+		.serial = *trace & SERIAL_MASK,
+		.underway = (int8_t)((*trace & UNDERWAY) != 0),
+	};
+
+	if (!write_frame(watcher, glimpse, start))
+		return false;
+	*trace |= FOLLOWED_BY(slot);
+	return true;
+}
+
+/* `underway` is whether the frame is in a queue or on a link after this. */
+static void see(const struct glimpse *glimpse, struct sighting sighting, bool underway)
+{
+	uint32_t *trace = &frame_tag(glimpse->frame)->trace;
+
+	sighting.underway = (int8_t)(underway - ((*trace & UNDERWAY) != 0));
+	for (unsigned slot = 0; slot < WATCHERS_MAX; slot++) {
+		struct watcher *watcher = glimpse->node->watch->watchers[slot];
+
+		if (!watcher)
+			continue;
+		if (!watcher->config.traces) {
+			if (watcher_selects(watcher, glimpse, sighting.kind))
+				write_frame(watcher, glimpse, sighting);
+		} else if (follows(glimpse, slot, sighting.kind)) {
+			sighting.serial = *trace & SERIAL_MASK;
+			watcher_write(watcher, glimpse, sighting, NULL);
+		}
+	}
+	if (*trace)
+		*trace = underway ? *trace | UNDERWAY : *trace & ~UNDERWAY;
+}
+
+void watch_see_ingress(const struct port *port, const struct rte_mbuf *frame)
+{
+	see(&(struct glimpse){port->node, port, frame}, (struct sighting){.kind = SIGHTING_IN},
+	    false);
+}
+
+void watch_see_egress(const struct port *port, const struct rte_mbuf *frame)
+{
+	see(&(struct glimpse){port->node, port, frame}, (struct sighting){.kind = SIGHTING_OUT},
+	    port->is_link);
+}
+
+void watch_see_drop(const struct node *node, const struct port *port, const struct rte_mbuf *frame,
+		    enum drop_reason reason)
+{
+	see(&(struct glimpse){node, port, frame},
+	    (struct sighting){.kind = SIGHTING_DROP, .reason = reason}, false);
+}
+
+void watch_see_queue(const struct port *port, const struct rte_mbuf *frame)
+{
+	struct sighting sighting = {.kind = SIGHTING_QUEUED};
+	uint32_t *trace = &frame_tag(frame)->trace;
+
+	if (!*trace)
+		return;
+	for (unsigned i = 0; i < CLASS_COUNT; i++)
+		sighting.ahead += port->queues[i].frames;
+	*trace &= ~UNDERWAY; /* a link's duplicate is one more, though its tag says otherwise */
+	see(&(struct glimpse){port->node, port, frame}, sighting, true);
+}
+
+void watch_see_lost(const struct port *port, unsigned count)
+{
+	const struct glimpse glimpse = {port->node, port, NULL};
+
+	for (unsigned slot = 0; slot < WATCHERS_MAX; slot++) {
+		struct watcher *watcher = port->node->watch->watchers[slot];
+
+		if (watcher && !watcher->config.traces &&
+		    watcher_selects(watcher, &glimpse, SIGHTING_DROP))
+			watcher_miss(watcher, &glimpse, count);
+	}
+}
+
+/* What a switch makes comes in by no port, so its trace starts with the first decision. */
+bool watch_is_tracing(const struct node *node, const struct rte_mbuf *frame)
+{
+	const struct frame_tag *tag = frame_tag(frame);
+
+	for (unsigned slot = 0; !tag->origin_port && !tag->hops && slot < WATCHERS_MAX; slot++)
+		if (node->watch->watchers[slot] && node->watch->watchers[slot]->config.traces)
+			follows(&(struct glimpse){node, NULL, frame}, slot, SIGHTING_OUT);
+	return tag->trace != 0;
+}
+
+void watch_note(const struct node *node, const struct rte_mbuf *frame, const char *format, ...)
+{
+	uint32_t trace = frame_tag(frame)->trace;
+	char text[NOTE_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+
+	const struct sighting note = {
+		.kind = SIGHTING_NOTE,
+		.serial = trace & SERIAL_MASK,
+		.captured = strlen(text) + 1,
+	};
+
+	for (unsigned slot = 0; slot < WATCHERS_MAX; slot++) {
+		struct watcher *watcher = node->watch->watchers[slot];
+
+		if (watcher && watcher->config.traces && trace & FOLLOWED_BY(slot))
+			watcher_write(watcher, &(struct glimpse){node, NULL, frame}, note, text);
+	}
+}

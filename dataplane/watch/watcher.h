@@ -1,0 +1,66 @@
+/*
+ * One capture or trace: which frames it wants, and the ring that it copies them to. It takes no
+ * mbuf and never waits: what finds no room in the ring is counted. The driver owns it and the
+ * ring. Once it is in a `struct watch`, the worker only.
+ */
+#pragma once
+
+#include "dataplane/api/sighting.h"
+#include "dataplane/port.h"
+
+#define WATCHER_PORTS_MAX 64
+
+enum watcher_nodes {
+	WATCHER_SWITCHES,
+	WATCHER_ALL_NODES,
+	WATCHER_ONE_NODE,
+};
+
+struct watcher_config {
+	bool traces;    /* what it selects is followed through every node */
+	unsigned kinds; /* bits by SIGHTING_IN, _OUT and _DROP */
+	enum watcher_nodes nodes;
+	uint32_t node;
+	unsigned port_count; /* 0 for all */
+	char ports[WATCHER_PORTS_MAX][NAME_SIZE];
+	uint32_t snap_bytes;
+	uint64_t count, until_ns; /* it selects no more after either */
+	/* NULL for every frame. */
+	bool (*matches)(const void *filter, const void *bytes, uint32_t captured, uint32_t length);
+	const void *filter;
+};
+
+struct watcher {
+	struct watcher_config config;
+	struct sighting_ring *ring;
+	/* Our own copies, as the reader can write to the ring. */
+	uint64_t capacity, head;
+	uint32_t place_count;
+	struct watcher_bucket {
+		uint16_t node, place; /* the place counts from 1 */
+		char port[NAME_SIZE];
+	} buckets[2 * SIGHTING_PLACES_MAX];
+	uint8_t gathered[SIGHTING_FRAME_MAX]; /* a chain in one piece, for the filter */
+};
+
+/* A frame at a port, or at a node with no port. */
+struct glimpse {
+	const struct node *node;
+	const struct port *port;
+	const struct rte_mbuf *frame;
+};
+
+/* Both must be zeroed. The ring has `capacity` bytes, a power of two from SIGHTING_RING_MIN. */
+void watcher_init(struct watcher *watcher, const struct watcher_config *config,
+		  struct sighting_ring *ring, uint64_t capacity);
+
+/* Lists the node's ports that it covers in the ring, ahead of their first frames. */
+void watcher_list_ports(struct watcher *watcher, const struct node *node);
+
+bool watcher_selects(struct watcher *watcher, const struct glimpse *glimpse,
+		     enum sighting_kind kind);
+
+/* Adds the place and the time. The bytes are `text` unless that is NULL, or else the frame's. */
+bool watcher_write(struct watcher *watcher, const struct glimpse *glimpse, struct sighting sighting,
+		   const char *text);
+void watcher_miss(struct watcher *watcher, const struct glimpse *glimpse, unsigned count);
