@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/rng.h"
+
 #define PLACEHOLDER "{rank}"
 
 static bool expand(const char *pattern, unsigned rank, char path[PATH_MAX], struct error *err)
@@ -82,4 +84,17 @@ bool file_write(const char *pattern, unsigned rank, const void *data, uint64_t b
 	if (file && fclose(file) != 0)
 		written = false;
 	return written || error_set(err, "cannot write %.200s: %m", path);
+}
+
+uint64_t file_digest(const void *data, uint64_t bytes)
+{
+	uint64_t digest = 0;
+
+	for (uint64_t at = 0; at < bytes; at += sizeof(digest)) {
+		uint64_t word = 0;
+
+		memcpy(&word, (const uint8_t *)data + at, MIN(sizeof(word), bytes - at));
+		digest = hash_add(digest, word);
+	}
+	return digest;
 }

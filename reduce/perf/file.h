@@ -11,3 +11,6 @@ void *file_read(const char *pattern, unsigned rank, enum element_type type, uint
 		struct error *err);
 bool file_write(const char *pattern, unsigned rank, const void *data, uint64_t bytes,
 		struct error *err);
+
+/* Nobody knows what a file's result should be, but ranks can tell by this whether theirs agree. */
+uint64_t file_digest(const void *data, uint64_t bytes);

@@ -1,50 +1,16 @@
 #include "reduce/perf/measure.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/rng.h"
-#include "base/units.h"
 #include "reduce/perf/file.h"
 
-/* Of this rank, until they are gathered. */
-struct totals {
-	int64_t wrong, tx_bytes, retransmissions;
-};
-
-bool measure_prepare(struct measure *measure, struct error *err)
+static struct measure *measure_of(struct sweep_driver *driver)
 {
-	const struct perf_options *options = measure->options;
-	uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
-	uint64_t bytes = options->pattern == PERF_BARRIER ? 0 : options->max_bytes;
-
-	if (options->input) {
-		measure->file = file_read(options->input, measure->rank, options->first_type,
-					  &measure->file_bytes, err);
-		if (!measure->file)
-			return false;
-		bytes = measure->file_bytes;
-	}
-	if (bytes * (options->in_place ? 1 : 2) < memory_bytes) {
-		measure->input = malloc(bytes + 1);
-		measure->output = options->in_place ? measure->input : malloc(bytes + 1);
-		measure->times_ns = calloc(options->iterations, sizeof(*measure->times_ns));
-	}
-	return (measure->input && measure->output && measure->times_ns) ||
-	       error_set(err,
-			 "not enough memory for tensors of %s; use a smaller size or --in-place",
-			 units_size(bytes).text);
-}
-
-void measure_free(struct measure *measure)
-{
-	if (measure->output != measure->input)
-		free(measure->output);
-	free(measure->input);
-	free(measure->file);
-	free(measure->times_ns);
+	return CONTAINER_OF(driver, struct measure, driver);
 }
 
 static bool succeeded(enum sumwire_result result, struct error *err)
@@ -59,105 +25,179 @@ static bool gather(const struct measure *measure, int64_t *values, size_t count,
 			 err);
 }
 
-static enum sumwire_result call(const struct measure *measure, const struct perf_case *what)
+static struct sumwire_stats stats_of(const struct measure *measure)
 {
-	if (measure->options->pattern == PERF_BARRIER)
-		return sumwire_barrier(measure->comm);
-	return sumwire_allreduce(measure->comm, measure->input, measure->output,
-				 perf_case_count(what), (enum sumwire_type)what->type,
-				 (enum sumwire_op)what->op);
+	struct sumwire_stats stats;
+
+	sumwire_get_stats(measure->comm, &stats, sizeof(stats));
+	return stats;
+}
+
+static struct sumwire_options library_options(const struct perf_options *options)
+{
+	struct sumwire_options how = SUMWIRE_OPTIONS_INIT;
+
+	how.timeout_ms = options->timeout_ns / NS_PER_MS + (options->timeout_ns % NS_PER_MS != 0);
+	how.lanes = options->lanes;
+	how.no_saturate = options->no_saturate;
+	how.algorithm = options->algo == PERF_ALGO_RING ? SUMWIRE_ALGO_RING : SUMWIRE_ALGO_DEFAULT;
+	return how;
+}
+
+/* Even a rank that cannot take part joins, so that it can tell the others why. */
+static bool join(struct sweep_driver *driver, struct report_run *run, struct error *err)
+{
+	struct measure *measure = measure_of(driver);
+	const struct workload *workload = measure->workload;
+	struct sumwire_options how = library_options(workload->options);
+	struct sumwire_stats stats;
+
+	run->tree = measure->tree;
+	if (!succeeded(
+		    sumwire_open(&measure->comm, run->tree, measure->rank, workload->ranks, &how),
+		    err))
+		return false;
+	stats = stats_of(measure);
+	run->transport = stats.transport;
+	run->lanes = stats.lanes;
+	run->mtu = stats.mtu;
+	run->ring = strcmp(stats.algorithm, "ring") == 0;
+	if (stats.rx_capacity < stats.lanes)
+		fprintf(stderr,
+			"sumwire-perf: rank %u can hold %" PRIu64 " results of %u in flight, so "
+			"some may be sent twice; raise net.core.rmem_max or lower --lanes\n",
+			measure->rank, stats.rx_capacity, stats.lanes);
+	return buffers_check_memory(workload->options, err);
+}
+
+/* Only a broadcast's root has a file, and tells the others how long it is. */
+static bool load(struct sweep_driver *driver, uint64_t *bytes, struct error *err)
+{
+	struct measure *measure = measure_of(driver);
+	const struct perf_options *options = measure->workload->options;
+	bool broadcast = options->pattern == PERF_BROADCAST;
+
+	*bytes = 0;
+	if ((!broadcast || measure->rank == options->root) &&
+	    !(measure->file =
+		      file_read(options->input, measure->rank, options->first_type, bytes, err)))
+		return false;
+	return !broadcast || gather(measure, (int64_t *)bytes, 1, SUMWIRE_MAX, err);
+}
+
+static bool prepare(struct sweep_driver *driver, struct error *err)
+{
+	struct measure *measure = measure_of(driver);
+
+	measure->totals = (struct measure_totals){0};
+	return buffers_prepare(&measure->buffers, measure->workload, measure->rank, err);
+}
+
+static void count_call(struct measure_totals *totals, const struct sumwire_stats *before,
+		       const struct sumwire_stats *after)
+{
+	totals->tx_bytes += after->tx_bytes - before->tx_bytes;
+	totals->events[REPORT_RETRANSMISSIONS] += after->retransmissions - before->retransmissions +
+						  after->peer_retransmissions -
+						  before->peer_retransmissions;
+	totals->events[REPORT_TIMEOUTS] += after->peer_timeouts - before->peer_timeouts;
+	totals->events[REPORT_TRIMS] += after->peer_trimmed - before->peer_trimmed;
 }
 
 /* The barriers keep a rank that fills or checks from taking a core from one that is being timed. */
-static bool time_call(const struct measure *measure, const struct perf_case *what, int64_t *time_ns,
-		      struct totals *totals, struct error *err)
+static bool time_call(struct measure *measure, int64_t *time_ns, struct error *err)
 {
-	struct sumwire_stats before, after;
-	enum sumwire_result result;
-	uint64_t start_ns;
-
 	if (!succeeded(sumwire_barrier(measure->comm), err))
 		return false;
-	sumwire_get_stats(measure->comm, &before, sizeof(before));
-	start_ns = clock_now_ns();
-	result = call(measure, what);
-	*time_ns = clock_now_ns() - start_ns;
-	sumwire_get_stats(measure->comm, &after, sizeof(after));
-	totals->tx_bytes += after.tx_bytes - before.tx_bytes;
-	totals->retransmissions += after.retransmissions - before.retransmissions;
+
+	struct sumwire_stats before = stats_of(measure);
+	uint64_t start_ns = clock_now_ns();
+	enum sumwire_result result = buffers_call(&measure->buffers, measure->comm);
+	uint64_t end_ns = clock_now_ns();
+	struct sumwire_stats after = stats_of(measure);
+
+	if (time_ns) {
+		*time_ns = end_ns - start_ns;
+		count_call(&measure->totals, &before, &after);
+	}
 	return succeeded(result, err) && succeeded(sumwire_barrier(measure->comm), err);
 }
 
-/* Nobody knows what a file's result should be, but every rank must have the same. */
-static bool compare_ranks(const struct measure *measure, struct totals *totals, struct error *err)
+static bool compare_ranks(struct measure *measure, struct error *err)
 {
-	uint64_t digest = 0;
-	int64_t highest;
+	uint64_t digest = file_digest(measure->buffers.output, measure->buffers.share.output_bytes);
+	int64_t highest = digest;
 
-	for (uint64_t at = 0; at < measure->file_bytes; at += sizeof(digest)) {
-		uint64_t word = 0;
-
-		memcpy(&word, measure->output + at, MIN(sizeof(word), measure->file_bytes - at));
-		digest = hash_add(digest, word);
-	}
-	highest = digest;
 	if (!gather(measure, &highest, 1, SUMWIRE_MAX, err))
 		return false;
-	totals->wrong += (uint64_t)highest != digest;
+	measure->totals.wrong += (uint64_t)highest != digest;
 	return true;
 }
 
-static bool iterate(struct measure *measure, const struct perf_case *what, int64_t *time_ns,
-		    struct totals *totals, struct error *err)
+static bool iterate(struct sweep_driver *driver, int64_t *time_ns, struct error *err)
 {
-	size_t bytes = perf_case_count(what) * element_size(what->type);
-	uint64_t iteration = measure->iteration++;
+	struct measure *measure = measure_of(driver);
+	const struct buffers *buffers = &measure->buffers;
+	const struct share *share = &buffers->share;
 
 	if (measure->file)
-		memcpy(measure->input, measure->file, bytes);
+		memcpy(buffers->input, measure->file, share->input_bytes);
 	else
-		tensor_read(&measure->own, iteration, 0, measure->input, bytes);
-	if (!time_call(measure, what, time_ns, totals, err))
+		share_read(share, 0, buffers->input, share->input_bytes);
+	if (!time_call(measure, time_ns, err))
 		return false;
-	if (measure->file)
-		return compare_ranks(measure, totals, err);
-	totals->wrong += tensor_compare(&measure->expected, iteration, 0, measure->output, bytes);
+	if (measure->workload->options->input)
+		return !measure->workload->pattern->same_output || compare_ranks(measure, err);
+	measure->totals.wrong += share_compare(share, 0, buffers->output, share->output_bytes);
 	return true;
 }
 
-static bool summarize(const struct measure *measure, const struct totals *own,
-		      struct report_row *row, struct error *err)
+static bool summarize(struct sweep_driver *driver, int64_t *times_ns, struct report_row *row,
+		      struct error *err)
 {
-	uint64_t iterations = measure->options->iterations;
-	struct totals all = *own;
+	const struct measure *measure = measure_of(driver);
+	uint64_t iterations = measure->workload->options->iterations;
+	struct measure_totals all = measure->totals;
 
-	if (!gather(measure, measure->times_ns, iterations, SUMWIRE_MAX, err) ||
+	if (!gather(measure, times_ns, iterations, SUMWIRE_MAX, err) ||
 	    !gather(measure, &all.tx_bytes, 1, SUMWIRE_MAX, err) ||
-	    !gather(measure, &all.retransmissions, 1, SUMWIRE_SUM, err) ||
+	    !gather(measure, all.events, REPORT_EVENT_COUNT, SUMWIRE_SUM, err) ||
 	    !gather(measure, &all.wrong, 1, SUMWIRE_SUM, err))
 		return false;
-	report_set_times(row, measure->times_ns, iterations);
 	/* The count came through the very switch that it accuses. */
-	row->wrong = MAX(all.wrong, own->wrong);
+	row->wrong = MAX(all.wrong, measure->totals.wrong);
 	row->tx_bytes_per_host = (all.tx_bytes + iterations / 2) / iterations;
-	row->retransmissions = all.retransmissions;
+	memcpy(row->events, all.events, sizeof(row->events));
 	return true;
 }
 
-bool measure_case(struct measure *measure, struct report_row *row, struct error *err)
+static bool save(struct sweep_driver *driver, struct error *err)
 {
-	const struct perf_options *options = measure->options;
-	struct tensor_spec spec = {row->what.type, row->what.op, measure->ranks};
-	struct totals totals = {0};
+	const struct measure *measure = measure_of(driver);
 
-	tensor_init_input(&measure->own, &spec, measure->rank);
-	tensor_init_result(&measure->expected, &spec);
-	for (uint64_t i = 0; i < options->warmups; i++)
-		if (!iterate(measure, &row->what, &measure->times_ns[0], &totals, err))
-			return false;
-	totals = (struct totals){.wrong = totals.wrong};
-	for (uint64_t i = 0; i < options->iterations; i++)
-		if (!iterate(measure, &row->what, &measure->times_ns[i], &totals, err))
-			return false;
-	return summarize(measure, &totals, row, err);
+	return share_save(&measure->buffers.share, measure->buffers.output, err);
+}
+
+void measure_init(struct measure *measure, const struct workload *workload, uint32_t rank)
+{
+	const char *job = getenv("SUMWIRE_JOB");
+
+	*measure = (struct measure){
+		.driver = {join, load, prepare, iterate, summarize, save},
+		.workload = workload,
+		.rank = rank,
+	};
+	/* By default a job has a name of its own, so that jobs can run side by side. */
+	if (workload->options->tree)
+		name_copy(measure->tree, workload->options->tree);
+	else
+		snprintf(measure->tree, NAME_SIZE, "perf-%08" PRIx32,
+			 (uint32_t)(job && *job ? hash_text(job) : hash_mix(clock_now_ns())));
+}
+
+void measure_free(struct measure *measure)
+{
+	sumwire_close(measure->comm);
+	buffers_free(&measure->buffers);
+	free(measure->file);
 }

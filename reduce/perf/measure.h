@@ -1,29 +1,29 @@
 /*
- * One rank's part in measuring a case through libsumwire. Every rank must make the same calls. The
- * caller owns the struct and the communicator. One thread.
+ * The driver of a sweep that is one live rank, through libsumwire. Every rank must make the same
+ * calls. The caller owns the struct. One thread.
  */
 #pragma once
 
-#include <sumwire.h>
+#include "reduce/perf/buffers.h"
+#include "reduce/perf/sweep.h"
 
-#include "reduce/perf/report.h"
-#include "reduce/perf/tensor.h"
-
-struct measure {
-	const struct perf_options *options;
-	struct sumwire_comm *comm;
-	uint32_t rank, ranks;
-	uint64_t iteration;      /* runs on through all cases, so that no two share their data */
-	uint8_t *input, *output; /* one buffer if in place */
-	uint8_t *file;           /* with --input, and then the two tensors are not used */
-	uint64_t file_bytes;
-	int64_t *times_ns;
-	struct tensor own, expected;
+/* Of this rank and case, until they are gathered. */
+struct measure_totals {
+	int64_t tx_bytes, wrong;
+	int64_t events[REPORT_EVENT_COUNT];
 };
 
-/* Reads the input file, if any, and allocates. Set `options`, `rank` and `ranks` first. */
-bool measure_prepare(struct measure *measure, struct error *err);
-void measure_free(struct measure *measure);
+struct measure {
+	struct sweep_driver driver;
+	const struct workload *workload;
+	uint32_t rank;
+	char tree[NAME_SIZE];
+	struct sumwire_comm *comm; /* NULL until joined */
+	struct buffers buffers;
+	uint8_t *file; /* with --input, in place of the test data */
+	struct measure_totals totals;
+};
 
-/* Fills in a row whose `what` is set. Its result stays in `output`. */
-bool measure_case(struct measure *measure, struct report_row *row, struct error *err);
+void measure_init(struct measure *measure, const struct workload *workload, uint32_t rank);
+/* Leaves the job. */
+void measure_free(struct measure *measure);

@@ -2,13 +2,16 @@
 perf_dep = declare_dependency(
   dependencies: [base_dep, numeric_dep, jansson],
   link_with: static_library('perf',
-    files('file.c', 'options.c', 'report.c', 'tensor.c'),
+    files(
+      'file.c', 'noise.c', 'options.c', 'pattern.c', 'report.c', 'share.c', 'sweep.c', 'tensor.c',
+      'workload.c',
+    ),
     dependencies: [base_dep, numeric_dep, jansson],
   ),
 )
 
 sumwire_perf_exe = executable('sumwire-perf',
-  files('main.c', 'measure.c'),
+  files('buffers.c', 'main.c', 'measure.c'),
   dependencies: [perf_dep, libsumwire_dep],
   install: true,
   install_rpath: '$ORIGIN/..' / get_option('libdir'),

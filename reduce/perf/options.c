@@ -1,44 +1,51 @@
 #include "reduce/perf/options.h"
 
 #include <getopt.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/name.h"
 #include "base/units.h"
-#include "reduce/wire/message.h"
 
 #define UNSET UINT64_MAX
 #define MIN_BYTES_DEFAULT 8
 #define MAX_BYTES_DEFAULT (64 << 20)
-#define RELEASE_HAS "this release has allreduce and barrier, in the switch"
 
-const char perf_usage[] =
-	"Usage: sumwire lab run -- sumwire-perf allreduce|barrier [OPTION]...\n"
-	"Times a collective in the switch and checks every result.\n"
-	"\n"
-	"  -b, --minbytes SIZE     first size (8); 1M is 2^20 bytes\n"
-	"  -e, --maxbytes SIZE     last size (64M)\n"
-	"  -f, --stepfactor N      multiply the size by N (2)\n"
-	"  -i, --stepbytes SIZE    or add SIZE to it\n"
-	"  -n, --iters N           timed iterations (20)\n"
-	"  -w, --warmup_iters N    iterations before those (5)\n"
-	"  -d, --datatype TYPE     f32 (default), bf16, e4m3, e5m2, f16, f64, i32, i64 or all\n"
-	"  -o, --op OP             sum (default), min, max, avg or all\n"
-	"      --in-place          one buffer for input and output\n"
-	"      --no-saturate       FP8 overflow gives NaN or infinity\n"
-	"      --input FILE        reduce raw little-endian files; {rank} stands for the rank\n"
-	"      --output FILE       and write the result\n"
-	"      --tree NAME         the tree to join (one of this job's own)\n"
-	"      --lanes N           chunks in flight (the switch's choice)\n"
-	"      --timeout DURATION  for joining, and for a call that stands still (30s)\n"
-	"      --algo switch       where to reduce\n"
-	"      --json              print JSON\n"
-	"  -h, --help\n"
-	"      --version\n"
-	"\n"
-	"RANK, WORLD_SIZE and SUMWIRE_JOB come from the environment.\n"
-	"Exit status: 0 success, 1 failure or a wrong result, 2 wrong usage.\n";
+void perf_options_print(const struct perf_program *program, FILE *out)
+{
+	fprintf(out,
+		"Patterns:\n"
+		"  " PERF_PATTERN_NAMES "\n"
+		"\n"
+		"Options:\n"
+		"  -b, --minbytes SIZE     first size (8); 1M is 2^20 bytes\n"
+		"  -e, --maxbytes SIZE     last size (64M)\n"
+		"  -f, --stepfactor N      multiply the size by N (2)\n"
+		"  -i, --stepbytes SIZE    or add SIZE to it\n"
+		"  -n, --iters N           timed iterations (%" PRIu64 ")\n"
+		"  -w, --warmup_iters N    iterations before those (%" PRIu64 ")\n"
+		"  -d, --datatype TYPE     f32 (default), bf16, e4m3, e5m2, f16, f64, i32, i64 or "
+		"all\n"
+		"  -o, --op OP             sum (default), min, max, avg or all\n"
+		"  -r, --root RANK         of reduce, broadcast and incast (0)\n"
+		"      --algo switch|ring  who computes: the switches (default) or the hosts\n"
+		"      --uneven            alltoall with unequal and empty parts\n"
+		"      --seed N            of all that is drawn at random (1)\n"
+		"      --in-place          one buffer for input and output\n"
+		"      --no-saturate       FP8 overflow gives NaN or infinity\n"
+		"      --input FILE        take raw little-endian files; {rank} stands for the "
+		"rank\n"
+		"      --output FILE       and write the result\n"
+		"      --tree NAME         the tree to join (one of this job's own)\n"
+		"      --lanes N           chunks in flight (the switch's choice)\n"
+		"      --timeout DURATION  for joining, and for a call that stands still (30s)\n"
+		"      --json              print JSON\n"
+		"  -h, --help\n"
+		"      --version\n",
+		program->iterations, program->warmups);
+}
 
 enum {
 	OPTION_ALGO = 256,
@@ -48,13 +55,16 @@ enum {
 	OPTION_LANES,
 	OPTION_NO_SATURATE,
 	OPTION_OUTPUT,
+	OPTION_SEED,
 	OPTION_TIMEOUT,
 	OPTION_TREE,
+	OPTION_UNEVEN,
 	OPTION_VERSION,
-	OPERAND = 1, /* what getopt calls one when its letters start with '-' */
+	OPTION_PROGRAM, /* and up, for the program's own */
+	OPERAND = 1,    /* what getopt calls one when its letters start with '-' */
 };
 
-static const char letters[] = "-:b:c:d:e:f:g:hi:n:o:w:";
+static const char letters[] = "-:b:c:d:e:f:g:hi:n:o:r:w:";
 static const struct option words[] = {
 	{"minbytes", required_argument, NULL, 'b'},
 	{"maxbytes", required_argument, NULL, 'e'},
@@ -64,6 +74,7 @@ static const struct option words[] = {
 	{"warmup_iters", required_argument, NULL, 'w'},
 	{"datatype", required_argument, NULL, 'd'},
 	{"op", required_argument, NULL, 'o'},
+	{"root", required_argument, NULL, 'r'},
 	{"check", required_argument, NULL, 'c'},
 	{"ngpus", required_argument, NULL, 'g'},
 	{"help", no_argument, NULL, 'h'},
@@ -74,23 +85,19 @@ static const struct option words[] = {
 	{"lanes", required_argument, NULL, OPTION_LANES},
 	{"no-saturate", no_argument, NULL, OPTION_NO_SATURATE},
 	{"output", required_argument, NULL, OPTION_OUTPUT},
+	{"seed", required_argument, NULL, OPTION_SEED},
 	{"timeout", required_argument, NULL, OPTION_TIMEOUT},
 	{"tree", required_argument, NULL, OPTION_TREE},
+	{"uneven", no_argument, NULL, OPTION_UNEVEN},
 	{"version", no_argument, NULL, OPTION_VERSION},
 	{0},
 };
 
-static bool parse_pattern(struct perf_options *options, const char *text, struct error *err)
+static bool parse_algo(const char *text, enum perf_algo *algo, struct error *err)
 {
-	if (!text)
-		return error_set(err, "name a pattern: allreduce or barrier");
-	if (strcasecmp(text, "allreduce") == 0)
-		options->pattern = PERF_ALLREDUCE;
-	else if (strcasecmp(text, "barrier") == 0)
-		options->pattern = PERF_BARRIER;
-	else
-		return error_set(err, "pattern \"%.40s\": " RELEASE_HAS, text);
-	return true;
+	*algo = strcasecmp(text, "ring") == 0 ? PERF_ALGO_RING : PERF_ALGO_SWITCH;
+	return *algo == PERF_ALGO_RING || strcasecmp(text, "switch") == 0 ||
+	       error_set(err, "\"%.40s\" is neither switch nor ring", text);
 }
 
 static bool parse_bytes(const char *text, uint64_t *bytes, struct error *err)
@@ -144,14 +151,17 @@ static bool apply(struct perf_options *options, int key, const char *text, struc
 		return parse_types(options, text, err);
 	case 'o':
 		return parse_ops(options, text, err);
+	case 'r':
+		return units_parse_count(text, 0, WIRE_RANKS_MAX - 1, &options->root, err);
 	case 'c': /* these two are in most command lines that were written for nccl-tests */
 		return strcmp(text, "1") == 0 ||
 		       error_set(err, "results are always checked; use 1");
 	case 'g':
 		return strcmp(text, "1") == 0 || error_set(err, "a process is one rank; use 1");
 	case OPTION_ALGO:
-		return strcasecmp(text, "switch") == 0 ||
-		       error_set(err, "\"%.40s\": " RELEASE_HAS, text);
+		return parse_algo(text, &options->algo, err);
+	case OPTION_SEED:
+		return units_parse_count(text, 0, UINT64_MAX, &options->seed, err);
 	case OPTION_LANES:
 		return units_parse_count(text, 1, WIRE_LANES_MAX, &options->lanes, err);
 	case OPTION_TIMEOUT:
@@ -170,38 +180,96 @@ static bool apply(struct perf_options *options, int key, const char *text, struc
 		options->help |= key == 'h';
 		options->version |= key == OPTION_VERSION;
 		options->in_place |= key == OPTION_IN_PLACE;
+		options->uneven |= key == OPTION_UNEVEN;
 		options->json |= key == OPTION_JSON;
 		options->no_saturate |= key == OPTION_NO_SATURATE;
 		return true;
 	}
 }
 
-static bool read_arguments(struct perf_options *options, int argc, char **argv,
-			   const char **pattern, struct error *err)
+/* The program's options, then ours. getopt takes the first that has the very name. Free it. */
+static struct option *join_words(const struct perf_program *program)
 {
+	size_t count = 0;
+	struct option *table;
+
+	while (program->options && program->options[count])
+		count++;
+	table = calloc(count + ARRAY_SIZE(words), sizeof(*table));
+	if (!table)
+		return NULL;
+	for (size_t i = 0; i < count; i++)
+		table[i] = (struct option){program->options[i], required_argument, NULL,
+					   OPTION_PROGRAM + (int)i};
+	memcpy(table + count, words, sizeof(words));
+	return table;
+}
+
+static bool take_operand(const struct perf_program *program, const char *word, const char **pattern,
+			 struct error *err)
+{
+	const char **place = program->topology && !*program->topology ? program->topology : pattern;
+
+	if (*place)
+		return error_set(err, "unexpected argument \"%.40s\"", word);
+	*place = word;
+	return true;
+}
+
+static bool take_option(struct perf_options *options, struct perf_program *program, int key,
+			const char *word, struct error *err)
+{
+	if (key == '?')
+		return error_set(err, "unknown option %.40s", word);
+	if (key == ':')
+		return error_set(err, "%.40s needs a value", word);
+	if (key >= OPTION_PROGRAM)
+		return program->take(program, program->options[key - OPTION_PROGRAM], optarg, err);
+	return apply(options, key, optarg, err) ||
+	       error_wrap(err, "%.*s", (int)strcspn(word, "="), word);
+}
+
+static bool read_arguments(struct perf_options *options, struct perf_program *program, int argc,
+			   char **argv, const char **pattern, struct error *err)
+{
+	struct option *table = join_words(program);
+	bool taken = table || error_set(err, "out of memory");
+
 	optind = 0;
-	for (int key, at = 1; (key = getopt_long(argc, argv, letters, words, NULL)) != -1;
-	     at = optind) {
-		if (key == '?')
-			return error_set(err, "unknown option %.40s", argv[at]);
-		if (key == ':')
-			return error_set(err, "%.40s needs a value", argv[at]);
-		if (key == OPERAND && *pattern)
-			return error_set(err, "unexpected argument \"%.40s\"", argv[at]);
-		if (key == OPERAND)
-			*pattern = argv[at];
-		else if (!apply(options, key, optarg, err))
-			return error_wrap(err, "%.*s", (int)strcspn(argv[at], "="), argv[at]);
-	}
-	return optind == argc || error_set(err, "unexpected argument \"%.40s\"", argv[optind]);
+	for (int key, at = 1; taken && (key = getopt_long(argc, argv, letters, table, NULL)) != -1;
+	     at = optind)
+		taken = key == OPERAND ? take_operand(program, argv[at], pattern, err)
+				       : take_option(options, program, key, argv[at], err);
+	free(table);
+	return taken &&
+	       (optind == argc || error_set(err, "unexpected argument \"%.40s\"", argv[optind]));
+}
+
+/* As in nccl-tests, a pattern that has no use for -d, -o or -r ignores them. */
+static bool fit_to_pattern(struct perf_options *options, struct error *err)
+{
+	const struct pattern *pattern = pattern_of(options->pattern);
+
+	if (!pattern->reduces)
+		options->first_op = options->last_op = ELEMENT_SUM;
+	if (!pattern->rooted)
+		options->root = 0;
+	if (options->uneven && options->pattern != PERF_ALLTOALL)
+		return error_set(err, "--uneven is for alltoall");
+	if (options->in_place && pattern->kind == WIRE_ALLTOALL)
+		return error_set(err, "%s needs two buffers; drop --in-place", pattern->name);
+	return true;
 }
 
 static bool check_files(const struct perf_options *options, struct error *err)
 {
+	const struct pattern *pattern = pattern_of(options->pattern);
+
 	if (!options->input)
 		return !options->output || error_set(err, "--output needs --input");
-	if (options->pattern != PERF_ALLREDUCE)
-		return error_set(err, "--input is for allreduce");
+	if (!pattern->takes_files || options->uneven)
+		return error_set(err, "%s takes no --input",
+				 options->uneven ? "--uneven" : pattern->name);
 	if (options->first_type != options->last_type || options->first_op != options->last_op)
 		return error_set(err, "--input needs one type and one operator, not all");
 	if (options->min_bytes != UNSET || options->max_bytes != UNSET ||
@@ -217,28 +285,42 @@ static void set_default(uint64_t *option, uint64_t value)
 		*option = value;
 }
 
-bool perf_options_parse(struct perf_options *options, int argc, char **argv, struct error *err)
+bool perf_options_parse(struct perf_options *options, struct perf_program *program, int argc,
+			char **argv, struct error *err)
 {
 	const char *pattern = NULL;
 
-	*options = (struct perf_options){0};
+	*options = (struct perf_options){.seed = 1};
 	options->min_bytes = options->max_bytes = options->factor = options->step_bytes = UNSET;
 	options->iterations = options->warmups = UNSET;
-	if (!read_arguments(options, argc, argv, &pattern, err))
+	if (!read_arguments(options, program, argc, argv, &pattern, err))
 		return false;
 	if (options->help || options->version)
 		return true;
-	if (!parse_pattern(options, pattern, err) || !check_files(options, err))
+	if (program->topology && !pattern)
+		return error_set(err,
+				 "name a topology and a pattern, as in star:hosts=8 allreduce");
+	if (!pattern_parse(pattern, &options->pattern, err) || !fit_to_pattern(options, err) ||
+	    !check_files(options, err))
 		return false;
 	set_default(&options->min_bytes, MIN(MIN_BYTES_DEFAULT, options->max_bytes));
 	set_default(&options->max_bytes, MAX(MAX_BYTES_DEFAULT, options->min_bytes));
 	set_default(&options->factor, options->step_bytes == UNSET ? 2 : 1);
 	set_default(&options->step_bytes, 1 << 20);
-	set_default(&options->iterations, options->input ? 1 : 20);
-	set_default(&options->warmups, options->input ? 0 : 5);
+	set_default(&options->iterations, options->input ? 1 : program->iterations);
+	set_default(&options->warmups, options->input ? 0 : program->warmups);
 	return options->min_bytes <= options->max_bytes ||
 	       error_set(err, "-b %s is above -e %s", units_size(options->min_bytes).text,
 			 units_size(options->max_bytes).text);
+}
+
+bool perf_options_check_ranks(const struct perf_options *options, uint32_t ranks, struct error *err)
+{
+	if (ranks < 2 && (options->pattern == PERF_PERMUTATION || options->pattern == PERF_INCAST))
+		return error_set(err, "%s needs two ranks or more",
+				 pattern_of(options->pattern)->name);
+	return options->root < ranks || error_set(err, "--root %" PRIu64 ": the ranks are 0 to %u",
+						  options->root, ranks - 1);
 }
 
 struct perf_case perf_case_first(const struct perf_options *options)

@@ -1,23 +1,26 @@
 /*
- * What to measure, as sumwire-perf's command line says it, and the cases that follow from that.
- * Texts point into the arguments. Parsing uses getopt, so one thread at a time.
+ * What to measure, as the command line of sumwire-perf or sim says it, and the cases that follow
+ * from that. Texts point into the arguments. Parsing uses getopt, so one thread at a time.
  */
 #pragma once
 
-#include <stdint.h>
+#include <stdio.h>
 
-#include "reduce/numeric/element.h"
+#include "reduce/perf/pattern.h"
 
 #define PERF_ITERATIONS_MAX 10000000
 #define PERF_BYTES_MAX (UINT64_C(1) << 50)
 
-enum perf_pattern {
-	PERF_ALLREDUCE,
-	PERF_BARRIER
+enum perf_algo {
+	PERF_ALGO_DEFAULT,
+	PERF_ALGO_SWITCH,
+	PERF_ALGO_RING,
 };
 
 struct perf_options {
 	enum perf_pattern pattern;
+	enum perf_algo algo;
+	uint64_t root, seed;
 	uint64_t min_bytes, max_bytes;
 	uint64_t factor, step_bytes; /* the step counts only if the factor is 1 */
 	uint64_t iterations, warmups;
@@ -25,7 +28,7 @@ struct perf_options {
 	enum element_op first_op, last_op;
 	const char *tree, *input, *output; /* NULL if not given */
 	uint64_t timeout_ns, lanes;        /* 0 if not given */
-	bool no_saturate, in_place, json;
+	bool no_saturate, in_place, uneven, json;
 	bool help, version; /* with either, nothing else is checked */
 };
 
@@ -36,16 +39,26 @@ struct perf_case {
 	uint64_t size; /* as asked for, before it is cut to whole elements */
 };
 
-extern const char perf_usage[];
+/* What a program adds to the command line, and the defaults that suit it. */
+struct perf_program {
+	uint64_t iterations, warmups;
+	/* May be NULL. Long options that take a value, ending with NULL. They hide those of one
+	 * name. */
+	const char *const *options;
+	bool (*take)(struct perf_program *self, const char *name, const char *value,
+		     struct error *err);
+	const char **topology; /* where to put one that comes before the pattern, or NULL */
+};
 
 /* Every failure is wrong usage. */
-bool perf_options_parse(struct perf_options *options, int argc, char **argv, struct error *err);
+bool perf_options_parse(struct perf_options *options, struct perf_program *program, int argc,
+			char **argv, struct error *err);
+/* The rest of that, once the number of ranks is known. */
+bool perf_options_check_ranks(const struct perf_options *options, uint32_t ranks,
+			      struct error *err);
+/* The patterns and the options, for --help. */
+void perf_options_print(const struct perf_program *program, FILE *out);
 
 struct perf_case perf_case_first(const struct perf_options *options);
 /* Goes through sizes, then operators, then types. False after the last case. */
 bool perf_case_next(const struct perf_options *options, struct perf_case *current);
-
-static inline uint64_t perf_case_count(const struct perf_case *current)
-{
-	return current->size / element_size(current->type);
-}

@@ -2,23 +2,57 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/name.h"
 
 #define HEADING "#%11s %12s %6s %6s %11s %11s %8s %8s %7s\n"
 
-static const char *pattern_name(const struct perf_options *options)
+static const struct {
+	const char *key, *label;
+} event_names[REPORT_EVENT_COUNT] = {
+	[REPORT_RETRANSMISSIONS] = {"retransmissions", "retransmissions"},
+	[REPORT_TIMEOUTS] = {"timeouts", "timeouts"},
+	[REPORT_TRIMS] = {"trims", "trims"},
+	[REPORT_ECN_MARKS] = {"ecn_marks", "ECN marks"},
+};
+
+/* A path, or a message that holds one, need not be UTF-8. */
+static json_t *json_shown(const char *text)
 {
-	return options->pattern == PERF_BARRIER ? "barrier" : "allreduce";
+	struct error shown;
+
+	error_format(&shown, "%s", text);
+	text_sanitize(shown.text);
+	return json_string(shown.text);
 }
 
-static void print_heading(const struct report *report, const struct report_run *run)
+static void print_title(const struct perf_report *report, const struct report_run *run)
 {
-	const struct perf_options *options = report->options;
+	const struct workload *workload = report->workload;
+	const struct perf_options *options = workload->options;
 
-	fprintf(report->out, "# %s%s on %u rank%s over %s: tree %s, %u lanes, MTU %u\n",
-		pattern_name(options), options->in_place ? " in place" : "", run->ranks,
-		run->ranks == 1 ? "" : "s", run->transport, run->tree, run->lanes, run->mtu);
+	fprintf(report->out, "# %s%s%s on %u rank%s", options->uneven ? "uneven " : "",
+		workload->pattern->name, options->in_place ? " in place" : "", workload->ranks,
+		workload->ranks == 1 ? "" : "s");
+	if (workload->pattern->rooted)
+		fprintf(report->out, " with root %" PRIu64, options->root);
+	if (run->topology)
+		fprintf(report->out, " of %s, simulated",
+			json_string_value(json_object_get(report->document, "topology")));
+	else
+		fprintf(report->out, " over %s", run->transport);
+	fprintf(report->out, ": algo %s, ", report->algo);
+	if (strcmp(report->algo, "switch") == 0)
+		fprintf(report->out, "tree %s, %u lanes, ", run->tree, run->lanes);
+	fprintf(report->out, "MTU %u\n", run->mtu);
+}
+
+static void print_heading(const struct perf_report *report, const struct report_run *run)
+{
+	const struct perf_options *options = report->workload->options;
+
+	print_title(report, run);
 	fprintf(report->out, "# iterations: %" PRIu64 " timed, after %" PRIu64 " to warm up\n#\n",
 		options->iterations, options->warmups);
 	fprintf(report->out, HEADING, "size", "count", "type", "redop", "time", "p99", "algbw",
@@ -28,43 +62,74 @@ static void print_heading(const struct report *report, const struct report_run *
 	fflush(report->out);
 }
 
-void report_begin(struct report *report, const struct perf_options *options,
+static json_t *partners_json(const struct workload *workload)
+{
+	json_t *partners = workload->partners ? json_array() : NULL;
+
+	for (uint32_t rank = 0; partners && rank < workload->ranks; rank++)
+		json_array_append_new(partners, json_integer(workload->partners[rank]));
+	return partners;
+}
+
+void report_begin(struct perf_report *report, const struct workload *workload,
 		  const struct report_run *run, FILE *out)
 {
-	*report = (struct report){.options = options, .out = out, .ranks = run->ranks};
-	report->document = json_pack("{ss ss si ss* si si sI sb s[]}", "pattern",
-				     pattern_name(options), "tree", run->tree, "ranks", run->ranks,
-				     "transport", run->transport, "lanes", run->lanes, "mtu",
-				     run->mtu, "iterations", (json_int_t)options->iterations,
-				     "in_place", options->in_place, "results");
+	const struct perf_options *options = workload->options;
+
+	*report = (struct perf_report){
+		.workload = workload, .out = out, .algo = run->ring ? "ring" : "switch"};
+	if (workload->pattern->kind == WIRE_ALLTOALL)
+		report->algo = "direct";
+	/* clang-format off */
+	report->document = json_pack("{ss so* ss si so* so* ss* si si sI sb s[]}",
+		"pattern", workload->pattern->name,
+		"topology", run->topology ? json_shown(run->topology) : NULL,
+		"tree", run->tree,
+		"ranks", workload->ranks,
+		"root", workload->pattern->rooted ? json_integer(options->root) : NULL,
+		"partners", partners_json(workload),
+		"transport", run->transport,
+		"lanes", run->lanes,
+		"mtu", run->mtu,
+		"iterations", (json_int_t)options->iterations,
+		"in_place", options->in_place,
+		"results");
+	/* clang-format on */
 	if (!options->json && run->transport)
 		print_heading(report, run);
 }
 
-static json_t *row_json(const struct report *report, const struct report_row *row)
+static size_t events_known(const json_t *drops)
 {
-	bool barrier = report->options->pattern == PERF_BARRIER;
-	json_int_t count = perf_case_count(&row->what);
-	json_int_t bytes = count * element_size(row->what.type);
-	double algbw = row->time_us > 0 ? bytes / row->time_us / 1e3 : 0;
-	/* nccl-tests' factor: what each link would have to carry if this were a ring. */
-	double busbw = algbw * 2 * (report->ranks - 1) / report->ranks;
+	return drops ? REPORT_EVENT_COUNT : REPORT_ECN_MARKS;
+}
 
+static json_t *row_json(const struct perf_report *report, const struct report_row *row)
+{
+	const struct workload *workload = report->workload;
+	enum perf_pattern pattern = workload->options->pattern;
+	json_int_t bytes = workload_bytes(workload);
+	double algbw = row->time_us > 0 ? bytes / row->time_us / 1e3 : 0;
 	/* clang-format off */
-	return json_pack("{sI sI ss ss ss sf sf sf sf sI sI sI}",
-			 "bytes", bytes,
-			 "count", count,
-			 "type", barrier ? "none" : element_type_name(row->what.type),
-			 "op", barrier ? "none" : element_op_name(row->what.op),
-			 "algo", "switch",
-			 "time_us", row->time_us,
-			 "p99_us", row->p99_us,
-			 "algbw_gbytes_per_s", algbw,
-			 "busbw_gbytes_per_s", busbw,
-			 "wrong", (json_int_t)row->wrong,
-			 "tx_bytes_per_host", (json_int_t)row->tx_bytes_per_host,
-			 "retransmissions", (json_int_t)row->retransmissions);
+	json_t *value = json_pack("{sI sI ss ss ss sf sf sf sf sI sI}",
+		"bytes", bytes,
+		"count", (json_int_t)workload->count,
+		"type", pattern == PERF_BARRIER ? "none" : element_type_name(workload->type),
+		"op", workload->pattern->reduces ? element_op_name(workload->op) : "none",
+		"algo", report->algo,
+		"time_us", row->time_us,
+		"p99_us", row->p99_us,
+		"algbw_gbytes_per_s", algbw,
+		"busbw_gbytes_per_s", algbw * pattern_bus_factor(pattern, workload->ranks),
+		"wrong", (json_int_t)row->wrong,
+		"tx_bytes_per_host", (json_int_t)row->tx_bytes_per_host);
 	/* clang-format on */
+
+	for (size_t i = 0; i < events_known(row->drops); i++)
+		json_object_set_new(value, event_names[i].key, json_integer(row->events[i]));
+	if (row->drops)
+		json_object_set_new(value, "drops", row->drops);
+	return value;
 }
 
 static double number(const json_t *row, const char *key)
@@ -77,12 +142,30 @@ static const char *text(const json_t *row, const char *key)
 	return json_string_value(json_object_get(row, key));
 }
 
-void report_add(struct report *report, const struct report_row *row)
+static void add_to_totals(struct perf_report *report, const struct report_row *row)
 {
-	json_t *value = row_json(report, row);
+	const char *reason;
+	json_t *count;
 
 	report->wrong += row->wrong;
-	if (report->options->json) {
+	for (size_t i = 0; i < REPORT_EVENT_COUNT; i++)
+		report->events[i] += row->events[i];
+	if (row->drops && !report->drops)
+		report->drops = json_object();
+	json_object_foreach(row->drops, reason, count)
+		json_object_set_new(
+			report->drops, reason,
+			json_integer(json_integer_value(count) +
+				     json_integer_value(json_object_get(report->drops, reason))));
+}
+
+void report_add(struct perf_report *report, const struct report_row *row)
+{
+	json_t *value;
+
+	add_to_totals(report, row);
+	value = row_json(report, row);
+	if (report->workload->options->json) {
 		json_array_append_new(json_object_get(report->document, "results"), value);
 		return;
 	}
@@ -95,23 +178,38 @@ void report_add(struct report *report, const struct report_row *row)
 	json_decref(value);
 }
 
-void report_end(struct report *report, const char *failure)
+static void print_footer(const struct perf_report *report)
 {
-	if (failure) {
-		struct error shown;
+	const char *reason, *separator = "# drops: ";
+	json_t *count;
 
-		error_format(&shown, "%s", failure);
-		text_sanitize(shown.text); /* it may hold a file's name, which need not be UTF-8 */
-		json_object_set_new(report->document, "error", json_string(shown.text));
+	for (size_t i = 0; i < events_known(report->drops); i++)
+		fprintf(report->out, "%s%s %" PRIu64, i ? ", " : "#\n# ", event_names[i].label,
+			report->events[i]);
+	fputc('\n', report->out);
+	json_object_foreach(report->drops, reason, count) {
+		fprintf(report->out, "%s%s %" JSON_INTEGER_FORMAT, separator, reason,
+			json_integer_value(count));
+		separator = ", ";
 	}
-	if (report->options->json) {
+	if (report->drops)
+		fputs(json_object_size(report->drops) ? "\n" : "# drops: none\n", report->out);
+	fprintf(report->out, "# wrong elements: %" PRIu64 " %s\n", report->wrong,
+		report->wrong ? "FAILED" : "OK");
+}
+
+void report_end(struct perf_report *report, const char *failure)
+{
+	if (failure)
+		json_object_set_new(report->document, "error", json_shown(failure));
+	if (report->workload->options->json) {
 		json_dumpf(report->document, report->out, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
 		fputc('\n', report->out);
 	} else if (!failure) {
-		fprintf(report->out, "# wrong elements: %" PRIu64 " %s\n", report->wrong,
-			report->wrong ? "FAILED" : "OK");
+		print_footer(report);
 	}
 	json_decref(report->document);
+	json_decref(report->drops);
 }
 
 static int by_time(const void *a, const void *b)

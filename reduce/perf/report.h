@@ -7,36 +7,50 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "reduce/perf/options.h"
+#include "reduce/perf/workload.h"
 
 /* What all rows share. */
 struct report_run {
 	const char *tree;
 	const char *transport; /* NULL if the tree could not be joined */
-	uint32_t ranks, lanes, mtu;
+	const char *topology;  /* NULL unless simulated */
+	uint32_t lanes, mtu;
+	bool ring;
+};
+
+/* What explains a time. Each is a sum over all ranks and timed iterations. */
+enum report_event {
+	REPORT_RETRANSMISSIONS,
+	REPORT_TIMEOUTS,
+	REPORT_TRIMS,
+	REPORT_ECN_MARKS, /* known only to those who see the fabric */
+	REPORT_EVENT_COUNT,
 };
 
 struct report_row {
-	struct perf_case what;
 	double time_us, p99_us;
 	uint64_t wrong;             /* elements, of all ranks and iterations */
 	uint64_t tx_bytes_per_host; /* of one iteration, on the rank that sent most */
-	uint64_t retransmissions;   /* of all ranks and timed iterations */
+	uint64_t events[REPORT_EVENT_COUNT];
+	json_t *drops; /* counts by reason, or NULL if the fabric is not seen; the report takes it
+			*/
 };
 
-struct report {
-	const struct perf_options *options;
+struct perf_report {
+	const struct workload *workload;
 	FILE *out;
-	uint32_t ranks;
+	const char *algo;
 	json_t *document;
-	uint64_t wrong;
+	uint64_t wrong, events[REPORT_EVENT_COUNT];
+	json_t *drops;
 };
 
-void report_begin(struct report *report, const struct perf_options *options,
+void report_begin(struct perf_report *report, const struct workload *workload,
 		  const struct report_run *run, FILE *out);
-void report_add(struct report *report, const struct report_row *row);
+/* A row for the workload's present case. */
+void report_add(struct perf_report *report, const struct report_row *row);
 /* `failure` is why the run stopped early, or NULL. Frees what the report holds. */
-void report_end(struct report *report, const char *failure);
+void report_end(struct perf_report *report, const char *failure);
 
 /* Sets the row's times from those of one or more iterations, which it sorts. */
 void report_set_times(struct report_row *row, int64_t *times_ns, size_t count);

@@ -9,8 +9,8 @@
 
 /*
  * Inputs and results are `unit` times a whole number from -`span` to `span`. The type holds twice
- * that exactly, and the accumulator holds the sum of any 4,096 inputs. E4M3's unit keeps an average
- * of that many from vanishing.
+ * that exactly, which is the most that neighbours on a ring add up to, and the accumulator holds
+ * the sum of any 4,096 inputs. E4M3's unit keeps an average of that many from vanishing.
  */
 static const struct type_facts {
 	int64_t span, unit;
@@ -143,6 +143,16 @@ void tensor_read(const struct tensor *tensor, uint64_t iteration, uint64_t offse
 	}
 }
 
+uint64_t elements_differing(const uint8_t *a, const uint8_t *b, size_t length, size_t element_bytes)
+{
+	uint64_t count = 0;
+
+	if (memcmp(a, b, length) != 0)
+		for (size_t at = 0; at < length; at += element_bytes)
+			count += memcmp(a + at, b + at, element_bytes) != 0;
+	return count;
+}
+
 uint64_t tensor_compare(const struct tensor *tensor, uint64_t iteration, uint64_t offset,
 			const void *data, size_t length)
 {
@@ -151,11 +161,9 @@ uint64_t tensor_compare(const struct tensor *tensor, uint64_t iteration, uint64_
 	for (size_t done = 0; done < length;) {
 		size_t bytes = length - done;
 		const uint8_t *piece = piece_at(tensor, iteration, offset + done, &bytes);
-		const uint8_t *found = (const uint8_t *)data + done;
 
-		if (memcmp(found, piece, bytes) != 0)
-			for (size_t at = 0; at < bytes; at += tensor->element_bytes)
-				wrong += memcmp(found + at, piece + at, tensor->element_bytes) != 0;
+		wrong += elements_differing((const uint8_t *)data + done, piece, bytes,
+					    tensor->element_bytes);
 		done += bytes;
 	}
 	return wrong;

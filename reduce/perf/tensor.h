@@ -1,11 +1,12 @@
 /*
- * Test tensors: each rank's input, and the result that an all-reduce of them must give. Any part
+ * Test tensors: each rank's input, and the result that a reduction of them must give. Any part
  * can be made or checked by its byte offset, so nobody has to hold a whole one.
  *
  * A tensor repeats with a prime period, which no chunk or window divides, and starts at another
  * place in it in every iteration. Its values are whole numbers whose sums are exact in the element
- * type. Expected results are therefore plain integer arithmetic that owes nothing to the fold
- * kernels, and in FP8 too a sum that lacks a rank, or has one twice, is wrong in every element.
+ * type, also at each hop of a ring. Expected results are therefore the same for any tree or ring:
+ * plain integer arithmetic that owes nothing to the fold kernels, and in FP8 too a sum that lacks a
+ * rank, or has one twice, is wrong in every element.
  *
  * The caller owns the struct, which is constant once made. Any thread.
  */
@@ -37,3 +38,6 @@ void tensor_read(const struct tensor *tensor, uint64_t iteration, uint64_t offse
 /* Returns how many elements of `data` differ from the tensor's. */
 uint64_t tensor_compare(const struct tensor *tensor, uint64_t iteration, uint64_t offset,
 			const void *data, size_t length);
+
+uint64_t elements_differing(const uint8_t *a, const uint8_t *b, size_t length,
+			    size_t element_bytes);

@@ -1,4 +1,8 @@
+sim_needs = [perf_dep, virtual_dep]
 sim_dep = declare_dependency(
-  dependencies: virtual_dep,
-  link_with: static_library('sim', files('command.c'), dependencies: virtual_dep),
+  dependencies: sim_needs,
+  link_with: static_library('sim',
+    files('arguments.c', 'changes.c', 'command.c', 'job.c', 'player.c', 'tally.c'),
+    dependencies: sim_needs,
+  ),
 )

@@ -91,12 +91,12 @@ def test_two_runs_at_once(lab):
 
 
 def test_a_wrong_result_is_counted_and_fails(lab):
-    """Rank 1 gives zeros where rank 0 expects test data, and matches its calls by hand."""
+    """Ranks of different seeds give other data than their neighbour expects."""
     job = Job(lab, size=2)
-    arguments = shlex.split("allreduce -b 4000 -e 4000 -n 1 -w 0 -d i32 --tree zeros --json")
-    honest = job.start(0, *perf(*arguments))
-    finish(job.start(1, program("library"), "zeros-for-perf"))
-    result = finish(honest, status=1)
+    arguments = shlex.split("allreduce -b 4000 -e 4000 -n 1 -w 0 -d i64 --json")
+    first, second = (job.start(rank, *perf(*arguments, "--seed", rank)) for rank in range(2))
+    finish(second, status=1)
+    result = finish(first, status=1)
     assert json.loads(result.stdout)["results"][0]["wrong"] == 1000
     assert "1000 results were wrong" in result.stderr
 
@@ -195,7 +195,7 @@ def test_usage_outside_a_lab():
     command = Sumwire({}, perf())
     assert "--minbytes" in command("--help").stdout
     assert "sumwire lab run" in command.fails("allreduce", status=2)
-    assert "has allreduce and barrier" in command.fails("alltoall", status=2)
+    assert "no pattern" in command.fails("gather", status=2)
     place = {"RANK": "0", "WORLD_SIZE": "1"}
     assert "SUMWIRE_VHOST" in command.fails("allreduce", env=place)
     assert "RANK: " in command.fails("allreduce", status=2, env={**place, "RANK": "1"})

@@ -20,7 +20,8 @@ static bool parse(const char *line, struct perf_options *options)
 	snprintf(words, sizeof(words), "sumwire-perf %s", line);
 	while ((argv[argc] = strtok_r(rest, " ", &rest)))
 		argc++;
-	return perf_options_parse(options, argc, argv, &err);
+	return perf_options_parse(options, &(struct perf_program){.iterations = 20, .warmups = 5},
+				  argc, argv, &err);
 }
 
 static void expect_sizes(const char *line, const char *expected)
@@ -64,6 +65,7 @@ static void sizes(void **state UNUSED)
 	expect_sizes("allreduce -b 128M", "134217728");
 	expect_sizes("allreduce -e 4", "4");
 	expect_sizes("allreduce -b 8 -e 16 -o all", "8 16 8 16 8 16 8 16");
+	expect_sizes("All_Gather -b 8 -e 16 -o all", "8 16");
 	expect_sizes("barrier -d all", "0");
 }
 
@@ -87,8 +89,11 @@ static void wrong_usage_is_named(void **state UNUSED)
 {
 	static const char *const cases[][2] = {
 		{"", "name a pattern"},
-		{"alltoall", "this release has allreduce and barrier"},
-		{"allreduce --algo ring", "this release has allreduce and barrier"},
+		{"gather", "no pattern \"gather\""},
+		{"allreduce --algo tree", "neither switch nor ring"},
+		{"allreduce --uneven", "for alltoall"},
+		{"incast --in-place", "two buffers"},
+		{"reduce -r 4096", "-r: "},
 		{"allreduce barrier", "unexpected argument \"barrier\""},
 		{"allreduce -- x", "unexpected argument \"x\""},
 		{"allreduce --json --frob", "unknown option --frob"},
@@ -106,7 +111,8 @@ static void wrong_usage_is_named(void **state UNUSED)
 		{"allreduce --output x", "needs --input"},
 		{"allreduce --input x -d all", "one type"},
 		{"allreduce --input x -b 8", "size from the file"},
-		{"barrier --input x", "for allreduce"},
+		{"barrier --input x", "takes no --input"},
+		{"alltoall --uneven --input x", "takes no --input"},
 	};
 	struct perf_options options;
 

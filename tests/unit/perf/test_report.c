@@ -9,22 +9,28 @@
 
 #include "reduce/perf/report.h"
 
-static char *render(bool json, uint64_t wrong, const char *failure)
+static char *render(enum perf_pattern pattern, bool json, uint64_t wrong, const char *failure)
 {
-	struct perf_options options = {.iterations = 20, .json = json};
-	struct report_run run = {"t", "vhost", .ranks = 8, .lanes = 64, .mtu = 9000};
-	struct report_row row = {
-		{ELEMENT_BF16, ELEMENT_MAX, 1000001}, .time_us = 500, .p99_us = 750, .wrong = wrong,
-		.tx_bytes_per_host = 1010000,
-	};
-	struct report report;
+	struct perf_options options = {.pattern = pattern, .iterations = 20, .json = json};
+	struct report_run run = {"t", "vhost", .lanes = 64, .mtu = 9000};
+	struct report_row row = {.time_us = 500,
+				 .p99_us = 750,
+				 .wrong = wrong,
+				 .tx_bytes_per_host = 1010000,
+				 .events = {7, 1, 2}};
+	struct workload workload;
+	struct error err;
+	struct perf_report report;
 	char *text;
 	size_t length;
 	FILE *out = open_memstream(&text, &length);
 
-	report_begin(&report, &options, &run, out);
+	assert_true(workload_init(&workload, &options, 8, &err));
+	workload_set_case(&workload, &(struct perf_case){ELEMENT_BF16, ELEMENT_MAX, 1000001});
+	report_begin(&report, &workload, &run, out);
 	report_add(&report, &row);
 	report_end(&report, failure);
+	workload_free(&workload);
 	fclose(out);
 	return text;
 }
@@ -32,17 +38,50 @@ static char *render(bool json, uint64_t wrong, const char *failure)
 /* A megabyte in half a millisecond is 2 GB/s, and 2 (8 - 1) / 8 of that is 3.5. */
 static void table(void **state UNUSED)
 {
-	char *text = render(false, 3, NULL);
+	char *text = render(PERF_ALLREDUCE, false, 3, NULL);
 
 	assert_non_null(strstr(text, "     1000000       500000   bf16    max       500.0       "
 				     "750.0    2.000    3.500       3\n"));
+	assert_non_null(strstr(text, "retransmissions 7, timeouts 1, trims 2\n"));
 	assert_non_null(strstr(text, "3 FAILED"));
 	free(text);
 }
 
+/* By nccl-tests' GetCollByteCount and GetBw: an eighth of the size is cut to a multiple of 16
+ * bytes. */
+static void sizes_and_bandwidths(void **state UNUSED)
+{
+	static const struct {
+		enum perf_pattern pattern;
+		const char *algo, *sizes, *rates;
+	} cases[] = {
+		{PERF_REDUCE, "algo switch", "1000000       500000   bf16    max",
+		 "2.000    2.000"},
+		{PERF_BROADCAST, "algo switch", "1000000       500000   bf16   none",
+		 "2.000    2.000"},
+		{PERF_REDUCE_SCATTER, "algo switch", "999936        62496   bf16    max",
+		 "2.000    1.750"},
+		{PERF_ALLGATHER, "algo switch", "999936        62496   bf16   none",
+		 "2.000    1.750"},
+		{PERF_ALLTOALL, "algo direct", "999936        62496   bf16   none",
+		 "2.000    1.750"},
+		{PERF_PERMUTATION, "algo direct", "1000000       500000", "2.000    2.000"},
+		{PERF_INCAST, "algo direct", "1000000       500000", "2.000   14.000"},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		char *text = render(cases[i].pattern, false, 0, NULL);
+
+		if (!strstr(text, cases[i].algo) || !strstr(text, cases[i].sizes) ||
+		    !strstr(text, cases[i].rates))
+			fail_msg("%s", text);
+		free(text);
+	}
+}
+
 static void json_keeps_rows_and_cause(void **state UNUSED)
 {
-	char *text = render(true, 0, "cannot read \"in\xff\"");
+	char *text = render(PERF_ALLREDUCE, true, 0, "cannot read \"in\xff\"");
 	json_t *document = json_loads(text, 0, NULL);
 	const char *type, *op, *algo, *cause;
 	int bytes, wrong, tx_bytes;
@@ -81,6 +120,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(table),
+		cmocka_unit_test(sizes_and_bandwidths),
 		cmocka_unit_test(json_keeps_rows_and_cause),
 		cmocka_unit_test(mean_and_percentile),
 	};

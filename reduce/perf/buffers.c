@@ -1,0 +1,133 @@
+#include "reduce/perf/buffers.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/units.h"
+
+/* In no type is this byte, repeated, a number that a test tensor holds. */
+#define UNWRITTEN 0x7f
+
+enum {
+	SEND_COUNTS,
+	SEND_OFFSETS,
+	RECEIVE_COUNTS,
+	RECEIVE_OFFSETS,
+	PART_ARRAYS,
+};
+
+static bool fits(uint64_t bytes)
+{
+	return bytes < (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
+}
+
+static bool refuse(uint64_t bytes, struct error *err)
+{
+	return error_set(err,
+			 "not enough memory for tensors of %s; use a smaller size or --in-place",
+			 units_size(bytes).text);
+}
+
+bool buffers_check_memory(const struct perf_options *options, struct error *err)
+{
+	return options->pattern == PERF_BARRIER || options->input || fits(options->max_bytes) ||
+	       refuse(options->max_bytes, err);
+}
+
+/* In place, the smaller of the two is this rank's part of the larger. */
+static bool place_buffers(struct buffers *buffers, struct error *err)
+{
+	const struct share *share = &buffers->share;
+	const struct workload *workload = share->workload;
+	bool in_place = workload->options->in_place;
+	uint64_t larger = MAX(share->input_bytes, share->output_bytes);
+	uint64_t output_at = in_place ? 0 : roundup(share->input_bytes, 64);
+	uint64_t bytes = in_place ? larger : output_at + share->output_bytes;
+
+	free(buffers->memory);
+	buffers->memory = fits(bytes) ? malloc(bytes + 1) : NULL;
+	if (!buffers->memory)
+		return refuse(larger, err);
+	memset(buffers->memory, UNWRITTEN, bytes);
+	buffers->input = buffers->memory;
+	buffers->output = buffers->memory + output_at;
+	if (in_place && workload->pattern->kind == WIRE_ALLGATHER)
+		buffers->input += share->rank * share->input_bytes;
+	if (in_place && workload->pattern->kind == WIRE_REDUCE_SCATTER)
+		buffers->output += share->rank * share->output_bytes;
+	return true;
+}
+
+static uint64_t *part_array(const struct buffers *buffers, size_t which)
+{
+	return buffers->parts + which * buffers->share.workload->ranks;
+}
+
+static bool list_parts(struct buffers *buffers, struct error *err)
+{
+	const struct workload *workload = buffers->share.workload;
+	size_t element_bytes = element_size(workload->type);
+
+	if (!buffers->parts &&
+	    !(buffers->parts = calloc(workload->ranks, PART_ARRAYS * sizeof(*buffers->parts))))
+		return error_set(err, "out of memory");
+	for (uint32_t peer = 0; peer < workload->ranks; peer++) {
+		const struct exchange *exchange = &buffers->share.exchanges[peer];
+
+		part_array(buffers, SEND_COUNTS)[peer] = exchange->send_bytes / element_bytes;
+		part_array(buffers, SEND_OFFSETS)[peer] = exchange->send_offset / element_bytes;
+		part_array(buffers, RECEIVE_COUNTS)[peer] = exchange->receive_bytes / element_bytes;
+		part_array(buffers, RECEIVE_OFFSETS)[peer] =
+			exchange->receive_offset / element_bytes;
+	}
+	return true;
+}
+
+bool buffers_prepare(struct buffers *buffers, const struct workload *workload, uint32_t rank,
+		     struct error *err)
+{
+	bool equal_parts = workload->pattern->in_parts && !workload->options->uneven;
+
+	return share_update(&buffers->share, workload, rank, err) && place_buffers(buffers, err) &&
+	       (!buffers->share.exchanges || equal_parts || list_parts(buffers, err));
+}
+
+void buffers_free(struct buffers *buffers)
+{
+	share_free(&buffers->share);
+	free(buffers->memory);
+	free(buffers->parts);
+}
+
+enum sumwire_result buffers_call(const struct buffers *buffers, struct sumwire_comm *comm)
+{
+	const struct workload *workload = buffers->share.workload;
+	enum sumwire_type type = (enum sumwire_type)workload->type;
+	enum sumwire_op op = (enum sumwire_op)workload->op;
+	uint64_t count = workload->count;
+	int root = workload->options->root;
+
+	if (buffers->parts)
+		return sumwire_alltoallv(comm, buffers->input, part_array(buffers, SEND_COUNTS),
+					 part_array(buffers, SEND_OFFSETS), buffers->output,
+					 part_array(buffers, RECEIVE_COUNTS),
+					 part_array(buffers, RECEIVE_OFFSETS), type);
+	switch (workload->pattern->kind) {
+	case WIRE_ALLREDUCE:
+		return sumwire_allreduce(comm, buffers->input, buffers->output, count, type, op);
+	case WIRE_REDUCE:
+		return sumwire_reduce(comm, buffers->input, buffers->output, count, type, op, root);
+	case WIRE_BROADCAST:
+		return sumwire_broadcast(comm, buffers->input, buffers->output, count, type, root);
+	case WIRE_REDUCE_SCATTER:
+		return sumwire_reduce_scatter(comm, buffers->input, buffers->output, count, type,
+					      op);
+	case WIRE_ALLGATHER:
+		return sumwire_allgather(comm, buffers->input, buffers->output, count, type);
+	case WIRE_ALLTOALL:
+		return sumwire_alltoall(comm, buffers->input, buffers->output, count, type);
+	default:
+		return sumwire_barrier(comm);
+	}
+}

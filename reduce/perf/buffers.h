@@ -1,0 +1,24 @@
+/* One rank's buffers for a case, and its call of libsumwire on them. The caller owns the struct,
+ * which starts zeroed. One thread. */
+#pragma once
+
+#include <sumwire.h>
+
+#include "reduce/perf/share.h"
+
+struct buffers {
+	struct share share;
+	uint8_t *input, *output; /* within `memory`; in place, one holds the other */
+	uint8_t *memory;
+	uint64_t *parts; /* sumwire_alltoallv's four arrays, end to end */
+};
+
+/* Refuses a run whose largest case could never fit, before the smaller ones take their time. */
+bool buffers_check_memory(const struct perf_options *options, struct error *err);
+
+/* Follows the workload to its present case. */
+bool buffers_prepare(struct buffers *buffers, const struct workload *workload, uint32_t rank,
+		     struct error *err);
+void buffers_free(struct buffers *buffers);
+
+enum sumwire_result buffers_call(const struct buffers *buffers, struct sumwire_comm *comm);

@@ -1,0 +1,179 @@
+#include "reduce/perf/share.h"
+
+#include <stdlib.h>
+
+#include "base/rng.h"
+#include "reduce/perf/file.h"
+#include "reduce/perf/noise.h"
+
+#define EVERYBODY UINT32_MAX
+
+static void lay_out_exchanges(struct share *share)
+{
+	const struct workload *workload = share->workload;
+
+	share->input_bytes = share->output_bytes = 0;
+	for (uint32_t peer = 0; peer < workload->ranks; peer++) {
+		struct exchange *exchange = &share->exchanges[peer];
+
+		*exchange = (struct exchange){
+			.send_offset = share->input_bytes,
+			.send_bytes = workload_part_bytes(workload, share->rank, peer),
+			.receive_offset = share->output_bytes,
+			.receive_bytes = workload_part_bytes(workload, peer, share->rank),
+		};
+		share->input_bytes += exchange->send_bytes;
+		share->output_bytes += exchange->receive_bytes;
+	}
+	share->own = share->exchanges[share->rank];
+}
+
+static void lay_out_tensors(struct share *share)
+{
+	const struct workload *workload = share->workload;
+	enum wire_kind kind = workload->pattern->kind;
+	uint64_t bytes = workload->count * element_size(workload->type);
+	bool is_root = share->rank == workload->options->root;
+
+	share->input_bytes = share->output_bytes = bytes;
+	share->own = (struct exchange){0};
+	if (kind == WIRE_REDUCE && !is_root) {
+		share->output_bytes = 0;
+	} else if (kind == WIRE_BROADCAST) {
+		share->input_bytes = share->own.send_bytes = share->own.receive_bytes =
+			is_root ? bytes : 0;
+	} else if (kind == WIRE_REDUCE_SCATTER) {
+		share->input_bytes *= workload->ranks;
+	} else if (kind == WIRE_ALLGATHER) {
+		share->output_bytes *= workload->ranks;
+		share->own = (struct exchange){0, bytes, share->rank * bytes, bytes};
+	}
+}
+
+static bool make_input(struct share *share)
+{
+	const struct workload *workload = share->workload;
+
+	if (!share->input && !(share->input = malloc(sizeof(*share->input))))
+		return false;
+	tensor_init_input(share->input,
+			  &(struct tensor_spec){workload->type, workload->op, workload->ranks},
+			  share->rank);
+	share->tensors_made = workload->tensors_made;
+	return true;
+}
+
+bool share_update(struct share *share, const struct workload *workload, uint32_t rank,
+		  struct error *err)
+{
+	share->workload = workload;
+	share->rank = rank;
+	if (workload->pattern->kind != WIRE_ALLTOALL) {
+		lay_out_tensors(share);
+		return share->tensors_made == workload->tensors_made || make_input(share) ||
+		       error_set(err, "no memory for the test data");
+	}
+	if (!share->exchanges &&
+	    !(share->exchanges = calloc(workload->ranks, sizeof(*share->exchanges))))
+		return error_set(err, "no memory for the parts of %u ranks", workload->ranks);
+	lay_out_exchanges(share);
+	return true;
+}
+
+void share_free(struct share *share)
+{
+	free(share->exchanges);
+	free(share->input);
+}
+
+/* A run of bytes that one rank gives to another, or to all. */
+struct piece {
+	uint64_t key, offset; /* in its stream of noise */
+	size_t length;
+};
+
+static uint64_t key_of(const struct share *share, uint32_t from, uint32_t to)
+{
+	return hash_add(hash_add(share->workload->iteration, from), to);
+}
+
+static uint64_t start_of(const struct exchange *exchange, bool sent)
+{
+	return sent ? exchange->send_offset : exchange->receive_offset;
+}
+
+/* The last part that starts at or before `offset`, since those before it are empty or end earlier.
+ */
+static uint32_t find_peer(const struct share *share, bool sent, uint64_t offset)
+{
+	uint32_t low = 0, high = share->workload->ranks;
+
+	while (high - low > 1) {
+		uint32_t middle = (low + high) / 2;
+
+		if (start_of(&share->exchanges[middle], sent) <= offset)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Up to `length` bytes of the input if `sent`, and else of the output. */
+static struct piece piece_at(const struct share *share, bool sent, uint64_t offset, size_t length)
+{
+	/* What a broadcast or an all-gather leaves on every rank is one stream. */
+	if (!share->exchanges)
+		return (struct piece){key_of(share, EVERYBODY, EVERYBODY),
+				      offset + (sent ? share->own.receive_offset : 0), length};
+
+	uint32_t peer = find_peer(share, sent, offset);
+	const struct exchange *part = &share->exchanges[peer];
+	uint64_t within = offset - start_of(part, sent);
+
+	return (struct piece){
+		.key = sent ? key_of(share, share->rank, peer) : key_of(share, peer, share->rank),
+		.offset = within,
+		.length = MIN(length, (sent ? part->send_bytes : part->receive_bytes) - within),
+	};
+}
+
+void share_read(const struct share *share, uint64_t offset, void *to, size_t length)
+{
+	struct piece piece;
+
+	if (share->workload->pattern->reduces) {
+		tensor_read(share->input, share->workload->iteration, offset, to, length);
+		return;
+	}
+	for (size_t done = 0; done < length; done += piece.length) {
+		piece = piece_at(share, true, offset + done, length - done);
+		noise_read(piece.key, piece.offset, (uint8_t *)to + done, piece.length);
+	}
+}
+
+uint64_t share_compare(const struct share *share, uint64_t offset, const void *data, size_t length)
+{
+	const struct workload *workload = share->workload;
+	uint64_t wrong = 0;
+	struct piece piece;
+
+	if (workload->pattern->kind == WIRE_REDUCE_SCATTER)
+		offset += share->rank * share->output_bytes;
+	if (workload->pattern->reduces)
+		return tensor_compare(&workload->result, workload->iteration, offset, data, length);
+	for (size_t done = 0; done < length; done += piece.length) {
+		piece = piece_at(share, false, offset + done, length - done);
+		wrong += noise_compare(piece.key, piece.offset, (const uint8_t *)data + done,
+				       piece.length, element_size(workload->type));
+	}
+	return wrong;
+}
+
+bool share_save(const struct share *share, const void *output, struct error *err)
+{
+	const struct perf_options *options = share->workload->options;
+
+	return (options->pattern == PERF_REDUCE && share->rank != options->root) ||
+	       file_write(options->output, share->rank, output, share->output_bytes, err);
+}

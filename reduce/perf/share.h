@@ -1,0 +1,34 @@
+/*
+ * One rank's share of a workload: the layout of its input and output, the data that it gives and
+ * the data that it must get. Both are made by byte offset, for the workload's present iteration, so
+ * nobody has to hold them. The caller owns the struct, which starts zeroed. One thread at a time.
+ */
+#pragma once
+
+#include "reduce/host/collective.h"
+#include "reduce/perf/workload.h"
+
+struct share {
+	const struct workload *workload;
+	uint32_t rank;
+	uint64_t input_bytes, output_bytes;
+	/* What it gives itself unchanged, which never crosses a link. */
+	struct exchange own;
+	/* Where an all-to-all carries the pattern: one for each rank, end to end. Else NULL. */
+	struct exchange *exchanges;
+	struct tensor *input; /* of a reduction */
+	uint32_t tensors_made;
+};
+
+/* Follows the workload to its present case. */
+bool share_update(struct share *share, const struct workload *workload, uint32_t rank,
+		  struct error *err);
+void share_free(struct share *share);
+
+/* Offsets and lengths are in bytes, hold whole elements, and lie within the input or the output. */
+void share_read(const struct share *share, uint64_t offset, void *to, size_t length);
+/* Returns how many elements of `data` are not what the output must hold there. */
+uint64_t share_compare(const struct share *share, uint64_t offset, const void *data, size_t length);
+
+/* Writes the file of --output, if this rank gets a result. */
+bool share_save(const struct share *share, const void *output, struct error *err);

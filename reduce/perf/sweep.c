@@ -1,0 +1,92 @@
+#include "reduce/perf/sweep.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct sweep {
+	struct workload *workload;
+	struct sweep_driver *driver;
+	struct perf_report *report; /* or NULL */
+	int64_t *times_ns;
+	uint64_t wrong;
+};
+
+static bool measure_case(struct sweep *sweep, struct error *err)
+{
+	const struct perf_options *options = sweep->workload->options;
+	struct sweep_driver *driver = sweep->driver;
+	struct report_row row = {0};
+
+	if (!driver->prepare(driver, err))
+		return false;
+	for (uint64_t i = 0; i < options->warmups + options->iterations; i++) {
+		sweep->workload->iteration++;
+		if (!driver->iterate(driver,
+				     i < options->warmups ? NULL
+							  : &sweep->times_ns[i - options->warmups],
+				     err))
+			return false;
+	}
+	if (!driver->summarize(driver, sweep->times_ns, &row, err))
+		return false;
+	sweep->wrong += row.wrong;
+	report_set_times(&row, sweep->times_ns, options->iterations);
+	if (sweep->report)
+		report_add(sweep->report, &row);
+	return true;
+}
+
+static bool measure_files(struct sweep *sweep, struct error *err)
+{
+	struct sweep_driver *driver = sweep->driver;
+	uint64_t bytes;
+
+	return driver->load(driver, &bytes, err) &&
+	       workload_set_file(sweep->workload, bytes, err) && measure_case(sweep, err) &&
+	       (!sweep->workload->options->output || driver->save(driver, err));
+}
+
+static bool measure_all(struct sweep *sweep, struct error *err)
+{
+	const struct perf_options *options = sweep->workload->options;
+	struct perf_case what = perf_case_first(options);
+
+	sweep->times_ns = calloc(options->iterations, sizeof(*sweep->times_ns));
+	if (!sweep->times_ns)
+		return error_set(err, "no memory for the times of %" PRIu64 " iterations",
+				 options->iterations);
+	if (options->input)
+		return measure_files(sweep, err);
+	do {
+		workload_set_case(sweep->workload, &what);
+		if (!measure_case(sweep, err))
+			return false;
+	} while (perf_case_next(options, &what));
+	return true;
+}
+
+enum sweep_outcome sweep_run(struct workload *workload, struct sweep_driver *driver, FILE *out,
+			     struct error *err)
+{
+	struct perf_report report;
+	struct report_run run = {0};
+	struct sweep sweep = {
+		.workload = workload, .driver = driver, .report = out ? &report : NULL};
+	bool ran = driver->join(driver, &run, err);
+
+	if (out)
+		report_begin(&report, workload, &run, out);
+	ran = ran && measure_all(&sweep, err);
+	free(sweep.times_ns);
+	if (out)
+		report_end(&report, ran ? NULL : err->text);
+	if (!ran)
+		return SWEEP_STOPPED;
+	if (out && (fflush(out) != 0 || ferror(out)))
+		error_format(err, "cannot write the report: %m");
+	else if (sweep.wrong)
+		error_format(err, "%" PRIu64 " results were wrong", sweep.wrong);
+	else
+		return SWEEP_PASSED;
+	return SWEEP_FAILED;
+}

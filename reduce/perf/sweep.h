@@ -1,0 +1,33 @@
+/*
+ * A whole run: every case and iteration of a workload, and the report. A driver makes the calls,
+ * for one rank through libsumwire or for all of them on virtual time. One thread.
+ */
+#pragma once
+
+#include "reduce/perf/report.h"
+
+struct sweep_driver {
+	/* Joins the job and says how it will run. The other calls follow only if this succeeds. */
+	bool (*join)(struct sweep_driver *self, struct report_run *run, struct error *err);
+	/* With --input: reads it, and gives the bytes in a rank's file. */
+	bool (*load)(struct sweep_driver *self, uint64_t *bytes, struct error *err);
+	/* The workload has a new case. */
+	bool (*prepare)(struct sweep_driver *self, struct error *err);
+	/* One checked call. `time_ns` is NULL while warming up. */
+	bool (*iterate)(struct sweep_driver *self, int64_t *time_ns, struct error *err);
+	/* Makes each time the slowest rank's, and fills in all of the row but its times. */
+	bool (*summarize)(struct sweep_driver *self, int64_t *times_ns, struct report_row *row,
+			  struct error *err);
+	/* With --output: writes the last call's result. */
+	bool (*save)(struct sweep_driver *self, struct error *err);
+};
+
+enum sweep_outcome {
+	SWEEP_PASSED,
+	SWEEP_FAILED,  /* every call was made, but a result was wrong or the report was lost */
+	SWEEP_STOPPED, /* other ranks may still be waiting */
+};
+
+/* Reports to `out`, unless that is NULL. `err` says why it did not pass. */
+enum sweep_outcome sweep_run(struct workload *workload, struct sweep_driver *driver, FILE *out,
+			     struct error *err);

@@ -1,0 +1,36 @@
+/*
+ * What all ranks of a run have in common: the pattern, its present case, who sends how much to
+ * whom, and a reduction's result. It follows from the options alone, so every process makes the
+ * same one. The caller owns the struct. One thread at a time.
+ */
+#pragma once
+
+#include "reduce/perf/options.h"
+#include "reduce/perf/tensor.h"
+
+struct workload {
+	const struct perf_options *options;
+	const struct pattern *pattern;
+	uint32_t ranks;
+	uint16_t *partners; /* in a permutation, whom each rank sends to; else NULL */
+
+	enum element_type type;
+	enum element_op op;
+	uint64_t count;     /* as the call is given it: elements of the tensor, or of one part */
+	uint64_t iteration; /* runs on through all cases, so that no two share their data */
+	struct tensor result;
+	uint32_t tensors_made; /* grows when a new type or operator needs new ones */
+};
+
+bool workload_init(struct workload *workload, const struct perf_options *options, uint32_t ranks,
+		   struct error *err);
+void workload_free(struct workload *workload);
+
+void workload_set_case(struct workload *workload, const struct perf_case *what);
+/* The one case of --input, in which a rank gives `bytes`. */
+bool workload_set_file(struct workload *workload, uint64_t bytes, struct error *err);
+
+/* In the patterns that an all-to-all carries. */
+uint64_t workload_part_bytes(const struct workload *workload, uint32_t from, uint32_t to);
+/* The size that the report shows, and divides by the time. */
+uint64_t workload_bytes(const struct workload *workload);

@@ -1,0 +1,139 @@
+#include "switch/sim/changes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+
+#define TEXT_SIZE 512
+#define AT_MAX_NS (UINT64_C(1) << 62)
+
+/* What the text of a change says beyond its settings. */
+struct reading {
+	char text[TEXT_SIZE];
+	const char *link;
+	uint64_t at_ns;
+};
+
+static char *next_item(char **rest)
+{
+	char *item = strsep(rest, ",");
+
+	return item ? item + strspn(item, " ") : NULL;
+}
+
+static bool set_item(struct link_params *params, const char *key, const char *value,
+		     struct error *err)
+{
+	if (value)
+		return link_params_set(params, key, value, err);
+	params->down = strcmp(key, "down") == 0;
+	return params->down || strcmp(key, "up") == 0 ||
+	       error_set(err, "\"%.40s\" is not down, up or a setting such as rate=50G", key);
+}
+
+/* Applies the settings to `params`. */
+static bool read_change(const char *text, struct reading *reading, struct link_params *params,
+			struct error *err)
+{
+	char *rest = reading->text;
+	bool sets = false;
+
+	if (snprintf(reading->text, sizeof(reading->text), "%s", text) >= TEXT_SIZE)
+		return error_set(err, "it is longer than %d characters", TEXT_SIZE - 1);
+	reading->link = next_item(&rest);
+	reading->at_ns = TIME_NEVER;
+	for (char *value; (value = next_item(&rest));) {
+		const char *key = strsep(&value, "=");
+		bool is_time = value && strcmp(key, "at") == 0;
+
+		if (is_time ? !units_parse_duration(value, &reading->at_ns, err)
+			    : !set_item(params, key, value, err))
+			return false;
+		if (is_time && reading->at_ns > AT_MAX_NS)
+			return error_set(err, "at=%.40s is over a century away", value);
+		sets |= !is_time;
+	}
+	return sets || error_set(err, "say what changes, as in leaf1:spine1,rate=50G or "
+				      "leaf1:spine1,down,at=100us");
+}
+
+bool changes_add(struct changes *changes, const char *text, struct error *err)
+{
+	struct change *list;
+	struct reading reading;
+	size_t place = changes->count;
+
+	if (!read_change(text, &reading, &(struct link_params){0}, err))
+		return error_wrap(err, "--link %.100s", text);
+	list = reallocarray(changes->list, changes->count + 1, sizeof(*list));
+	if (!list)
+		return error_set(err, "out of memory");
+	for (; place > 0 && list[place - 1].at_ns > reading.at_ns; place--)
+		list[place] = list[place - 1];
+	list[place] = (struct change){.text = text, .at_ns = reading.at_ns};
+	changes->list = list;
+	changes->count++;
+	return true;
+}
+
+void changes_free(struct changes *changes)
+{
+	free(changes->list);
+}
+
+/* Its text has been read once already, so this cannot fail. */
+static const struct link_params *apply(struct topology *topology, const struct change *change)
+{
+	struct link_params *params = &topology->links[change->link].params;
+	struct reading reading;
+	struct error unused;
+
+	read_change(change->text, &reading, params, &unused);
+	return params;
+}
+
+bool changes_bind(struct changes *changes, struct topology *topology, struct error *err)
+{
+	changes->topology = topology;
+	for (size_t i = 0; i < changes->count; i++) {
+		struct change *change = &changes->list[i];
+		struct reading reading;
+
+		if (!read_change(change->text, &reading, &(struct link_params){0}, err) ||
+		    !topology_find_link(topology, reading.link, &change->link, err))
+			return error_wrap(err, "--link");
+		if (change->at_ns == TIME_NEVER)
+			apply(topology, change);
+	}
+	return true;
+}
+
+void changes_start_clock(struct changes *changes, uint64_t now_ns)
+{
+	if (!changes->origin_ns)
+		changes->origin_ns = now_ns;
+}
+
+const struct change *changes_pending(const struct changes *changes)
+{
+	if (changes->next == changes->count || changes->list[changes->next].at_ns == TIME_NEVER)
+		return NULL;
+	return &changes->list[changes->next];
+}
+
+bool changes_run(struct changes *changes, struct sim *sim, uint64_t end_ns,
+		 bool (*done)(void *context), void *context)
+{
+	const struct change *change;
+
+	while (changes->origin_ns && (change = changes_pending(changes)) &&
+	       changes->origin_ns + change->at_ns <= end_ns) {
+		if (sim_run(sim, changes->origin_ns + change->at_ns, done, context))
+			return true;
+		fabric_set_link(sim_fabric(sim), change->link, apply(changes->topology, change),
+				sim_now_ns(sim));
+		changes->next++;
+	}
+	return sim_run(sim, end_ns, done, context);
+}

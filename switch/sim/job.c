@@ -1,0 +1,280 @@
+#include "switch/sim/job.h"
+
+#include <stdlib.h>
+
+#include "base/rng.h"
+#include "base/units.h"
+#include "reduce/perf/file.h"
+
+#define TIMEOUT_DEFAULT_NS (30 * NS_PER_S)
+#define TIMEOUT_MAX_NS (UINT64_C(1) << 60)
+/* How long after their timeout the members, who know more of the cause, have had their say. */
+#define GRACE_NS (10 * NS_PER_S)
+/* Between iterations, for the last acknowledgements. */
+#define PAUSE_NS (100 * NS_PER_US)
+
+static struct sim_job *job_of(struct sweep_driver *driver)
+{
+	return CONTAINER_OF(driver, struct sim_job, driver);
+}
+
+static uint64_t timeout_ns(const struct sim_job *job)
+{
+	uint64_t given_ns = job->workload->options->timeout_ns;
+
+	return given_ns ? MIN(given_ns, TIMEOUT_MAX_NS) : TIMEOUT_DEFAULT_NS;
+}
+
+static const struct member *member_of(const struct sim_job *job, uint32_t rank)
+{
+	return sim_rank_peek(job->players[rank].rank);
+}
+
+static bool blame(const struct sim_job *job, uint32_t rank, const char *cause, struct error *err)
+{
+	return error_set(err, "rank %u (%s): %s", rank,
+			 job->topology->nodes[job->topology->switch_count + rank].name, cause);
+}
+
+static bool run_for(struct sim_job *job, uint64_t duration_ns, bool (*done)(void *job))
+{
+	return changes_run(job->changes, job->sim, sim_now_ns(job->sim) + duration_ns, done, job);
+}
+
+/* An all-to-all has no use for a tree, so none is asked for. */
+static enum member_algorithm algorithm_of(const struct sim_job *job)
+{
+	const struct workload *workload = job->workload;
+
+	if (workload->options->algo == PERF_ALGO_RING || workload->pattern->kind == WIRE_ALLTOALL)
+		return MEMBER_RING;
+	return job->strict ? MEMBER_SWITCH : MEMBER_SWITCH_OR_RING;
+}
+
+static bool create_ranks(struct sim_job *job, const char *tree, struct error *err)
+{
+	const struct topology *topology = job->topology;
+	const struct perf_options *options = job->workload->options;
+	struct member_config config = {
+		.job = hash_add(hash_text(tree), topology->seed),
+		.size = job->workload->ranks,
+		.mtu = topology->mtu,
+		.lanes = options->lanes,
+		.timeout_ns = timeout_ns(job),
+		.no_saturate = options->no_saturate,
+		.algorithm = algorithm_of(job),
+	};
+
+	name_copy(config.name, tree);
+	for (; config.rank < config.size; config.rank++) {
+		config.nonce = hash_add(config.job, config.rank);
+		job->players[config.rank].rank = sim_rank_create(
+			job->sim, topology->switch_count + config.rank, &config, err);
+		if (!job->players[config.rank].rank)
+			return false;
+	}
+	return true;
+}
+
+/* Or the next has failed. It is asked at every step of time, so it goes on where it left off. */
+static bool all_joined(void *context)
+{
+	struct sim_job *job = context;
+
+	while (job->joined < job->workload->ranks &&
+	       member_state(member_of(job, job->joined)) == MEMBER_READY)
+		job->joined++;
+	return job->joined == job->workload->ranks || member_fault(member_of(job, job->joined));
+}
+
+static bool join(struct sweep_driver *driver, struct report_run *run, struct error *err)
+{
+	struct sim_job *job = job_of(driver);
+	const char *tree = job->workload->options->tree;
+	struct member_stats stats;
+
+	run->tree = tree ? tree : "sim";
+	run->topology = job->topology_name;
+	if (!create_ranks(job, run->tree, err))
+		return false;
+	if (!run_for(job, timeout_ns(job) + GRACE_NS, all_joined))
+		return blame(job, job->joined, "it could not join", err);
+	if (job->joined < job->workload->ranks)
+		return blame(job, job->joined, member_fault_text(member_of(job, job->joined)), err);
+	if (member_fallback_text(member_of(job, 0)))
+		fprintf(stderr, "sumwire sim: falling back to the ring: %s\n",
+			member_fallback_text(member_of(job, 0)));
+	stats = member_stats(member_of(job, 0));
+	run->transport = "virtual";
+	run->lanes = stats.lanes;
+	run->mtu = stats.mtu;
+	run->ring = stats.ring;
+	run_for(job, PAUSE_NS, NULL);
+	return true;
+}
+
+static bool load(struct sweep_driver *driver, uint64_t *bytes, struct error *err)
+{
+	struct sim_job *job = job_of(driver);
+	const struct perf_options *options = job->workload->options;
+	uint32_t first = options->pattern == PERF_BROADCAST ? options->root : 0;
+	uint32_t end = options->pattern == PERF_BROADCAST ? first + 1 : job->workload->ranks;
+
+	for (uint32_t rank = first; rank < end; rank++) {
+		uint64_t length;
+
+		job->players[rank].input =
+			file_read(options->input, rank, options->first_type, &length, err);
+		if (!job->players[rank].input)
+			return false;
+		if (rank > first && length != *bytes)
+			return error_set(err,
+					 "--input: the files differ in length: rank 0 has %" PRIu64
+					 " bytes and rank %u has %" PRIu64,
+					 *bytes, rank, length);
+		*bytes = length;
+	}
+	return true;
+}
+
+static bool prepare(struct sweep_driver *driver, struct error *err)
+{
+	struct sim_job *job = job_of(driver);
+
+	job->wrong = 0;
+	job->timing = false;
+	for (uint32_t rank = 0; rank < job->workload->ranks; rank++) {
+		struct player *player = &job->players[rank];
+
+		if (!share_update(&player->share, job->workload, rank, err) ||
+		    (job->workload->options->input && !player_hold_output(player, err)))
+			return false;
+	}
+	return true;
+}
+
+static struct tally take_tally(const struct sim_job *job)
+{
+	struct tally tally = {0};
+
+	for (uint32_t rank = 0; rank < job->workload->ranks; rank++)
+		tally_add_rank(&tally, job->players[rank].rank);
+	tally_add_nodes(&tally, sim_fabric(job->sim), job->topology->node_count);
+	return tally;
+}
+
+static void start_timing(struct sim_job *job)
+{
+	job->timing = true;
+	job->untimed = take_tally(job);
+	for (uint32_t rank = 0; rank < job->workload->ranks; rank++)
+		job->untimed_tx_bytes[rank] = sim_rank_sent_bytes(job->players[rank].rank);
+	changes_start_clock(job->changes, sim_now_ns(job->sim));
+}
+
+static bool round_is_over(void *context)
+{
+	const struct sim_job *job = context;
+
+	return job->round.unfinished == 0 || job->round.failed;
+}
+
+static bool finish_round(struct sim_job *job, struct error *err)
+{
+	uint64_t progress = 0;
+	uint32_t rank = 0;
+
+	while (!run_for(job, timeout_ns(job) + GRACE_NS, round_is_over)) {
+		uint64_t earlier = progress;
+
+		progress = take_tally(job).progress;
+		if (progress == earlier) {
+			while (!job->players[rank].round)
+				rank++;
+			return blame(job, rank, "its call stands still, and so do all the others",
+				     err);
+		}
+	}
+	if (!job->round.failed)
+		return true;
+	rank = job->round.failed->share.rank;
+	return blame(job, rank, member_fault_text(member_of(job, rank)), err);
+}
+
+static uint64_t count_dissenters(const struct sim_job *job)
+{
+	const struct player *first = job->players;
+	uint64_t count = 0;
+
+	for (uint32_t rank = 1; rank < job->workload->ranks; rank++)
+		count += memcmp(first->output, job->players[rank].output,
+				first->share.output_bytes) != 0;
+	return count;
+}
+
+static bool iterate(struct sweep_driver *driver, int64_t *time_ns, struct error *err)
+{
+	struct sim_job *job = job_of(driver);
+	const struct workload *workload = job->workload;
+	uint64_t start_ns = sim_now_ns(job->sim);
+
+	if (time_ns && !job->timing)
+		start_timing(job);
+	job->round = (struct round){.sim = job->sim, .unfinished = workload->ranks};
+	for (uint32_t rank = 0; rank < workload->ranks; rank++)
+		player_start(&job->players[rank], &job->round);
+	if (!finish_round(job, err))
+		return false;
+	/* A call that delivers nothing, such as a barrier, lasts until its last rank returns. */
+	if (time_ns)
+		*time_ns =
+			(job->round.delivered_ns ? job->round.delivered_ns : sim_now_ns(job->sim)) -
+			start_ns;
+	job->wrong += job->round.wrong;
+	if (workload->options->input && workload->pattern->same_output)
+		job->wrong += count_dissenters(job);
+	run_for(job, PAUSE_NS, NULL);
+	return true;
+}
+
+static bool summarize(struct sweep_driver *driver, int64_t *times_ns UNUSED, struct report_row *row,
+		      struct error *err UNUSED)
+{
+	const struct sim_job *job = job_of(driver);
+	uint64_t iterations = job->workload->options->iterations, most = 0;
+	struct tally tally = take_tally(job);
+
+	for (uint32_t rank = 0; rank < job->workload->ranks; rank++)
+		most = MAX(most, sim_rank_sent_bytes(job->players[rank].rank) -
+					 job->untimed_tx_bytes[rank]);
+	row->tx_bytes_per_host = (most + iterations / 2) / iterations;
+	row->wrong = job->wrong;
+	tally_report(&job->untimed, &tally, row);
+	return true;
+}
+
+static bool save(struct sweep_driver *driver, struct error *err)
+{
+	const struct sim_job *job = job_of(driver);
+
+	for (uint32_t rank = 0; rank < job->workload->ranks; rank++)
+		if (!share_save(&job->players[rank].share, job->players[rank].output, err))
+			return false;
+	return true;
+}
+
+bool sim_job_init(struct sim_job *job, struct error *err)
+{
+	job->driver = (struct sweep_driver){join, load, prepare, iterate, summarize, save};
+	job->players = calloc(job->workload->ranks, sizeof(*job->players));
+	job->untimed_tx_bytes = calloc(job->workload->ranks, sizeof(*job->untimed_tx_bytes));
+	return (job->players && job->untimed_tx_bytes) || error_set(err, "no memory for the ranks");
+}
+
+void sim_job_free(struct sim_job *job)
+{
+	for (uint32_t rank = 0; job->players && rank < job->workload->ranks; rank++)
+		player_free(&job->players[rank]);
+	free(job->players);
+	free(job->untimed_tx_bytes);
+}

@@ -1,0 +1,33 @@
+/*
+ * The driver of a sweep that is a whole job on virtual time, with a rank on every host. The caller
+ * owns the struct, fills its first part and calls sim_job_init. One thread.
+ */
+#pragma once
+
+#include "reduce/perf/sweep.h"
+#include "switch/sim/changes.h"
+#include "switch/sim/player.h"
+#include "switch/sim/tally.h"
+
+struct sim_job {
+	struct sim *sim;
+	const struct topology *topology;
+	const char *topology_name;
+	struct workload *workload;
+	struct changes *changes;
+	bool strict; /* fail rather than fall back to the ring */
+
+	struct sweep_driver driver;
+	struct player *players; /* by rank */
+	uint32_t joined;        /* the ranks below this one have */
+	struct round round;
+	/* Of the present case. */
+	uint64_t wrong;
+	bool timing;
+	struct tally untimed;       /* as they stood when timing began... */
+	uint64_t *untimed_tx_bytes; /* ...and by rank */
+};
+
+bool sim_job_init(struct sim_job *job, struct error *err);
+/* Before its sim is destroyed. */
+void sim_job_free(struct sim_job *job);
