@@ -1,5 +1,6 @@
 subdir('topology')
 subdir('routes')
+subdir('plan')
 subdir('capture')
 subdir('manager')
 subdir('rpc')

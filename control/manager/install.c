@@ -158,7 +158,18 @@ void install_if_ready(struct manager *manager, struct job *job, uint64_t now_ns)
 	}
 	if (!ready)
 		return;
-	if (!make_plan(manager, job, &err) || !merge_positions(job, &err)) {
+	if (job->seats[0].wishes & WIRE_FLAG_RING) {
+		job->plan = (struct plan){.mtu = manager->topology->mtu};
+		for (unsigned rank = 0; rank < job->size; rank++)
+			job->plan.mtu = MIN(job->plan.mtu, job->seats[rank].mtu);
+		job->epoch = spend_attempts(job);
+		job->phase = JOB_RUNNING;
+		directory_publish(manager, job, &err);
+		job_tell_all(manager, job, WIRE_WELCOME);
+		return;
+	}
+	if (!make_plan(manager, job, &err) || !merge_positions(job, &err) ||
+	    !directory_publish(manager, job, &err)) {
 		job_end(manager, job, now_ns, WIRE_FAULT_REFUSED, "%s", err.text);
 		return;
 	}

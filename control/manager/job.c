@@ -122,7 +122,8 @@ static void describe_tree(const struct job *job, struct wire_control *welcome)
 	welcome->ack_delay_ns = job->plan.ack_delay_ns;
 }
 
-void job_tell(struct manager *manager, const struct job *job, uint16_t rank, enum wire_type type)
+static void tell(struct manager *manager, const struct job *job, uint16_t rank, enum wire_type type,
+		 uint16_t first_peer)
 {
 	const struct seat *seat = &job->seats[rank];
 	struct wire_message message = {
@@ -136,12 +137,24 @@ void job_tell(struct manager *manager, const struct job *job, uint16_t rank, enu
 		describe_wait(manager, job, message.control.text);
 	else if (type == WIRE_WELCOME)
 		describe_tree(job, &message.control);
+	else if (type == WIRE_PEERS)
+		directory_describe(job, first_peer, &message.control);
 	else if (type == WIRE_LEASE)
 		describe_lease(job, &message.control);
 	else if (type == WIRE_FAULT)
 		memcpy(message.control.text, job->cause, sizeof(job->cause));
 	job_send(manager, routing_switch_of(&manager->routing, seat->at.node, seat->node),
 		 &seat->at, &message);
+}
+
+void job_tell(struct manager *manager, const struct job *job, uint16_t rank, enum wire_type type)
+{
+	tell(manager, job, rank, type, 0);
+}
+
+void job_tell_peers(struct manager *manager, const struct job *job, uint16_t rank, uint16_t first)
+{
+	tell(manager, job, rank, WIRE_PEERS, first);
 }
 
 void job_tell_all(struct manager *manager, const struct job *job, enum wire_type type)

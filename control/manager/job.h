@@ -8,8 +8,8 @@
 
 #include "base/heap.h"
 #include "control/manager/manager.h"
-#include "control/manager/plan.h"
 #include "control/manager/routing.h"
+#include "control/plan/plan.h"
 
 #define LEASE_NS (5 * NS_PER_S)
 #define JOBS_MAX 1024
@@ -21,12 +21,13 @@ struct seat {
 	bool gone;    /* ...unless they must join again */
 	uint64_t nonce;
 	uint32_t attempt, spent_attempt; /* its highest, and the last that went into a tree */
-	uint64_t finished;               /* once closing: its number of chunks */
+	uint64_t finished;               /* once closing: its number of calls */
 	uint64_t expires_ns;
 	uint32_t node; /* the switch that it last spoke through */
 	struct attachment at;
 	char host[NAME_SIZE];
 	uint16_t mtu, lanes;
+	uint8_t wishes;                   /* the flags of its JOIN */
 	struct wire_positions *positions; /* NULL until it has been in a tree */
 };
 
@@ -49,7 +50,8 @@ struct job {
 	struct seat *seats;
 	uint64_t forget_ns; /* while it has no seats, and once it has ended */
 	struct plan plan;
-	struct wire_positions positions;
+	struct wire_positions positions; /* no lanes on the ring */
+	struct wire_path path;
 	uint64_t epoch;
 	uint32_t buffers; /* charged to the switch; 0 under a reservation */
 	enum wire_fault fault;
@@ -94,6 +96,7 @@ void job_send(struct manager *manager, uint32_t node, const struct attachment *t
 	      const struct wire_message *message);
 /* Sends a rank what it needs to know now: WAIT, WELCOME, LEASE, FAULT or CLOSED. */
 void job_tell(struct manager *manager, const struct job *job, uint16_t rank, enum wire_type type);
+void job_tell_peers(struct manager *manager, const struct job *job, uint16_t rank, uint16_t first);
 void job_tell_all(struct manager *manager, const struct job *job, enum wire_type type);
 
 /* Frees the tree and tells every rank; with WIRE_FAULT_NONE, that all have closed. */
@@ -119,6 +122,12 @@ void install_advance(struct manager *manager, struct job *job, const struct repo
 		     uint64_t now_ns);
 /* Takes the job's tree, if it has one, off the switch. The job is forming again. */
 void install_undo(struct manager *manager, struct job *job);
+
+/* directory.c: where the ranks are. */
+
+/* Once the plan has its MTU. */
+bool directory_publish(struct manager *manager, struct job *job, struct error *err);
+void directory_describe(const struct job *job, uint16_t first, struct wire_control *page);
 
 /* reservation.c */
 

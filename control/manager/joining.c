@@ -99,7 +99,8 @@ static enum wire_fault open_job(const struct request *request, struct job *job, 
 	else if (holder)
 		error_format(err,
 			     "another job is using this name; choose another, or end that job");
-	else if (install_check_room(request->manager, job, join->lanes, err))
+	else if (request->message.flags & WIRE_FLAG_RING ||
+		 install_check_room(request->manager, job, join->lanes, err))
 		return WIRE_FAULT_NONE;
 	return WIRE_FAULT_REFUSED;
 }
@@ -184,6 +185,7 @@ static void handle_join(const struct request *request, struct job *job, struct s
 	if (join->attempt > seat->attempt) {
 		if (!record_attempt(seat, join))
 			return;
+		seat->wishes = request->message.flags;
 		if (job->phase == JOB_RUNNING)
 			job_tell_all(manager, job, WIRE_REJOIN);
 		install_undo(manager, job);
@@ -200,10 +202,14 @@ static void handle_join(const struct request *request, struct job *job, struct s
 
 static void handle_renew(const struct request *request, struct job *job)
 {
-	if (job->phase == JOB_RUNNING && request->message.epoch == job->epoch)
-		job_tell(request->manager, job, request->message.control.rank, WIRE_LEASE);
-	else
+	const struct wire_control *asked = &request->message.control;
+
+	if (job->phase != JOB_RUNNING || request->message.epoch != job->epoch)
 		reply(request, WIRE_REJOIN, 0, WIRE_FAULT_NONE, "");
+	else if (request->message.type == WIRE_LOCATE)
+		job_tell_peers(request->manager, job, asked->rank, asked->first_peer);
+	else
+		job_tell(request->manager, job, asked->rank, WIRE_LEASE);
 }
 
 static void handle_leave(const struct request *request, struct job *job, struct seat *seat)
@@ -236,10 +242,10 @@ static void handle_seated(const struct request *request, struct job *job)
 		reply_ended(request, job);
 	else if (message->type == WIRE_JOIN)
 		handle_join(request, job, seat);
-	else if (message->type == WIRE_RENEW)
-		handle_renew(request, job);
-	else
+	else if (message->type == WIRE_LEAVE)
 		handle_leave(request, job, seat);
+	else
+		handle_renew(request, job);
 	job_schedule(request->manager, job);
 }
 
@@ -249,7 +255,7 @@ static void handle_stranger(const struct request *request, struct job *job)
 	const struct wire_control *control = &request->message.control;
 	bool has_ticket = job && control->ticket == job->ticket;
 
-	if (request->message.type == WIRE_RENEW)
+	if (request->message.type == WIRE_RENEW || request->message.type == WIRE_LOCATE)
 		reply(request, WIRE_REJOIN, 0, WIRE_FAULT_NONE, "");
 	else if (has_ticket && admit(request, job))
 		handle_seated(request, job);
@@ -272,7 +278,7 @@ void joining_receive(struct manager *manager, const struct report *report, uint6
 
 	if (wire_decode(report->datagram.bytes, report->datagram.length, &request.message) !=
 		    WIRE_VALID ||
-	    message->type < WIRE_JOIN || message->type > WIRE_LEAVE)
+	    message->type < WIRE_JOIN || message->type > WIRE_LOCATE)
 		return;
 
 	struct job *job = find_job(&request);

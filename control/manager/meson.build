@@ -1,7 +1,10 @@
 manager_dep = declare_dependency(
-  dependencies: [routes_dep, wire_dep],
+  dependencies: plan_dep,
   link_with: static_library('manager',
-    files('install.c', 'job.c', 'joining.c', 'manager.c', 'plan.c', 'reservation.c', 'routing.c', 'view.c'),
+    files(
+      'directory.c', 'install.c', 'job.c', 'joining.c', 'manager.c', 'reservation.c', 'routing.c',
+      'view.c',
+    ),
     dependencies: [base_dep, jansson],
   ),
 )

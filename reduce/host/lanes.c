@@ -83,35 +83,13 @@ void lanes_submit(struct lanes *lanes, struct collective *collective, uint64_t n
 {
 	if (STAILQ_EMPTY(&lanes->queue))
 		lanes->progress_ns = now_ns;
-	if (collective->kind == WIRE_BARRIER) {
-		collective->type = 0;
-		collective->op = 0;
-		collective->count = 0;
-	}
-	collective->sequence = lanes->sequence++;
+
 	STAILQ_INSERT_TAIL(&lanes->queue, collective, queued);
-	if (lanes->count)
-		number_chunks(lanes, collective);
-}
-
-static void complete_oldest(struct lanes *lanes, enum wire_fault fault)
-{
-	struct collective *collective = STAILQ_FIRST(&lanes->queue);
-
-	STAILQ_REMOVE_HEAD(&lanes->queue, queued);
-	collective->done(collective, fault);
-}
-
-void lanes_fail_all(struct lanes *lanes, enum wire_fault fault)
-{
-	while (!STAILQ_EMPTY(&lanes->queue))
-		complete_oldest(lanes, fault);
+	number_chunks(lanes, collective);
 }
 
 static bool create_lanes(struct lanes *lanes, uint16_t count, uint16_t mtu, struct error *err)
 {
-	struct collective *collective;
-
 	lanes->chunk_bytes = wire_chunk_bytes(mtu);
 	lanes->lane = calloc(count, sizeof(*lanes->lane));
 	lanes->kept_inputs = calloc(count, lanes->chunk_bytes);
@@ -121,8 +99,7 @@ static bool create_lanes(struct lanes *lanes, uint16_t count, uint16_t mtu, stru
 	lanes->mtu = mtu;
 	for (unsigned i = 0; i < count; i++)
 		lanes->lane[i].next = i;
-	STAILQ_FOREACH(collective, &lanes->queue, queued)
-		number_chunks(lanes, collective);
+
 	return true;
 }
 
@@ -349,8 +326,10 @@ void lanes_receive_result(struct lanes *lanes, const struct wire_chunk *result, 
 	lanes->progress_ns = now_ns;
 	lanes->absent_count = 0;
 	while (!STAILQ_EMPTY(&lanes->queue) &&
-	       STAILQ_FIRST(&lanes->queue)->end_chunk <= lanes->floor)
-		complete_oldest(lanes, WIRE_FAULT_NONE);
+	       STAILQ_FIRST(&lanes->queue)->end_chunk <= lanes->floor) {
+		STAILQ_FIRST(&lanes->queue)->finished = true;
+		STAILQ_REMOVE_HEAD(&lanes->queue, queued);
+	}
 }
 
 /* The results that a fence names were sent before it. */

@@ -11,7 +11,6 @@
 struct lanes {
 	struct member_io io;
 	struct collectives queue; /* the calls that are not done, oldest first */
-	uint32_t sequence;
 	bool no_saturate;
 
 	/* Fixed by the first WELCOME; until then `count` is 0 and calls are only queued. */
@@ -48,7 +47,6 @@ bool lanes_resume(struct lanes *lanes, const struct wire_message *welcome, uint6
 void lanes_positions(const struct lanes *lanes, struct wire_positions *positions);
 
 void lanes_submit(struct lanes *lanes, struct collective *collective, uint64_t now_ns);
-void lanes_fail_all(struct lanes *lanes, enum wire_fault fault);
 
 void lanes_receive_result(struct lanes *lanes, const struct wire_chunk *result, uint64_t now_ns);
 void lanes_receive_ack(struct lanes *lanes, const struct wire_message *ack, uint64_t now_ns);

@@ -11,7 +11,12 @@
 struct member {
 	struct session session;
 	struct lanes lanes;
-	uint64_t heard_ns; /* when anything last came from the switch */
+	struct peers *peers;
+	struct collectives calls;     /* those that are not done, oldest first */
+	struct collective *unstarted; /* the first of them that waits for the join */
+	uint32_t sequence;
+	uint64_t called_ns; /* when the oldest call became that, or the job was last formed */
+	uint64_t heard_ns;  /* when anything last came from the switch */
 	bool close_wanted;
 };
 
@@ -48,15 +53,22 @@ struct member *member_create(const struct member_config *config, const struct me
 		error_format(err, "no memory for a member");
 		return NULL;
 	}
-	session_init(&member->session, config, now_ns);
+	STAILQ_INIT(&member->calls);
 	lanes_init(&member->lanes, io, config->no_saturate);
-	return member;
+	if (session_init(&member->session, config, now_ns))
+		return member;
+	error_format(err, "no memory for a member");
+	member_destroy(member);
+	return NULL;
 }
 
 void member_destroy(struct member *member)
 {
-	if (member)
-		lanes_free(&member->lanes);
+	if (!member)
+		return;
+	peers_destroy(member->peers);
+	lanes_free(&member->lanes);
+	session_free(&member->session);
 	free(member);
 }
 
@@ -65,20 +77,108 @@ static bool is_joined(const struct member *member)
 	return member->session.phase == SESSION_JOINED;
 }
 
-static void report_fault(struct member *member)
+static bool uses_lanes(const struct member *member)
 {
+	return is_joined(member) && !member->session.ring;
+}
+
+static bool goes_to_peers(const struct member *member, const struct collective *call)
+{
+	return member->session.ring || call->kind == WIRE_ALLTOALL;
+}
+
+static bool create_peers(struct member *member, uint64_t now_ns)
+{
+	struct session *session = &member->session;
+	const struct peers_config config = {
+		.rank = session->config.rank,
+		.size = session->config.size,
+		.mtu = session->mtu,
+		.no_saturate = session->config.no_saturate,
+		.rate_bps = session->path.rate_bps,
+		.round_trip_ns = session->path.round_trip_ns,
+		.host_pause_ns = session->path.host_pause_ns,
+		.directory = session->directory,
+	};
+	struct error err;
+
+	member->peers = peers_create(&config, &member->lanes.io, &err);
+	if (!member->peers)
+		session_fail(session, now_ns, WIRE_FAULT_LOCAL, "%s", err.text);
+	return member->peers;
+}
+
+/* Whether the peers may be called: they are made when first needed, and a fault stops them. */
+static bool has_peers(const struct member *member)
+{
+	return member->peers && member->session.phase < SESSION_LEAVING;
+}
+
+static bool needs_peers(struct member *member, uint64_t now_ns)
+{
+	if (!member->peers && session_is_ready(&member->session) &&
+	    member->session.phase < SESSION_LEAVING)
+		create_peers(member, now_ns);
+	return has_peers(member);
+}
+
+static void start_calls(struct member *member, uint64_t now_ns)
+{
+	struct collective *call;
+
+	while ((call = member->unstarted) && session_is_ready(&member->session) &&
+	       !member->session.fault) {
+		member->unstarted = STAILQ_NEXT(call, submitted);
+		if (!goes_to_peers(member, call))
+			lanes_submit(&member->lanes, call, now_ns);
+		else if (needs_peers(member, now_ns))
+			peers_submit(member->peers, call, now_ns);
+	}
+}
+
+/* Tells the caller of the calls that are over, in order. After a fault, all are. */
+static void end_calls(struct member *member, uint64_t now_ns)
+{
+	struct collective *call;
+
 	if (member->session.fault)
-		lanes_fail_all(&member->lanes, member->session.fault);
+		member->unstarted = NULL;
+	while ((call = STAILQ_FIRST(&member->calls)) && (call->finished || member->session.fault)) {
+		STAILQ_REMOVE_HEAD(&member->calls, submitted);
+		member->called_ns = now_ns;
+		call->done(call, call->finished ? WIRE_FAULT_NONE : member->session.fault);
+	}
+}
+
+/* Ranks must not seem to disagree on what a call does not use. */
+static void clear_unused(struct collective *call)
+{
+	if (call->kind != WIRE_REDUCE && call->kind != WIRE_BROADCAST)
+		call->root = 0;
+	if (!wire_kind_folds(call->kind))
+		call->op = 0;
+	if (call->kind == WIRE_BARRIER) {
+		call->type = 0;
+		call->count = 0;
+	}
 }
 
 void member_submit(struct member *member, struct collective *collective, uint64_t now_ns)
 {
-	if (member->session.fault)
-		collective->done(collective, member->session.fault);
-	else if (member->close_wanted)
-		collective->done(collective, WIRE_FAULT_LOCAL);
-	else
-		lanes_submit(&member->lanes, collective, now_ns);
+	if (member->session.fault || member->close_wanted) {
+		collective->done(collective,
+				 member->session.fault ? member->session.fault : WIRE_FAULT_LOCAL);
+		return;
+	}
+	clear_unused(collective);
+	collective->sequence = member->sequence++;
+	collective->finished = false;
+	if (STAILQ_EMPTY(&member->calls))
+		member->called_ns = now_ns;
+	STAILQ_INSERT_TAIL(&member->calls, collective, submitted);
+	if (!member->unstarted)
+		member->unstarted = collective;
+	start_calls(member, now_ns);
 }
 
 static void receive_control(struct member *member, const struct wire_message *message,
@@ -89,14 +189,16 @@ static void receive_control(struct member *member, const struct wire_message *me
 
 	if (message->type == WIRE_WELCOME && message->control.mtu > session->config.mtu)
 		return;
-	if (session_receive(session, message, now_ns) &&
-	    !lanes_resume(&member->lanes, message, now_ns, &err))
-		session_fail(session, now_ns, WIRE_FAULT_LOCAL, "%s", err.text);
-	report_fault(member);
+	if (session_receive(session, message, now_ns)) {
+		member->called_ns = now_ns;
+		if (!session->ring && !lanes_resume(&member->lanes, message, now_ns, &err))
+			session_fail(session, now_ns, WIRE_FAULT_LOCAL, "%s", err.text);
+	}
+	start_calls(member, now_ns);
 }
 
-void member_receive(struct member *member, const void *datagram, size_t length,
-		    unsigned marks UNUSED, uint64_t now_ns)
+static void receive_from_switch(struct member *member, const void *datagram, size_t length,
+				uint64_t now_ns)
 {
 	struct wire_message message;
 
@@ -105,12 +207,22 @@ void member_receive(struct member *member, const void *datagram, size_t length,
 	member->heard_ns = now_ns;
 	if (message.type >= WIRE_TICKET)
 		receive_control(member, &message, now_ns);
-	else if (!is_joined(member) || message.epoch != member->session.epoch)
+	else if (!uses_lanes(member) || message.epoch != member->session.epoch)
 		return;
 	else if (message.type == WIRE_DOWN)
 		lanes_receive_result(&member->lanes, &message.chunk, now_ns);
 	else if (message.type == WIRE_ACK)
 		lanes_receive_ack(&member->lanes, &message, now_ns);
+}
+
+void member_receive(struct member *member, const void *datagram, size_t length, unsigned marks,
+		    uint64_t now_ns)
+{
+	if (!wire_is_peer(datagram, length))
+		receive_from_switch(member, datagram, length, now_ns);
+	else if (needs_peers(member, now_ns))
+		peers_receive(member->peers, datagram, length, marks, now_ns);
+	end_calls(member, now_ns);
 }
 
 /* Says where the lowest unfinished chunk is stuck. */
@@ -146,17 +258,28 @@ static void explain_stall(const struct member *member, uint64_t now_ns, struct e
 static uint64_t watch_calls(struct member *member, uint64_t now_ns)
 {
 	struct session *session = &member->session;
-	const struct collective *oldest = STAILQ_FIRST(&member->lanes.queue);
-	uint64_t deadline_ns = member->lanes.progress_ns + session->config.timeout_ns;
+	const struct collective *oldest = STAILQ_FIRST(&member->calls);
 	struct error why;
+	enum wire_fault fault =
+		has_peers(member) ? peers_fault(member->peers, &why) : WIRE_FAULT_NONE;
 
-	if (!oldest || !is_joined(member))
+	if (fault)
+		session_fail(session, now_ns, fault, "%s", why.text);
+	if (!oldest || !is_joined(member) || !session_is_ready(session))
 		return TIME_NEVER;
-	if (oldest->first_chunk >= session->closed_at_chunk) {
+
+	bool is_peers = goes_to_peers(member, oldest);
+	uint64_t moved_ns = is_peers ? peers_progress_ns(member->peers) : member->lanes.progress_ns;
+	uint64_t deadline_ns = MAX(moved_ns, member->called_ns) + session->config.timeout_ns;
+
+	if (oldest->sequence >= session->closed_at_call) {
 		session_fail(session, now_ns, WIRE_FAULT_PEER, "%s closed without making call %u",
 			     session->news, oldest->sequence + 1);
 	} else if (now_ns >= deadline_ns) {
-		explain_stall(member, now_ns, &why);
+		if (is_peers)
+			peers_explain_stall(member->peers, &why);
+		else
+			explain_stall(member, now_ns, &why);
 		session_fail(session, now_ns, WIRE_FAULT_TIMEOUT,
 			     "call %u made no progress for %s: %s", oldest->sequence + 1,
 			     units_duration(session->config.timeout_ns).text, why.text);
@@ -174,46 +297,68 @@ static bool send_control(struct member *member, uint64_t now_ns)
 	if (!datagram)
 		return false;
 	session_compose(&member->session, &message, now_ns);
-	message.control.finished = member->lanes.floor;
-	if (member->lanes.count) {
-		message.control.mtu = member->lanes.mtu;
-		lanes_positions(&member->lanes, &message.control.positions);
-	}
+	message.control.finished = member->sequence;
+	lanes_positions(&member->lanes, &message.control.positions);
 	io->send(io->context, &group, wire_encode(datagram, &message));
 	return true;
+}
+
+/* A call may end with its last packets unacknowledged. This is how long closing waits for that. */
+static uint64_t settle_deadline(const struct member *member)
+{
+	return member->called_ns + member->session.config.timeout_ns;
+}
+
+static void close_if_due(struct member *member, uint64_t now_ns)
+{
+
+	bool settled = !has_peers(member) || peers_are_settled(member->peers) ||
+		       now_ns >= settle_deadline(member);
+
+	if (member->close_wanted && STAILQ_EMPTY(&member->calls) && settled)
+		session_close(&member->session, now_ns);
 }
 
 uint64_t member_step(struct member *member, uint64_t now_ns)
 {
 	struct session *session = &member->session;
-	uint64_t deadline_ns = watch_calls(member, now_ns);
+	bool has_room = true;
 
 	session_expire(session, now_ns);
-	report_fault(member);
-	if (member->close_wanted && STAILQ_EMPTY(&member->lanes.queue))
-		session_close(session, now_ns);
-	if (session->send_ns <= now_ns && !send_control(member, now_ns))
+	/* First, so that chunks cannot keep a renewal out of a full attachment. */
+	if (session->send_ns <= now_ns)
+		has_room = send_control(member, now_ns);
+	if (has_room && uses_lanes(member))
+		has_room = lanes_send(&member->lanes, now_ns);
+	if (has_room && has_peers(member))
+		has_room = peers_send(member->peers, now_ns);
+	end_calls(member, now_ns);
+
+	uint64_t deadline_ns = watch_calls(member, now_ns);
+
+	end_calls(member, now_ns);
+	close_if_due(member, now_ns);
+	if (!has_room || (session->send_ns <= now_ns && !send_control(member, now_ns)))
 		return now_ns + FULL_RETRY_NS;
-	if (!is_joined(member))
-		deadline_ns = TIME_NEVER;
-	else if (lanes_send(&member->lanes, now_ns))
+	if (uses_lanes(member))
 		deadline_ns = MIN(deadline_ns, lanes_deadline(&member->lanes));
-	else
-		return now_ns + FULL_RETRY_NS;
+	if (has_peers(member))
+		deadline_ns = MIN(deadline_ns, peers_deadline(member->peers));
+	if (member->close_wanted && settle_deadline(member) > now_ns)
+		deadline_ns = MIN(deadline_ns, settle_deadline(member));
 	return MIN(deadline_ns, MIN(session->send_ns, session->give_up_ns));
 }
 
 void member_close(struct member *member, uint64_t now_ns)
 {
 	member->close_wanted = true;
-	if (STAILQ_EMPTY(&member->lanes.queue))
-		session_close(&member->session, now_ns);
+	close_if_due(member, now_ns);
 }
 
 void member_abort(struct member *member, const char *cause, uint64_t now_ns)
 {
 	session_fail(&member->session, now_ns, WIRE_FAULT_LOCAL, "%s", cause);
-	report_fault(member);
+	end_calls(member, now_ns);
 }
 
 enum member_state member_state(const struct member *member)
@@ -224,7 +369,7 @@ enum member_state member_state(const struct member *member)
 		return MEMBER_CLOSED;
 	if (session->phase == SESSION_LEAVING || member->close_wanted)
 		return MEMBER_CLOSING;
-	return session->epoch ? MEMBER_READY : MEMBER_JOINING;
+	return session_is_ready(session) ? MEMBER_READY : MEMBER_JOINING;
 }
 
 enum wire_fault member_fault(const struct member *member)
@@ -245,11 +390,15 @@ struct member_stats member_stats(const struct member *member)
 		.polls = member->lanes.polls,
 		.rejoins = member->session.rejoins,
 		.lanes = member->lanes.count,
-		.mtu = member->lanes.mtu,
+		.mtu = session_is_ready(&member->session) ? member->session.mtu : 0,
+		.ring = member->session.ring,
+		.peers = member->peers ? peers_stats(member->peers) : (struct peers_stats){0},
 	};
 }
 
-const char *member_fallback_text(const struct member *member UNUSED)
+const char *member_fallback_text(const struct member *member)
 {
-	return NULL;
+	const struct session *session = &member->session;
+
+	return session->ring && session->config.algorithm != MEMBER_RING ? session->fallback : NULL;
 }

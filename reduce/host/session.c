@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/units.h"
@@ -27,10 +28,17 @@ static void start_attempt(struct session *session, uint64_t give_up_ns, uint64_t
 	enter(session, SESSION_JOINING, give_up_ns, now_ns);
 }
 
-void session_init(struct session *session, const struct member_config *config, uint64_t now_ns)
+bool session_init(struct session *session, const struct member_config *config, uint64_t now_ns)
 {
-	*session = (struct session){.config = *config, .closed_at_chunk = UINT64_MAX};
+	*session = (struct session){.config = *config, .closed_at_call = UINT64_MAX};
 	start_attempt(session, now_ns + config->timeout_ns, now_ns);
+	session->directory = calloc(config->size, sizeof(*session->directory));
+	return session->directory;
+}
+
+void session_free(struct session *session)
+{
+	free(session->directory);
 }
 
 static void set_fault(struct session *session, enum wire_fault fault, const char *cause)
@@ -60,7 +68,7 @@ void session_close(struct session *session, uint64_t now_ns)
 {
 	if (session->closing || session->phase >= SESSION_LEAVING)
 		return;
-	if (!session->epoch) {
+	if (!session_is_ready(session)) {
 		session_fail(session, now_ns, WIRE_FAULT_LOCAL,
 			     "closed before all ranks had joined");
 		return;
@@ -72,10 +80,42 @@ void session_close(struct session *session, uint64_t now_ns)
 static void await_renewal(struct session *session, uint64_t now_ns)
 {
 	/* A closing member keeps asking, in case the word that all have closed is lost. */
-	if (session->closing)
+	if (session->closing || !session_is_ready(session))
 		return;
+	session->give_up_ns = TIME_NEVER;
 	session->send_ns = now_ns + session->renew_every_ns;
 	session->retry_ns = RETRY_MAX_NS / 2;
+}
+
+static void receive_welcome(struct session *session, const struct wire_message *welcome,
+			    uint64_t now_ns)
+{
+	const struct wire_control *control = &welcome->control;
+
+	if (!session->epoch) {
+		session->mtu = control->mtu;
+		session->ring = !control->positions.lanes;
+		if (session->config.algorithm != MEMBER_RING)
+			memcpy(session->fallback, control->text, sizeof(session->fallback));
+	}
+	session->epoch = welcome->epoch;
+	session->renew_every_ns = control->lease_ms * NS_PER_MS / RENEWALS_PER_LEASE;
+	session->news[0] = '\0';
+	enter(session, SESSION_JOINED, session->give_up_ns, now_ns);
+	await_renewal(session, now_ns);
+}
+
+static void receive_peers(struct session *session, const struct wire_control *page, uint64_t now_ns)
+{
+	if (page->first_peer != session->located || !page->peer_count ||
+	    page->peer_count > session->config.size - session->located)
+		return;
+	memcpy(session->directory + session->located, page->peers,
+	       page->peer_count * sizeof(page->peers[0]));
+	session->located += page->peer_count;
+	session->path = page->path;
+	enter(session, SESSION_JOINED, session->give_up_ns, now_ns);
+	await_renewal(session, now_ns);
 }
 
 static bool receive_joining(struct session *session, const struct wire_message *message,
@@ -92,11 +132,7 @@ static bool receive_joining(struct session *session, const struct wire_message *
 		memcpy(session->news, control->text, sizeof(session->news));
 		return false;
 	case WIRE_WELCOME:
-		session->epoch = message->epoch;
-		session->renew_every_ns = control->lease_ms * NS_PER_MS / RENEWALS_PER_LEASE;
-		enter(session, SESSION_JOINED, session->closing ? session->give_up_ns : TIME_NEVER,
-		      now_ns);
-		await_renewal(session, now_ns);
+		receive_welcome(session, message, now_ns);
 		return true;
 	default:
 		return false;
@@ -107,8 +143,8 @@ static void receive_lease(struct session *session, const struct wire_control *le
 			  uint64_t now_ns)
 {
 	await_renewal(session, now_ns);
-	if (lease->finished < session->closed_at_chunk) {
-		session->closed_at_chunk = lease->finished;
+	if (lease->finished < session->closed_at_call) {
+		session->closed_at_call = lease->finished;
 		memcpy(session->news, lease->text, sizeof(session->news));
 	}
 }
@@ -117,7 +153,7 @@ static void rejoin(struct session *session, uint64_t now_ns)
 {
 	session->rejoins++;
 	session->news[0] = '\0';
-	session->closed_at_chunk = UINT64_MAX;
+	session->closed_at_call = UINT64_MAX;
 	start_attempt(session, MIN(session->give_up_ns, now_ns + session->config.timeout_ns),
 		      now_ns);
 }
@@ -145,6 +181,8 @@ bool session_receive(struct session *session, const struct wire_message *message
 		session->send_ns = now_ns;
 	} else if (message->type == WIRE_LEASE && session->phase == SESSION_JOINED) {
 		receive_lease(session, control, now_ns);
+	} else if (message->type == WIRE_PEERS && session->phase == SESSION_JOINED) {
+		receive_peers(session, control, now_ns);
 	} else if (session->phase == SESSION_JOINING) {
 		return receive_joining(session, message, now_ns);
 	}
@@ -161,12 +199,22 @@ void session_expire(struct session *session, uint64_t now_ns)
 		enter(session, SESSION_LEAVING, now_ns + LEAVE_NS, now_ns);
 	else
 		session_fail(session, now_ns, WIRE_FAULT_TIMEOUT, "not %s after %s: %s",
-			     session->epoch ? "formed again" : "formed",
+			     session_is_ready(session) ? "formed again" : "formed",
 			     units_duration(session->config.timeout_ns).text,
 			     session->news[0]
 				     ? session->news
 				     : "no switch answers; check that this host's link is up "
 				       "and leads to a running sumwired");
+}
+
+static uint8_t flags_of(const struct session *session)
+{
+	static const uint8_t wishes[] = {
+		[MEMBER_SWITCH] = WIRE_FLAG_STRICT, [MEMBER_RING] = WIRE_FLAG_RING};
+	bool fell_back = session->ring && session->config.algorithm != MEMBER_RING;
+
+	return wishes[session->config.algorithm] | (fell_back ? WIRE_FLAG_FELL_BACK : 0) |
+	       (session->closing ? WIRE_FLAG_CLOSING : 0);
 }
 
 void session_compose(struct session *session, struct wire_message *message, uint64_t now_ns)
@@ -178,8 +226,11 @@ void session_compose(struct session *session, struct wire_message *message, uint
 	};
 	const struct member_config *config = &session->config;
 
-	wire_start(message, types[session->phase], session->epoch, config->rank);
-	message->flags = session->closing ? WIRE_FLAG_CLOSING : 0;
+	bool locating = session->phase == SESSION_JOINED && !session_is_ready(session);
+
+	wire_start(message, locating ? WIRE_LOCATE : types[session->phase], session->epoch,
+		   config->rank);
+	message->flags = flags_of(session);
 	message->control = (struct wire_control){
 		.job = config->job,
 		.nonce = config->nonce,
@@ -187,7 +238,8 @@ void session_compose(struct session *session, struct wire_message *message, uint
 		.attempt = session->attempt,
 		.rank = config->rank,
 		.size = config->size,
-		.mtu = config->mtu,
+		.mtu = session->epoch ? session->mtu : config->mtu,
+		.first_peer = session->located,
 		.lanes = config->lanes,
 		.fault = session->fault,
 	};

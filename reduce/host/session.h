@@ -19,18 +19,32 @@ struct session {
 	uint64_t ticket, epoch;
 	uint32_t attempt;
 	bool closing;
+	bool ring;        /* it was welcomed to the ring */
+	uint16_t mtu;     /* of the job */
+	uint16_t located; /* the ranks whose addresses it has; it asks until it has all */
+	struct wire_peer *directory;
+	struct wire_path path;
+	char fallback[WIRE_TEXT_SIZE]; /* why it got the ring, if it did not ask for it */
 	uint64_t renew_every_ns;
 	uint64_t send_ns, retry_ns; /* when the next message goes, and the wait after that one */
 	uint64_t give_up_ns;
 	uint64_t rejoins;
-	uint64_t closed_at_chunk;  /* another rank closed there, so no later chunk can finish */
+	uint64_t closed_at_call; /* another rank closed after so many, so no later one can finish */
 	char news[WIRE_TEXT_SIZE]; /* the manager's last word on who is missing, or who closed */
 	enum wire_fault fault;
 	struct error fault_text;
 	char cause[WIRE_TEXT_SIZE]; /* for the other ranks */
 };
 
-void session_init(struct session *session, const struct member_config *config, uint64_t now_ns);
+/* False without memory. Free it either way. */
+bool session_init(struct session *session, const struct member_config *config, uint64_t now_ns);
+void session_free(struct session *session);
+
+/* Whether it has been welcomed once, and knows where all ranks are. */
+static inline bool session_is_ready(const struct session *session)
+{
+	return session->located == session->config.size;
+}
 
 /* Returns true for a WELCOME that starts a new epoch. */
 bool session_receive(struct session *session, const struct wire_message *message, uint64_t now_ns);

@@ -4,6 +4,7 @@
 
 /* Chunk numbers stay far from wrapping, so that no reader has to think of it. */
 #define CHUNK_MAX (UINT64_C(1) << 62)
+#define PATH_NS_MAX (UINT64_C(1) << 48)
 
 static enum wire_verdict decode_chunk(const struct layout_chunk *in, size_t length,
 				      struct wire_chunk *chunk)
@@ -83,6 +84,32 @@ static bool decode_positions(const struct layout_positions *in, size_t length,
 	return positions->base < CHUNK_MAX / positions->lanes;
 }
 
+static bool decode_peers(const struct layout_peers *in, size_t length, struct wire_control *control)
+{
+	if (length < sizeof(*in) || (length - sizeof(*in)) % sizeof(in->peers[0]) ||
+	    length > sizeof(*in) + WIRE_PEERS_MAX * sizeof(in->peers[0]))
+		return false;
+	control->first_peer = be16toh(in->first);
+	control->peer_count = (length - sizeof(*in)) / sizeof(in->peers[0]);
+	for (unsigned i = 0; i < control->peer_count; i++) {
+		const struct layout_peer *peer = &in->peers[i];
+
+		control->peers[i] = (struct wire_peer){
+			{be32toh(peer->ip), be16toh(peer->udp_port), 0, peer->mac},
+			be64toh(peer->nonce)};
+	}
+	return true;
+}
+
+static bool decode_path(const struct layout_path *in, size_t length, struct wire_path *path)
+{
+	if (length < sizeof(*in))
+		return false;
+	*path = (struct wire_path){be64toh(in->rate_bps), be64toh(in->round_trip_ns),
+				   be64toh(in->host_pause_ns)};
+	return path->round_trip_ns < PATH_NS_MAX && path->host_pause_ns < PATH_NS_MAX;
+}
+
 static bool decode_option(const struct layout_option *in, size_t length,
 			  struct wire_control *control)
 {
@@ -95,6 +122,10 @@ static bool decode_option(const struct layout_option *in, size_t length,
 		return decode_text(in->value, length, control->text, sizeof(control->text));
 	case OPTION_POSITIONS:
 		return decode_positions((const void *)in->value, length, &control->positions);
+	case OPTION_PEERS:
+		return decode_peers((const void *)in->value, length, control);
+	case OPTION_PATH:
+		return decode_path((const void *)in->value, length, &control->path);
 	case OPTION_PARENT:
 		if (length < sizeof(*parent))
 			return false;
@@ -136,11 +167,12 @@ static bool control_is_sound(enum wire_type type, const struct wire_control *con
 	case WIRE_JOIN:
 	case WIRE_RENEW:
 	case WIRE_LEAVE:
+	case WIRE_LOCATE:
 		return mtu_is_sound && control->attempt > 0 && control->rank < control->size &&
 		       control->size <= WIRE_RANKS_MAX &&
 		       name_check("tree", control->name, &ignored);
 	case WIRE_WELCOME:
-		return mtu_is_sound && control->positions.lanes > 0 && control->lease_ms > 0;
+		return mtu_is_sound && control->lease_ms > 0;
 	case WIRE_FAULT:
 		return control->fault != WIRE_FAULT_NONE;
 	default:
@@ -184,8 +216,8 @@ static enum wire_verdict decode_body(const void *in, size_t length, struct wire_
 	case WIRE_ACK:
 		valid = decode_feedback(in, length, &message->feedback);
 		break;
-	case WIRE_JOIN ... WIRE_LEAVE:
-	case WIRE_TICKET ... WIRE_CLOSED:
+	case WIRE_JOIN ... WIRE_LOCATE:
+	case WIRE_TICKET ... WIRE_PEERS:
 		valid = decode_control(in, length, message->type, &message->control);
 		break;
 	default:

@@ -75,6 +75,30 @@ static void *encode_parent(void *out, const struct wire_endpoint *parent)
 	return value + 1;
 }
 
+static void *encode_peers(void *out, const struct wire_control *control)
+{
+	struct layout_peers *value = encode_option(
+		out, OPTION_PEERS, sizeof(*value) + control->peer_count * sizeof(value->peers[0]));
+
+	value->first = htobe16(control->first_peer);
+	for (unsigned i = 0; i < control->peer_count; i++) {
+		const struct wire_endpoint *at = &control->peers[i].endpoint;
+
+		value->peers[i] = (struct layout_peer){htobe32(at->ip), htobe16(at->udp_port),
+						       at->mac, htobe64(control->peers[i].nonce)};
+	}
+	return &value->peers[control->peer_count];
+}
+
+static void *encode_path(void *out, const struct wire_path *path)
+{
+	struct layout_path *value = encode_option(out, OPTION_PATH, sizeof(*value));
+
+	*value = (struct layout_path){htobe64(path->rate_bps), htobe64(path->round_trip_ns),
+				      htobe64(path->host_pause_ns)};
+	return value + 1;
+}
+
 static void *encode_control(struct layout_control *out, enum wire_type type,
 			    const struct wire_control *control)
 {
@@ -98,7 +122,11 @@ static void *encode_control(struct layout_control *out, enum wire_type type,
 
 	if (type == WIRE_WELCOME)
 		end = encode_parent(end, &control->parent);
-	if (type == WIRE_JOIN || type == WIRE_WELCOME)
+	if (type == WIRE_PEERS)
+		end = encode_path(end, &control->path);
+	if (type == WIRE_LOCATE || type == WIRE_PEERS)
+		return encode_peers(end, control);
+	if (type == WIRE_JOIN || (type == WIRE_WELCOME && control->positions.lanes))
 		return encode_positions(end, &control->positions);
 	return encode_text(end, OPTION_TEXT, control->text, sizeof(control->text));
 }

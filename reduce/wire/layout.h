@@ -70,6 +70,8 @@ enum layout_option_kind {
 	OPTION_POSITIONS,
 	OPTION_PARENT,
 	OPTION_TEXT,
+	OPTION_PEERS,
+	OPTION_PATH,
 };
 
 struct ON_WIRE layout_option {
@@ -89,6 +91,22 @@ struct ON_WIRE layout_parent {
 	struct mac mac;
 };
 
+struct ON_WIRE layout_peer {
+	uint32_t ip;
+	uint16_t udp_port;
+	struct mac mac;
+	uint64_t nonce;
+};
+
+struct ON_WIRE layout_peers {
+	uint16_t first;
+	struct layout_peer peers[];
+};
+
+struct ON_WIRE layout_path {
+	uint64_t rate_bps, round_trip_ns, host_pause_ns;
+};
+
 static_assert(sizeof(struct layout_ethernet) == WIRE_ETHERNET_BYTES, "Ethernet");
 static_assert(sizeof(struct layout_ipv4) + sizeof(struct layout_udp) == WIRE_IP_UDP_BYTES, "UDP");
 static_assert(sizeof(struct layout_header) == 18, "header");
@@ -102,3 +120,9 @@ static_assert(sizeof(struct layout_header) + sizeof(struct layout_control) +
 			      sizeof(struct layout_parent) <=
 		      WIRE_CONTROL_MAX,
 	      "the longest control message fits the smallest MTU");
+static_assert(sizeof(struct layout_header) + sizeof(struct layout_control) +
+			      2 * sizeof(struct layout_option) + sizeof(struct layout_path) +
+			      sizeof(struct layout_peers) +
+			      WIRE_PEERS_MAX * sizeof(struct layout_peer) <=
+		      WIRE_CONTROL_MAX,
+	      "and so does PEERS");

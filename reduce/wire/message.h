@@ -12,6 +12,7 @@
 #define WIRE_RANKS_MAX 4096
 #define WIRE_LANES_MAX 1024
 #define WIRE_RANGES_MAX 32
+#define WIRE_PEERS_MAX 56                  /* in one PEERS */
 #define WIRE_COUNT_MAX (UINT64_C(1) << 56) /* elements in one collective */
 #define WIRE_TEXT_SIZE 400
 #define WIRE_CHUNK_HEADER_BYTES 54
@@ -52,10 +53,13 @@ enum wire_mark {
 };
 
 enum wire_flag {
-	WIRE_FLAG_REPEAT = 1,  /* UP, DOWN, PEER_DATA: not the first copy */
-	WIRE_FLAG_POLLED = 2,  /* ACK: answers a POLL */
-	WIRE_FLAG_FENCE = 4,   /* ACK: travels behind the results, and `seen` counts it as one */
-	WIRE_FLAG_CLOSING = 8, /* JOIN, RENEW: the member has made its last call */
+	WIRE_FLAG_REPEAT = 1,     /* UP, DOWN, PEER_DATA: not the first copy */
+	WIRE_FLAG_POLLED = 2,     /* ACK: answers a POLL */
+	WIRE_FLAG_FENCE = 4,      /* ACK: travels behind the results, and `seen` counts it as one */
+	WIRE_FLAG_CLOSING = 8,    /* JOIN, RENEW: the member has made its last call */
+	WIRE_FLAG_STRICT = 16,    /* JOIN: it would rather fail than fall back to the ring */
+	WIRE_FLAG_RING = 32,      /* JOIN: it asks for the ring. WELCOME: there is no tree. */
+	WIRE_FLAG_FELL_BACK = 64, /* JOIN: it is on the ring already, though it did not ask */
 };
 
 enum wire_kind {
@@ -129,20 +133,29 @@ struct wire_peer {
 	uint64_t nonce;
 };
 
+/* What members have to reckon with between each other. */
+struct wire_path {
+	uint64_t rate_bps;      /* of the slowest member's links together; 0 if unlimited */
+	uint64_t round_trip_ns; /* the longest, when empty, of a full frame and its answer */
+	uint64_t host_pause_ns;
+};
+
 /* Messages to and from the manager. docs/protocol.md says which fields each type uses. */
 struct wire_control {
 	uint64_t job, nonce, ticket;
 	uint32_t attempt;
 	uint16_t rank, size, mtu;
 	uint16_t lanes;    /* first JOIN: how many are wanted, 0 for the manager's choice */
-	uint64_t finished; /* RENEW, JOIN: all chunks of a closing rank. LEASE: the least of those.
-			    */
+	uint64_t finished; /* RENEW, JOIN: the calls made. LEASE: the least of a closing rank. */
 	char name[NAME_SIZE];
 	struct wire_positions positions;                  /* WELCOME, and a JOIN that follows one */
 	struct wire_endpoint parent;                      /* WELCOME: the next hop */
 	uint32_t lease_ms, target_delay_ns, ack_delay_ns; /* WELCOME */
 	enum wire_fault fault;                            /* LEAVE, FAULT */
-	char text[WIRE_TEXT_SIZE];                        /* LEAVE, FAULT, WAIT, LEASE */
+	char text[WIRE_TEXT_SIZE];       /* LEAVE, FAULT, WAIT, LEASE, and a WELCOME to the ring */
+	uint16_t first_peer, peer_count; /* LOCATE, PEERS */
+	struct wire_peer peers[WIRE_PEERS_MAX];
+	struct wire_path path; /* PEERS */
 };
 
 struct wire_message {
@@ -191,6 +204,11 @@ static inline void wire_start(struct wire_message *message, enum wire_type type,
 static inline size_t wire_chunk_bytes(uint16_t mtu)
 {
 	return (size_t)(mtu - WIRE_IP_UDP_BYTES - WIRE_CHUNK_HEADER_BYTES) / 64 * 64;
+}
+
+static inline bool wire_kind_folds(enum wire_kind kind)
+{
+	return kind == WIRE_ALLREDUCE || kind == WIRE_REDUCE || kind == WIRE_REDUCE_SCATTER;
 }
 
 static inline bool wire_collective_equal(const struct wire_collective *a,

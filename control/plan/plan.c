@@ -1,4 +1,4 @@
-#include "control/manager/plan.h"
+#include "control/plan/plan.h"
 
 #include "base/clock.h"
 #include "dataplane/api/message.h"

@@ -1,0 +1,4 @@
+plan_dep = declare_dependency(
+  dependencies: [routes_dep, wire_dep],
+  link_with: static_library('plan', files('plan.c', 'survey.c'), dependencies: [base_dep, jansson]),
+)
