@@ -1,7 +1,7 @@
 #include "control/capture/link.h"
 
-#include <net/ethernet.h>
 #include <linux/if_arp.h>
+#include <net/ethernet.h>
 #include <pcap/pcap.h>
 
 #include "base/address.h"
@@ -20,10 +20,10 @@ struct header {
 	bool is_broadcast;
 };
 
-struct link_text capture_link_name(uint16_t link_type)
+struct link_type_text capture_link_name(uint16_t link_type)
 {
 	const char *name = pcap_datalink_val_to_name(link_type);
-	struct link_text result;
+	struct link_type_text result;
 
 	if (name)
 		snprintf(result.text, sizeof(result.text), "%s (%s)", name,

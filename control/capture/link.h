@@ -18,11 +18,11 @@ enum link_type {
 };
 
 /* Returned by value, so that `capture_link_name(type).text` can be an argument. */
-struct link_text {
+struct link_type_text {
 	char text[96];
 };
 
-struct link_text capture_link_name(uint16_t link_type);
+struct link_type_text capture_link_name(uint16_t link_type);
 bool capture_link_is_switchable(uint16_t link_type);
 
 /*

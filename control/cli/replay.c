@@ -1,3 +1,161 @@
-#include "control/cli/command.h"
+/* The replay command (docs/replay.md). It checks the command line, and sumwired does the rest. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-const struct command replay_commands[] = {{0}};
+#include "control/capture/filter.h"
+#include "control/cli/command.h"
+#include "control/lab/programs.h"
+#include "control/rpc/method.h"
+
+static bool check_filter(UNUSED const char *key, const char *text, struct error *err)
+{
+	struct capture_filter *filter = capture_filter_create(text, err);
+	bool compiled = filter != NULL;
+
+	capture_filter_destroy(filter);
+	return compiled;
+}
+
+static bool is_stream(const char *path)
+{
+	return path && strcmp(path, "-") == 0;
+}
+
+/* Whether writing the one would destroy the other. */
+static bool overwrites(const char *written, const char *read)
+{
+	struct stat a, b;
+
+	return written && read && !is_stream(written) && stat(written, &a) == 0 &&
+	       S_ISREG(a.st_mode) &&
+	       (is_stream(read) ? fstat(STDIN_FILENO, &b) : stat(read, &b)) == 0 &&
+	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool check_captures(json_t *params, struct error *err)
+{
+	const char *out = rpc_text(params, "out"), *expect = rpc_text(params, "expect");
+	bool update = json_object_get(params, "update");
+	unsigned streams = is_stream(expect);
+	json_t *capture;
+	size_t i;
+
+	if (json_object_get(params, "tap") || json_object_get(params, "junit"))
+		return error_set(err, "--tap and --junit report on cases; name a folder of them");
+	if (update && (!expect || is_stream(expect)))
+		return error_set(err, "--update needs --expect with the file to write");
+	if (overwrites(out, expect))
+		return error_set(err, "--out names the expectation; pass --update to rewrite that");
+	if (is_stream(out) && isatty(STDOUT_FILENO))
+		return error_set(
+			err, "--out -: a capture is not for a terminal; pipe it, or name a file");
+	json_array_foreach(json_object_get(params, "captures"), i, capture) {
+		const char *path = json_string_value(capture);
+
+		if (overwrites(out, path) || (update && overwrites(expect, path)))
+			return error_set(
+				err, "%s would be overwritten as it is read; write to another file",
+				path);
+		if (is_stream(path) && isatty(STDIN_FILENO))
+			return error_set(err, "standard input is a terminal; pipe a capture in");
+		streams += is_stream(path);
+	}
+	return streams < 2 || error_set(err, "standard input can be read only once");
+}
+
+static bool check_folders(const struct invocation *invocation, struct error *err)
+{
+	json_t *params = invocation->params;
+
+	if (json_object_get(params, "out") || json_object_get(params, "expect"))
+		return error_set(err,
+				 "--out and --expect are for captures, and a folder holds cases; "
+				 "name the files in it");
+	return !(invocation->json && json_object_get(params, "tap")) ||
+	       error_set(err, "--json and --tap both want standard output; give one");
+}
+
+/* Adds "folders" to the parameters. */
+static bool check_usage(struct invocation *invocation, struct error *err)
+{
+	json_t *paths = json_object_get(invocation->params, "captures"), *path;
+	size_t i, folders = 0;
+	struct stat status;
+
+	json_array_foreach(paths, i, path) {
+		if (is_stream(json_string_value(path)))
+			continue;
+		if (stat(json_string_value(path), &status) != 0) {
+			invocation->exit_status = EXIT_FAILURE;
+			return error_set(err, "%s: %m", json_string_value(path));
+		}
+		folders += S_ISDIR(status.st_mode);
+	}
+	invocation->exit_status = EXIT_USAGE;
+	json_object_set_new(invocation->params, "folders", json_boolean(folders));
+	if (folders && folders < json_array_size(paths))
+		return error_set(err, "name either captures or folders of cases, not both");
+	return folders ? check_folders(invocation, err) : check_captures(invocation->params, err);
+}
+
+static json_t *replay(struct invocation *invocation, struct error *err)
+{
+	if (!check_usage(invocation, err))
+		return NULL;
+	json_object_set(invocation->params, "fabric", invocation->fabric);
+	json_object_set_new(invocation->params, "json", json_boolean(invocation->json));
+
+	char *words = json_dumps(invocation->params, JSON_COMPACT), *daemon = lab_programs_daemon();
+
+	if (words && daemon)
+		execlp(daemon, daemon, "replay", words, NULL);
+	error_format(err, "cannot run %s: %m", daemon ? daemon : "sumwired");
+	invocation->exit_status = EXIT_FAILURE;
+	free(words);
+	free(daemon);
+	return NULL;
+}
+
+const struct command replay_commands[] = {
+	{
+		.name = "replay",
+		.summary = "Run captures through the switch on virtual time",
+		.details = "It needs no lab and no privileges, and the same input gives the same "
+			   "bytes.\n"
+			   "A case is a folder with captures, expected.pcapng and maybe "
+			   "topology.yaml.\n",
+		.arguments =
+			WORDS({.name = "CAPTURE",
+			       .key = "captures",
+			       .help = "pcap or pcapng, maybe gzipped; - for standard input; or a "
+				       "folder of cases",
+			       .repeats = true}),
+		.options =
+			WORDS({.name = "config",
+			       .value = "TOPOLOGY",
+			       .help = "a preset or a YAML file (default: one learning switch)"},
+			      {.name = "out",
+			       .value = "FILE",
+			       .help = "write pcapng, with an interface for each port; - for "
+				       "standard output"},
+			      {.name = "expect",
+			       .value = "FILE",
+			       .help = "compare with an earlier output, and fail at a difference"},
+			      {.name = "update",
+			       .help = "rewrite the expectation instead",
+			       .kind = WORD_SET},
+			      {.name = "filter",
+			       .value = "BPF",
+			       .help = "replay only the packets that match, such as 'tcp port 80'",
+			       .check = check_filter},
+			      {.name = "tap", .help = "report on cases in TAP", .kind = WORD_SET},
+			      {.name = "junit",
+			       .value = "FILE",
+			       .help = "also report on cases in JUnit XML"}),
+		.fabric_options = true,
+		.run = replay,
+	},
+	{0},
+};

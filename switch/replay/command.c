@@ -1,8 +1,166 @@
 #include "switch/replay/command.h"
 
-#include "base/macros.h"
+#include "switch/eal.h"
+#include "switch/replay/cases.h"
+#include "switch/replay/verdicts.h"
 
-int replay_command(int argc UNUSED, char **argv UNUSED)
+#define EXIT_USAGE 2
+
+struct command_line {
+	struct replay_request request;
+	const char *filter, *junit;
+	int folders, json, tap;
+	FILE *report; /* standard output, unless a capture or JUnit goes there */
+};
+
+static void print_json(FILE *out, json_t *value)
 {
-	return 2;
+	json_dumpf(value, out, JSON_INDENT(2));
+	fputc('\n', out);
+	json_decref(value);
+}
+
+static int fail(const struct command_line *line, const struct error *err)
+{
+	json_t *text = tally_text(err->text);
+
+	fprintf(stderr, "sumwire: %s\n", json_string_value(text));
+	if (line->json)
+		print_json(line->report, json_pack("{s:O}", "error", text));
+	else if (line->tap)
+		fprintf(line->report, "Bail out! %s\n", json_string_value(text));
+	json_decref(text);
+	return EXIT_FAILURE;
+}
+
+static int run_captures(const struct command_line *line)
+{
+	const struct output_paths *paths = &line->request.paths;
+	int status = EXIT_SUCCESS;
+	struct tally tally;
+	struct error err;
+
+	tally_init(&tally);
+	if (!replay_run(&line->request, &tally, &err))
+		status = fail(line, &err);
+	else if (line->json)
+		print_json(line->report, tally_to_json(&tally));
+	else
+		tally_print(line->report, &tally);
+	if (tally.difference) {
+		fflush(line->report);
+		fprintf(stderr,
+			"sumwire: the output differs from %s at %s; if that is meant, pass "
+			"--update\n",
+			paths->expect,
+			json_string_value(json_object_get(tally.difference, "text")));
+		status = EXIT_FAILURE;
+	} else if (paths->expect && !status && !line->json) {
+		fprintf(line->report, "%s %s\n", paths->update ? "updated" : "the output matches",
+			paths->expect);
+	}
+	tally_free(&tally);
+	return status;
+}
+
+static bool write_junit(const char *path, json_t *results, struct error *err)
+{
+	FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
+
+	if (file)
+		verdicts_print_junit(file, results);
+	return (file && (file == stdout || fclose(file) == 0)) ||
+	       error_set(err, "%s: cannot write it: %m", path);
+}
+
+static bool run_each(const struct command_line *line, json_t *results, struct error *err)
+{
+	json_t *cases = json_array(), *item;
+	bool found = true;
+	size_t i;
+
+	json_array_foreach(line->request.captures, i, item)
+		found = found && cases_find(json_string_value(item), cases, err);
+	json_array_foreach(cases, i, item)
+		found = found &&
+			(json_array_append_new(results, cases_run(item, &line->request)) == 0 ||
+			 error_set(err, "out of memory"));
+	json_decref(cases);
+	return found && (!line->junit || write_junit(line->junit, results, err));
+}
+
+static int run_folders(const struct command_line *line)
+{
+	json_t *results = json_array();
+	struct error err;
+	bool ran = run_each(line, results, &err);
+	size_t failed = verdicts_failed(results);
+
+	if (!ran)
+		fail(line, &err);
+	else if (line->json)
+		print_json(line->report, json_pack("{s:I, s:I, s:O}", "passed",
+						   (json_int_t)(json_array_size(results) - failed),
+						   "failed", (json_int_t)failed, "cases", results));
+	else if (line->tap)
+		verdicts_print_tap(line->report, results);
+	else
+		verdicts_print(line->report, results, line->request.paths.update);
+	json_decref(results);
+	return ran && !failed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static bool unpack(json_t *words, struct command_line *line)
+{
+	struct replay_request *request = &line->request;
+	int update = false;
+
+	if (json_unpack(words, "{s:o, s?o, s?s, s?s, s?s, s?s, s?s, s?b, s?b, s?b, s?b}",
+			"captures", &request->captures, "fabric", &request->fabric_options,
+			"config", &request->config, "out", &request->paths.out, "expect",
+			&request->paths.expect, "filter", &line->filter, "junit", &line->junit,
+			"update", &update, "folders", &line->folders, "json", &line->json, "tap",
+			&line->tap) != 0)
+		return false;
+	request->paths.update = update;
+
+	const char *file = line->folders ? line->junit : request->paths.out;
+
+	line->report = file && strcmp(file, "-") == 0 ? stderr : stdout;
+	return true;
+}
+
+static int run(struct command_line *line)
+{
+	struct capture_filter *filter = NULL;
+	struct error err;
+	int status;
+
+	if ((line->filter && !(filter = capture_filter_create(line->filter, &err))) ||
+	    !eal_start(NULL, 0, NULL, &err)) {
+		status = fail(line, &err);
+	} else {
+		line->request.filter = filter;
+		status = line->folders ? run_folders(line) : run_captures(line);
+		eal_stop();
+	}
+	capture_filter_destroy(filter);
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return status;
+	perror("sumwire: cannot write the output");
+	return EXIT_FAILURE;
+}
+
+int replay_command(int argc, char **argv)
+{
+	json_t *words = argc == 2 ? json_loads(argv[1], 0, NULL) : NULL;
+	struct command_line line = {0};
+	int status = EXIT_USAGE;
+
+	if (unpack(words, &line))
+		status = run(&line);
+	else
+		fprintf(stderr, "sumwired: replay is run through `sumwire replay`\n");
+	json_decref(words);
+	return status;
 }

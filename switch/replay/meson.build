@@ -1,4 +1,11 @@
+replay_needs = [capture_dep, virtual_dep]
 replay_dep = declare_dependency(
-  dependencies: virtual_dep,
-  link_with: static_library('replay', files('command.c'), dependencies: virtual_dep),
+  dependencies: replay_needs,
+  link_with: static_library('replay',
+    files(
+      'cases.c', 'command.c', 'expect.c', 'frames.c', 'inputs.c', 'output.c', 'ports.c', 'replay.c',
+      'tally.c', 'tickets.c', 'verdicts.c', 'wiring.c',
+    ),
+    dependencies: replay_needs,
+  ),
 )

@@ -1,0 +1,16 @@
+/* Replay cases: folders that hold captures, an expectation and maybe a topology. */
+#pragma once
+
+#include "switch/replay/replay.h"
+
+/*
+ * Adds {"name", "captures", "expect", "config"} to `cases` for the folder if it is a case, and
+ * for each case beneath it, in order of name. It is a failure to find none.
+ */
+bool cases_find(const char *folder, json_t *cases, struct error *err);
+
+/*
+ * Runs one, with the options of `common`. Returns its tally's JSON, with "name" and "passed", and
+ * with "error" if it could not be run.
+ */
+json_t *cases_run(const json_t *found, const struct replay_request *common);

@@ -1,0 +1,24 @@
+/*
+ * Captured packets into mbufs and back. A frame that the snap length cut crosses the fabric at its
+ * true length, filled with zeros, and comes out cut as before. No state.
+ */
+#pragma once
+
+#include "control/capture/packet.h"
+#include "dataplane/pools.h"
+
+/* NULL if the pool is empty. A TCP frame beyond `mtu` asks to be cut into segments. */
+struct rte_mbuf *frames_build(const struct capture_packet *packet, struct rte_mempool *pool,
+			      uint16_t mtu);
+
+/* For IPv4 UDP: if the checksum is as its sender left it for the device, the frame says so. */
+void frames_excuse_checksum(struct rte_mbuf *frame, uint16_t ip_offset, uint16_t payload_offset);
+
+typedef void frames_sink(void *context, struct capture_packet *packet);
+
+/*
+ * Takes a frame that leaves the fabric, finishes its segments and checksums, and hands the sink the
+ * lengths and bytes of each. `room` has CAPTURE_FRAME_MAX bytes. False if the pool is empty.
+ */
+bool frames_emit(struct rte_mbuf *frame, struct rte_mempool *pool, uint8_t *room, frames_sink *sink,
+		 void *context);

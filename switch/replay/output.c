@@ -1,0 +1,155 @@
+#include "switch/replay/output.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "control/capture/writer.h"
+#include "switch/replay/expect.h"
+
+struct sink {
+	const char *path; /* for messages */
+	struct capture_writer writer;
+};
+
+struct output {
+	struct tally *tally;
+	struct sink sinks[2];
+	unsigned sink_count;
+	char *draft; /* the expectation's next version, until it is renamed */
+	const char *expect_path;
+	struct expectation *expectation;
+};
+
+static ssize_t write_packed(void *file, const char *bytes, size_t length)
+{
+	return gzfwrite(bytes, 1, length, file);
+}
+
+static int close_packed(void *file)
+{
+	return gzclose(file) == Z_OK ? 0 : EOF;
+}
+
+static FILE *create_file(const char *path, bool packed)
+{
+	if (strcmp(path, "-") == 0)
+		return fdopen(dup(STDOUT_FILENO), "w");
+	if (!packed)
+		return fopen(path, "we");
+
+	gzFile file = gzopen(path, "wbe");
+
+	return file ? fopencookie(
+			      file, "w",
+			      (cookie_io_functions_t){.write = write_packed, .close = close_packed})
+		    : NULL;
+}
+
+/* Creates `path` to hold what will be known as `name`. */
+static bool add_sink(struct output *output, const char *path, const char *name, struct error *err)
+{
+	const char *suffix = strrchr(name, '.');
+	FILE *file = create_file(path, suffix && strcmp(suffix, ".gz") == 0);
+	struct sink *sink = &output->sinks[output->sink_count];
+
+	if (!file)
+		return error_set(err, "%s: cannot create it: %m", name);
+	setvbuf(file, NULL, _IONBF, 0); /* the writer has its own */
+	sink->path = name;
+	capture_writer_init(&sink->writer, file);
+	output->sink_count++;
+	return true;
+}
+
+static bool open_expectation(struct output *output, bool update, struct error *err)
+{
+	const char *path = output->expect_path;
+
+	if (!update)
+		return (output->expectation = expect_open(path, err));
+	if (asprintf(&output->draft, "%s.%d~", path, getpid()) >= 0)
+		return add_sink(output, output->draft, path, err);
+	output->draft = NULL;
+	return error_set(err, "out of memory");
+}
+
+struct output *output_open(const struct output_paths *paths, struct tally *tally, struct error *err)
+{
+	struct output *output = calloc(1, sizeof(*output));
+
+	if (!output) {
+		error_format(err, "out of memory");
+		return NULL;
+	}
+	output->tally = tally;
+	output->expect_path = paths->expect;
+	if ((!paths->expect || open_expectation(output, paths->update, err)) &&
+	    (!paths->out || add_sink(output, paths->out, paths->out, err)))
+		return output;
+	output_close(output);
+	return NULL;
+}
+
+/* After a failure too, what was switched before it is in the file. */
+static bool close_sinks(struct output *output, struct error *err)
+{
+	bool written = true;
+
+	while (output->sink_count) {
+		struct sink *sink = &output->sinks[--output->sink_count];
+		bool flushed = capture_writer_flush(&sink->writer, err);
+
+		if (fclose(sink->writer.file) != 0 && flushed)
+			flushed = error_set(err, "cannot write the capture: %m");
+		if (!flushed)
+			written = error_wrap(err, "%s", sink->path);
+		capture_writer_free(&sink->writer);
+	}
+	return written;
+}
+
+void output_close(struct output *output)
+{
+	struct error ignored;
+
+	if (!output)
+		return;
+	close_sinks(output, &ignored);
+	if (output->draft)
+		unlink(output->draft);
+	expect_close(output->expectation);
+	free(output->draft);
+	free(output);
+}
+
+void output_add_port(struct output *output, const char *name)
+{
+	for (unsigned i = 0; i < output->sink_count; i++)
+		capture_write_interface(&output->sinks[i].writer, name, NULL);
+}
+
+void output_write(struct output *output, const char *port, const struct capture_packet *packet)
+{
+	output->tally->written++;
+	for (unsigned i = 0; i < output->sink_count; i++)
+		capture_write_packet(&output->sinks[i].writer, packet);
+	if (output->expectation)
+		expect_packet(output->expectation, port, packet);
+}
+
+bool output_has_failed(const struct output *output)
+{
+	return output->sinks[0].writer.failure || output->sinks[1].writer.failure;
+}
+
+bool output_finish(struct output *output, struct error *err)
+{
+	if (!close_sinks(output, err))
+		return false;
+	if (output->draft && rename(output->draft, output->expect_path) != 0)
+		return error_set(err, "%s: cannot replace it: %m", output->expect_path);
+	return !output->expectation ||
+	       expect_finish(output->expectation, &output->tally->difference, err);
+}

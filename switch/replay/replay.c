@@ -1,0 +1,248 @@
+#include "switch/replay/replay.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "reduce/wire/message.h"
+#include "switch/replay/frames.h"
+#include "switch/replay/tickets.h"
+#include "switch/replay/wiring.h"
+
+/* Sources that speak this early have their ports from the start, and so hear the first floods. */
+#define SURVEY_BYTES (8u << 20)
+/* A frame in hand, in pieces and as segments. */
+#define OWN_BUFFERS 1024
+/* Longer than any protocol's timeout. */
+#define SILENCE_MIN_NS (UINT64_C(3600) * NS_PER_S)
+/* After the last frame: longer than delayed answers take, and shorter than a lease. */
+#define LINGER_NS (100 * NS_PER_MS)
+
+struct replay {
+	struct tally *tally;
+	struct topology *topology;
+	struct pools pools;
+	struct sim *sim;
+	struct inputs *inputs;
+	struct output *output;
+	struct ports ports;
+	struct wiring *wiring;
+	struct tickets *tickets;
+	uint64_t silence_ns; /* after so long, a longer silence would change nothing */
+	struct error *err;   /* for the survey's visits */
+};
+
+static struct topology *load_topology(const struct replay_request *request, struct error *err)
+{
+	if (request->config)
+		return topology_load(request->config, request->fabric_options, err);
+
+	int fd = memfd_create("topology", MFD_CLOEXEC);
+	struct topology *topology = NULL;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (fd >= 0 && dprintf(fd, "switches: [{name: s1}]\n") > 0)
+		topology = topology_load(path, request->fabric_options, err);
+	else
+		error_format(err, "cannot describe the switch: %m");
+	if (fd >= 0)
+		close(fd);
+	return topology;
+}
+
+static bool start_fabric(struct replay *replay, struct error *err)
+{
+	const struct topology *topology = replay->topology;
+	struct pool_sizes sizes = fabric_pool_sizes(topology, OWN_BUFFERS);
+
+	if (!pools_create(&replay->pools, &sizes, err) ||
+	    !(replay->sim = sim_create(topology, &replay->pools, err)))
+		return false;
+	replay->silence_ns = SILENCE_MIN_NS;
+	for (uint32_t i = 0; i < topology->switch_count; i++)
+		replay->silence_ns = MAX(replay->silence_ns, 2 * topology->nodes[i].ageing_ns);
+	replay->ports = (struct ports){.topology = topology,
+				       .sim = replay->sim,
+				       .pool = replay->pools.frames,
+				       .output = replay->output};
+	replay->wiring = wiring_create(&replay->ports, replay->inputs, replay->tally);
+	replay->tickets = tickets_create();
+	if (!replay->wiring || !replay->tickets)
+		return error_set(err, "out of memory");
+	sim_set_tickets(replay->sim, tickets_find, replay->tickets);
+	return ports_start(&replay->ports, err);
+}
+
+static bool survey_input(void *context, const struct input *input)
+{
+	struct replay *replay = context;
+	struct replay_port *port;
+
+	tickets_notice(replay->tickets, &input->packet);
+	return wiring_place(replay->wiring, input, &port, replay->err);
+}
+
+static bool start(struct replay *replay, const struct replay_request *request, struct error *err)
+{
+	const struct input *first;
+
+	if (!(replay->topology = load_topology(request, err)) ||
+	    !(replay->inputs = inputs_open(request->captures, request->filter, replay->tally, err)))
+		return false;
+	first = inputs_look_ahead(replay->inputs, SURVEY_BYTES);
+	if ((!first && !inputs_check(replay->inputs, err)) ||
+	    !(replay->output = output_open(&request->paths, replay->tally, err)) ||
+	    !start_fabric(replay, err))
+		return false;
+	replay->ports.time_offset_ns =
+		(first ? first->packet.time_ns : 0) - sim_now_ns(replay->sim);
+	while (inputs_look_ahead(replay->inputs, SURVEY_BYTES))
+		;
+	return wiring_connect(replay->wiring, err) &&
+	       inputs_visit_ahead(replay->inputs, survey_input, replay);
+}
+
+static void stop(struct replay *replay)
+{
+	wiring_destroy(replay->wiring);
+	ports_stop(&replay->ports);
+	if (replay->sim)
+		sim_destroy(replay->sim);
+	pools_destroy(&replay->pools);
+	tickets_destroy(replay->tickets);
+	output_close(replay->output);
+	inputs_close(replay->inputs);
+	if (replay->topology)
+		topology_free(replay->topology);
+}
+
+/* The rest of a long silence is left out, or a querier would talk through years of it. */
+static void run_until(struct replay *replay, uint64_t time_ns)
+{
+	uint64_t now_ns = sim_now_ns(replay->sim);
+	uint64_t shown_ns = now_ns + replay->ports.time_offset_ns;
+	uint64_t gap_ns = time_ns > shown_ns ? time_ns - shown_ns : 0;
+	uint64_t lived_ns = MIN(gap_ns, replay->silence_ns);
+
+	sim_run(replay->sim, now_ns + lived_ns, NULL, NULL);
+	replay->ports.time_offset_ns += gap_ns - lived_ns;
+}
+
+static bool has_room(void *edge)
+{
+	return edge_has_room(edge);
+}
+
+/* False for a message to the switch that lacks its end: zeros in its place would be summed. */
+static bool prepare_message(struct replay *replay, struct rte_mbuf *frame, bool is_cut)
+{
+	const uint8_t *bytes = rte_pktmbuf_mtod(frame, const uint8_t *);
+	struct wire_datagram datagram;
+
+	if (wire_frame_read(bytes, frame->data_len, frame->data_len, &datagram) !=
+		    WIRE_FRAME_OURS ||
+	    datagram.to.udp_port != WIRE_UDP_PORT)
+		return true;
+	if (is_cut) {
+		tally_warn(replay->tally, "skipped messages to the switch that the snap length has "
+					  "cut; record whole frames to replay a reduction");
+		return false;
+	}
+	frames_excuse_checksum(frame, datagram.ip_offset, datagram.offset);
+	tickets_prepare(replay->tickets, bytes + datagram.offset, datagram.length, replay->inputs);
+	return true;
+}
+
+static bool feed(struct replay *replay, const struct input *input, struct error *err)
+{
+	const struct capture_packet *packet = &input->packet;
+	struct sim *sim = replay->sim;
+	struct replay_port *port;
+
+	run_until(replay, packet->time_ns);
+	if (!wiring_place(replay->wiring, input, &port, err))
+		return false;
+	if (!port) {
+		replay->tally->skipped[SKIP_NOT_INPUT]++;
+		return true;
+	}
+	if (!edge_has_room(port->edge))
+		sim_run(sim, sim_now_ns(sim) + replay->silence_ns, has_room, port->edge);
+
+	struct rte_mbuf *frame = frames_build(packet, replay->pools.frames, replay->topology->mtu);
+
+	if (!frame) {
+		edge_count_drop(port->edge, DROP_NO_BUFFER, 1);
+	} else if (prepare_message(replay, frame, packet->captured < packet->length)) {
+		port->in++;
+		fabric_receive(sim_fabric(sim), port->edge, &frame, 1, sim_now_ns(sim));
+	} else {
+		replay->tally->skipped[SKIP_CUT_SHORT]++;
+		rte_pktmbuf_free(frame);
+	}
+	return true;
+}
+
+/* Takes the nodes' counters into the tally, and returns whether frames are still on their way. */
+static bool count_nodes(struct replay *replay)
+{
+	struct tally *tally = replay->tally;
+	bool is_busy = false;
+
+	memset(tally->drops, 0, sizeof(tally->drops));
+	tally->chunks_reduced = 0;
+	for (uint32_t i = 0; i < replay->topology->node_count; i++) {
+		struct node_status status = fabric_node_status(sim_fabric(replay->sim), i);
+
+		for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
+			tally->drops[reason] += status.drops[reason];
+		for (enum egress_class class = 0; class < CLASS_COUNT; class ++)
+			is_busy |= status.class_buffers_used[class] > 0;
+		tally->chunks_reduced += status.chunks_reduced;
+	}
+	return is_busy;
+}
+
+static void finish(struct replay *replay)
+{
+	struct tally *tally = replay->tally;
+	uint64_t linger_ns = LINGER_NS;
+
+	do {
+		sim_run(replay->sim, sim_now_ns(replay->sim) + linger_ns, NULL, NULL);
+		linger_ns *= 2;
+	} while (count_nodes(replay) && linger_ns < replay->silence_ns);
+	for (uint32_t i = 0; i < replay->ports.count; i++) {
+		const struct replay_port *port = replay->ports.list[i];
+
+		json_array_append_new(tally->ports,
+				      json_pack("{s:o, s:I, s:I}", "name", tally_text(port->name),
+						"in", (json_int_t)port->in, "out",
+						(json_int_t)port->out));
+	}
+	if (tally->drops[DROP_UNKNOWN_EPOCH] && !tally->chunks_reduced)
+		tally_warn(tally, "no chunk found its tree; record from before the ranks join, and "
+				  "pass the lab's topology and fabric options");
+}
+
+static bool play(struct replay *replay, struct error *err)
+{
+	const struct input *input;
+
+	while (!output_has_failed(replay->output) && (input = inputs_next(replay->inputs)))
+		if (!feed(replay, input, err))
+			return false;
+	finish(replay);
+	if (replay->ports.starved)
+		return error_set(err, "the output is not whole: the buffers ran out");
+	return inputs_check(replay->inputs, err) && output_finish(replay->output, err);
+}
+
+bool replay_run(const struct replay_request *request, struct tally *tally, struct error *err)
+{
+	struct replay replay = {.tally = tally, .err = err};
+	bool done = start(&replay, request, err) && play(&replay, err);
+
+	stop(&replay);
+	return done;
+}

@@ -1,0 +1,17 @@
+/* One replay, from its captures to its tally (docs/replay.md). The EAL's thread. */
+#pragma once
+
+#include "control/capture/filter.h"
+#include "switch/replay/output.h"
+
+/* All is borrowed. */
+struct replay_request {
+	const json_t *captures;              /* paths */
+	const char *config;                  /* NULL for one learning switch */
+	const json_t *fabric_options;        /* or NULL */
+	const struct capture_filter *filter; /* or NULL */
+	struct output_paths paths;
+};
+
+/* A difference from the expectation is no failure here. It goes to the tally. */
+bool replay_run(const struct replay_request *request, struct tally *tally, struct error *err);
