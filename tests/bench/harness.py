@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 MIB = 1 << 20
 TIMEOUT_S = 300
+SIM_RATE_BPS = 100 * 10**9  # of a simulated link, unless the topology says otherwise
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Bench:
         self.scratch = scratch
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("SUMWIRE_")}
         self.env["SUMWIRE_RUNTIME_DIR"] = str(scratch)
+        self.env["SUMWIRE_STRICT"] = "1"  # a job that fell back would time the wrong path
 
     def sumwire(self, *args: object) -> str:
         return output_of(self.build / "control/cli/sumwire", *args, env=self.env, cwd=self.scratch)
@@ -73,3 +75,8 @@ Sections = dict[str, Callable[[Bench], Iterator[Row]]]
 def once(size: int) -> tuple[object, ...]:
     """Options of sumwire-perf and sim for a single iteration at one size."""
     return ("-b", size, "-e", size, "-w", 0, "-n", 1)
+
+
+def wire_us(size: float, rate_bps: float = SIM_RATE_BPS) -> float:
+    """Size over rate, with nothing for headers."""
+    return size * 8 / rate_bps * 1e6
