@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "reduce/peer/packet.h"
+
 #define SAME(public, internal) _Static_assert((uint64_t)(public) == (internal), #public)
 SAME(SUMWIRE_F32, ELEMENT_F32);
 SAME(SUMWIRE_BF16, ELEMENT_BF16);
@@ -187,11 +189,7 @@ static bool check_arguments(const struct call *call, struct error *err)
 
 bool call_check(const struct call *call, struct error *err)
 {
-	static const char *const names[WIRE_KIND_COUNT] = {
-		"all-reduce",     "barrier",    "reduce",     "broadcast",
-		"reduce-scatter", "all-gather", "all-to-all",
-	};
-
 	return check_arguments(call, err) ||
-	       error_wrap(err, "tree \"%s\": %s", call->comm->config.name, names[call->kind]);
+	       error_wrap(err, "tree \"%s\": %s", call->comm->config.name,
+			  peer_kind_name(call->kind));
 }

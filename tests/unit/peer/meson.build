@@ -1,0 +1,13 @@
+trial_dep = declare_dependency(
+  dependencies: [peer_dep, base_dep, wire_dep, cmocka],
+  link_with: [static_library('trial', 'net.c', 'trial.c', dependencies: [peer_dep, base_dep, wire_dep, cmocka]),
+              numeric_harness],
+)
+
+foreach name : ['results', 'transport']
+  test('peer-' + name,
+    executable('test-' + name, 'test_' + name + '.c', dependencies: trial_dep),
+    suite: 'unit',
+    timeout: 300,
+  )
+endforeach

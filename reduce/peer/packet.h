@@ -1,0 +1,73 @@
+/*
+ * What members send each other, as plain values and on the wire (docs/transport.md). A decoded
+ * packet points into the datagram that it came from. No state; any thread.
+ */
+#pragma once
+
+#include "reduce/wire/message.h"
+
+#define PEER_DATA_HEADER_BYTES 64
+/* A pair's packets in use are within this many numbers, and so an ACK can name them all. */
+#define PEER_SPAN 1024
+#define PEER_INDEX_END UINT64_MAX /* beyond all packets of a call */
+
+enum peer_type {
+	PEER_DATA = WIRE_PEER_DATA,
+	PEER_ACK = WIRE_PEER_FEEDBACK,
+	PEER_NACK,
+	PEER_PROBE, /* asks for an ACK and a STATUS */
+	PEER_STATUS,
+};
+
+/* Beside WIRE_FLAG_REPEAT. */
+enum peer_flag {
+	PEER_FLAG_IDLE = 16,    /* STATUS: the sender is in no call */
+	PEER_FLAG_REFUSED = 32, /* NACK: the packet came whole, but too early */
+};
+
+/* A packet's place in the work of a job. */
+struct peer_position {
+	uint64_t call;  /* calls before it, on either path */
+	uint64_t index; /* in the order in which the call's packets go to one rank */
+};
+
+struct peer_packet {
+	enum peer_type type;
+	uint8_t flags;
+	uint16_t from;  /* a rank */
+	uint64_t nonce; /* the receiver's */
+	/* DATA, NACK: among all between the two. ACK: the lowest missing. STATUS: the next. */
+	uint64_t number;
+	uint64_t
+		stamp; /* DATA: the sender's time. NACK: that packet's. ACK: the newest received. */
+	/*
+	 * DATA: its own. ACK, NACK: the limit, below which the receiver takes everything. PROBE:
+	 * the call that the sender is held up in. STATUS: the call that it is in, or else its next.
+	 */
+	struct peer_position position;
+	/* DATA, STATUS. Its sequence is not sent, and an all-to-all's count is this pair's bytes.
+	 */
+	struct wire_collective collective;
+	uint32_t delay_ns;         /* ACK: how long `stamp` waited for it */
+	uint32_t received, marked; /* ACK: running counts of DATA, and of those with ECN CE */
+	/* DATA: elements. ACK: a bit for each packet from `number` on, set if it has arrived. */
+	const uint8_t *payload;
+	size_t payload_bytes;
+};
+
+/* Returns the length. */
+size_t peer_encode(void *datagram, const struct peer_packet *packet);
+bool peer_decode(const void *datagram, size_t length, struct peer_packet *packet);
+
+const char *peer_kind_name(enum wire_kind kind); /* "all-reduce"... */
+
+/* The most payload of DATA: as many cache lines as fit. */
+static inline size_t peer_chunk_bytes(uint16_t mtu)
+{
+	return (size_t)(mtu - WIRE_IP_UDP_BYTES - PEER_DATA_HEADER_BYTES) / 64 * 64;
+}
+
+static inline bool peer_is_before(struct peer_position a, struct peer_position b)
+{
+	return a.call < b.call || (a.call == b.call && a.index < b.index);
+}

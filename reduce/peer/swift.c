@@ -1,0 +1,108 @@
+#include "reduce/peer/swift.h"
+
+#include "base/clock.h"
+#include "reduce/peer/packet.h"
+
+#define FRAME_OVERHEAD_BYTES (WIRE_ETHERNET_BYTES + 24)
+#define UNLIMITED_BPS UINT64_C(20000000000) /* about what a core can copy */
+#define ACK_BATCH_BYTES 32768
+#define ACK_DELAY_MAX_NS (250 * NS_PER_US)
+/* A receiver that is off the CPU has to hold them, and a vhost queue has room for 256. */
+#define PAUSE_PACKETS_MAX 96
+#define WINDOW_MIN (1.0 / 256)
+#define WINDOW_PACED 4.0
+/* Jitter, a host's pause and a lossy link look like congestion, so they cut no further than this.
+ */
+#define WINDOW_UNSURE 4.0
+
+struct swift_plan swift_plan(const struct peers_config *config)
+{
+	uint64_t rate_bps = config->rate_bps ? config->rate_bps : UNLIMITED_BPS;
+	uint64_t frame_ns = MAX(NS_PER_S * 8 * (config->mtu + FRAME_OVERHEAD_BYTES) / rate_bps, 1);
+	uint64_t round_trip_ns = MAX(config->round_trip_ns, 2 * frame_ns);
+	uint32_t ack_batch = MIN(ACK_BATCH_BYTES / config->mtu + 1, 16);
+	uint64_t path = MIN(round_trip_ns / frame_ns, PEER_SPAN) + ack_batch;
+	uint64_t pause = MIN(config->host_pause_ns / frame_ns, PAUSE_PACKETS_MAX);
+
+	return (struct swift_plan){
+		.frame_ns = frame_ns,
+		.round_trip_ns = round_trip_ns,
+		.target_ns = MAX(round_trip_ns, 8 * frame_ns) + config->host_pause_ns,
+		.ack_delay_ns = MIN(ack_batch * frame_ns, ACK_DELAY_MAX_NS),
+		.ack_batch = ack_batch,
+		.initial = MIN(path + path / 4 + pause, PEER_SPAN / 2),
+		.most = PEER_SPAN / 2,
+	};
+}
+
+static void begin_round(struct swift *swift, uint32_t received, uint32_t marked, uint64_t now_ns)
+{
+	swift->round = (struct swift_round){
+		.began_ns = now_ns, .least_ns = TIME_NEVER, .received = received, .marked = marked};
+}
+
+void swift_init(struct swift *swift, const struct swift_plan *plan)
+{
+	swift->packets = plan->initial;
+	begin_round(swift, 0, 0, 0);
+}
+
+/*
+ * A small window takes small steps, or many senders together would overshoot. As the step grows
+ * more slowly than the window, senders that are cut alike end up with equal shares.
+ */
+static double step(double packets)
+{
+	return MIN(packets / 4, MIN(0.1 + packets / 16, 1.0));
+}
+
+/* The round's least delay counts: one slow path of many, or a pause, says little of the rest. */
+static double next_size(const struct swift *swift, const struct swift_plan *plan,
+			const struct swift_sample *sample)
+{
+	const struct swift_round *round = &swift->round;
+	double received = MAX(sample->received - round->received, 1);
+	double marks = MIN((sample->marked - round->marked) / received, 1);
+	double losses = round->lost / (round->lost + received);
+	double rtt_ns = (double)MAX(round->least_ns, 1), target_ns = (double)plan->target_ns;
+	double queue_ns = rtt_ns - (double)MAX(sample->path_ns, plan->round_trip_ns);
+	double by_delay = CLAMP(0.8 * (queue_ns - target_ns) / rtt_ns, 0, 0.5);
+	bool sure = marks > 0 || round->trimmed || (by_delay > 0 && round->lost);
+	double cut = MAX(by_delay, MAX(marks, losses) / 2);
+	double size = swift->packets * (1 - cut);
+
+	if (!sure)
+		size = MAX(size, MIN(swift->packets, WINDOW_UNSURE));
+	if (!round->filled)
+		return size;
+	if (cut == 0 && !round->trimmed && queue_ns < target_ns / 8)
+		return size + MAX(size / 4, step(size));
+	return size + step(size);
+}
+
+void swift_sample(struct swift *swift, const struct swift_plan *plan,
+		  const struct swift_sample *sample, uint64_t now_ns)
+{
+	swift->round.least_ns = MIN(swift->round.least_ns, sample->rtt_ns);
+	if (sample->sent_ns < swift->round.began_ns)
+		return;
+
+	double size = next_size(swift, plan, sample);
+
+	swift->packets = CLAMP(size, WINDOW_MIN, plan->most);
+	begin_round(swift, sample->received, sample->marked, now_ns);
+}
+
+/* Acts at once, so that after an incast's first round trip the window is what got through. */
+void swift_note_trimmed(struct swift *swift)
+{
+	double size = MAX(swift->packets - 1, swift->packets * 0.6);
+
+	swift->packets = MAX(size, WINDOW_MIN);
+	swift->round.trimmed++;
+}
+
+uint64_t swift_gap_ns(const struct swift *swift, uint64_t rtt_ns)
+{
+	return swift->packets < WINDOW_PACED ? (uint64_t)((double)rtt_ns / swift->packets) : 0;
+}

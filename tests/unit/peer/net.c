@@ -1,0 +1,197 @@
+#include "tests/unit/peer/net.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define DELAY_NS (5 * NS_PER_US)
+#define RATE_BPS UINT64_C(25000000000)
+#define TRIMMED_BYTES 82
+#define PATIENCE_NS (NS_PER_S * 3600)
+
+struct datagram {
+	struct heap_node arrival;
+	unsigned to, marks;
+	size_t length;
+	uint8_t bytes[];
+};
+
+static void *claim(void *context)
+{
+	struct net *net = ((struct net_rank *)context)->net;
+
+	return rng_chance(&net->rng, net->config.full) ? NULL : net->claimed;
+}
+
+static void carry(struct net *net, unsigned to, size_t length)
+{
+	const struct net_config *config = &net->config;
+	struct rng *rng = &net->rng;
+	bool trim = length > TRIMMED_BYTES && net->claimed[3] == PEER_DATA &&
+		    rng_chance(rng, config->trimming);
+	struct datagram *datagram = calloc(1, sizeof(*datagram) + (trim ? TRIMMED_BYTES : length));
+	uint64_t spread_ns = rng_chance(rng, config->straggling) ? NS_PER_S : config->jitter_ns;
+
+	datagram->to = to;
+	datagram->length = trim ? TRIMMED_BYTES : length;
+	datagram->marks = (trim ? WIRE_MARK_TRIMMED : 0) |
+			  (rng_chance(rng, config->marking) ? WIRE_MARK_CONGESTED : 0);
+	memcpy(datagram->bytes, net->claimed, datagram->length);
+	heap_set(&net->datagrams, &datagram->arrival,
+		 net->now_ns + DELAY_NS + rng_below(rng, spread_ns));
+}
+
+static void send_claimed(void *context, const struct wire_endpoint *to, size_t length)
+{
+	struct net *net = ((struct net_rank *)context)->net;
+	struct peer_packet packet;
+
+	assert_true(length + WIRE_IP_UDP_BYTES <= net->config.mtu);
+	assert_true(wire_is_peer(net->claimed, length) &&
+		    peer_decode(net->claimed, length, &packet));
+	net->sent++;
+	if ((net->tap && !net->tap(net, to->ip, &packet)) ||
+	    rng_chance(&net->rng, net->config.loss))
+		return;
+	do
+		carry(net, to->ip, length);
+	while (rng_chance(&net->rng, net->config.duplication));
+}
+
+void net_open(struct net *net, struct net_config config)
+{
+	config.mtu = config.mtu ? config.mtu : WIRE_MTU_MIN;
+	*net = (struct net){
+		.config = config,
+		.rng = rng_seeded(config.seed, 3),
+		.now_ns = NS_PER_S,
+		.directory = calloc(config.size, sizeof(*net->directory)),
+		.ranks = calloc(config.size, sizeof(*net->ranks)),
+	};
+	for (unsigned rank = 0; rank < config.size; rank++) {
+		const struct member_io io = {claim, send_claimed, &net->ranks[rank]};
+		const struct peers_config peers = {
+			.rank = rank,
+			.size = config.size,
+			.mtu = config.mtu,
+			.no_saturate = config.no_saturate,
+			.rate_bps = RATE_BPS,
+			.round_trip_ns = 2 * DELAY_NS,
+			.directory = net->directory,
+		};
+		struct error err;
+
+		net->directory[rank] = (struct wire_peer){{.ip = rank}, rng_next(&net->rng)};
+		net->ranks[rank] =
+			(struct net_rank){.net = net, .peers = peers_create(&peers, &io, &err)};
+		assert_non_null(net->ranks[rank].peers);
+	}
+}
+
+void net_close(struct net *net)
+{
+	for (struct heap_node *datagram; (datagram = heap_pop(&net->datagrams, TIME_NEVER));)
+		free(datagram);
+	for (unsigned rank = 0; rank < net->config.size; rank++)
+		peers_destroy(net->ranks[rank].peers);
+	free(net->ranks);
+	free(net->directory);
+}
+
+void net_submit(struct net *net, struct trial *trial, unsigned rank)
+{
+	struct collective *collective = &trial->shares[rank].collective;
+
+	collective->sequence = net->ranks[rank].sequence++;
+	peers_submit(net->ranks[rank].peers, collective, net->now_ns);
+	heap_set(&net->steps, &net->ranks[rank].step, net->now_ns);
+}
+
+void net_submit_all(struct net *net, struct trial *trial)
+{
+	for (unsigned rank = 0; rank < net->config.size; rank++)
+		net_submit(net, trial, rank);
+}
+
+static void arrive(struct net *net, struct datagram *datagram)
+{
+	struct net_rank *rank = &net->ranks[datagram->to];
+
+	peers_receive(rank->peers, datagram->bytes, datagram->length, datagram->marks, net->now_ns);
+	heap_set(&net->steps, &rank->step, net->now_ns);
+	free(datagram);
+}
+
+static void step(struct net *net, struct net_rank *rank)
+{
+	uint64_t deadline_ns = peers_send(rank->peers, net->now_ns) ? peers_deadline(rank->peers)
+								    : net->now_ns + DELAY_NS;
+
+	assert_true(deadline_ns > net->now_ns);
+	heap_set(&net->steps, &rank->step, deadline_ns);
+}
+
+/* Returns whether anything is left to do. */
+static bool run_until(struct net *net, uint64_t end_ns)
+{
+	for (;;) {
+		uint64_t next_ns = MIN(heap_deadline(&net->steps), heap_deadline(&net->datagrams));
+
+		if (next_ns > end_ns)
+			return next_ns != TIME_NEVER;
+		net->now_ns = next_ns;
+
+		struct heap_node *datagram = heap_pop(&net->datagrams, next_ns);
+
+		if (datagram)
+			arrive(net, (struct datagram *)datagram);
+		else
+			step(net, (struct net_rank *)heap_pop(&net->steps, next_ns));
+	}
+}
+
+void net_run(struct net *net, uint64_t duration_ns)
+{
+	uint64_t end_ns = net->now_ns + duration_ns;
+
+	run_until(net, end_ns);
+	net->now_ns = end_ns;
+}
+
+void net_settle(struct net *net)
+{
+	bool hangs = run_until(net, net->now_ns + PATIENCE_NS);
+	struct error why;
+
+	for (unsigned rank = 0; rank < net->config.size; rank++)
+		if (peers_fault(net->ranks[rank].peers, &why))
+			fail_msg("seed %" PRIu64 ": %s", net->config.seed, why.text);
+	if (hangs)
+		fail_msg("seed %" PRIu64 ": it hangs", net->config.seed);
+	for (unsigned rank = 0; rank < net->config.size; rank++)
+		assert_true(peers_are_settled(net->ranks[rank].peers));
+}
+
+void net_try(struct net *net, struct trial_config config)
+{
+	struct trial trial = trial_create(config, net->config.size);
+
+	net_submit_all(net, &trial);
+	net_settle(net);
+	trial_verify(&trial);
+	trial_free(&trial);
+}
+
+struct peers_stats net_stats(const struct net *net)
+{
+	struct peers_stats all = {0};
+
+	for (unsigned rank = 0; rank < net->config.size; rank++) {
+		struct peers_stats one = peers_stats(net->ranks[rank].peers);
+
+		all.packets += one.packets;
+		all.retransmissions += one.retransmissions;
+		all.timeouts += one.timeouts;
+		all.trimmed += one.trimmed;
+	}
+	return all;
+}

@@ -1,0 +1,58 @@
+/*
+ * The peers of a job on a network that has no switches and no rate, and does all else that a
+ * network may do. Time is virtual, and a seed gives one run.
+ */
+#pragma once
+
+#include "base/heap.h"
+#include "reduce/peer/packet.h"
+#include "reduce/peer/peers.h"
+#include "tests/unit/peer/trial.h"
+
+struct net_config {
+	unsigned size;
+	uint64_t seed;
+	uint16_t mtu; /* default: the smallest */
+	bool no_saturate;
+	uint64_t jitter_ns;
+	/* Chances for each packet. A straggler is late by up to a second. */
+	double loss, duplication, straggling, trimming, marking;
+	double full; /* the chance that a claim fails */
+};
+
+struct net;
+
+/* Sees each packet as it is sent. Returning false loses it. */
+typedef bool net_tap(struct net *net, unsigned to, const struct peer_packet *packet);
+
+struct net_rank {
+	struct heap_node step;
+	struct net *net;
+	struct peers *peers;
+	uint32_t sequence; /* of its next call */
+};
+
+struct net {
+	struct net_config config;
+	struct rng rng;
+	uint64_t now_ns;
+	struct heap steps, datagrams;
+	struct wire_peer *directory;
+	struct net_rank *ranks;
+	net_tap *tap;
+	uint64_t sent;
+	uint8_t claimed[WIRE_MTU_MAX];
+};
+
+void net_open(struct net *net, struct net_config config);
+void net_close(struct net *net);
+
+void net_submit(struct net *net, struct trial *trial, unsigned rank);
+void net_submit_all(struct net *net, struct trial *trial);
+void net_run(struct net *net, uint64_t duration_ns);
+/* Runs until nothing is left to do. Fails the test on a fault, or if that takes hours. */
+void net_settle(struct net *net);
+/* Makes, runs and checks one call. */
+void net_try(struct net *net, struct trial_config config);
+/* Of all ranks together. */
+struct peers_stats net_stats(const struct net *net);

@@ -1,0 +1,148 @@
+/* Every collective gives the model's bits, whatever the network does. */
+#include <stdlib.h>
+
+#include "tests/unit/peer/net.h"
+
+#define QUEUED 6
+
+static const unsigned sizes[] = {1, 2, 3, 11};
+
+static void every_kind_type_and_operator(void **state UNUSED)
+{
+	for (unsigned i = 0; i < ARRAY_SIZE(sizes); i++) {
+		struct net net;
+
+		net_open(&net, (struct net_config){.size = sizes[i],
+						   .no_saturate = i == 2,
+						   .jitter_ns = 20000});
+		for (unsigned n = 0; n < WIRE_KIND_COUNT * ELEMENT_TYPE_COUNT * ELEMENT_OP_COUNT;
+		     n++)
+			net_try(&net, (struct trial_config){
+					      .kind = n % WIRE_KIND_COUNT,
+					      .type = n / WIRE_KIND_COUNT % ELEMENT_TYPE_COUNT,
+					      .op = n / WIRE_KIND_COUNT / ELEMENT_TYPE_COUNT,
+					      .count = 163,
+					      .root = n % sizes[i],
+					      .in_place = n % 2,
+					      .no_saturate = i == 2,
+					      .seed = n,
+				      });
+		net_close(&net);
+	}
+}
+
+/* Segments that are empty, short by one element, or end on a packet's boundary. */
+static void awkward_lengths(void **state UNUSED)
+{
+	const uint64_t chunk = peer_chunk_bytes(WIRE_MTU_MIN) / 4;
+	const uint64_t counts[] = {
+		0, 1, 2, 10, 11, 12, 23, chunk, chunk + 1, 3 * chunk + 1, 11 * chunk - 1};
+
+	for (unsigned i = 0; i < ARRAY_SIZE(sizes); i++) {
+		struct net net;
+
+		net_open(&net, (struct net_config){.size = sizes[i]});
+		for (unsigned n = 0; n < WIRE_KIND_COUNT * ARRAY_SIZE(counts); n++)
+			net_try(&net, (struct trial_config){.kind = n % WIRE_KIND_COUNT,
+							    .count = counts[n / WIRE_KIND_COUNT],
+							    .root = n % sizes[i],
+							    .in_place = true,
+							    .seed = n});
+		assert_int_equal(net_stats(&net).retransmissions, 0);
+		net_close(&net);
+	}
+}
+
+static double draw_chance(struct rng *rng, double most)
+{
+	return rng_chance(rng, 0.5) ? most * (double)rng_below(rng, 101) / 100 : 0;
+}
+
+static struct net_config draw_network(struct rng *rng, uint64_t seed)
+{
+	struct net_config config = {.seed = seed, .size = sizes[rng_below(rng, ARRAY_SIZE(sizes))]};
+
+	config.mtu = rng_chance(rng, 0.8) ? WIRE_MTU_MIN : WIRE_MTU_MAX;
+	config.jitter_ns = rng_below(rng, UINT64_C(1) << rng_below(rng, 22));
+	config.loss = draw_chance(rng, 0.3);
+	config.duplication = draw_chance(rng, 0.3);
+	config.straggling = draw_chance(rng, 0.02);
+	config.trimming = draw_chance(rng, 0.3);
+	config.marking = draw_chance(rng, 0.5);
+	config.full = draw_chance(rng, 0.3);
+	return config;
+}
+
+/* Ranks come to their calls at any time. The sequence wraps, and skips calls that a switch took. */
+static void run_seed(uint64_t seed, size_t bytes_max)
+{
+	struct rng rng = rng_seeded(seed, 0);
+	struct trial trials[QUEUED];
+	unsigned submitted[11] = {0};
+	struct net net;
+
+	net_open(&net, draw_network(&rng, seed));
+	for (unsigned i = 0; i < QUEUED; i++)
+		trials[i] =
+			trial_create(trial_draw(&rng, net.config.size, bytes_max), net.config.size);
+	for (unsigned left = QUEUED * net.config.size; left > 0;) {
+		unsigned rank = rng_below(&rng, net.config.size), call = submitted[rank];
+
+		if (call == QUEUED)
+			continue;
+		net.ranks[rank].sequence += call == 0 ? UINT32_MAX - 3 : call % 2;
+		net_submit(&net, &trials[submitted[rank]++], rank);
+		net_run(&net, rng_below(&rng, UINT64_C(1) << rng_below(&rng, 28)));
+		left--;
+	}
+	net_settle(&net);
+	for (unsigned i = 0; i < QUEUED; i++) {
+		trial_verify(&trials[i]);
+		trial_free(&trials[i]);
+	}
+	net_close(&net);
+}
+
+static unsigned scale(void)
+{
+	return getenv("SUMWIRE_TEST_FULL") ? 8 : 1;
+}
+
+static void seeded_faults(void **state UNUSED)
+{
+	for (uint64_t seed = 0; seed < UINT64_C(150) * scale(); seed++)
+		run_seed(seed, 40000);
+}
+
+/* Several slices, more than a receiver keeps for later, and more packets than there are numbers. */
+static void seeded_faults_with_long_tensors(void **state UNUSED)
+{
+	for (uint64_t seed = 0; seed < UINT64_C(2) * scale(); seed++) {
+		struct rng rng = rng_seeded(seed, 1);
+		struct net_config config = draw_network(&rng, seed);
+		struct net net;
+
+		config.size = 2 + seed % 2;
+		config.loss += 0.01;
+		net_open(&net, config);
+		net_try(&net, (struct trial_config){
+				      .type = ELEMENT_I64, .count = 500001, .in_place = true});
+		net_try(&net, (struct trial_config){.kind = WIRE_REDUCE + seed % 5,
+						    .type = ELEMENT_I64,
+						    .count = 420001,
+						    .root = 1});
+		net_close(&net);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_kind_type_and_operator),
+		cmocka_unit_test(awkward_lengths),
+		cmocka_unit_test(seeded_faults),
+		cmocka_unit_test(seeded_faults_with_long_tensors),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,248 @@
+#include "tests/unit/peer/trial.h"
+
+#include <stdlib.h>
+
+#include "tests/unit/numeric/model.h"
+
+static struct share *share_of(struct collective *collective)
+{
+	return CONTAINER_OF(collective, struct share, collective);
+}
+
+static void read_input(struct collective *collective, uint64_t offset, void *to, size_t length)
+{
+	struct share *share = share_of(collective);
+	ptrdiff_t first = MAX((ptrdiff_t)offset + share->overlap, 0);
+	ptrdiff_t end =
+		MIN((ptrdiff_t)(offset + length) + share->overlap, (ptrdiff_t)share->output_bytes);
+
+	assert_false(collective->finished);
+	assert_true(offset + length <= share->input_bytes);
+	if (share->in_place && first < end)
+		assert_null(memchr(share->written + first, 1, end - first));
+	memcpy(to, share->input + offset, length);
+}
+
+static void write_output(struct collective *collective, uint64_t offset, const void *from,
+			 size_t length)
+{
+	struct share *share = share_of(collective);
+
+	assert_false(collective->finished);
+	assert_true(offset + length <= share->output_bytes);
+	assert_null(memchr(share->written + offset, 1, length));
+	memset(share->written + offset, 1, length);
+	memcpy(share->output + offset, from, length);
+}
+
+static void note_done(struct collective *collective, enum wire_fault fault)
+{
+	share_of(collective)->done = true;
+	share_of(collective)->fault = fault;
+}
+
+static void lay_out_exchanges(const struct trial *trial, struct share *share, unsigned rank)
+{
+	const struct trial_config *config = &trial->config;
+	size_t element_bytes = element_size(config->type);
+
+	share->collective.exchanges = share->exchanges =
+		calloc(trial->size, sizeof(*share->exchanges));
+	for (unsigned other = 0; other < trial->size; other++) {
+		struct exchange part = {
+			share->input_bytes,
+			element_bytes *
+				(config->part ? config->part(config, rank, other) : config->count),
+			share->output_bytes,
+			element_bytes *
+				(config->part ? config->part(config, other, rank) : config->count),
+		};
+
+		share->exchanges[other] = part;
+		share->input_bytes += part.send_bytes;
+		share->output_bytes += part.receive_bytes;
+	}
+}
+
+/* The table in collective.h. */
+static void lay_out(const struct trial *trial, struct share *share, unsigned rank)
+{
+	enum wire_kind kind = trial->config.kind;
+	size_t bytes = trial->config.count * element_size(trial->config.type);
+	bool is_root = rank == trial->config.root;
+
+	if (kind == WIRE_ALLTOALL)
+		lay_out_exchanges(trial, share, rank);
+	if (kind == WIRE_ALLTOALL || kind == WIRE_BARRIER)
+		return;
+	share->in_place = trial->config.in_place;
+	share->input_bytes = kind == WIRE_BROADCAST && !is_root ? 0 : bytes;
+	share->output_bytes = kind == (is_root ? WIRE_BROADCAST : WIRE_REDUCE) ? 0 : bytes;
+	if (kind == WIRE_REDUCE_SCATTER) {
+		share->input_bytes *= trial->size;
+		share->overlap = -(ptrdiff_t)(rank * bytes);
+	} else if (kind == WIRE_ALLGATHER) {
+		share->output_bytes *= trial->size;
+		share->overlap = (ptrdiff_t)(rank * bytes);
+	}
+}
+
+/* Most floats are close in size, so that the order of a sum shows. A few have any bits at all. */
+static void fill(uint8_t *bytes, size_t length, enum element_type type, struct rng *rng)
+{
+	size_t element_bytes = element_size(type);
+
+	for (size_t at = 0; at < length; at += element_bytes) {
+		uint64_t bits = rng_next(rng);
+
+		memcpy(bytes + at, &bits, element_bytes);
+		if (type < ELEMENT_I32 && element_bytes > 1 && hash_mix(bits) % 64)
+			bytes[at + element_bytes - 1] =
+				(bytes[at + element_bytes - 1] & 0x81) | 0x3e;
+	}
+}
+
+/* Folds in the order owner + 1, owner + 2, ..., owner, rounding each time. */
+static void fold_segment(const struct trial *trial, unsigned owner, size_t first, size_t count,
+			 uint8_t *to)
+{
+	const struct trial_config *config = &trial->config;
+	size_t element_bytes = element_size(config->type);
+
+	for (size_t at = first * element_bytes; count > 0;
+	     count--, at += element_bytes, to += element_bytes) {
+		uint8_t total[8];
+		struct fold_source sources[2] = {{.data = total}};
+
+		memcpy(to, trial->shares[(owner + 1) % trial->size].input + at, element_bytes);
+		for (unsigned turn = MIN(2, trial->size); turn <= trial->size; turn++) {
+			bool sums = config->op == ELEMENT_AVG && turn < trial->size;
+			struct fold_spec spec = {config->type, sums ? ELEMENT_SUM : config->op,
+						 trial->size, config->no_saturate, false};
+
+			memcpy(total, to, element_bytes);
+			sources[1].data = trial->shares[(owner + turn) % trial->size].input + at;
+			model_fold(&spec, to, sources, MIN(2, trial->size), 1);
+		}
+	}
+}
+
+static void expect_allreduce(const struct trial *trial)
+{
+	size_t count = trial->config.count, per = (count + trial->size - 1) / trial->size;
+	struct share *first = trial->shares;
+
+	for (unsigned owner = 0; owner * per < count; owner++)
+		fold_segment(trial, owner, owner * per, MIN(per, count - owner * per),
+			     first->expected + owner * per * element_size(trial->config.type));
+	for (unsigned rank = 1; rank < trial->size; rank++)
+		memcpy(trial->shares[rank].expected, first->expected, first->output_bytes);
+}
+
+/* A rank's own part stays 0: it is the caller's to copy. */
+static void expect(const struct trial *trial, unsigned rank)
+{
+	const struct trial_config *config = &trial->config;
+	struct share *share = &trial->shares[rank];
+
+	if (config->kind == WIRE_ALLREDUCE && rank == 0)
+		expect_allreduce(trial);
+	else if (config->kind == WIRE_REDUCE && rank == config->root)
+		fold_segment(trial, rank, 0, config->count, share->expected);
+	else if (config->kind == WIRE_REDUCE_SCATTER)
+		fold_segment(trial, rank, rank * config->count, config->count, share->expected);
+	else if (config->kind == WIRE_BROADCAST)
+		memcpy(share->expected, trial->shares[config->root].input, share->output_bytes);
+	for (unsigned from = 0; from < trial->size; from++) {
+		const struct share *other = &trial->shares[from];
+
+		if (from != rank && config->kind == WIRE_ALLGATHER)
+			memcpy(share->expected + from * other->input_bytes, other->input,
+			       other->input_bytes);
+		if (from != rank && config->kind == WIRE_ALLTOALL)
+			memcpy(share->expected + share->exchanges[from].receive_offset,
+			       other->input + other->exchanges[rank].send_offset,
+			       share->exchanges[from].receive_bytes);
+	}
+}
+
+struct trial trial_create(struct trial_config config, unsigned size)
+{
+	struct trial trial = {config, size, calloc(size, sizeof(struct share))};
+	struct rng rng = rng_seeded(config.seed, 7);
+
+	for (unsigned rank = 0; rank < size; rank++) {
+		struct share *share = &trial.shares[rank];
+
+		share->collective = (struct collective){
+			.kind = config.kind,
+			.type = config.type,
+			.op = config.op,
+			.count = config.count,
+			.root = config.root,
+			.read = read_input,
+			.write = write_output,
+			.done = note_done,
+		};
+		lay_out(&trial, share, rank);
+		share->input = malloc(share->input_bytes + 1);
+		share->output = calloc(3, share->output_bytes + 1);
+		share->expected = share->output + share->output_bytes;
+		share->written = share->expected + share->output_bytes;
+		fill(share->input, share->input_bytes, config.type, &rng);
+	}
+	for (unsigned rank = 0; rank < size; rank++)
+		expect(&trial, rank);
+	return trial;
+}
+
+void trial_verify(const struct trial *trial)
+{
+	const struct trial_config *config = &trial->config;
+
+	for (unsigned rank = 0; rank < trial->size; rank++) {
+		const struct share *share = &trial->shares[rank];
+
+		assert_true(share->collective.finished);
+		if (memcmp(share->output, share->expected, share->output_bytes) != 0)
+			fail_msg("wrong result on rank %u of %u: kind %d, %zu of %s by %s", rank,
+				 trial->size, config->kind, (size_t)config->count,
+				 element_type_name(config->type), element_op_name(config->op));
+	}
+}
+
+void trial_free(struct trial *trial)
+{
+	for (unsigned rank = 0; rank < trial->size; rank++) {
+		free(trial->shares[rank].exchanges);
+		free(trial->shares[rank].input);
+		free(trial->shares[rank].output);
+	}
+	free(trial->shares);
+}
+
+/* Half are empty. */
+static uint64_t uneven_part(const struct trial_config *config, unsigned from, unsigned to)
+{
+	uint64_t hash = hash_add(hash_add(config->seed, from), to);
+
+	return hash & 1 ? (hash >> 1) % (config->count + 1) : 0;
+}
+
+struct trial_config trial_draw(struct rng *rng, unsigned size, size_t bytes_max)
+{
+	struct trial_config config = {.seed = rng_next(rng)};
+
+	config.kind = rng_below(rng, WIRE_KIND_COUNT);
+	config.type = rng_below(rng, ELEMENT_TYPE_COUNT);
+	config.op = rng_below(rng, ELEMENT_OP_COUNT);
+	config.root = rng_below(rng, size);
+	config.in_place = rng_chance(rng, 0.5);
+	config.part = rng_chance(rng, 0.7) ? uneven_part : NULL;
+
+	uint64_t most = bytes_max / element_size(config.type) /
+			(config.kind >= WIRE_REDUCE_SCATTER ? size : 1);
+
+	config.count = rng_below(rng, rng_chance(rng, 0.3) ? 2 * size : most + 1);
+	return config;
+}

@@ -1,0 +1,55 @@
+/*
+ * One call on all ranks: random inputs, and the outputs that docs/transport.md promises, worked out
+ * one element at a time. Its source and sink fail the test if a byte is written twice, or if in
+ * place it is read after it was written.
+ */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/rng.h"
+#include "reduce/host/collective.h"
+
+struct trial_config {
+	enum wire_kind kind;
+	enum element_type type;
+	enum element_op op;
+	uint64_t count;
+	uint16_t root;
+	bool in_place, no_saturate;
+	/* Of an all-to-all: the elements from one rank to another. NULL for `count`. */
+	uint64_t (*part)(const struct trial_config *config, unsigned from, unsigned to);
+	uint64_t seed;
+};
+
+/* One rank's share. */
+struct share {
+	struct collective collective;
+	struct exchange *exchanges;
+	uint8_t *input, *output, *expected;
+	size_t input_bytes, output_bytes;
+	uint8_t *written; /* a flag for each byte of the output */
+	bool in_place;
+	ptrdiff_t overlap; /* in place: the place in the output of the input's first byte */
+	bool done;
+	enum wire_fault fault;
+};
+
+struct trial {
+	struct trial_config config;
+	unsigned size;
+	struct share *shares;
+};
+
+struct trial trial_create(struct trial_config config, unsigned size);
+/* Fails the test unless every rank has its result. */
+void trial_verify(const struct trial *trial);
+void trial_free(struct trial *trial);
+
+/* Any kind, type and operator, with up to `bytes_max` in a rank's buffer. */
+struct trial_config trial_draw(struct rng *rng, unsigned size, size_t bytes_max);
