@@ -1,13 +1,15 @@
 smartcols = dependency('smartcols', include_type: 'system')
 
-cli_needs = [capture_dep, lab_dep, routes_dep, rpc_dep, smartcols]
+subdir('watch')
+
+cli_needs = [capture_dep, lab_dep, routes_dep, rpc_dep, smartcols, viewer_dep]
 cli_dep = declare_dependency(
   dependencies: cli_needs,
   link_with: static_library('cli',
     files(
       'command.c', 'help.c', 'parse.c', 'table.c',
       'fdb.c', 'lab.c', 'link.c', 'mcast.c', 'port.c', 'replay.c', 'sim.c', 'status.c', 'switch.c',
-      'topo.c', 'tree.c', 'watch.c',
+      'topo.c', 'tree.c', 'watch.c', 'watch/session.c',
     ),
     dependencies: cli_needs,
   ),

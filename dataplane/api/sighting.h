@@ -14,6 +14,7 @@
 #define SIGHTING_PLACES_MAX 8192
 #define SIGHTING_FRAME_MAX 262144 /* libpcap's largest snap length */
 #define SIGHTING_RING_MIN (1U << 20)
+#define SIGHTING_RING_MAX (1U << 30)
 
 enum sighting_kind {
 	SIGHTING_GAP, /* nothing more before the ring's end */

@@ -15,14 +15,14 @@
 static_assert(WATCHERS_MAX <= 8, "a bit for each");
 
 static bool write_frame(struct watcher *watcher, const struct glimpse *glimpse,
-			struct sighting sighting)
+			struct sighting *sighting)
 {
 	const struct rte_mbuf *frame = glimpse->frame;
 
-	sighting.captured = MIN(frame->pkt_len, watcher->config.snap_bytes);
+	sighting->captured = MIN(frame->pkt_len, watcher->config.snap_bytes);
 	if (offload_wants_checksum(frame) || offload_wants_segments(frame)) {
-		sighting.sum_start = frame->l2_len + frame->l3_len;
-		sighting.sum_field = sighting.sum_start + offload_checksum_offset(frame);
+		sighting->sum_start = frame->l2_len + frame->l3_len;
+		sighting->sum_field = sighting->sum_start + offload_checksum_offset(frame);
 	}
 	if (!watcher_write(watcher, glimpse, sighting, NULL))
 		return false;
@@ -46,34 +46,34 @@ static bool follows(const struct glimpse *glimpse, unsigned slot, enum sighting_
 		*trace |= watch->serial;
 	}
 
-	const struct sighting start = {
+	struct sighting start = {
 		.kind = SIGHTING_START,
 		.serial = *trace & SERIAL_MASK,
 		.underway = (int8_t)((*trace & UNDERWAY) != 0),
 	};
 
-	if (!write_frame(watcher, glimpse, start))
+	if (!write_frame(watcher, glimpse, &start))
 		return false;
 	*trace |= FOLLOWED_BY(slot);
 	return true;
 }
 
 /* `underway` is whether the frame is in a queue or on a link after this. */
-static void see(const struct glimpse *glimpse, struct sighting sighting, bool underway)
+static void see(const struct glimpse *glimpse, struct sighting *sighting, bool underway)
 {
 	uint32_t *trace = &frame_tag(glimpse->frame)->trace;
 
-	sighting.underway = (int8_t)(underway - ((*trace & UNDERWAY) != 0));
+	sighting->underway = (int8_t)(underway - ((*trace & UNDERWAY) != 0));
 	for (unsigned slot = 0; slot < WATCHERS_MAX; slot++) {
 		struct watcher *watcher = glimpse->node->watch->watchers[slot];
 
 		if (!watcher)
 			continue;
 		if (!watcher->config.traces) {
-			if (watcher_selects(watcher, glimpse, sighting.kind))
+			if (watcher_selects(watcher, glimpse, sighting->kind))
 				write_frame(watcher, glimpse, sighting);
-		} else if (follows(glimpse, slot, sighting.kind)) {
-			sighting.serial = *trace & SERIAL_MASK;
+		} else if (follows(glimpse, slot, sighting->kind)) {
+			sighting->serial = *trace & SERIAL_MASK;
 			watcher_write(watcher, glimpse, sighting, NULL);
 		}
 	}
@@ -83,13 +83,13 @@ static void see(const struct glimpse *glimpse, struct sighting sighting, bool un
 
 void watch_see_ingress(const struct port *port, const struct rte_mbuf *frame)
 {
-	see(&(struct glimpse){port->node, port, frame}, (struct sighting){.kind = SIGHTING_IN},
+	see(&(struct glimpse){port->node, port, frame}, &(struct sighting){.kind = SIGHTING_IN},
 	    false);
 }
 
 void watch_see_egress(const struct port *port, const struct rte_mbuf *frame)
 {
-	see(&(struct glimpse){port->node, port, frame}, (struct sighting){.kind = SIGHTING_OUT},
+	see(&(struct glimpse){port->node, port, frame}, &(struct sighting){.kind = SIGHTING_OUT},
 	    port->is_link);
 }
 
@@ -97,7 +97,7 @@ void watch_see_drop(const struct node *node, const struct port *port, const stru
 		    enum drop_reason reason)
 {
 	see(&(struct glimpse){node, port, frame},
-	    (struct sighting){.kind = SIGHTING_DROP, .reason = reason}, false);
+	    &(struct sighting){.kind = SIGHTING_DROP, .reason = reason}, false);
 }
 
 void watch_see_queue(const struct port *port, const struct rte_mbuf *frame)
@@ -110,7 +110,7 @@ void watch_see_queue(const struct port *port, const struct rte_mbuf *frame)
 	for (unsigned i = 0; i < CLASS_COUNT; i++)
 		sighting.ahead += port->queues[i].frames;
 	*trace &= ~UNDERWAY; /* a link's duplicate is one more, though its tag says otherwise */
-	see(&(struct glimpse){port->node, port, frame}, sighting, true);
+	see(&(struct glimpse){port->node, port, frame}, &sighting, true);
 }
 
 void watch_see_lost(const struct port *port, unsigned count)
@@ -147,7 +147,7 @@ void watch_note(const struct node *node, const struct rte_mbuf *frame, const cha
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 
-	const struct sighting note = {
+	struct sighting note = {
 		.kind = SIGHTING_NOTE,
 		.serial = trace & SERIAL_MASK,
 		.captured = strlen(text) + 1,
@@ -157,6 +157,6 @@ void watch_note(const struct node *node, const struct rte_mbuf *frame, const cha
 		struct watcher *watcher = node->watch->watchers[slot];
 
 		if (watcher && watcher->config.traces && trace & FOLLOWED_BY(slot))
-			watcher_write(watcher, &(struct glimpse){node, NULL, frame}, note, text);
+			watcher_write(watcher, &(struct glimpse){node, NULL, frame}, &note, text);
 	}
 }

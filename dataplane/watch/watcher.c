@@ -14,19 +14,22 @@ void watcher_init(struct watcher *watcher, const struct watcher_config *config,
 	ring->capacity = capacity;
 }
 
-static bool covers_node(const struct watcher_config *config, const struct node *node)
+bool watcher_covers_node(const struct watcher_config *config, const struct node *node)
 {
 	if (config->nodes == WATCHER_ONE_NODE)
 		return node->config.index == config->node;
 	return config->nodes == WATCHER_ALL_NODES || !node->config.is_nic;
 }
 
-/* The name of a vhost port stands for all its connections. */
+bool watcher_names_port(const char *name, const struct port *port)
+{
+	return strcmp(name, port->status.name) == 0 || strcmp(name, port->host) == 0;
+}
+
 static bool covers_port(const struct watcher_config *config, const struct port *port)
 {
 	for (unsigned i = 0; port && i < config->port_count; i++)
-		if (strcmp(config->ports[i], port->status.name) == 0 ||
-		    strcmp(config->ports[i], port->host) == 0)
+		if (watcher_names_port(config->ports[i], port))
 			return true;
 	return config->port_count == 0;
 }
@@ -72,7 +75,7 @@ void watcher_list_ports(struct watcher *watcher, const struct node *node)
 {
 	const struct port *port;
 
-	if (!covers_node(&watcher->config, node))
+	if (!watcher_covers_node(&watcher->config, node))
 		return;
 	TAILQ_FOREACH(port, &node->ports, siblings) {
 		if (covers_port(&watcher->config, port))
@@ -94,8 +97,8 @@ bool watcher_selects(struct watcher *watcher, const struct glimpse *glimpse,
 	const struct watcher_config *config = &watcher->config;
 
 	return config->kinds & 1U << kind && config->count > 0 &&
-	       glimpse->node->now_ns < config->until_ns && covers_node(config, glimpse->node) &&
-	       covers_port(config, glimpse->port) &&
+	       glimpse->node->now_ns < config->until_ns &&
+	       watcher_covers_node(config, glimpse->node) && covers_port(config, glimpse->port) &&
 	       (!config->matches || !glimpse->frame || passes_filter(watcher, glimpse->frame));
 }
 
@@ -130,27 +133,27 @@ static struct sighting *reserve(struct watcher *watcher, uint32_t size)
 	return (struct sighting *)(ring->bytes + (gap ? 0 : offset));
 }
 
-bool watcher_write(struct watcher *watcher, const struct glimpse *glimpse, struct sighting sighting,
-		   const char *text)
+bool watcher_write(struct watcher *watcher, const struct glimpse *glimpse,
+		   struct sighting *sighting, const char *text)
 {
 	uint32_t place = find_place(watcher, glimpse->node, glimpse->port);
 	struct sighting *to =
-		place == NO_PLACE ? NULL : reserve(watcher, sighting_size(sighting.captured));
+		place == NO_PLACE ? NULL : reserve(watcher, sighting_size(sighting->captured));
 
 	if (!to) {
 		watcher_miss(watcher, glimpse, 1);
 		return false;
 	}
-	sighting.place = place;
-	sighting.time_ns = glimpse->node->now_ns;
-	sighting.length = glimpse->frame->pkt_len;
-	*to = sighting;
+	sighting->place = place;
+	sighting->time_ns = glimpse->node->now_ns;
+	sighting->length = glimpse->frame->pkt_len;
+	*to = *sighting;
 
 	const void *from =
-		text ? text : rte_pktmbuf_read(glimpse->frame, 0, sighting.captured, to->bytes);
+		text ? text : rte_pktmbuf_read(glimpse->frame, 0, sighting->captured, to->bytes);
 
 	if (from && from != to->bytes)
-		memcpy(to->bytes, from, sighting.captured);
+		memcpy(to->bytes, from, sighting->captured);
 	atomic_store_explicit(&watcher->ring->head, watcher->head, memory_order_release);
 	return true;
 }

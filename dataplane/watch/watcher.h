@@ -54,6 +54,10 @@ struct glimpse {
 void watcher_init(struct watcher *watcher, const struct watcher_config *config,
 		  struct sighting_ring *ring, uint64_t capacity);
 
+bool watcher_covers_node(const struct watcher_config *config, const struct node *node);
+/* The name of a vhost port stands for all its connections. */
+bool watcher_names_port(const char *name, const struct port *port);
+
 /* Lists the node's ports that it covers in the ring, ahead of their first frames. */
 void watcher_list_ports(struct watcher *watcher, const struct node *node);
 
@@ -61,6 +65,6 @@ bool watcher_selects(struct watcher *watcher, const struct glimpse *glimpse,
 		     enum sighting_kind kind);
 
 /* Adds the place and the time. The bytes are `text` unless that is NULL, or else the frame's. */
-bool watcher_write(struct watcher *watcher, const struct glimpse *glimpse, struct sighting sighting,
-		   const char *text);
+bool watcher_write(struct watcher *watcher, const struct glimpse *glimpse,
+		   struct sighting *sighting, const char *text);
 void watcher_miss(struct watcher *watcher, const struct glimpse *glimpse, unsigned count);

@@ -1,0 +1,30 @@
+/*
+ * A watch in a daemon, from the reader's side: the ring that the two share, and every way in which
+ * it can end. It takes over SIGINT, SIGTERM, SIGHUP and SIGPIPE. Main thread only.
+ */
+#pragma once
+
+#include "control/cli/command.h"
+#include "control/rpc/client.h"
+#include "dataplane/api/sighting.h"
+
+struct session {
+	char socket[PATH_MAX];
+	struct rpc_lease lease;
+	struct sighting_ring *ring;
+	size_t mapped_bytes;
+	uint64_t until_ns;
+	bool daemon_ended;
+};
+
+/* Calls `method` with the invocation's parameters. Wrong usage sets its exit status. */
+bool session_open(struct session *session, struct invocation *invocation, const char *method,
+		  struct error *err);
+void session_close(struct session *session);
+
+/* Waits a little. False if the user, the duration, the daemon or the reader of `out` has ended. */
+bool session_wait(struct session *session, FILE *out, bool was_busy);
+/* Returns once the worker has finished the burst that it had in hand. */
+void session_catch_up(struct session *session);
+/* After this nothing more comes into the ring. */
+void session_stop(struct session *session);

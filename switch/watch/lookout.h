@@ -1,0 +1,31 @@
+/*
+ * A watcher with what it needs: its compiled filter, and its ring in memory that another process
+ * can map. Made and destroyed by any thread, while it is not posted.
+ */
+#pragma once
+
+#include "control/capture/filter.h"
+#include "dataplane/watch/watch.h"
+#include "dataplane/watch/watcher.h"
+#include "switch/fabric.h"
+
+#define LOOKOUT_RING_DEFAULT (32U << 20)
+
+struct lookout {
+	struct watcher watcher;
+	struct capture_filter *filter;
+	struct sighting_ring *ring;
+	size_t ring_bytes;
+	int fd; /* of the ring */
+};
+
+/* `filter` may be NULL. The ring's capacity is rounded up to a power of two. */
+struct lookout *lookout_create(const struct watcher_config *config, const char *filter,
+			       uint32_t capacity, struct error *err);
+void lookout_destroy(struct lookout *lookout);
+
+/* These two are the worker's. Posting fails if the watch has WATCHERS_MAX already. */
+bool lookout_post(struct lookout *lookout, struct watch *watch, struct fabric *fabric,
+		  uint64_t now_ns);
+void lookout_recall(struct lookout *lookout, struct watch *watch, struct fabric *fabric,
+		    uint64_t now_ns);

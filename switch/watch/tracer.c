@@ -1,0 +1,61 @@
+#include "switch/watch/tracer.h"
+
+#include "switch/watch/lookout.h"
+
+struct tracer {
+	struct fabric *fabric;
+	struct watch watch;
+	struct lookout *lookout;
+	struct journeys journeys;
+};
+
+struct tracer *tracer_start(struct fabric *fabric, uint32_t count, const char *filter,
+			    uint64_t epoch_ns, uint64_t now_ns, struct error *err)
+{
+	const struct watcher_config config = {
+		.traces = true,
+		.kinds = 1U << SIGHTING_IN,
+		.nodes = WATCHER_ALL_NODES,
+		.snap_bytes = SIGHTING_FRAME_MAX,
+		.count = count,
+		.until_ns = TIME_NEVER,
+	};
+	struct tracer *tracer = calloc(1, sizeof(*tracer));
+
+	if (!tracer) {
+		error_format(err, "out of memory");
+		return NULL;
+	}
+	if (!journeys_init(&tracer->journeys, count, err) ||
+	    !(tracer->lookout = lookout_create(&config, filter, LOOKOUT_RING_DEFAULT, err))) {
+		journeys_free(&tracer->journeys);
+		free(tracer);
+		return NULL;
+	}
+	tracer->fabric = fabric;
+	tracer->lookout->ring->epoch_ns = epoch_ns;
+	lookout_post(tracer->lookout, &tracer->watch, fabric, now_ns);
+	return tracer;
+}
+
+void tracer_collect(struct tracer *tracer, json_t *packets)
+{
+	if (!sighting_peek(tracer->lookout->ring))
+		return;
+	journeys_read(&tracer->journeys, tracer->lookout->ring);
+	journeys_take(&tracer->journeys, JOURNEYS_ENDED, packets);
+}
+
+uint64_t tracer_stop(struct tracer *tracer, json_t *packets, uint64_t now_ns)
+{
+	lookout_recall(tracer->lookout, &tracer->watch, tracer->fabric, now_ns);
+
+	uint64_t missed = atomic_load(&tracer->lookout->ring->missed);
+
+	journeys_read(&tracer->journeys, tracer->lookout->ring);
+	journeys_take(&tracer->journeys, JOURNEYS_ALL, packets);
+	journeys_free(&tracer->journeys);
+	lookout_destroy(tracer->lookout);
+	free(tracer);
+	return missed;
+}
