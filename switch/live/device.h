@@ -20,6 +20,7 @@ struct worker;
 struct live_port {
 	LIST_ENTRY(live_port) entry;
 	struct topology_port config; /* once the port is open, `down` is the worker's */
+	bool no_carrier;             /* the worker writes it, at the control thread's call */
 	uint16_t mtu;
 	struct rte_mempool *pool;
 	struct worker *worker;
@@ -63,8 +64,10 @@ bool tap_port_open(struct live_port *port, struct error *err);
 /* Takes the descriptor of a tap that exists. */
 bool tap_port_adopt(struct live_port *port, int fd, struct error *err);
 bool iface_port_open(struct live_port *port, struct error *err);
+bool iface_port_has_carrier(struct live_port *port);
 void kernel_port_close(struct live_port *port);
 bool ethdev_port_open(struct live_port *port, struct error *err);
+bool ethdev_port_has_carrier(struct live_port *port);
 void ethdev_port_close(struct live_port *port);
 
 /* The most buffers that a dpdk port's rings hold. */

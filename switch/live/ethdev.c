@@ -244,6 +244,16 @@ bool ethdev_port_open(struct live_port *port, struct error *err)
 	return false;
 }
 
+/* A driver that cannot tell is taken to have one. */
+bool ethdev_port_has_carrier(struct live_port *port)
+{
+	struct ethdev *ethdev = port->driver;
+	struct rte_eth_link link;
+
+	return rte_eth_link_get_nowait(ethdev->id, &link) != 0 ||
+	       link.link_status == RTE_ETH_LINK_UP;
+}
+
 void ethdev_port_close(struct live_port *port)
 {
 	struct ethdev *ethdev = port->driver;

@@ -3,7 +3,10 @@
 #include <errno.h>
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
+#include <net/if.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -22,7 +25,7 @@ struct kernel_device {
 	struct device device;
 	enum kernel_kind kind;
 	int fd;
-	bool gone;
+	atomic_flag gone; /* and the user has been told */
 };
 
 /* Buffers for the longest frame and a byte more, since a tap cuts without telling. */
@@ -34,14 +37,19 @@ struct reading {
 	unsigned piece_count, missing; /* the first `missing` have gone into a frame */
 };
 
+static void report_gone(struct kernel_device *kernel)
+{
+	if (!atomic_flag_test_and_set(&kernel->gone))
+		port_warn(kernel->device.port,
+			  "its interface has gone; delete the port and add it again");
+}
+
 static enum drop_reason note_failure(struct kernel_device *kernel, int error)
 {
 	bool gone = error == EBADFD || error == ENXIO || error == ENODEV;
 
-	if (gone && !kernel->gone)
-		port_warn(kernel->device.port,
-			  "its interface has gone; delete the port and add it again");
-	kernel->gone |= gone;
+	if (gone)
+		report_gone(kernel);
 	kernel->device.vanished |= gone;
 	if (gone || error == ENETDOWN || error == EIO)
 		return DROP_PORT_DOWN;
@@ -260,6 +268,23 @@ bool kernel_port_open(struct live_port *port, enum kernel_kind kind, int fd, str
 		return false;
 	}
 	return true;
+}
+
+/* By the index that the socket is bound to: the name may have changed, or be another's now. */
+bool iface_port_has_carrier(struct live_port *port)
+{
+	struct kernel_device *kernel = port->driver;
+	struct sockaddr_ll bound = {0};
+	socklen_t size = sizeof(bound);
+	struct ifreq request;
+
+	getsockname(kernel->fd, (struct sockaddr *)&bound, &size);
+	request = (struct ifreq){.ifr_ifindex = bound.sll_ifindex};
+	if (ioctl(kernel->fd, SIOCGIFNAME, &request) != 0) {
+		report_gone(kernel);
+		return false;
+	}
+	return ioctl(kernel->fd, SIOCGIFFLAGS, &request) == 0 && (request.ifr_flags & IFF_RUNNING);
 }
 
 void kernel_port_close(struct live_port *port)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "switch/live/carrier.h"
 #include "switch/live/courier.h"
 
 /* Pools cannot grow, so they have room for this many more dpdk ports than the topology lists. */
@@ -16,17 +17,21 @@ struct live {
 	struct fabric *fabric;
 	struct worker *worker;
 	LIST_HEAD(, live_port) ports;
+	struct carrier_watch carriers;
 	uint32_t ethdevs_max;
 };
 
 static const struct {
 	bool (*open)(struct live_port *port, struct error *err);
 	void (*close)(struct live_port *port);
+	/* For the kinds that have a carrier. */
+	bool (*has_carrier)(struct live_port *port);
+	bool (*watch_carrier)(struct carrier_watch *watch, struct error *err);
 } drivers[] = {
-	[PORT_VHOST] = {vhost_port_open, vhost_port_close},
-	[PORT_TAP] = {tap_port_open, kernel_port_close},
-	[PORT_IFACE] = {iface_port_open, kernel_port_close},
-	[PORT_DPDK] = {ethdev_port_open, ethdev_port_close},
+	[PORT_VHOST] = {.open = vhost_port_open, .close = vhost_port_close},
+	[PORT_TAP] = {.open = tap_port_open, .close = kernel_port_close},
+	[PORT_IFACE] = {iface_port_open, kernel_port_close, iface_port_has_carrier, carrier_listen},
+	[PORT_DPDK] = {ethdev_port_open, ethdev_port_close, ethdev_port_has_carrier, carrier_poll},
 };
 
 static uint32_t count_ethdevs(const struct topology *topology)
@@ -45,6 +50,46 @@ struct pool_sizes live_pool_sizes(const struct topology *topology)
 	return fabric_pool_sizes(topology, WORKER_BUFFERS + ethdevs * ETHDEV_BUFFERS);
 }
 
+static void toggle_carrier(struct fabric *fabric, void *argument, uint64_t now_ns)
+{
+	struct live_port *port = argument;
+
+	port->no_carrier = !port->no_carrier;
+	fabric_set_port(fabric, port->config.node, port->config.name,
+			!port->no_carrier && !port->config.down, now_ns);
+}
+
+static void follow_carrier(struct live_port *port)
+{
+	bool (*has_carrier)(struct live_port * port) = drivers[port->config.kind].has_carrier;
+
+	if (!has_carrier || has_carrier(port) != port->no_carrier)
+		return;
+	worker_call(port->worker, toggle_carrier, port);
+	port_warn(port, "%s",
+		  port->no_carrier ? "no carrier, so it is down" : "the carrier is back");
+}
+
+static void follow_carriers(void *context)
+{
+	struct live *live = context;
+	struct live_port *port;
+
+	LIST_FOREACH(port, &live->ports, entry)
+		follow_carrier(port);
+	if (count_ethdevs(live->topology) == 0)
+		carrier_stop_polling(&live->carriers);
+}
+
+static bool open_driver(struct live *live, struct live_port *port, struct error *err)
+{
+	enum port_kind kind = port->config.kind;
+
+	return (!drivers[kind].watch_carrier ||
+		drivers[kind].watch_carrier(&live->carriers, err)) &&
+	       drivers[kind].open(port, err);
+}
+
 /* `tap_fd` is a lab host's tap, or -1. */
 static struct live_port *open_port(struct live *live, const struct topology_port *config,
 				   int tap_fd, struct error *err)
@@ -61,13 +106,13 @@ static struct live_port *open_port(struct live *live, const struct topology_port
 		.pool = live->pools->frames,
 		.worker = live->worker,
 	};
-	if (tap_fd >= 0 ? !tap_port_adopt(port, tap_fd, err)
-			: !drivers[config->kind].open(port, err)) {
+	if (tap_fd >= 0 ? !tap_port_adopt(port, tap_fd, err) : !open_driver(live, port, err)) {
 		error_prepend(err, "port \"%s\" (%s)", config->name, config->spec);
 		free(port);
 		return NULL;
 	}
 	LIST_INSERT_HEAD(&live->ports, port, entry);
+	follow_carrier(port);
 	return port;
 }
 
@@ -144,6 +189,7 @@ struct live *live_start(struct event_base *loop, struct topology *topology, stru
 	*live = (struct live){
 		.topology = topology,
 		.pools = pools,
+		.carriers = {.loop = loop, .look = follow_carriers, .context = live},
 		.ethdevs_max = count_ethdevs(topology) + ETHDEVS_SPARE,
 	};
 	if (!start_parts(live, loop, cpus, err) || !open_ports(live, hosts, err)) {
@@ -157,6 +203,7 @@ void live_stop(struct live *live)
 {
 	struct live_port *next;
 
+	carrier_stop(&live->carriers);
 	for (struct live_port *port = LIST_FIRST(&live->ports); port; port = next) {
 		next = LIST_NEXT(port, entry);
 		close_port(port);
@@ -239,8 +286,9 @@ struct port_change {
 static void change_port(struct fabric *fabric, void *argument, uint64_t now_ns)
 {
 	struct port_change *change = argument;
+	bool up = change->up && !(change->port && change->port->no_carrier);
 
-	change->found = fabric_set_port(fabric, change->node, change->name, change->up, now_ns);
+	change->found = fabric_set_port(fabric, change->node, change->name, up, now_ns);
 	if (change->port)
 		change->port->config.down = !change->up;
 }

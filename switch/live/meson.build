@@ -3,8 +3,8 @@ live_dep = declare_dependency(
   dependencies: live_needs,
   link_with: static_library('live',
     files(
-      'courier.c', 'ethdev.c', 'iface.c', 'kernel.c', 'live.c', 'tap.c', 'vhost.c', 'vnet.c',
-      'worker.c',
+      'carrier.c', 'courier.c', 'ethdev.c', 'iface.c', 'kernel.c', 'live.c', 'tap.c',
+      'vhost.c', 'vnet.c', 'worker.c',
     ),
     dependencies: live_needs,
   ),

@@ -42,9 +42,12 @@ static void tell(enum sumwire_result result)
 
 static struct sumwire_comm *join(const char *name)
 {
+	const char *timeout_ms = getenv("TEST_TIMEOUT_MS");
+	struct sumwire_options options = SUMWIRE_OPTIONS_INIT;
 	struct sumwire_comm *comm;
 
-	OK(sumwire_open(&comm, name, rank, size, NULL));
+	options.timeout_ms = timeout_ms ? strtoul(timeout_ms, NULL, 10) : 0;
+	OK(sumwire_open(&comm, name, rank, size, timeout_ms ? &options : NULL));
 	return comm;
 }
 
@@ -288,18 +291,22 @@ static void closes_early(void)
 static void until_failure(struct sumwire_comm *comm)
 {
 	uint64_t deadline_ns = clock_now_ns() + HANG_MS * NS_PER_MS;
-	int32_t *data = filled(100000, rank, 0);
-	enum sumwire_result result;
+	enum sumwire_result result = SUMWIRE_OK;
 
 	sum_in_place(comm, 100000, rank, size, 0);
 	printf("%d running %d\n", rank, getpid());
 	fflush(stdout);
-	do
-		result = sumwire_allreduce(comm, data, data, 100000, SUMWIRE_I32, SUMWIRE_MAX);
-	while (result == SUMWIRE_OK && clock_now_ns() < deadline_ns);
+	for (int call = 1; result == SUMWIRE_OK && clock_now_ns() < deadline_ns; call++) {
+		int32_t *data = filled(100000, rank, call);
+
+		result = sumwire_allreduce(comm, data, data, 100000, SUMWIRE_I32, SUMWIRE_SUM);
+		if (result == SUMWIRE_OK)
+			check_and_free(data, 100000, size, call);
+		else
+			free(data);
+	}
 	tell(result);
 	sumwire_close(comm);
-	free(data);
 }
 
 static void endless(void)

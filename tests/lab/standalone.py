@@ -95,9 +95,14 @@ class Daemon(Sumwire):
         self.socket = site.runtime_dir / f"{name}.control"
         super().__init__(site.env, [program("sumwire"), "--socket", self.socket])
         switch = {"name": "s1", "address": f"198.19.255.{254 - len(site.daemons)}", "ports": ports}
-        words = (program("sumwired"), "/dev/stdin", "--socket", self.socket, *options)
-        with pipe_holding(json.dumps({"switches": [switch]})) as topology:
-            self.process = site.start(*words, stdin=topology)
+        self.site, self.topology = site, json.dumps({"switches": [switch]})
+        self.words = (program("sumwired"), "/dev/stdin", "--socket", self.socket, *options)
+        self.launch()
+
+    def launch(self) -> None:
+        """Again after `stop`, with the same file and options."""
+        with pipe_holding(self.topology) as topology:
+            self.process = self.site.start(*self.words, stdin=topology)
         assert self.process.stdout
         assert "ready" in self.process.stdout.readline(), finish(self.process, None).stderr
         self.log: str | None = None

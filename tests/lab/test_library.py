@@ -105,7 +105,7 @@ def test_a_forked_child_does_not_keep_its_parent_alive(lab):
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
 def test_calls_fail_when_the_daemon_dies(lab, transport):
-    ranks, _ = start_endless(Job(lab, transport=transport))
+    ranks, _ = start_endless(Job(lab, transport=transport), TEST_TIMEOUT_MS=2000)
     lab.kill_daemon()
     for rank in ranks:
         assert re.search(r"system: .*sumwired has ended", finish(rank).stdout)

@@ -120,20 +120,32 @@ def test_iface_cuts_a_train_of_datagrams(site: Site):
 def test_iface_survives_its_interface_going_down_and_away(site: Site):
     daemon, one, two = pair(site)
     site.ip("link set two down")
-    with one.raw_socket() as sender:
-        broadcast = b"\xff" * 6 + one.mac + EXPERIMENTAL + bytes(46)
-        sender.send(broadcast)
-        daemon.wait_for_drop("port_down")
-        site.ip("link set two up")
-        one.ping(two)
-        site.ip("link del two")
-        sender.send(broadcast)
+    wait_until(lambda: not daemon.ports()["two"]["up"])
+    site.ip("link set two up")
+    one.ping(two)
+    site.ip("link del two")
     wait_until(lambda: not daemon.ports()["two"]["up"])
     daemon("port", "del", "two")
     three = site.behind_veth("two")
     daemon("port", "add", "two", "iface:two")
     one.ping(three)
     assert "its interface has gone" in daemon.stop()
+
+
+def test_iface_is_up_only_with_a_carrier_and_the_users_leave(site: Site):
+    daemon, one, two = pair(site)
+    two.ip("link set eth0 down")
+    wait_until(lambda: not daemon.ports()["two"]["up"])
+    daemon("port", "set", "two", "--up")
+    assert not daemon.ports()["two"]["up"]
+    daemon("port", "set", "two", "--down")
+    two.ip("link set eth0 up")
+    for line in "no carrier", "the carrier is back":
+        while line not in daemon.process.stderr.readline():
+            assert daemon.process.poll() is None
+    assert not daemon.ports()["two"]["up"]
+    daemon("port", "set", "two", "--up")
+    one.ping(two)
 
 
 def test_iface_counts_what_the_kernel_drops(site: Site):
@@ -228,10 +240,12 @@ def test_dpdk_memif_joins_two_daemons(site: Site, runtime_dir: Path):
     one, two = site.behind_veth("one"), site.behind_veth("two")
     memif = f"dpdk:net_memif0,socket={runtime_dir}/memif,socket-abstract=no,role="
     server = site.daemon("iface:one", memif + "server")
-    site.daemon("iface:two", memif + "client")
+    assert not server.ports()["net_memif0"]["up"], "it has no carrier without a peer"
+    client = site.daemon("iface:two", memif + "client")
     one.ping(two)
     transfer(one, two, 1 << 20)
     server.stop()
+    wait_until(lambda: not client.ports()["net_memif0"]["up"])
     assert not (runtime_dir / "memif").exists()
 
 
@@ -278,7 +292,7 @@ def test_vhost_peers_are_killed_and_their_port_deleted_mid_job(site: Site, runti
     for ending in "kill", "delete", "both", "kill":
         daemon("port", "add", "vm", vhost(runtime_dir, "vm"))
         before = daemon.counters()["chunks_reduced"]
-        ranks = start_by_vhost(site, runtime_dir / "vm", *ENDLESS)
+        ranks = start_by_vhost(site, runtime_dir / "vm", *ENDLESS, "--timeout", "2s")
         wait_until(lambda before=before: daemon.counters()["chunks_reduced"] > before)
         assert set(daemon.ports()) == {"kept", "vm", "vm.1", "vm.2"}
         if ending != "delete":
@@ -295,11 +309,11 @@ def test_vhost_peers_are_killed_and_their_port_deleted_mid_job(site: Site, runti
 
 def test_the_daemon_ends_under_a_job(site: Site, runtime_dir: Path):
     daemon = site.daemon(vhost(runtime_dir, "vm"))
-    ranks = start_by_vhost(site, runtime_dir / "vm", *ENDLESS)
+    ranks = start_by_vhost(site, runtime_dir / "vm", *ENDLESS, "--timeout", "1500ms")
     wait_until(lambda: daemon.counters()["chunks_reduced"])
     assert daemon.stop() == ""
     for rank in ranks:
-        finish(rank, 1)
+        assert "the switch is gone, and was not back within 1.5" in finish(rank, 1).stderr
     assert list(runtime_dir.iterdir()) == []
 
 

@@ -40,6 +40,7 @@ struct attachment {
 	struct pollfd fds[ATTACHMENT_FDS]; /* -1 where unused */
 	uint16_t mtu;
 	uint32_t rx_capacity; /* full frames */
+	bool switch_gone;     /* for now: it closed the connection, and has not come back */
 	bool broken;          /* for good, and `cause` says why */
 	struct error cause;
 };

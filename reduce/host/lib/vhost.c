@@ -8,7 +8,7 @@
 #include "reduce/host/lib/alias.h"
 #include "reduce/host/lib/attachment.h"
 #include "reduce/host/lib/descriptor.h"
-#include "reduce/host/lib/vhost_user.h"
+#include "reduce/host/lib/vhost_link.h"
 #include "reduce/wire/message.h"
 
 #define QUEUE_SIZE 256
@@ -35,7 +35,7 @@ struct vhost {
 	struct attachment base;
 	struct vhost_device device;
 	struct shared_queue *shared; /* the device's memory */
-	int socket;
+	struct vhost_link link;
 	struct wire_endpoint address;
 	/* Idle transmit buffers. A stack, so that the one still in cache is used next. */
 	uint16_t idle[QUEUE_SIZE];
@@ -44,7 +44,7 @@ struct vhost {
 
 enum {
 	POLL_CALL,
-	POLL_SOCKET
+	POLL_LINK
 };
 
 static struct vhost *vhost_of(struct attachment *attachment)
@@ -78,8 +78,12 @@ static void *vhost_claim(struct attachment *attachment)
 static void post(struct vhost *vhost, size_t frame_bytes)
 {
 	struct virtqueue *tx = &vhost->device.queues[VHOST_TX];
-	uint16_t id = vhost->idle[--vhost->idle_count];
+	uint16_t id;
 
+	/* With no switch it is lost, as on a cable. */
+	if (vhost->link.socket < 0)
+		return;
+	id = vhost->idle[--vhost->idle_count];
 	tx->ring.desc[id].len = NET_HEADER_BYTES + frame_bytes;
 	virtqueue_offer(tx, id);
 }
@@ -152,22 +156,54 @@ static bool vhost_arm(struct attachment *attachment)
 	return virtqueue_used(rx) == 0;
 }
 
+static void reset_queue(struct vhost *vhost, unsigned index)
+{
+	struct virtqueue *queue = &vhost->device.queues[index];
+	struct shared_queue *shared = &vhost->shared[index];
+
+	memset(shared->rings, 0, sizeof(shared->rings));
+	queue->offered = queue->kicked = queue->taken = 0;
+	vring_init(&queue->ring, QUEUE_SIZE, shared->rings, CACHE_LINE);
+	virtqueue_want_calls(queue, false);
+	for (unsigned id = 0; id < QUEUE_SIZE; id++) {
+		queue->ring.desc[id] = (struct vring_desc){
+			.addr = shared->slots[id].buffer - vhost->device.memory,
+			.len = BUFFER_BYTES,
+			.flags = index == VHOST_RX ? VRING_DESC_F_WRITE : 0,
+		};
+		if (index == VHOST_RX)
+			virtqueue_offer(queue, id);
+		else
+			vhost->idle[vhost->idle_count++] = id;
+	}
+}
+
+static void reset_device(struct vhost *vhost)
+{
+	vhost->idle_count = 0;
+	reset_queue(vhost, VHOST_RX);
+	reset_queue(vhost, VHOST_TX);
+}
+
 static void vhost_polled(struct attachment *attachment, const struct pollfd fds[ATTACHMENT_FDS])
 {
+	struct vhost *vhost = vhost_of(attachment);
+	enum vhost_link_news news = VHOST_LINK_NO_NEWS;
+
 	if (fds[POLL_CALL].revents)
 		descriptor_clear(fds[POLL_CALL].fd);
-	if (fds[POLL_SOCKET].revents) {
-		attachment->broken = true;
-		error_format(&attachment->cause, "the switch closed the vhost connection: sumwired "
-						 "has ended, or the port was removed");
-	}
+	if (fds[POLL_LINK].revents)
+		news = vhost_link_serve(&vhost->link, &vhost->device);
+	if (news == VHOST_LINK_LOST)
+		reset_device(vhost);
+	attachment->switch_gone = vhost->link.socket < 0;
 }
 
 static void vhost_close(struct attachment *attachment)
 {
 	struct vhost *vhost = vhost_of(attachment);
 
-	descriptor_close(&vhost->socket);
+	vhost_link_close(&vhost->link);
 	descriptor_close(&vhost->device.memory_fd);
 	for (unsigned i = 0; i < VHOST_QUEUES; i++) {
 		descriptor_close(&vhost->device.queues[i].kick_fd);
@@ -209,39 +245,21 @@ static bool share_memory(struct vhost *vhost, struct error *err)
 	return true;
 }
 
-static bool make_queue(struct vhost *vhost, unsigned index, struct error *err)
-{
-	struct virtqueue *queue = &vhost->device.queues[index];
-	struct shared_queue *shared = &vhost->shared[index];
-
-	vring_init(&queue->ring, QUEUE_SIZE, shared->rings, CACHE_LINE);
-	virtqueue_want_calls(queue, false);
-	for (unsigned id = 0; id < QUEUE_SIZE; id++) {
-		queue->ring.desc[id] = (struct vring_desc){
-			.addr = shared->slots[id].buffer - vhost->device.memory,
-			.len = BUFFER_BYTES,
-			.flags = index == VHOST_RX ? VRING_DESC_F_WRITE : 0,
-		};
-		if (index == VHOST_RX)
-			virtqueue_offer(queue, id);
-		else
-			vhost->idle[vhost->idle_count++] = id;
-	}
-	return descriptor_event(&queue->kick_fd, err) &&
-	       (index == VHOST_TX || descriptor_event(&queue->call_fd, err));
-}
-
 static bool start(struct vhost *vhost, const char *path, uint64_t deadline_ns, struct error *err)
 {
-	if (!share_memory(vhost, err) || !make_queue(vhost, VHOST_RX, err) ||
-	    !make_queue(vhost, VHOST_TX, err))
+	struct virtqueue *queues = vhost->device.queues;
+
+	if (!share_memory(vhost, err) || !descriptor_event(&queues[VHOST_RX].kick_fd, err) ||
+	    !descriptor_event(&queues[VHOST_RX].call_fd, err) ||
+	    !descriptor_event(&queues[VHOST_TX].kick_fd, err))
 		return false;
-	vhost->socket = vhost_user_connect(path, &vhost->device, deadline_ns, err);
-	descriptor_close(&vhost->device.memory_fd);
+	reset_device(vhost);
+	if (!vhost_link_open(&vhost->link, path, &vhost->device, deadline_ns, err))
+		return false;
 	vhost->base.fds[POLL_CALL] =
-		(struct pollfd){.fd = vhost->device.queues[VHOST_RX].call_fd, .events = POLLIN};
-	vhost->base.fds[POLL_SOCKET] = (struct pollfd){.fd = vhost->socket, .events = POLLRDHUP};
-	return vhost->socket >= 0;
+		(struct pollfd){.fd = queues[VHOST_RX].call_fd, .events = POLLIN};
+	vhost->base.fds[POLL_LINK] = (struct pollfd){.fd = vhost->link.poll_fd, .events = POLLIN};
+	return true;
 }
 
 struct attachment *vhost_attach(const struct attachment_config *config, uint64_t deadline_ns,
@@ -257,7 +275,7 @@ struct attachment *vhost_attach(const struct attachment_config *config, uint64_t
 	*vhost = (struct vhost){
 		.base = {.ops = &vhost_ops, .mtu = config->mtu, .rx_capacity = QUEUE_SIZE},
 		.device = {.memory_fd = -1, .queues = {unopened, unopened}},
-		.socket = -1,
+		.link = VHOST_LINK_UNOPENED,
 		.address = config->address,
 	};
 	if (start(vhost, config->vhost_path, deadline_ns, err))

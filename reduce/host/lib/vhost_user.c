@@ -139,15 +139,20 @@ static bool give_queue(const struct session *session, const struct vhost_device 
 	       tell(session, SET_VRING_KICK, &kick, sizeof(kick), queue->kick_fd);
 }
 
-static bool shake_hands(const struct session *session, const struct vhost_device *device)
+static bool give_device(const struct session *session, const struct vhost_device *device)
 {
 	uint64_t features = FEATURES;
 
-	/* No setting is acknowledged, but an answer to the last question shows all were taken. */
-	return tell(session, SET_OWNER, NULL, 0, NO_FD) && check_features(session) &&
+	return tell(session, SET_OWNER, NULL, 0, NO_FD) &&
 	       tell(session, SET_FEATURES, &features, sizeof(features), NO_FD) &&
 	       give_memory(session, device) && give_queue(session, device, VHOST_RX) &&
-	       give_queue(session, device, VHOST_TX) && check_features(session);
+	       give_queue(session, device, VHOST_TX);
+}
+
+/* No setting is acknowledged, but an answer to the last question shows all were taken. */
+static bool shake_hands(const struct session *session, const struct vhost_device *device)
+{
+	return check_features(session) && give_device(session, device) && check_features(session);
 }
 
 static bool dial(const struct session *session, const char *path)
@@ -170,8 +175,10 @@ static bool dial(const struct session *session, const char *path)
 	return true;
 }
 
-int vhost_user_connect(const char *path, const struct vhost_device *device, uint64_t deadline_ns,
-		       struct error *err)
+typedef bool greeting(const struct session *session, const struct vhost_device *device);
+
+static int call(const char *path, greeting *greet, const struct vhost_device *device,
+		uint64_t deadline_ns, struct error *err)
 {
 	struct session session = {
 		.socket = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
@@ -183,8 +190,21 @@ int vhost_user_connect(const char *path, const struct vhost_device *device, uint
 		error_format(err, "cannot make a socket: %m");
 		return -1;
 	}
-	if (dial(&session, path) && shake_hands(&session, device))
+	if (dial(&session, path) && greet(&session, device))
 		return session.socket;
 	close(session.socket);
 	return -1;
+}
+
+int vhost_user_connect(const char *path, const struct vhost_device *device, uint64_t deadline_ns,
+		       struct error *err)
+{
+	return call(path, shake_hands, device, deadline_ns, err);
+}
+
+int vhost_user_reconnect(const char *path, const struct vhost_device *device)
+{
+	struct error ignored;
+
+	return call(path, give_device, device, 0, &ignored);
 }

@@ -27,3 +27,9 @@ struct vhost_device {
  */
 int vhost_user_connect(const char *path, const struct vhost_device *device, uint64_t deadline_ns,
 		       struct error *err);
+
+/*
+ * The same for a back end that has started again, and without waiting for it: one that refuses the
+ * device closes the connection.
+ */
+int vhost_user_reconnect(const char *path, const struct vhost_device *device);
