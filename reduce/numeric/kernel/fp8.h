@@ -15,8 +15,6 @@
 
 INLINE void add_f16(f32v *low_sum, f32v *high_sum, u16v halves)
 {
-	/* Through memory: the load and store ports are idle, and taking a half costs a shuffle. */
-	__asm__("" : "+m"(halves));
 	*low_sum += vector_load_f16(&halves);
 	*high_sum += vector_load_f16((char *)&halves + VECTOR_BYTES / 2);
 }
