@@ -40,7 +40,7 @@ static const struct fabric_option *option_at(int index)
 void arguments_print_help(void)
 {
 	printf("Usage: sumwired TOPOLOGY [OPTIONS] [FABRIC OPTIONS] [-- EAL ARGUMENTS]\n\n"
-	       "Runs the switch of TOPOLOGY, a YAML file, between the ports that it lists, until "
+	       "Runs the switches of TOPOLOGY, a YAML file, between the ports that it lists, until "
 	       "SIGTERM or\n"
 	       "SIGINT. Control it with `sumwire`. Without EAL arguments it needs no hugepages.\n\n"
 	       "Options:\n");
@@ -49,7 +49,7 @@ void arguments_print_help(void)
 
 		if (i == OPTION_COUNT)
 			printf("\nFabric options, which override the topology:\n");
-		printf("  --%s %-*s %s\n", option->name, 19 - (int)strlen(option->name),
+		printf("  --%s %-*s %s\n", option->name, 24 - (int)strlen(option->name),
 		       option->value ? option->value : "", option->help);
 	}
 }

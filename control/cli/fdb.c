@@ -1,6 +1,5 @@
 #include "base/units.h"
-#include "control/cli/command.h"
-#include "control/cli/table.h"
+#include "control/cli/port.h"
 #include "dataplane/api/status.h"
 
 #define MAC_ARGUMENT \
@@ -30,17 +29,18 @@ static bool check_vlan(const char *key, const char *text, struct error *err)
 
 static void print_addresses(FILE *out, json_t *result)
 {
-	table_print(out, json_object_get(result, "addresses"),
-		    COLUMNS({"MAC", "mac", COLUMN_TEXT}, {"VLAN", "vlan", COLUMN_COUNT},
-			    {"PORT", "port", COLUMN_TEXT}, {"STATIC", "static", COLUMN_TEXT},
-			    {"AGE", "age_ns", COLUMN_AGE}));
+	port_print_listing(out, result, "addresses",
+			   COLUMNS({"SWITCH", "switch", COLUMN_TEXT}, {"MAC", "mac", COLUMN_TEXT},
+				   {"VLAN", "vlan", COLUMN_COUNT}, {"PORT", "port", COLUMN_TEXT},
+				   {"STATIC", "static", COLUMN_TEXT},
+				   {"AGE", "age_ns", COLUMN_AGE}));
 }
 
 const struct command fdb_commands[] = {
 	{
 		.name = "fdb list",
-		.summary = "List the addresses that a switch has learned or been given",
-		.options = WORDS(SWITCH_OPTION),
+		.summary = "List the addresses that the switches have learned or been given",
+		.options = WORDS(LIST_SWITCH_OPTION),
 		.method = "fdb.list",
 		.print = print_addresses,
 	},
@@ -51,7 +51,7 @@ const struct command fdb_commands[] = {
 		.arguments = WORDS(MAC_ARGUMENT, {.name = "PORT",
 						  .key = "port",
 						  .help = "as `sumwire port list` names it",
-						  .check = command_check_name}),
+						  .check = port_check_name}),
 		.options = WORDS(VLAN_OPTION, SWITCH_OPTION),
 		.method = "fdb.add",
 	},

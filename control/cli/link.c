@@ -37,10 +37,10 @@ const struct command link_commands[] = {
 		.summary = "Change a link while traffic runs",
 		.details =
 			"A setting holds in both directions. Those not given stay as they are.\n",
-		.arguments =
-			WORDS({.name = "A:B",
-			       .key = "link",
-			       .help = "the link's ends, in either order, such as h1:s1; or all"}),
+		.arguments = WORDS({.name = "A:B",
+				    .key = "link",
+				    .help = "the link's ends in either order, as in h1:s1 or "
+					    "leaf1:spine2/2; or all"}),
 		.options = WORDS(
 			SETTING("rate", "RATE", "bits per second, such as 1G, or unlimited"),
 			SETTING("delay", "TIME", "one-way delay, such as 10us"),

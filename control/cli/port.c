@@ -1,30 +1,47 @@
-#include "control/cli/command.h"
-#include "control/cli/table.h"
+#include "control/cli/port.h"
+
 #include "control/rpc/method.h"
 #include "control/topology/topology.h"
 
-#define PORT_ARGUMENT \
+#define PORT_ARGUMENT(check_) \
 	{ \
-		.name = "NAME", .key = "port", .help = "the port's name", \
-		.check = command_check_name \
+		.name = "NAME", .key = "port", .help = "the port's name", .check = (check_) \
 	}
+
+bool port_check_name(const char *key, const char *text, struct error *err)
+{
+	size_t length = strcspn(text, "/"),
+	       digits = text[length] ? strspn(text + length + 1, "0123456789") : 0;
+	char far[NAME_SIZE + 1];
+
+	if (!digits || text[length + 1 + digits])
+		return command_check_name(key, text, err);
+	snprintf(far, sizeof(far), "%.*s", (int)length, text);
+	return command_check_name(key, far, err);
+}
+
+void port_print_listing(FILE *out, json_t *result, const char *key, const struct column *columns)
+{
+	table_print(out, json_object_get(result, key), columns + !!rpc_text(result, "switch"));
+}
 
 static void print_ports(FILE *out, json_t *result)
 {
-	table_print(out, json_object_get(result, "ports"),
-		    COLUMNS({"PORT", "name", COLUMN_TEXT}, {"STATE", "up", COLUMN_STATE},
-			    {"RX-FRAMES", "rx_frames", COLUMN_COUNT},
-			    {"RX-BYTES", "rx_bytes", COLUMN_COUNT},
-			    {"TX-FRAMES", "tx_frames", COLUMN_COUNT},
-			    {"TX-BYTES", "tx_bytes", COLUMN_COUNT},
-			    {"DROPS", "drops", COLUMN_COUNT}, {"SPEC", "spec", COLUMN_TEXT}));
+	port_print_listing(
+		out, result, "ports",
+		COLUMNS({"SWITCH", "switch", COLUMN_TEXT}, {"PORT", "name", COLUMN_TEXT},
+			{"STATE", "up", COLUMN_STATE}, {"RX-FRAMES", "rx_frames", COLUMN_COUNT},
+			{"RX-BYTES", "rx_bytes", COLUMN_COUNT},
+			{"TX-FRAMES", "tx_frames", COLUMN_COUNT},
+			{"TX-BYTES", "tx_bytes", COLUMN_COUNT}, {"DROPS", "drops", COLUMN_COUNT},
+			{"SPEC", "spec", COLUMN_TEXT}));
 }
 
 /* The spec is read here first, so that a relative path starts where the user is. */
 static json_t *add_port(struct invocation *invocation, struct error *err)
 {
 	struct topology_node node = {.kind = NODE_SWITCH};
-	struct topology empty = {.nodes = &node, .node_count = 1};
+	struct topology empty = {.nodes = &node, .switch_count = 1, .node_count = 1};
 	json_t *params = invocation->params;
 	struct topology_port port;
 
@@ -40,16 +57,15 @@ static json_t *add_port(struct invocation *invocation, struct error *err)
 const struct command port_commands[] = {
 	{
 		.name = "port list",
-		.summary = "List a switch's ports and their traffic",
-		.details = "Give --switch a host's name to see the ports of its NIC.\n",
-		.options = WORDS(SWITCH_OPTION),
+		.summary = "List the switches' ports and their traffic",
+		.options = WORDS(LIST_SWITCH_OPTION),
 		.method = "port.list",
 		.print = print_ports,
 	},
 	{
 		.name = "port add",
 		.summary = "Add a port to a running switch",
-		.arguments = WORDS(PORT_ARGUMENT,
+		.arguments = WORDS(PORT_ARGUMENT(command_check_name),
 				   {.name = "SPEC",
 				    .key = "spec",
 				    .help = "vhost:PATH, tap:NAME, iface:NAME or dpdk:DEVARGS"}),
@@ -60,7 +76,7 @@ const struct command port_commands[] = {
 		.name = "port set",
 		.summary = "Take a port down or bring it up",
 		.details = "A port on a link takes the link with it.\n",
-		.arguments = WORDS(PORT_ARGUMENT),
+		.arguments = WORDS(PORT_ARGUMENT(port_check_name)),
 		.options = WORDS({.name = "up", .kind = WORD_SET, .help = "pass frames"},
 				 {.name = "down",
 				  .key = "up",
@@ -73,7 +89,7 @@ const struct command port_commands[] = {
 	{
 		.name = "port del",
 		.summary = "Remove a port and close its device",
-		.arguments = WORDS(PORT_ARGUMENT),
+		.arguments = WORDS(PORT_ARGUMENT(port_check_name)),
 		.options = WORDS(SWITCH_OPTION),
 		.method = "port.del",
 	},

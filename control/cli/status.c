@@ -1,21 +1,8 @@
 /* The commands that report on the fabric as a whole. */
 #include <string.h>
 
-#include "control/cli/command.h"
-#include "control/cli/table.h"
+#include "control/cli/port.h"
 #include "dataplane/api/drop.h"
-
-static void print_switches(FILE *out, json_t *result)
-{
-	table_print(out, json_object_get(result, "switches"),
-		    COLUMNS({"SWITCH", "name", COLUMN_TEXT}, {"ADDRESS", "address", COLUMN_TEXT},
-			    {"MAC", "mac", COLUMN_TEXT}, {"AGEING", "ageing_ns", COLUMN_DURATION},
-			    {"PORTS", "ports", COLUMN_COUNT},
-			    {"ADDRESSES", "addresses", COLUMN_COUNT},
-			    {"TREES", "trees", COLUMN_COUNT},
-			    {"TREE-BUFFERS", "tree_buffers", COLUMN_COUNT},
-			    {"RESERVED", "tree_buffers_reserved", COLUMN_COUNT}));
-}
 
 /* Prints {NAME: OBJECT} as a row for each, in which the key "name" is NAME. */
 static void print_by_name(FILE *out, json_t *objects, const struct column *columns)
@@ -98,20 +85,11 @@ static void print_config(FILE *out, json_t *result)
 
 const struct command status_commands[] = {
 	{
-		.name = "switch list",
-		.summary = "List the switches",
-		.method = "switch.list",
-		.print = print_switches,
-	},
-	{
 		.name = "counters",
 		.summary = "Show what was reduced, and what was dropped and why",
 		.details = "With --json: also each buffer budget, and the drop reasons that are at "
 			   "0.\n",
-		.options = WORDS({.name = "switch",
-				  .value = "NAME",
-				  .help = "only this switch, or this host's NIC",
-				  .check = command_check_name}),
+		.options = WORDS(LIST_SWITCH_OPTION),
 		.method = "counters",
 		.print = print_counters,
 	},

@@ -1,3 +1,138 @@
-#include "control/cli/command.h"
+/* The commands that read a topology and need no daemon. */
+#include <stdlib.h>
 
-const struct command topo_commands[] = {{0}};
+#include "control/cli/command.h"
+#include "control/cli/table.h"
+#include "control/routes/survey.h"
+#include "control/rpc/method.h"
+
+#define TOPOLOGY_ARGUMENT \
+	{ \
+		.name = "TOPOLOGY", .key = "topology", \
+		.help = "a YAML file, or a preset such as fat-tree:k=4" \
+	}
+
+static struct topology *load(const struct invocation *invocation, struct error *err)
+{
+	return topology_load(rpc_text(invocation->params, "topology"), invocation->fabric, err);
+}
+
+static json_t *counts_json(const struct topology *topology)
+{
+	return json_pack("{si si si si}", "hosts", topology->node_count - topology->switch_count,
+			 "switches", topology->switch_count, "links", topology->link_count, "ports",
+			 topology->port_count);
+}
+
+static json_t *check(struct invocation *invocation, struct error *err)
+{
+	struct topology *topology = load(invocation, err);
+	json_t *result = topology ? rpc_result(counts_json(topology), err) : NULL;
+
+	topology_free(topology);
+	return result;
+}
+
+static void print_count(FILE *out, json_t *result, const char *plural, const char *singular,
+			const char *after)
+{
+	json_int_t count = json_integer_value(json_object_get(result, plural));
+
+	fprintf(out, "%" JSON_INTEGER_FORMAT " %s%s", count, count == 1 ? singular : plural, after);
+}
+
+static void print_check(FILE *out, json_t *result)
+{
+	fputs("The topology is valid: ", out);
+	print_count(out, result, "hosts", "host", ", ");
+	print_count(out, result, "switches", "switch", ", ");
+	print_count(out, result, "links", "link", " and ");
+	print_count(out, result, "ports", "port", ".\n");
+}
+
+/* As everywhere, a rate of 0 is unlimited. */
+static json_t *rate_json(const struct survey_side *side)
+{
+	return side->links ? json_integer(side->unlimited ? 0 : (json_int_t)side->rate_bps) : NULL;
+}
+
+static json_t *tier_json(const struct topology *topology, const struct survey *survey,
+			 uint32_t index)
+{
+	const struct survey_tier *tier = &survey->tiers[index];
+	double ratio = survey_oversubscription(tier);
+
+	return json_pack("{si si ss ss si si si so? so? so?}", "tier", index + 1, "switches",
+			 tier->switches, "first", topology->nodes[tier->first].name, "last",
+			 topology->nodes[tier->last].name, "links_down", tier->down.links,
+			 "links_across", tier->across.links, "links_up", tier->up.links, "down_bps",
+			 rate_json(&tier->down), "up_bps", rate_json(&tier->up), "oversubscription",
+			 ratio > 0 ? json_real((double)(uint64_t)(ratio * 1000 + 0.5) / 1000)
+				   : NULL);
+}
+
+static json_t *survey_json(const struct topology *topology, const struct survey *survey)
+{
+	json_t *result = counts_json(topology), *tiers = json_array();
+
+	for (uint32_t i = 0; i < survey->tier_count; i++)
+		json_array_append_new(tiers, tier_json(topology, survey, i));
+	json_object_update_new(result, json_pack("{si si si so}", "mtu", topology->mtu, "planes",
+						 survey->planes, "diameter", survey->diameter,
+						 "tiers", tiers));
+	return result;
+}
+
+static json_t *show(struct invocation *invocation, struct error *err)
+{
+	struct topology *topology = load(invocation, err);
+	struct survey *survey = topology ? survey_take(topology, err) : NULL;
+	json_t *result = survey ? rpc_result(survey_json(topology, survey), err) : NULL;
+
+	free(survey);
+	topology_free(topology);
+	return result;
+}
+
+static void print_show(FILE *out, json_t *result)
+{
+	table_print_fields(
+		out, result,
+		COLUMNS({"Hosts", "hosts", COLUMN_TEXT}, {"Switches", "switches", COLUMN_TEXT},
+			{"Links", "links", COLUMN_TEXT}, {"Ports", "ports", COLUMN_TEXT},
+			{"Planes", "planes", COLUMN_TEXT}, {"Diameter", "diameter", COLUMN_TEXT},
+			{"MTU", "mtu", COLUMN_TEXT}));
+	fputc('\n', out);
+	table_print(out, json_object_get(result, "tiers"),
+		    COLUMNS({"TIER", "tier", COLUMN_TEXT}, {"SWITCHES", "switches", COLUMN_COUNT},
+			    {"FIRST", "first", COLUMN_TEXT}, {"LAST", "last", COLUMN_TEXT},
+			    {"DOWN", "links_down", COLUMN_COUNT}, {"RATE", "down_bps", COLUMN_RATE},
+			    {"ACROSS", "links_across", COLUMN_COUNT},
+			    {"UP", "links_up", COLUMN_COUNT}, {"RATE", "up_bps", COLUMN_RATE},
+			    {"OVERSUBSCRIPTION", "oversubscription", COLUMN_COUNT}));
+}
+
+const struct command topo_commands[] = {
+	{
+		.name = "topo check",
+		.summary = "Check a topology, and name the line of its first fault",
+		.arguments = WORDS(TOPOLOGY_ARGUMENT),
+		.fabric_options = true,
+		.run = check,
+		.print = print_check,
+	},
+	{
+		.name = "topo show",
+		.summary = "Show a topology's size and tiers",
+		.details = "A tier is the switches that are equally far from the nearest host or "
+			   "port. DOWN,\n"
+			   "ACROSS and UP count its links, and each RATE is their sum. The "
+			   "diameter is the\n"
+			   "longest path between hosts, in links.\n",
+		.arguments = WORDS(TOPOLOGY_ARGUMENT),
+		.fabric_options = true,
+		.run = show,
+		.print = print_show,
+	},
+	{0},
+};

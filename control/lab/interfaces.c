@@ -68,9 +68,10 @@ static int address_add(struct nl_sock *netlink, int index, uint32_t ip)
 	return status;
 }
 
+/* Groups, and above them the aliases of bypass attachments (reduce/host/lib/alias.h). */
 static int multicast_route_add(struct nl_sock *netlink, int index)
 {
-	struct nl_addr *groups = prefix_create(IPV4(224, 0, 0, 0), 4);
+	struct nl_addr *groups = prefix_create(IPV4(224, 0, 0, 0), 3);
 	struct rtnl_route *route = rtnl_route_alloc();
 	struct rtnl_nexthop *hop = route && groups ? rtnl_route_nh_alloc() : NULL;
 	int status = -NLE_NOMEM;

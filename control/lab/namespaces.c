@@ -68,14 +68,20 @@ static bool user_create(int *fd, struct error *err)
 	       proc_write("/proc/self/gid_map", gids, err) && hold("/proc/self/ns/user", fd, err);
 }
 
+#define IPV6_DEFAULTS "/proc/sys/net/ipv6/conf/default/"
+
 /* Comforts only: a kernel may lack IPv6, and a container may have /proc/sys read-only. */
 static void stack_tune(void)
 {
 	struct error ignored;
 	char groups[32];
 
-	/* With no link-local address a host sends nothing unasked, and an idle lab is silent. */
-	proc_write("/proc/sys/net/ipv6/conf/default/addr_gen_mode", "1", &ignored);
+	/* The link-local address is usable at once, and its two MLD reports are all that is sent.
+	 */
+	proc_write(IPV6_DEFAULTS "addr_gen_mode", "0", &ignored);
+	proc_write(IPV6_DEFAULTS "accept_dad", "0", &ignored);
+	proc_write(IPV6_DEFAULTS "router_solicitations", "0", &ignored);
+	proc_write(IPV6_DEFAULTS "mldv2_unsolicited_report_interval", "1", &ignored);
 	snprintf(groups, sizeof(groups), "%u %u", getegid(), getegid());
 	proc_write("/proc/sys/net/ipv4/ping_group_range", groups, &ignored);
 }

@@ -21,6 +21,7 @@ struct topology_node builder_next_switch(const struct builder *builder, uint32_t
 		.settings = builder->settings,
 		.ageing_ns = 300 * NS_PER_S,
 		.tree_buffers = CLAMP(512 * host_count, 16384, TREE_BUFFERS_MAX),
+		.tree_quota = UINT32_MAX,
 	};
 
 	snprintf(node.name, sizeof(node.name), "s%u", index + 1);

@@ -17,16 +17,17 @@ const struct record_form switch_form = {
 	.what = "a switch",
 	.example = "{name: s1, ageing: 300s}",
 	.shorthand = true,
-	.keys = {"name", "address", "ports", "ageing", "tree_buffers", SETTINGS(SETTING_KEY)},
-	.kinds = {VALUE_TEXT, VALUE_TEXT, VALUE_LIST, VALUE_TEXT, VALUE_TEXT,
+	.keys = {"name", "address", "ports", "ageing", "tree_buffers", "tree_quota",
+		 SETTINGS(SETTING_KEY)},
+	.kinds = {VALUE_TEXT, VALUE_TEXT, VALUE_LIST, VALUE_TEXT, VALUE_TEXT, VALUE_TEXT,
 		  SETTINGS(SETTING_KIND)},
 };
 
 static const struct record_form switch_defaults_form = {
 	.what = "a set of switch defaults",
 	.example = "switch_defaults: {tcp: resequence}",
-	.keys = {"ageing", "tree_buffers", SETTINGS(SETTING_KEY)},
-	.kinds = {VALUE_TEXT, VALUE_TEXT, SETTINGS(SETTING_KIND)},
+	.keys = {"ageing", "tree_buffers", "tree_quota", SETTINGS(SETTING_KEY)},
+	.kinds = {VALUE_TEXT, VALUE_TEXT, VALUE_TEXT, SETTINGS(SETTING_KIND)},
 };
 
 static const char *const setting_keys[] = {SETTINGS(SETTING_KEY)};
@@ -144,18 +145,26 @@ static bool read_switch_defaults(struct reader *r)
 			  read_settings(r, &r->switch_defaults, &r->builder->settings));
 }
 
+static bool read_buffers(struct reader *r, const struct record *record, const char *key,
+			 uint32_t min, uint32_t *buffers)
+{
+	const yaml_node_t *value = record_get(record, key);
+	uint64_t count = *buffers;
+
+	if (value && !units_parse_count(node_text(value), min, TREE_BUFFERS_MAX, &count, r->err))
+		return wrap_key(r, value, key);
+	*buffers = count;
+	return true;
+}
+
 static bool read_tables(struct reader *r, const struct record *record, struct topology_node *node)
 {
 	const yaml_node_t *ageing = record_get(record, "ageing");
-	const yaml_node_t *buffers = record_get(record, "tree_buffers");
-	uint64_t count = node->tree_buffers;
 
 	if (ageing && !ageing_parse(node_text(ageing), &node->ageing_ns, r->err))
 		return wrap_key(r, ageing, "ageing");
-	if (buffers && !units_parse_count(node_text(buffers), 0, TREE_BUFFERS_MAX, &count, r->err))
-		return wrap_key(r, buffers, "tree_buffers");
-	node->tree_buffers = count;
-	return true;
+	return read_buffers(r, record, "tree_buffers", 0, &node->tree_buffers) &&
+	       read_buffers(r, record, "tree_quota", 1, &node->tree_quota);
 }
 
 static bool read_switch(struct reader *r, const yaml_node_t *item, const struct record *record)

@@ -38,9 +38,11 @@ static json_t *switch_to_json(const struct topology *topology, uint32_t index)
 	for (uint32_t i = 0; i < topology->port_count; i++)
 		if (topology->ports[i].node == index)
 			ports = append(ports, port_to_json(&topology->ports[i]));
-	object = json_pack("{ss ss ss si so}", "name", node->name, "address",
+	object = json_pack("{ss ss ss si so* so}", "name", node->name, "address",
 			   ipv4_text(node->ip).text, "ageing", units_duration(node->ageing_ns).text,
-			   "tree_buffers", (int)node->tree_buffers, "ports", ports);
+			   "tree_buffers", (int)node->tree_buffers, "tree_quota",
+			   node->tree_quota == UINT32_MAX ? NULL : json_integer(node->tree_quota),
+			   "ports", ports);
 	if (json_object_update_new(object, own) == 0)
 		return object;
 	json_decref(object);

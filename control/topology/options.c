@@ -5,13 +5,14 @@
 #define SETTING_OPTION(field, option, type, value, help) {option, value, help},
 
 const struct fabric_option fabric_options[FABRIC_OPTION_COUNT + 1] = {
-	{"rate", "RATE", "bits per second on every link, such as 1G (default: unlimited)"},
+	{"rate", "RATE",
+	 "bits per second on every link, such as 1G (default: unlimited; sim: 100G)"},
 	{"delay", "TIME", "one-way delay of every link, such as 10us"},
 	{"jitter", "TIME", "extra delay up to this, drawn for each packet; it reorders"},
 	{"loss", "PERCENT", "share of packets that every link loses, such as 1%"},
 	{"duplicate", "PERCENT", "share of packets that every link delivers twice"},
 	{"mtu", "BYTES", "largest IP packet, 1280 to 9216 (default: 9000)"},
-	{"seed", "N", "seed of loss, duplication and jitter (default: 1)"},
+	{"seed", "N", "seed of all that is drawn at random (default: 1)"},
 	SETTINGS(SETTING_OPTION)};
 
 /* A bad value is bad in a topology without nodes or links too, so it is tried by itself first. */

@@ -75,6 +75,14 @@ bool settings_have(const char *key)
 	return setting_find(key);
 }
 
+const char *settings_unit(const char *key)
+{
+	const struct setting *setting = setting_find(key);
+
+	return setting && (setting->type == SETTING_GAP || setting->type == SETTING_INTERVAL) ? "ns"
+											      : "";
+}
+
 static bool mode_parse(const char *const *names, const char *text, unsigned *mode,
 		       struct error *err)
 {

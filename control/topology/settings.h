@@ -58,6 +58,8 @@ struct settings settings_default(void);
 
 /* `key` is a key or an option's name. */
 bool settings_have(const char *key);
+/* That of a bare number for this key: "ns" or "". */
+const char *settings_unit(const char *key);
 /* `value` is as typed. A failure's text starts with the key, and nothing has changed. */
 bool settings_set(struct settings *settings, const char *key, const char *value, struct error *err);
 

@@ -60,24 +60,24 @@ static json_t *address_json(const struct fdb_status *address)
 		address->is_static ? json_null() : json_integer((json_int_t)address->age_ns));
 }
 
-static json_t *list_addresses(void *live, json_t *params, struct error *err)
+static json_t *node_addresses(struct live *live, uint32_t node)
 {
-	struct address_listing listing = {0};
+	struct address_listing listing = {.node = node};
 	json_t *addresses;
 
-	if (!methods_find_node(live, params, &listing.node, err))
-		return NULL;
 	if (!fetch_addresses(live, &listing))
-		return rpc_result(NULL, err);
+		return NULL;
 	qsort(listing.addresses, listing.count, sizeof(*listing.addresses), compare_addresses);
 	addresses = json_array();
 	for (size_t i = 0; i < listing.count; i++)
 		addresses = methods_append(addresses, address_json(&listing.addresses[i]));
 	free(listing.addresses);
-	return rpc_result(json_pack("{s:s, s:o}", "switch",
-				    live_topology(live)->nodes[listing.node].name, "addresses",
-				    addresses),
-			  err);
+	return addresses;
+}
+
+static json_t *list_addresses(void *live, json_t *params, struct error *err)
+{
+	return methods_list(live, params, "addresses", node_addresses, err);
 }
 
 static void apply_change(struct fabric *fabric, void *argument, uint64_t now_ns)

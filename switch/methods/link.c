@@ -5,13 +5,12 @@ struct link_range {
 	uint32_t first, count;
 };
 
-static json_t *link_json(const struct topology *topology, const struct topology_link *link)
+static json_t *link_json(const struct topology *topology, uint32_t link)
 {
-	const struct link_params *params = &link->params;
+	const struct link_params *params = &topology->links[link].params;
 
-	return json_pack("{s:s++, s:b, s:I, s:I, s:I, s:f, s:f, s:i}", "name",
-			 topology->nodes[link->ends[0]].name, ":",
-			 topology->nodes[link->ends[1]].name, "up", !params->down, "rate_bps",
+	return json_pack("{s:s, s:b, s:I, s:I, s:I, s:f, s:f, s:i}", "name",
+			 topology_link_name(topology, link).text, "up", !params->down, "rate_bps",
 			 (json_int_t)params->rate_bps, "delay_ns", (json_int_t)params->delay_ns,
 			 "jitter_ns", (json_int_t)params->jitter_ns, "loss", params->loss,
 			 "duplicate", params->duplicate, "mtu",
@@ -24,7 +23,7 @@ static json_t *links_json(const struct topology *topology, uint32_t first, uint3
 	json_t *links = json_array();
 
 	for (uint32_t i = first; i < first + count; i++)
-		links = methods_append(links, link_json(topology, &topology->links[i]));
+		links = methods_append(links, link_json(topology, i));
 	return rpc_result(json_pack("{s:o}", "links", links), err);
 }
 

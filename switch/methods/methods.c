@@ -16,10 +16,53 @@ bool methods_serve(struct live *live, struct rpc_server *server, struct error *e
 
 bool methods_find_node(struct live *live, const json_t *params, uint32_t *node, struct error *err)
 {
+	const struct topology *topology = live_topology(live);
 	const char *name = rpc_text(params, "switch");
 
-	*node = 0; /* a topology has one switch, and it comes first */
-	return !name || topology_find_node(live_topology(live), name, node, err);
+	*node = 0;
+	if (name)
+		return topology_find_node(topology, name, node, err);
+	return topology->switch_count == 1 ||
+	       error_set(err, "the fabric has %u switches; name one, as in --switch %s",
+			 topology->switch_count, topology->nodes[0].name);
+}
+
+static json_t *list_everywhere(struct live *live, json_t *(*list)(struct live *, uint32_t node))
+{
+	const struct topology *topology = live_topology(live);
+	json_t *all = json_array();
+
+	for (uint32_t node = 0; all && node < topology->switch_count; node++) {
+		json_t *items = list(live, node), *item;
+		size_t i;
+
+		json_array_foreach(items, i, item) {
+			json_t *row = json_pack("{s:s}", "switch", topology->nodes[node].name);
+
+			json_object_update(row, item);
+			all = methods_append(all, row);
+		}
+		if (!items)
+			all = methods_append(all, NULL);
+		json_decref(items);
+	}
+	return all;
+}
+
+json_t *methods_list(struct live *live, const json_t *params, const char *key,
+		     json_t *(*list)(struct live *, uint32_t node), struct error *err)
+{
+	const struct topology *topology = live_topology(live);
+	uint32_t node;
+
+	if (topology->switch_count > 1 && !rpc_text(params, "switch"))
+		return rpc_result(
+			json_pack("{s:n, s:o}", "switch", key, list_everywhere(live, list)), err);
+	if (!methods_find_node(live, params, &node, err))
+		return NULL;
+	return rpc_result(json_pack("{s:s, s:o}", "switch", topology->nodes[node].name, key,
+				    list(live, node)),
+			  err);
 }
 
 bool methods_read_count(const json_t *params, const char *name, uint64_t min, uint64_t max,

@@ -18,6 +18,13 @@ extern const struct rpc_method port_methods[], link_methods[], switch_methods[],
 /* The switch or host's NIC that the parameter "switch" names, or else the only switch. */
 bool methods_find_node(struct live *live, const json_t *params, uint32_t *node, struct error *err);
 
+/*
+ * {"switch": NAME, key: what `list` gives for that node}. Where there are several switches and none
+ * is named, it has the items of them all, each with its own "switch".
+ */
+json_t *methods_list(struct live *live, const json_t *params, const char *key,
+		     json_t *(*list)(struct live *, uint32_t node), struct error *err);
+
 /* Leaves `count` as it is if the parameter was not given. */
 bool methods_read_count(const json_t *params, const char *name, uint64_t min, uint64_t max,
 			uint64_t *count, struct error *err);
@@ -26,6 +33,9 @@ struct node_status methods_node_status(struct live *live, uint32_t node);
 
 /* Gives the fabric the settings that the topology now has for `count` links from `first`. */
 void methods_apply_links(struct live *live, uint32_t first, uint32_t count);
+
+/* Gives the fabric the static groups that the topology now has. */
+void methods_apply_groups(struct live *live);
 
 /* Both take the item and return the container, or free it and return NULL if either is NULL. */
 json_t *methods_append(json_t *array, json_t *item);

@@ -13,7 +13,6 @@ struct port_listing {
 	struct port_status ports[NODE_PORTS_MAX];
 };
 
-/* A port on a link is named after the far end. */
 static bool find_link_port(const struct topology *topology, uint32_t node, const char *name,
 			   uint32_t *link)
 {
@@ -21,7 +20,7 @@ static bool find_link_port(const struct topology *topology, uint32_t node, const
 		const uint32_t *ends = topology->links[*link].ends;
 
 		if ((ends[0] == node || ends[1] == node) &&
-		    strcmp(topology->nodes[ends[ends[0] == node]].name, name) == 0)
+		    strcmp(topology_port_name(topology, *link, ends[1] == node).text, name) == 0)
 			return true;
 	}
 	return false;
@@ -86,8 +85,7 @@ static json_t *listing_json(const struct topology *topology, struct port_listing
 		if (topology->ports[i].node == listing->node &&
 		    topology->ports[i].kind == PORT_VHOST)
 			ports = methods_append(ports, socket_json(&topology->ports[i], listing));
-	return json_pack("{s:s, s:o}", "switch", topology->nodes[listing->node].name, "ports",
-			 ports);
+	return ports;
 }
 
 static void copy_ports(struct fabric *fabric, void *argument, uint64_t now_ns UNUSED)
@@ -97,19 +95,23 @@ static void copy_ports(struct fabric *fabric, void *argument, uint64_t now_ns UN
 	listing->count = fabric_list_ports(fabric, listing->node, listing->ports, NODE_PORTS_MAX);
 }
 
-static json_t *list_ports(void *live, json_t *params, struct error *err)
+static json_t *node_ports(struct live *live, uint32_t node)
 {
 	struct port_listing *listing = malloc(sizeof(*listing));
-	json_t *result = NULL;
+	json_t *ports;
 
 	if (!listing)
-		return rpc_result(NULL, err);
-	if (methods_find_node(live, params, &listing->node, err)) {
-		live_call(live, copy_ports, listing);
-		result = rpc_result(listing_json(live_topology(live), listing), err);
-	}
+		return NULL;
+	listing->node = node;
+	live_call(live, copy_ports, listing);
+	ports = listing_json(live_topology(live), listing);
 	free(listing);
-	return result;
+	return ports;
+}
+
+static json_t *list_ports(void *live, json_t *params, struct error *err)
+{
+	return methods_list(live, params, "ports", node_ports, err);
 }
 
 static json_t *add_port(void *live, json_t *params, struct error *err)
@@ -134,8 +136,7 @@ static json_t *set_port(void *live, json_t *params, struct error *err)
 
 	if (!methods_find_node(live, params, &node, err))
 		return NULL;
-	/* A link has one state for both its ends, so `link set --up` undoes this, and the reverse.
-	 */
+	/* A link has one state for both its ends, which `link set` shares. */
 	if (find_link_port(topology, node, name, &link)) {
 		topology->links[link].params.down = !up;
 		methods_apply_links(live, link, 1);

@@ -31,30 +31,6 @@ struct node_status methods_node_status(struct live *live, uint32_t node)
 	return query.status;
 }
 
-static json_t *switch_json(const struct topology_node *node, struct node_status status)
-{
-	return json_pack("{s:s, s:s, s:s, s:I, s:i, s:i, s:i, s:I, s:I}", "name", node->name,
-			 "address", ipv4_text(node->ip).text, "mac",
-			 mac_text(mac_from_ipv4(node->ip)).text, "ageing_ns",
-			 (json_int_t)node->ageing_ns, "ports", (int)status.ports, "addresses",
-			 (int)status.addresses, "trees", (int)status.trees, "tree_buffers",
-			 (json_int_t)node->tree_buffers, "tree_buffers_reserved",
-			 (json_int_t)status.tree_buffers_reserved);
-}
-
-static json_t *list_switches(void *live, json_t *params UNUSED, struct error *err)
-{
-	const struct topology *topology = live_topology(live);
-	json_t *switches = json_array();
-
-	for (uint32_t i = 0; i < topology->node_count; i++)
-		if (topology->nodes[i].kind == NODE_SWITCH)
-			switches =
-				methods_append(switches, switch_json(&topology->nodes[i],
-								     methods_node_status(live, i)));
-	return rpc_result(json_pack("{s:o}", "switches", switches), err);
-}
-
 static json_t *drops_json(const struct node_status *status)
 {
 	json_t *drops = json_object();
@@ -133,11 +109,12 @@ static void take_snapshot(struct fabric *fabric, void *argument, uint64_t now_ns
 static json_t *read_counters(void *live, json_t *params, struct error *err)
 {
 	const struct topology *topology = live_topology(live);
-	uint32_t first, count = rpc_text(params, "switch") ? 1 : topology->node_count;
+	bool all = !rpc_text(params, "switch");
+	uint32_t first = 0, count = all ? topology->node_count : 1;
 	struct snapshot *snapshot;
 	json_t *result;
 
-	if (!methods_find_node(live, params, &first, err))
+	if (!all && !methods_find_node(live, params, &first, err))
 		return NULL;
 	snapshot = malloc(sizeof(*snapshot) + count * sizeof(snapshot->nodes[0]));
 	if (!snapshot)
@@ -155,7 +132,6 @@ static json_t *show_config(void *live, json_t *params UNUSED, struct error *err)
 }
 
 const struct rpc_method status_methods[] = {
-	{"switch.list", list_switches, NULL},
 	{"counters", read_counters, RPC_PARAMS(SWITCH_PARAM)},
 	{"config.show", show_config, NULL},
 	{0},

@@ -44,12 +44,12 @@ def test_every_command_has_help_and_is_in_the_manual(sumwire):
     listed = sumwire("--help").stdout.partition("Commands:\n")[2].partition("\n\n")[0]
     commands = [re.split(r"\s\s+", line.strip())[0] for line in listed.splitlines()]
     assert {"lab up", "port add", "counters", "config show"} <= set(commands)
-    manual = (ROOT / "docs/cli.md").read_text()
+    manual = re.findall(r"^\| (.*?) \|", (ROOT / "docs/cli.md").read_text(), re.MULTILINE)
     for command in commands:
         text = sumwire(*command.split(), "--help").stdout
         assert text.startswith(f"Usage: sumwire {command}")
         assert "--json" in text
-        assert command.startswith("lab ") or f"| `{command}" in manual
+        assert command.startswith("lab ") or any(f"`{command}" in cell for cell in manual)
     assert sumwire("--version").stdout == f"sumwire {sumwire.json('--version')['version']}\n"
 
 
@@ -66,6 +66,11 @@ def test_the_manual_lists_the_drop_reasons():
         ("port li", 2, "port li"),
         ("counters --js", 2, "--js"),
         ("link set h1:s1 --rate fast", 2, "fast"),
+        ("switch set all --keep-order maybe", 2, "--keep-order"),
+        ("switch set all", 2, "what to change"),
+        ("topo show fat-tree:k=4 --tcp fast", 2, "hash, flowlet, spray or resequence"),
+        ("topo check fat-tree:k=3", 1, "even"),
+        ("lab up fat-tree:k=16", 1, "1024 hosts and a lab holds 256"),
         ("link set h1:s1", 2, "what to change"),
         ("port add p pipe:x", 2, "vhost:PATH"),
         ("counters", 1, "sumwire lab up"),
@@ -129,9 +134,7 @@ def test_links_are_set_and_shown(lab):
 def test_a_link_that_is_down_passes_nothing(lab):
     lab("link", "set", "h1:s1", "--down")
     assert not ports(lab)["h1"]["up"]
-    assert (
-        "no switch answers" in lab.run(*allreduce("--timeout=2s"), hosts="h1", status=1).stderr
-    )
+    assert "no switch answers" in lab.run(*allreduce("--timeout=2s"), hosts="h1", status=1).stderr
     assert drops(lab, "h1", "link_down") > 0
     lab("port", "set", "h1", "--up")
     assert lab.json("link", "list")["links"][0]["up"]

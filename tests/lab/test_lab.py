@@ -96,7 +96,9 @@ def test_a_host_has_its_own_interfaces(lab_up):
     loopback, tap = json.loads(lab.exec("h2", "ip", "-json", "address").stdout)
     assert "UP" in loopback["flags"]
     assert (tap["ifname"], tap["mtu"], tap["address"]) == ("eth0", 1500, "02:53:c6:12:00:02")
-    assert [(a["local"], a["prefixlen"]) for a in tap["addr_info"]] == [("198.18.0.2", 15)]
+    addresses = [(a["local"], a["prefixlen"]) for a in tap["addr_info"]]
+    link_local = [("fe80::53:c6ff:fe12:2", 64)] if os.path.exists("/proc/net/if_inet6") else []
+    assert addresses == [("198.18.0.2", 15), *link_local]
     assert lab.exec("h2", "uname", "-n").stdout == "h2\n"
     assert lab.exec("h2", "ls", "/sys/class/net").stdout.split() == ["eth0", "lo"]
     assert sorted(lab.exec("h2", "ls", "/sys/fs/cgroup").stdout.split()) == sorted(

@@ -68,6 +68,31 @@ static inline bool params_equal(const struct link_params *a, const struct link_p
 	       a->mtu == b->mtu && a->down == b->down;
 }
 
+static inline bool settings_equal(const struct settings *a, const struct settings *b)
+{
+	return a->balance == b->balance && a->tcp == b->tcp && a->keep_order == b->keep_order &&
+	       a->feedback_priority == b->feedback_priority && a->ecn == b->ecn &&
+	       a->trim == b->trim && a->retransmit_room == b->retransmit_room &&
+	       a->spray_dscp == b->spray_dscp && a->trim_dscp == b->trim_dscp &&
+	       a->uet_port == b->uet_port && a->flowlet_gap_ns == b->flowlet_gap_ns &&
+	       a->snooping == b->snooping && a->querier == b->querier &&
+	       a->flood_unregistered == b->flood_unregistered &&
+	       a->query_interval_ns == b->query_interval_ns;
+}
+
+static inline void assert_same_members(const struct topology *a, const struct topology *b)
+{
+	assert_int_equal(a->member_count, b->member_count);
+	for (uint32_t i = 0; i < a->member_count; i++) {
+		const struct topology_member *x = &a->members[i], *y = &b->members[i];
+
+		assert_true(mac_equal(x->group, y->group) && x->vlan == y->vlan &&
+			    x->node == y->node);
+		assert_memory_equal(x->address, y->address, sizeof(x->address));
+		assert_string_equal(x->port, y->port);
+	}
+}
+
 /* Field by field, so that what topology_to_json forgot would show. Frees both. */
 static inline void assert_same(struct topology *a, struct topology *b)
 {
@@ -78,17 +103,34 @@ static inline void assert_same(struct topology *a, struct topology *b)
 
 		assert_string_equal(x->name, y->name);
 		assert_true(x->kind == y->kind && x->ip == y->ip && x->ageing_ns == y->ageing_ns &&
-			    x->tree_buffers == y->tree_buffers);
+			    x->tree_buffers == y->tree_buffers && x->tree_quota == y->tree_quota);
+		assert_true(settings_equal(&x->settings, &y->settings));
 	}
 	for (uint32_t i = 0; i < a->link_count; i++) {
 		assert_memory_equal(a->links[i].ends, b->links[i].ends, sizeof(a->links[i].ends));
+		assert_int_equal(a->links[i].parallel, b->links[i].parallel);
 		assert_true(params_equal(&a->links[i].params, &b->links[i].params));
 	}
 	for (uint32_t i = 0; i < a->port_count; i++) {
 		assert_string_equal(a->ports[i].name, b->ports[i].name);
 		assert_string_equal(a->ports[i].spec, b->ports[i].spec);
 		assert_int_equal(a->ports[i].down, b->ports[i].down);
+		assert_int_equal(a->ports[i].node, b->ports[i].node);
 	}
+	assert_same_members(a, b);
 	topology_free(a);
 	topology_free(b);
+}
+
+/* Frees the topology. */
+static inline void assert_reads_back(struct topology *topology)
+{
+	json_t *json = topology_to_json(topology);
+	char *text = json_dumps(json, JSON_INDENT(2));
+
+	if (!text)
+		fail_here("out of memory");
+	assert_same(must_load(file_of(text), NULL), topology);
+	free(text);
+	json_decref(json);
 }

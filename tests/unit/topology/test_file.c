@@ -123,13 +123,8 @@ static void json_reads_back(void **state UNUSED)
 		"tap:t]}],"
 		" links: [{ends: 1e3:no, rate: 1000001, delay: 1ns, jitter: 10s, mtu: 68, up: off,"
 		"          loss: 0.1234567890123456, duplicate: 100%}]}");
-	json_t *json = topology_to_json(t);
-	char *text = json_dumps(json, JSON_INDENT(2));
 
-	assert_non_null(text);
-	assert_same(load_text(text), t);
-	free(text);
-	json_decref(json);
+	assert_reads_back(t);
 }
 
 static void faults_name_their_line_and_cause(void **state UNUSED)

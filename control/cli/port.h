@@ -1,0 +1,17 @@
+/* What the commands on ports, addresses and counters share. Main thread only. */
+#pragma once
+
+#include "control/cli/command.h"
+#include "control/cli/table.h"
+
+#define LIST_SWITCH_OPTION \
+	{ \
+		.name = "switch", .value = "NAME", .help = "only this switch, or this host's NIC", \
+		.check = command_check_name \
+	}
+
+/* For word.check: a name, or that of a parallel link's port, such as spine1/2. */
+bool port_check_name(const char *key, const char *text, struct error *err);
+
+/* The first column is the switch's, and is left out if the result is of one switch. */
+void port_print_listing(FILE *out, json_t *result, const char *key, const struct column *columns);
