@@ -8,11 +8,18 @@
 
 #define EVERYBODY UINT32_MAX
 
+static void widen(struct peer_range *range, uint32_t peer, uint64_t bytes)
+{
+	if (bytes)
+		*range = (struct peer_range){range->high ? range->low : peer, peer + 1};
+}
+
 static void lay_out_exchanges(struct share *share)
 {
 	const struct workload *workload = share->workload;
 
 	share->input_bytes = share->output_bytes = 0;
+	share->receivers = share->senders = (struct peer_range){0};
 	for (uint32_t peer = 0; peer < workload->ranks; peer++) {
 		struct exchange *exchange = &share->exchanges[peer];
 
@@ -24,6 +31,8 @@ static void lay_out_exchanges(struct share *share)
 		};
 		share->input_bytes += exchange->send_bytes;
 		share->output_bytes += exchange->receive_bytes;
+		widen(&share->receivers, peer, exchange->send_bytes);
+		widen(&share->senders, peer, exchange->receive_bytes);
 	}
 	share->own = share->exchanges[share->rank];
 }
@@ -106,17 +115,17 @@ static uint64_t start_of(const struct exchange *exchange, bool sent)
  */
 static uint32_t find_peer(const struct share *share, bool sent, uint64_t offset)
 {
-	uint32_t low = 0, high = share->workload->ranks;
+	struct peer_range range = sent ? share->receivers : share->senders;
 
-	while (high - low > 1) {
-		uint32_t middle = (low + high) / 2;
+	while (range.high - range.low > 1) {
+		uint32_t middle = (range.low + range.high) / 2;
 
 		if (start_of(&share->exchanges[middle], sent) <= offset)
-			low = middle;
+			range.low = middle;
 		else
-			high = middle;
+			range.high = middle;
 	}
-	return low;
+	return range.low;
 }
 
 /* Up to `length` bytes of the input if `sent`, and else of the output. */

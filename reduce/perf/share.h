@@ -8,6 +8,11 @@
 #include "reduce/host/collective.h"
 #include "reduce/perf/workload.h"
 
+/* The ranks from `low` up to but without `high`. */
+struct peer_range {
+	uint32_t low, high;
+};
+
 struct share {
 	const struct workload *workload;
 	uint32_t rank;
@@ -16,7 +21,8 @@ struct share {
 	struct exchange own;
 	/* Where an all-to-all carries the pattern: one for each rank, end to end. Else NULL. */
 	struct exchange *exchanges;
-	struct tensor *input; /* of a reduction */
+	struct peer_range receivers, senders; /* outside these, its parts are empty */
+	struct tensor *input;                 /* of a reduction */
 	uint32_t tensors_made;
 };
 

@@ -12,13 +12,15 @@ FOLD_TARGETS = {"f32": 0.8, "bf16": 0.8, "e4m3": 0.3, "e5m2": 0.3}
 
 def fold(bench: Bench) -> Iterator[Row]:
     results = json.loads(output_of(bench.build / "tests/bench/bench-fold"))["results"]
+    best = results[0]["variant"]  # the one that fold() uses
     ratios = {(result["variant"], result["type"]): result["ratio"] for result in results}
     for element, bound in FOLD_TARGETS.items():
-        name = f"fold 8 x 8 KB {element}, avx512"
-        if (ratio := ratios.pop(("avx512", element), None)) is None:
-            yield Row(name, None, "", f">= {bound}", "not measured: no AVX-512")
-        else:
+        name = f"fold 8 x 8 KB {element}, {best}"
+        ratio = ratios.pop((best, element))
+        if best.startswith("avx512"):
             yield judge(name, ratio, "x memcpy", ">=", bound)
+        else:
+            yield Row(name, ratio, "x memcpy", f">= {bound}", "not judged: no AVX-512")
     for (variant, element), ratio in ratios.items():
         if element in FOLD_TARGETS:
             yield Row(f"fold 8 x 8 KB {element}, {variant}", ratio, "x memcpy")
