@@ -2,11 +2,13 @@
 #include <inttypes.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "control/capture/format.h"
 #include "control/capture/link.h"
 
 #define STREAM_BUFFER_BYTES (128u << 10)
+#define RECORD_HEADER_BYTES 16
 
 static ssize_t read_source(void *source, char *to, size_t max)
 {
@@ -38,6 +40,9 @@ bool classic_open(struct capture_reader *reader, struct error *err)
 {
 	char cause[PCAP_ERRBUF_SIZE];
 
+	/* The magic of a patched tcpdump of the 1990s, whose records have longer headers. */
+	bool is_patched = memchr(reader->source.at, 0xcd, 4);
+
 	if (!open_stream(reader))
 		return error_set(err, "out of memory");
 	reader->pcap = pcap_fopen_offline_with_tstamp_precision(reader->stream,
@@ -52,6 +57,8 @@ bool classic_open(struct capture_reader *reader, struct error *err)
 
 	if (!interface)
 		return false;
+	reader->record_offset = ftello(reader->stream);
+	reader->countable_bytes = is_patched ? 0 : pcap_snapshot(reader->pcap);
 	interface->link_type = type == DLT_RAW ? LINK_RAW : type;
 	if (LT_FCS_LENGTH_PRESENT(extension))
 		interface->fcs_bytes = 2 * LT_FCS_LENGTH((unsigned)extension);
@@ -61,7 +68,7 @@ bool classic_open(struct capture_reader *reader, struct error *err)
 enum capture_result classic_read(struct capture_reader *reader, struct capture_packet *packet,
 				 struct error *err)
 {
-	uint64_t offset = ftello(reader->stream);
+	uint64_t offset = reader->record_offset;
 	struct pcap_pkthdr *header;
 	const uint8_t *bytes;
 	int got = pcap_next_ex(reader->pcap, &header, &bytes);
@@ -76,6 +83,9 @@ enum capture_result classic_read(struct capture_reader *reader, struct capture_p
 				     pcap_geterr(reader->pcap));
 		return CAPTURE_FAILED;
 	}
+	reader->record_offset = header->caplen < reader->countable_bytes
+					? offset + RECORD_HEADER_BYTES + header->caplen
+					: (uint64_t)ftello(reader->stream);
 	/* The file's seconds are unsigned, and libpcap's are not. */
 	*packet = (struct capture_packet){
 		.time_ns = (uint32_t)header->ts.tv_sec * NS_PER_S + (uint32_t)header->ts.tv_usec,

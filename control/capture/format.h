@@ -23,6 +23,8 @@ struct capture_reader {
 	pcap_t *pcap;
 	FILE *stream; /* libpcap's view of the source */
 	char *stream_buffer;
+	uint64_t record_offset;
+	uint32_t countable_bytes; /* a shorter packet tells its record's size, which saves asking */
 
 	/* pcapng */
 	uint32_t sections, section_start; /* so far; the first interface of this one */

@@ -1,5 +1,8 @@
 #include "switch/replay/command.h"
 
+#include <signal.h>
+#include <sys/time.h>
+
 #include "switch/eal.h"
 #include "switch/replay/cases.h"
 #include "switch/replay/verdicts.h"
@@ -130,6 +133,28 @@ static bool unpack(json_t *words, struct command_line *line)
 	return true;
 }
 
+static void wake(UNUSED int number)
+{
+}
+
+/*
+ * The EAL sleeps for 100 ms to measure the cycle counter, which virtual time never reads. It
+ * divides by the time that really passed, so a signal may end that sleep early.
+ */
+static bool start_eal_quickly(struct error *err)
+{
+	const struct sigaction action = {.sa_handler = wake, .sa_flags = SA_RESTART};
+	const struct timeval period = {.tv_usec = 2000};
+
+	sigaction(SIGALRM, &action, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
+
+	bool started = eal_start(NULL, 0, NULL, err);
+
+	setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+	return started;
+}
+
 static int run(struct command_line *line)
 {
 	struct capture_filter *filter = NULL;
@@ -137,7 +162,7 @@ static int run(struct command_line *line)
 	int status;
 
 	if ((line->filter && !(filter = capture_filter_create(line->filter, &err))) ||
-	    !eal_start(NULL, 0, NULL, &err)) {
+	    !start_eal_quickly(&err)) {
 		status = fail(line, &err);
 	} else {
 		line->request.filter = filter;

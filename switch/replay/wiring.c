@@ -269,14 +269,16 @@ static const struct topology_node *node_with(const struct topology *topology, st
 	return NULL;
 }
 
-static bool place_by_source(struct wiring *wiring, struct mac source, struct replay_port **port,
+static bool place_by_source(struct wiring *wiring, const struct mac *source, struct replay_port **port,
 			    struct error *err)
 {
-	uint64_t key = 0;
+	uint32_t low;
+	uint16_t high;
 
-	memcpy(&key, &source, sizeof(source));
+	memcpy(&low, source->bytes, sizeof(low));
+	memcpy(&high, source->bytes + sizeof(low), sizeof(high));
 
-	uint64_t hash = hash_mix(key);
+	uint64_t key = (uint64_t)le16toh(high) << 32 | le32toh(low), hash = hash_mix(key);
 	struct source_slot *slot = &wiring->sources[hash % SOURCE_SLOTS];
 
 	while (slot->port && slot->mac != key)
@@ -284,14 +286,14 @@ static bool place_by_source(struct wiring *wiring, struct mac source, struct rep
 	if ((*port = slot->port))
 		return true;
 
-	const struct topology_node *node = node_with(wiring->topology, source);
+	const struct topology_node *node = node_with(wiring->topology, *source);
 
 	if (node) {
 		*port = node->kind == NODE_HOST ? ports_find(wiring->ports, node->name) : NULL;
 	} else if (wiring->source_count == WIRING_SOURCE_PORTS) {
 		*port = wiring->source_ports[hash % WIRING_SOURCE_PORTS];
 	} else {
-		if (!(*port = ports_add(wiring->ports, 0, mac_text(source).text, err)))
+		if (!(*port = ports_add(wiring->ports, 0, mac_text(*source).text, err)))
 			return false;
 		*slot = (struct source_slot){key, *port};
 		wiring->source_ports[wiring->source_count++] = *port;
@@ -317,18 +319,17 @@ bool wiring_place(struct wiring *wiring, const struct input *input, struct repla
 {
 	const struct capture_packet *packet = &input->packet;
 	const struct wires *wires = &wiring->captures[input->capture];
-	struct mac source = {0};
+	static const struct mac none;
+	const struct mac *source = packet->captured < 2 * sizeof(none) ? &none : (const struct mac *)packet->bytes + 1;
 
 	if (packet->interface >= wires->count && !wiring_connect(wiring, err))
 		return false;
-	if (packet->captured >= 2 * sizeof(source))
-		memcpy(&source, packet->bytes + sizeof(source), sizeof(source));
 
 	const struct wire *wire = &wires->list[packet->interface];
 
 	if (wire->kind == LEADS_BY_SOURCE)
 		return place_by_source(wiring, source, port, err);
-	*port = wire->kind == LEADS_TO_PORT && !is_leaving(wiring, packet, source, wire->port)
+	*port = wire->kind == LEADS_TO_PORT && !is_leaving(wiring, packet, *source, wire->port)
 			? wire->port
 			: NULL;
 	return true;
