@@ -1,16 +1,10 @@
-#include "base/units.h"
+#include "base/address.h"
 #include "control/cli/port.h"
-#include "dataplane/api/status.h"
 
 #define MAC_ARGUMENT \
 	{ \
 		.name = "MAC", .key = "mac", .help = "such as 02:00:00:00:00:01", \
 		.check = check_mac \
-	}
-#define VLAN_OPTION \
-	{ \
-		.name = "vlan", .value = "N", .help = "1 to 4094 (default: 0, untagged)", \
-		.check = check_vlan \
 	}
 
 static bool check_mac(const char *key UNUSED, const char *text, struct error *err)
@@ -18,13 +12,6 @@ static bool check_mac(const char *key UNUSED, const char *text, struct error *er
 	struct mac mac;
 
 	return mac_parse(text, &mac, err);
-}
-
-static bool check_vlan(const char *key, const char *text, struct error *err)
-{
-	uint64_t vlan;
-
-	return units_parse_count(text, 0, FDB_VLAN_MAX, &vlan, err) || error_wrap(err, "--%s", key);
 }
 
 static void print_addresses(FILE *out, json_t *result)

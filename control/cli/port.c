@@ -1,5 +1,6 @@
 #include "control/cli/port.h"
 
+#include "base/units.h"
 #include "control/rpc/method.h"
 #include "control/topology/topology.h"
 
@@ -18,6 +19,13 @@ bool port_check_name(const char *key, const char *text, struct error *err)
 		return command_check_name(key, text, err);
 	snprintf(far, sizeof(far), "%.*s", (int)length, text);
 	return command_check_name(key, far, err);
+}
+
+bool port_check_vlan(const char *key, const char *text, struct error *err)
+{
+	uint64_t vlan;
+
+	return units_parse_count(text, 0, FDB_VLAN_MAX, &vlan, err) || error_wrap(err, "--%s", key);
 }
 
 void port_print_listing(FILE *out, json_t *result, const char *key, const struct column *columns)

@@ -10,6 +10,13 @@
 		.check = command_check_name \
 	}
 
+#define VLAN_OPTION \
+	{ \
+		.name = "vlan", .value = "N", .help = "1 to 4094 (default: 0, untagged)", \
+		.check = port_check_vlan \
+	}
+
+bool port_check_vlan(const char *key, const char *text, struct error *err);
 /* For word.check: a name, or that of a parallel link's port, such as spine1/2. */
 bool port_check_name(const char *key, const char *text, struct error *err);
 

@@ -25,7 +25,7 @@ static json_t *port_to_json(const struct topology_port *port)
 /* The NICs have the defaults. Where there is none, any switch's settings serve. */
 static const struct settings *default_settings(const struct topology *topology)
 {
-	return &topology->nodes[topology->switch_count % topology->node_count].settings;
+	return &topology->nodes[MIN(topology->switch_count, topology->node_count - 1)].settings;
 }
 
 static json_t *switch_to_json(const struct topology *topology, uint32_t index)

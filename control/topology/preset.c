@@ -99,7 +99,7 @@ static bool fat_tree_build(struct builder *builder, const uint64_t *values, stru
 {
 	uint32_t k = values[0], half = k / 2, tier = k * half, hosts = tier * half;
 
-	if (k % 2)
+	if (k % 2 || !half)
 		return error_set(err, "k is the number of a switch's ports, half of which lead up; "
 				      "write an even one");
 	if (!add_switches(builder, "leaf", tier, hosts, err) ||

@@ -13,7 +13,7 @@
  */
 #define SETTINGS(X) \
 	X(balance, "balance", BALANCE, "MODE", \
-	  "hash, flowlet, spray, random or adaptive (default), where reordering is tolerated") \
+	  "hash, flowlet, spray, random or adaptive (default), for unordered traffic") \
 	X(tcp, "tcp", TCP, "MODE", "hash (default), flowlet, spray or resequence, for TCP") \
 	X(feedback_priority, "feedback-priority", FLAG, "on|off", \
 	  "ACKs, NACKs and CNPs take a priority queue (default: on)") \
