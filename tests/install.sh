@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Installs into a temporary prefix and uses only that: a lab runs sumwire-perf, and then a program
-# that was built through pkg-config.
+# that was built through pkg-config, and tshark finds the dissector.
 set -euo pipefail
 
 root=$(dirname "$(readlink -f "$0")")/..
 scratch=$(mktemp -d /tmp/sumwire-XXXXXX)
-prefix=$scratch/prefix
+prefix=$scratch/.local
 export PATH=$prefix/bin:$PATH SUMWIRE_RUNTIME_DIR=$scratch/labs SUMWIRE_LAB=installed
 
 clean_up() {
@@ -54,5 +54,6 @@ END
 	"$prefix/bin/sumwire" lab run -- "$prefix/bin/sumwire-perf" allreduce -b 8 -e 64K -n 2 -d bf16
 	"$prefix/bin/sumwire" lab run -- ./client
 	"$prefix/bin/sumwire" lab down
+	HOME=$scratch tshark -G plugins | grep "$prefix/.*/sumwire.lua"
 } >"$scratch/log" 2>&1
-echo "The installed programs, library, header and sumwire.pc work."
+echo "The installed programs, library, header, sumwire.pc and dissector work."

@@ -2,7 +2,8 @@
 
 #include "control/cli/parse.h"
 
-#define LABEL_COLUMNS 24
+#define LABEL_COLUMNS 30
+#define USAGE_OPTIONS_MAX 6
 
 /* Ends a line of which `used` columns are written. */
 static void print_explanation(FILE *out, int used, const char *text)
@@ -25,13 +26,26 @@ static void print_global_options(FILE *out)
 		print_option(out, option);
 }
 
+static bool has_many_options(const struct command *command)
+{
+	size_t count = 0;
+
+	while (command->options && command->options[count].name)
+		count++;
+	return count > USAGE_OPTIONS_MAX;
+}
+
 void help_print_usage(FILE *out, const struct command *command)
 {
 	fprintf(out, "Usage: sumwire %s", command->name);
 	for (const struct word *word = command->arguments; word && word->name; word++)
 		fprintf(out, word->optional ? " [%s%s]" : " %s%s", word->name,
 			word->repeats ? "..." : "");
+	if (has_many_options(command))
+		fputs(" [OPTIONS]", out);
 	for (const struct word *word = command->options; word && word->name; word++) {
+		if (!word->required && has_many_options(command))
+			continue;
 		if (word_is_flag(word))
 			fprintf(out, " [--%s]", word->name);
 		else

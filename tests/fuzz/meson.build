@@ -1,6 +1,9 @@
 fuzz_targets = {
+  'capture': viewer_dep,
+  'frames': [live_dep, viewer_dep, virtual_dep],
   'manager': manager_dep,
   'member': member_dep,
+  'peers': peer_dep,
   'topology': topology_dep,
   'wire': wire_dep,
 }

@@ -30,11 +30,9 @@ static inline uint64_t script_pause_ns(struct script *script)
 	return UINT64_C(1) << script_byte(script) % 36;
 }
 
-/* Encodes `message`, overwrites up to 7 of its bytes, may cut it, and returns its length. */
-static inline size_t script_bend(struct script *script, const struct wire_message *message,
-				 uint8_t *datagram)
+/* Overwrites up to 7 of the bytes, may cut them, and returns how many are left. */
+static inline size_t script_bend_bytes(struct script *script, uint8_t *datagram, size_t length)
 {
-	size_t length = wire_encode(datagram, message);
 	unsigned how = script_byte(script);
 
 	for (unsigned i = 0; i < how % 8; i++) {
@@ -43,4 +41,10 @@ static inline size_t script_bend(struct script *script, const struct wire_messag
 		datagram[offset] = script_byte(script);
 	}
 	return how >= 248 ? script_byte(script) % length : length;
+}
+
+static inline size_t script_bend(struct script *script, const struct wire_message *message,
+				 uint8_t *datagram)
+{
+	return script_bend_bytes(script, datagram, wire_encode(datagram, message));
 }
