@@ -1,21 +1,24 @@
 #include "dataplane/fdb.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
+#include "base/macros.h"
 #include "base/rng.h"
+#include "dataplane/sparse.h"
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 	      "fdb_key puts the address in the low bytes");
 
 /* About a millisecond. An entry is written once a tick, not once a frame. */
 #define TICK_SHIFT 20
+#define FIRST_SIZE 256 /* one page */
 
-bool fdb_init(struct fdb *fdb, uint32_t size, uint64_t ageing_ns)
+bool fdb_init(struct fdb *fdb, uint32_t size_max, uint64_t ageing_ns)
 {
 	*fdb = (struct fdb){
-		.entries = calloc(size, sizeof(*fdb->entries)),
-		.size = size,
+		.entries = sparse_create(size_max * sizeof(*fdb->entries)),
+		.size = MIN(size_max, FIRST_SIZE),
+		.size_max = size_max,
 		.ageing_ticks = ageing_ns >> TICK_SHIFT,
 	};
 	return fdb->entries;
@@ -23,7 +26,7 @@ bool fdb_init(struct fdb *fdb, uint32_t size, uint64_t ageing_ns)
 
 void fdb_free(struct fdb *fdb)
 {
-	free(fdb->entries);
+	sparse_destroy(fdb->entries, fdb->size_max * sizeof(*fdb->entries));
 }
 
 uint64_t fdb_entry_age_ns(const struct fdb_entry *entry, uint64_t now_ns)
@@ -57,13 +60,30 @@ struct fdb_entry *fdb_find(const struct fdb *fdb, uint64_t key, uint64_t now_ns)
 	return entry && fdb_entry_is_live(fdb, entry, now_ns) ? entry : NULL;
 }
 
+/* Doubles in place: an entry stays, or moves to the same way of a set in the new half. */
+static void grow(struct fdb *fdb)
+{
+	uint32_t half = fdb->size;
+
+	fdb->size *= 2;
+	for (struct fdb_entry *entry = fdb->entries; entry < fdb->entries + half; entry++)
+		if (entry->key && set_of(fdb, entry->key) >= fdb->entries + half) {
+			entry[half] = *entry;
+			*entry = (struct fdb_entry){0};
+		}
+}
+
 /* The key's entry, else a free one, else the oldest that was learned. */
-static struct fdb_entry *room_for(const struct fdb *fdb, uint64_t key)
+static struct fdb_entry *room_for(struct fdb *fdb, uint64_t key)
 {
 	struct fdb_entry *set = set_of(fdb, key);
 	struct fdb_entry *best = match(set, key);
 
-	if (best || (best = match(set, 0)))
+	while (!best && !(best = match(set, 0)) && fdb->size < fdb->size_max) {
+		grow(fdb);
+		set = set_of(fdb, key);
+	}
+	if (best)
 		return best;
 	for (unsigned way = 0; way < FDB_WAYS; way++)
 		if (!set[way].is_static && (!best || set[way].seen_ticks < best->seen_ticks))
@@ -94,5 +114,12 @@ void fdb_flush_port(struct fdb *fdb, uint16_t port, bool static_too)
 {
 	for (struct fdb_entry *entry = fdb->entries; entry < fdb->entries + fdb->size; entry++)
 		if (entry->key && entry->place == port && (static_too || !entry->is_static))
+			*entry = (struct fdb_entry){0};
+}
+
+void fdb_flush_learned(struct fdb *fdb)
+{
+	for (struct fdb_entry *entry = fdb->entries; entry < fdb->entries + fdb->size; entry++)
+		if (entry->key && !entry->is_static)
 			*entry = (struct fdb_entry){0};
 }

@@ -1,7 +1,8 @@
 /*
- * A node's forwarding table: (VLAN, address) to place. It has a fixed size and is set-associative,
- * so a flood of new addresses evicts the oldest of a set and nothing allocates. Entries age when
- * they are looked at; no timer sweeps them. Embedded in its node and used by that node's worker.
+ * A node's forwarding table: (VLAN, address) to place. It is set-associative, and grows into memory
+ * that was set aside, so nothing allocates. At its full size a flood of new addresses evicts the
+ * oldest of a set. Entries age when they are looked at; no timer sweeps them. Embedded in its node
+ * and used by that node's worker.
  */
 #pragma once
 
@@ -19,12 +20,12 @@ struct fdb_entry {
 
 struct fdb {
 	struct fdb_entry *entries;
-	uint32_t size;
+	uint32_t size, size_max;
 	uint64_t ageing_ticks;
 };
 
-/* `size` is a power of two. */
-bool fdb_init(struct fdb *fdb, uint32_t size, uint64_t ageing_ns);
+/* `size_max` is a power of two. */
+bool fdb_init(struct fdb *fdb, uint32_t size_max, uint64_t ageing_ns);
 void fdb_free(struct fdb *fdb);
 
 static inline uint64_t fdb_key(struct mac mac, uint16_t vlan)
@@ -58,3 +59,4 @@ void fdb_learn(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns);
 bool fdb_pin(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns);
 /* Forgets what was learned on a port, and with `static_too` what was pinned there. */
 void fdb_flush_port(struct fdb *fdb, uint16_t port, bool static_too);
+void fdb_flush_learned(struct fdb *fdb);

@@ -50,9 +50,12 @@ void flood(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t 
 {
 	struct port_set ports = node->edges;
 	const struct route_table *table = add_tree(node, in, frame, &ports);
+	enum groups_verdict verdict = groups_narrow(node, in, frame, table, &ports, now_ns);
 	struct port *last = NULL;
 
-	if (!groups_narrow(node, in, frame, table, &ports, now_ns)) {
+	if (verdict == GROUPS_TAKEN)
+		return;
+	if (verdict == GROUPS_FLOOD) {
 		TRACE(node, frame, "flooded");
 		node->status.flooded++;
 	}

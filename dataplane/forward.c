@@ -1,20 +1,26 @@
 /* The path of a frame through a node: check, learn, then reduce, route, or look up and bridge. */
-#include <rte_ether.h>
-
+#include "dataplane/classify.h"
+#include "dataplane/headers.h"
 #include "dataplane/local.h"
 #include "dataplane/node.h"
 #include "dataplane/offload.h"
 
-struct parsed {
+struct addresses {
 	struct mac to, from;
 	uint16_t vlan; /* of the outer tag; 0 without one, or with a priority tag */
-	enum wire_frame_kind kind;
-	struct wire_datagram datagram; /* unless `kind` is OTHER */
 };
 
-static bool is_vlan_type(rte_be16_t type)
+static struct addresses read_addresses(const struct rte_mbuf *frame)
 {
-	return type == RTE_BE16(RTE_ETHER_TYPE_VLAN) || type == RTE_BE16(RTE_ETHER_TYPE_QINQ);
+	const struct rte_ether_hdr *ethernet = rte_pktmbuf_mtod(frame, const void *);
+	const struct rte_vlan_hdr *tag = (const void *)(ethernet + 1);
+	struct addresses addresses;
+
+	memcpy(&addresses.to, &ethernet->dst_addr, sizeof(addresses.to));
+	memcpy(&addresses.from, &ethernet->src_addr, sizeof(addresses.from));
+	addresses.vlan =
+		is_vlan_type(ethernet->ether_type) ? rte_be_to_cpu_16(tag->vlan_tci) & 0xfff : 0;
+	return addresses;
 }
 
 /* IEEE 802.1Q, table 8-1. */
@@ -23,73 +29,72 @@ static bool is_link_local(struct mac mac)
 	return memcmp(mac.bytes, "\x01\x80\xc2\x00\x00", 5) == 0 && mac.bytes[5] < 0x10;
 }
 
-/* Returns why the frame cannot be switched, or DROP_REASON_COUNT. */
-static enum drop_reason parse(const struct node *node, const struct port *in,
-			      const struct rte_mbuf *frame, struct parsed *parsed)
+/* Returns why a frame cannot enter the fabric, or DROP_REASON_COUNT. */
+static enum drop_reason check(const struct node *node, const struct rte_mbuf *frame)
 {
 	const struct rte_ether_hdr *ethernet = rte_pktmbuf_mtod(frame, const void *);
-	const struct rte_vlan_hdr *tag = (const void *)(ethernet + 1);
 
-	if (!in->status.up)
-		return DROP_PORT_DOWN;
-	if (frame_tag(frame)->hops > node->config.roster->node_count + 8)
-		return DROP_HOP_LIMIT;
 	if (frame->data_len < sizeof(*ethernet))
 		return DROP_RUNT;
 
 	bool tagged = is_vlan_type(ethernet->ether_type);
 
-	if (tagged && frame->data_len < sizeof(*ethernet) + sizeof(*tag))
+	if (tagged && frame->data_len < sizeof(*ethernet) + sizeof(struct rte_vlan_hdr))
 		return DROP_RUNT;
 	if (offload_wire_bytes(frame) >
 	    node->config.mtu + (tagged ? FRAME_OVERHEAD_BYTES : sizeof(*ethernet)))
 		return DROP_TOO_BIG;
-	memcpy(&parsed->to, &ethernet->dst_addr, sizeof(parsed->to));
-	memcpy(&parsed->from, &ethernet->src_addr, sizeof(parsed->from));
-	parsed->vlan = tagged ? rte_be_to_cpu_16(tag->vlan_tci) & 0xfff : 0;
-	if (mac_is_group(parsed->from) || mac_equal(parsed->from, (struct mac){0}) ||
-	    (!in->is_link && roster_find(node->config.roster, parsed->from)))
-		return DROP_BAD_SOURCE;
-	if (is_link_local(parsed->to))
-		return DROP_LINK_LOCAL;
-	parsed->kind =
-		wire_frame_read(ethernet, frame->data_len, frame->pkt_len, &parsed->datagram);
-	return DROP_REASON_COUNT;
-}
 
-static bool is_for_any_switch(const struct parsed *parsed)
-{
-	return parsed->kind != WIRE_FRAME_OTHER && parsed->datagram.to.ip == WIRE_GROUP_IP;
+	struct addresses addresses = read_addresses(frame);
+
+	if (mac_is_group(addresses.from) || mac_equal(addresses.from, (struct mac){0}) ||
+	    roster_find(node->config.roster, addresses.from))
+		return DROP_BAD_SOURCE;
+	return is_link_local(addresses.to) ? DROP_LINK_LOCAL : DROP_REASON_COUNT;
 }
 
 /* A switch's own classes are for what switches send, or any host could starve a tree. */
-static enum egress_class classify(const struct node *node, const struct rte_mbuf *frame,
-				  const struct parsed *parsed)
+static enum egress_class choose_class(struct node *node, const struct port *out,
+				      const struct frame_tag *tag)
 {
-	if (!node->config.is_nic || parsed->kind != WIRE_FRAME_OURS)
-		return frame_tag(frame)->class;
+	const struct settings *settings = &node->config.settings;
+	uint64_t trimmable = settings->trim_dscp | UINT64_C(1) << WIRE_DSCP;
+	bool was_trimmed = tag->dscp == WIRE_DSCP_TRIMMED || tag->dscp == WIRE_DSCP_TRIMMED_LAST;
 
-	uint16_t offset = parsed->datagram.offset;
-
-	return wire_is_bulk(rte_pktmbuf_mtod_offset(frame, const void *, offset),
-			    frame->data_len - offset)
-		       ? CLASS_REDUCE
-		       : CLASS_FEEDBACK;
+	if (tag->traffic == TRAFFIC_TREE && node->config.is_nic)
+		return tag->feedback ? CLASS_FEEDBACK : CLASS_REDUCE;
+	if (tag->class != CLASS_DEFAULT)
+		return tag->class;
+	if (settings->feedback_priority && (tag->feedback || (was_trimmed && tag->unordered))) {
+		node->status.feedback_prioritized++;
+		return CLASS_PRIORITY;
+	}
+	if (settings->trim && tag->is_ip && trimmable >> tag->dscp & 1 && !out->uplink &&
+	    tag->traffic != TRAFFIC_TCP && tag->traffic != TRAFFIC_TREE)
+		return CLASS_TRIMMABLE;
+	return CLASS_DEFAULT;
 }
 
 void node_transmit(struct port *in, struct port *out, struct rte_mbuf *frame,
 		   enum egress_class class, uint64_t now_ns)
 {
-	if (out->uplink) {
+	if (out->uplink && in) {
+		if (!in->offered_classes || out->queued_bytes > in->offered_to->queued_bytes)
+			in->offered_to = out;
 		in->offered_classes |= 1U << class;
-		in->offered_to = out;
 	}
 	TRACE(out->node, frame, "to port %s, class %s", out->status.name, egress_class_name(class));
 	port_enqueue(out, frame, class, now_ns);
 }
 
-void node_dispatch(struct node *node, struct port *in, struct rte_mbuf *frame,
-		   enum egress_class class, uint64_t now_ns)
+/* Only unicast is given a class by its headers: a flooded copy is neither urgent nor trimmed. */
+static void unicast(struct node *node, struct port *in, struct port *out, struct rte_mbuf *frame,
+		    uint64_t now_ns)
+{
+	node_transmit(in, out, frame, choose_class(node, out, frame_tag(frame)), now_ns);
+}
+
+static void route(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
 {
 	const struct frame_tag *tag = frame_tag(frame);
 	bool is_here = tag->target == node->config.index;
@@ -98,49 +103,60 @@ void node_dispatch(struct node *node, struct port *in, struct rte_mbuf *frame,
 							   : route_next(node, frame);
 
 	if (out)
-		node_transmit(in, out, frame, class, now_ns);
+		unicast(node, in, out, frame, now_ns);
 	else
 		node_drop(node, in, frame, is_here ? DROP_PORT_DOWN : DROP_NO_ROUTE);
 }
 
+void node_dispatch(struct node *node, struct port *in, struct rte_mbuf *frame,
+		   enum egress_class class, uint64_t now_ns)
+{
+	struct frame_tag *tag = frame_tag(frame);
+
+	tag->class = class;
+	if (!in && !tag->is_ip)
+		classify(frame, &node->config.settings, tag);
+	route(node, in, frame, now_ns);
+}
+
 /* A switch in the middle of a path has no use for the addresses at its ends. */
 static void learn(struct node *node, const struct port *in, const struct rte_mbuf *frame,
-		  const struct parsed *parsed, uint64_t now_ns)
+		  const struct addresses *addresses, uint64_t now_ns)
 {
 	const struct frame_tag *tag = frame_tag(frame);
 	bool passes = tag->target < TARGET_UNKNOWN && tag->target != node->config.index;
 
 	if (tag->origin_port && (!passes || node->has_hosts))
-		fdb_learn(&node->fdb, fdb_key(parsed->from, parsed->vlan),
+		fdb_learn(&node->fdb, fdb_key(addresses->from, addresses->vlan),
 			  in->is_link ? FDB_AT_NODE | tag->origin : port_slot(in), now_ns);
 }
 
 /* Where an address is, as in a table's entry, or FDB_NOWHERE. */
-static uint32_t look_up(const struct node *node, const struct parsed *parsed, uint64_t now_ns)
+static uint32_t look_up(const struct node *node, const struct addresses *addresses, uint64_t now_ns)
 {
 	const struct fdb_entry *known =
-		fdb_find(&node->fdb, fdb_key(parsed->to, parsed->vlan), now_ns);
+		fdb_find(&node->fdb, fdb_key(addresses->to, addresses->vlan), now_ns);
 	const struct roster_switch *owner;
 
 	if (known)
 		return known->place;
-	owner = roster_find(node->config.roster, parsed->to);
+	owner = roster_find(node->config.roster, addresses->to);
 	return owner ? (uint32_t)FDB_AT_NODE | owner->node : FDB_NOWHERE;
 }
 
 /* The frame has no target yet, is being flooded, or has reached its target. */
 static void bridge(struct node *node, struct port *in, struct rte_mbuf *frame,
-		   const struct parsed *parsed, uint64_t now_ns)
+		   const struct addresses *addresses, uint64_t now_ns)
 {
 	struct frame_tag *tag = frame_tag(frame);
-	uint32_t place = look_up(node, parsed, now_ns);
+	uint32_t place = look_up(node, addresses, now_ns);
 	bool has_arrived = tag->target == node->config.index;
 
 	if (place == port_slot(in) ||
 	    (place == ((uint32_t)FDB_AT_NODE | tag->origin) && tag->target != TARGET_FLOOD)) {
 		port_drop(in, frame, DROP_SAME_PORT);
 	} else if (place < FDB_AT_NODE) {
-		node_transmit(in, node->slots[place], frame, classify(node, frame, parsed), now_ns);
+		unicast(node, in, node->slots[place], frame, now_ns);
 	} else if (place == FDB_NOWHERE || (tag->target == TARGET_FLOOD && !node->config.is_nic)) {
 		flood(node, in, frame, now_ns);
 	} else if (in->uplink || tag->redirected) {
@@ -150,53 +166,84 @@ static void bridge(struct node *node, struct port *in, struct rte_mbuf *frame,
 		      node->config.roster->names[place - FDB_AT_NODE]);
 		tag->redirected = has_arrived;
 		tag->target = node_has_one_uplink(node) ? TARGET_UNKNOWN : place - FDB_AT_NODE;
-		node_dispatch(node, in, frame, classify(node, frame, parsed), now_ns);
+		route(node, in, frame, now_ns);
 	}
+}
+
+static __rte_noinline void take_in(struct node *node, struct port *in, struct rte_mbuf *frame,
+				   uint64_t now_ns)
+{
+	struct wire_datagram datagram;
+	enum wire_frame_kind kind = wire_frame_read(rte_pktmbuf_mtod(frame, const void *),
+						    frame->data_len, frame->pkt_len, &datagram);
+
+	local_receive(node, in, frame, kind, &datagram, now_ns);
 }
 
 static void forward(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
 {
 	const struct frame_tag *tag = frame_tag(frame);
-	struct parsed parsed;
-	enum drop_reason fault = parse(node, in, frame, &parsed);
+	struct addresses addresses = read_addresses(frame);
 
+	if (tag->target == TARGET_FLOOD && !flood_accepts(node, in, frame))
+		return;
+	learn(node, in, frame, &addresses, now_ns);
+	if (!node->config.is_nic &&
+	    (tag->for_any_switch || mac_equal(addresses.to, node->endpoint.mac)))
+		take_in(node, in, frame, now_ns);
+	else if (tag->for_any_switch || tag->target_port ||
+		 (tag->target < TARGET_UNKNOWN && tag->target != node->config.index))
+		route(node, in, frame, now_ns);
+	else if (tag->is_ip || !local_answers_arp(node, in, frame, now_ns))
+		bridge(node, in, frame, &addresses, now_ns);
+}
+
+/* From an edge: the only place where a frame is checked and its headers are parsed. */
+static void enter(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
+{
+	enum drop_reason fault = in->status.up ? check(node, frame) : DROP_PORT_DOWN;
+
+	*frame_tag(frame) = (struct frame_tag){
+		.origin = node->config.index,
+		.target = TARGET_UNKNOWN,
+		.origin_port = in->id,
+		.class = CLASS_DEFAULT,
+	};
+	watch_ingress(node, in, frame);
 	if (fault != DROP_REASON_COUNT) {
 		port_drop(in, frame, fault);
 		return;
 	}
-	if (tag->target == TARGET_FLOOD && !flood_accepts(node, in, frame))
-		return;
-	learn(node, in, frame, &parsed, now_ns);
-	if (!node->config.is_nic &&
-	    (is_for_any_switch(&parsed) || mac_equal(parsed.to, node->endpoint.mac)))
-		local_receive(node, in, frame, parsed.kind, &parsed.datagram, now_ns);
-	else if (is_for_any_switch(&parsed) || tag->target_port ||
-		 (tag->target < TARGET_UNKNOWN && tag->target != node->config.index))
-		node_dispatch(node, in, frame, classify(node, frame, &parsed), now_ns);
-	else if (!local_answers_arp(node, in, frame, now_ns))
-		bridge(node, in, frame, &parsed, now_ns);
+	classify(frame, &node->config.settings, frame_tag(frame));
+	forward(node, in, frame, now_ns);
+}
+
+/* From a link. */
+static void arrive(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
+{
+	struct frame_tag *tag = frame_tag(frame);
+
+	tag->hops++;
+	watch_ingress(node, in, frame);
+	if (!in->status.up)
+		port_drop(in, frame, DROP_PORT_DOWN);
+	else if (tag->hops > node->config.roster->node_count + 8)
+		port_drop(in, frame, DROP_HOP_LIMIT);
+	else
+		forward(node, in, frame, now_ns);
 }
 
 void node_receive(struct node *node, struct port *port, struct rte_mbuf **frames, unsigned count,
 		  uint64_t now_ns)
 {
-	const struct frame_tag entering = {
-		.origin = node->config.index,
-		.target = TARGET_UNKNOWN,
-		.origin_port = port->id,
-		.class = CLASS_DEFAULT,
-	};
-
 	node->now_ns = now_ns;
 	port->offered_classes = 0;
-	port->status.rx_frames += count;
 	for (unsigned i = 0; i < count; i++) {
-		if (port->is_link)
-			frame_tag(frames[i])->hops++;
-		else
-			*frame_tag(frames[i]) = entering;
+		port->status.rx_frames++;
 		port->status.rx_bytes += frames[i]->pkt_len;
-		watch_ingress(node, port, frames[i]);
-		forward(node, port, frames[i], now_ns);
+		if (port->is_link)
+			arrive(node, port, frames[i], now_ns);
+		else
+			enter(node, port, frames[i], now_ns);
 	}
 }

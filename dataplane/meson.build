@@ -3,11 +3,11 @@ subdir('trees')
 subdir('watch')
 
 dataplane_dep = declare_dependency(
-  dependencies: [engine_dep, dpdk],
+  dependencies: [engine_dep, dpdk, libm],
   link_with: static_library('dataplane',
     files(
-      'admin.c', 'fdb.c', 'flood.c', 'forward.c', 'local.c', 'node.c', 'offload.c', 'port.c',
-      'route.c',
+      'admin.c', 'balance.c', 'budget.c', 'classify.c', 'congestion.c', 'fdb.c', 'flood.c',
+      'forward.c', 'headers.c', 'local.c', 'node.c', 'offload.c', 'port.c', 'route.c',
     ),
     mcast_files,
     trees_files,

@@ -1,47 +1,11 @@
 #include "dataplane/node.h"
 
+#include "dataplane/budget.h"
+#include "dataplane/offload.h"
+
 #define SWITCH_ADDRESSES 65536
 #define NIC_ADDRESSES 4096
-
-static void set_budgets(const struct node_config *config, struct budget edges[CLASS_COUNT],
-			struct budget uplink[CLASS_COUNT])
-{
-	uint32_t flying = config->link_buffers;
-
-	if (config->is_nic) {
-		edges[CLASS_FEEDBACK].limit = 64;
-		edges[CLASS_REDUCE].limit = 128;
-		edges[CLASS_DEFAULT].limit = 128;
-		uplink[CLASS_FEEDBACK].limit = 96 + flying / 2;
-		uplink[CLASS_REDUCE].limit = 256 + flying;
-		uplink[CLASS_DEFAULT].limit = 320 + flying;
-	} else {
-		/* A result on its way to a child is two small buffers, and each lane may have one.
-		 */
-		edges[CLASS_FEEDBACK].limit = 2048 + flying / 2;
-		edges[CLASS_REDUCE].limit = 2 * config->tree_buffers + 2 * WIRE_LANES_MAX;
-		edges[CLASS_DEFAULT].limit = 1536 + flying;
-	}
-}
-
-void node_count_buffers(const struct node_config *config, uint64_t *frames, uint64_t *small)
-{
-	struct budget edges[CLASS_COUNT] = {0}, uplink[CLASS_COUNT] = {0};
-
-	set_budgets(config, edges, uplink);
-	/* Flooded frames wait as clones. */
-	*small += edges[CLASS_DEFAULT].limit + uplink[CLASS_DEFAULT].limit;
-	*frames += edges[CLASS_DEFAULT].limit + uplink[CLASS_DEFAULT].limit;
-	for (unsigned class = CLASS_FEEDBACK; class <= CLASS_REDUCE; class ++) {
-		*small += edges[class].limit;
-		if (config->is_nic)
-			*frames += edges[class].limit + uplink[class].limit;
-	}
-	/* The margin is for long control messages, and results still queued when their tree goes.
-	 */
-	if (!config->is_nic)
-		*frames += config->tree_buffers + WIRE_LANES_MAX;
-}
+#define RNG_STREAMS (UINT64_C(1) << 32) /* the links have those below */
 
 bool node_init(struct node *node, const struct node_config *config, const struct pools *pools)
 {
@@ -49,10 +13,13 @@ bool node_init(struct node *node, const struct node_config *config, const struct
 		.config = *config,
 		.pools = *pools,
 		.endpoint = {config->ip, WIRE_UDP_PORT, 0, mac_from_ipv4(config->ip)},
+		.rng = rng_seeded(config->seed, RNG_STREAMS + config->index),
 	};
+	node->salt = rng_next(&node->rng);
 	TAILQ_INIT(&node->ports);
-	set_budgets(config, node->budgets, node->uplink_budgets);
+	budgets_set(config, node->budgets, node->uplink_budgets);
 	return groups_init(node) &&
+	       balance_init(&node->balancer, config->roster->node_count, config->link_count) &&
 	       fdb_init(&node->fdb, config->is_nic ? NIC_ADDRESSES : SWITCH_ADDRESSES,
 			config->ageing_ns);
 }
@@ -62,6 +29,7 @@ void node_free(struct node *node)
 	trees_free(node);
 	groups_free(node);
 	routes_free(&node->routes);
+	balance_free(&node->balancer);
 	fdb_free(&node->fdb);
 }
 
@@ -80,7 +48,10 @@ bool node_attach(struct node *node, struct port *port, struct error *err)
 	port->id = (uint32_t)node->attachments << 16 | slot;
 	port->budgets = port->uplink ? node->uplink_budgets : node->budgets;
 	node->link_count += port->is_link;
-	node->has_hosts |= port->is_link && port->far >= node->config.roster->switch_count;
+	node->shaped_links += port->is_link && !port->takes_uncut;
+	port->is_last_hop = !port->is_link || port->far >= node->config.roster->switch_count;
+	node->has_hosts |= port->is_link && port->is_last_hop;
+	port_set_pace(port, 0, 0, port->takes_uncut);
 	if (!port->is_link)
 		port_set_add(&node->edges, slot);
 	TAILQ_INSERT_TAIL(&node->ports, port, siblings);
@@ -130,6 +101,18 @@ void node_drop(struct node *node, struct port *port, struct rte_mbuf *frame,
 		port->status.drops++;
 	watch_drop(node, port, frame, reason);
 	rte_pktmbuf_free(frame);
+}
+
+unsigned node_cut(struct node *node, struct port *port, struct rte_mbuf *frame,
+		  struct rte_mbuf **segments)
+{
+	unsigned count = offload_segment(frame, node->pools.frames, segments);
+
+	if (count)
+		TRACE(node, segments[0], "cut into %u segments", count);
+	else
+		port_count_drop(port, DROP_NO_BUFFER, 1);
+	return count;
 }
 
 void node_configure(struct node *node, const struct settings *settings, uint64_t now_ns)

@@ -8,8 +8,10 @@
  */
 #pragma once
 
+#include "base/rng.h"
 #include "dataplane/api/message.h"
 #include "dataplane/api/settings.h"
+#include "dataplane/balance.h"
 #include "dataplane/fdb.h"
 #include "dataplane/mcast/groups.h"
 #include "dataplane/roster.h"
@@ -26,6 +28,8 @@ struct node_config {
 	uint16_t mtu;
 	uint64_t ageing_ns;
 	uint32_t tree_buffers;
+	uint64_t seed;
+	uint32_t link_count;
 	uint32_t link_buffers; /* what its links' delay keeps in flight, added to each budget */
 	/* Carries a copy to the manager. False if there is no room. */
 	bool (*report)(void *context, const struct report *report);
@@ -38,6 +42,10 @@ struct node {
 	struct wire_endpoint endpoint; /* a switch's own */
 	struct fdb fdb;
 	struct routes routes;
+	struct balancer balancer;
+	struct rng rng;
+	uint64_t round_trip_ns; /* the longest in the empty fabric; the driver sets it */
+	uint64_t salt;          /* of its hashes */
 	struct groups groups;
 	struct trees trees;
 	struct watch *watch; /* NULL while nobody looks */
@@ -46,16 +54,14 @@ struct node {
 	/* A NIC's uplink has budgets of its own, so that a stuck reader cannot hold its host back.
 	 */
 	struct budget budgets[CLASS_COUNT], uplink_budgets[CLASS_COUNT];
-	uint16_t link_count; /* links have the first slots, in the order of the topology */
-	bool has_hosts;      /* on links of its own */
+	uint16_t link_count;   /* links have the first slots, in the order of the topology */
+	uint16_t shaped_links; /* those that take only whole segments */
+	bool has_hosts;        /* on links of its own */
 	struct port_set edges;
 	TAILQ_HEAD(, port) ports;
 	uint16_t attachments; /* so far */
 	struct port *slots[NODE_PORTS_MAX];
 };
-
-/* Adds the most that such a node holds of each pool. */
-void node_count_buffers(const struct node_config *config, uint64_t *frames, uint64_t *small);
 
 bool node_init(struct node *node, const struct node_config *config, const struct pools *pools);
 /* Its ports must be detached. A zeroed node may be freed too. */
@@ -93,6 +99,9 @@ void node_transmit(struct port *in, struct port *out, struct rte_mbuf *frame,
 		   enum egress_class class, uint64_t now_ns);
 void node_drop(struct node *node, struct port *port, struct rte_mbuf *frame,
 	       enum drop_reason reason);
+/* As offload_segment does. A failure is counted against `port`. */
+unsigned node_cut(struct node *node, struct port *port, struct rte_mbuf *frame,
+		  struct rte_mbuf **segments);
 
 /* Such a NIC needs no routes, and leaves looking addresses up to its switch. */
 static inline bool node_has_one_uplink(const struct node *node)

@@ -32,19 +32,25 @@ static uint16_t sum_from(const struct rte_mbuf *piece, uint32_t offset)
 	return fold(sum);
 }
 
-static bool is_writable(const struct rte_mbuf *frame, uint32_t bytes)
+void offload_checksum_into(struct rte_mbuf *head, const struct rte_mbuf *whole)
 {
-	return RTE_MBUF_DIRECT(frame) && rte_mbuf_refcnt_read(frame) == 1 &&
-	       frame->data_len >= bytes;
+	uint32_t start = whole->l2_len + whole->l3_len;
+	uint32_t field = start + offload_checksum_offset(whole);
+	uint16_t checksum = ~sum_from(whole, start);
+
+	/* To UDP, zero means that there is no checksum (RFC 768). */
+	if (!checksum && (whole->ol_flags & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_UDP_CKSUM)
+		checksum = 0xffff;
+	if (field + sizeof(checksum) <= head->data_len)
+		memcpy(rte_pktmbuf_mtod_offset(head, void *, field), &checksum, sizeof(checksum));
+	head->ol_flags &= ~OFFLOAD_FLAGS;
 }
 
 struct rte_mbuf *offload_checksum(struct rte_mbuf *frame, struct rte_mempool *pool)
 {
-	uint32_t start = frame->l2_len + frame->l3_len;
-	uint32_t field = start + offload_checksum_offset(frame);
-	uint16_t checksum = ~sum_from(frame, start);
+	uint32_t field = frame->l2_len + frame->l3_len + offload_checksum_offset(frame);
 
-	if (!is_writable(frame, field + sizeof(checksum))) {
+	if (!offload_may_write(frame, field + sizeof(uint16_t))) {
 		struct rte_mbuf *copy = rte_pktmbuf_copy(frame, pool, 0, UINT32_MAX);
 
 		rte_pktmbuf_free(frame);
@@ -52,11 +58,7 @@ struct rte_mbuf *offload_checksum(struct rte_mbuf *frame, struct rte_mempool *po
 			return NULL;
 		frame = copy;
 	}
-	/* To UDP, zero means that there is no checksum (RFC 768). */
-	if (!checksum && (frame->ol_flags & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_UDP_CKSUM)
-		checksum = 0xffff;
-	memcpy(rte_pktmbuf_mtod_offset(frame, void *, field), &checksum, sizeof(checksum));
-	frame->ol_flags &= ~OFFLOAD_FLAGS;
+	offload_checksum_into(frame, frame);
 	return frame;
 }
 

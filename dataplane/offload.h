@@ -45,6 +45,16 @@ static inline uint16_t offload_checksum_offset(const struct rte_mbuf *frame)
 		   : offsetof(struct rte_tcp_hdr, cksum);
 }
 
+/* Whether its first bytes are in one piece that no clone shares. */
+static inline bool offload_may_write(const struct rte_mbuf *frame, uint32_t bytes)
+{
+	return RTE_MBUF_DIRECT(frame) && rte_mbuf_refcnt_read(frame) == 1 &&
+	       frame->data_len >= bytes;
+}
+
+/* Completes the checksum of `whole` in `head`, which is that frame or a copy of its start. */
+void offload_checksum_into(struct rte_mbuf *head, const struct rte_mbuf *whole);
+
 /*
  * Takes the frame and returns it with its checksum complete: as a copy from `pool` if its headers
  * were shared, or NULL if the pool is empty.

@@ -1,23 +1,45 @@
 #include "dataplane/port.h"
 
+#include "dataplane/congestion.h"
 #include "dataplane/node.h"
 #include "dataplane/offload.h"
 
+#define BDP_MIN_FRAMES 16
+#define BDP_MAX_FRAMES 512 /* also where there is no rate to go by */
+
 static const struct class_policy {
 	uint32_t cost;          /* of a byte, in the scheduler: the inverse of the class's weight */
+	uint32_t burst_bytes;   /* after a rest, this much goes ahead of classes that have waited */
 	uint32_t queue_buffers; /* the most that one queue holds, to bound its delay */
 	/* An uplink holds its host back at this depth, or with less than a burst of budget left. */
 	uint32_t uplink_depth, burst_buffers;
 } policies[CLASS_COUNT] = {
-	[CLASS_FEEDBACK] = {1, 1024, 32, FRAME_BURST},
-	[CLASS_REDUCE] = {4, 4096, 192, FRAME_BURST},
-	[CLASS_DEFAULT] = {4, 512, 64, 6 * FRAME_BURST},
+	[CLASS_FEEDBACK] = {1, 0, 1024, 32, FRAME_BURST},
+	[CLASS_REDUCE] = {4, 0, INT32_MAX, 192, FRAME_BURST},
+	[CLASS_DEFAULT] = {4, 0, 512, 64, 6 * FRAME_BURST},
+	[CLASS_PRIORITY] = {12, 16384, 1024, 128, FRAME_BURST},
+	[CLASS_TRIMMABLE] = {4, 0, 1024, 0, 0},
+	[CLASS_TRIMMED] = {12, 16384, INT32_MAX, 0, 0},
 };
+
+void port_set_pace(struct port *port, uint64_t rate_bps, uint64_t round_trip_ns, bool takes_uncut)
+{
+	double frame_bytes = port->node->config.mtu + FRAME_OVERHEAD_BYTES;
+	double frames = (double)rate_bps * (double)round_trip_ns / (8.0 * NS_PER_S * frame_bytes);
+
+	port->bdp_bytes =
+		(uint32_t)(frame_bytes * (rate_bps ? CLAMP(frames, BDP_MIN_FRAMES, BDP_MAX_FRAMES)
+						   : BDP_MAX_FRAMES));
+	if (port->is_link)
+		port->node->shaped_links += port->takes_uncut - takes_uncut;
+	port->takes_uncut = takes_uncut;
+}
 
 void port_count_drop(struct port *port, enum drop_reason reason, unsigned count)
 {
 	port->node->status.drops[reason] += count;
 	port->status.drops += count;
+	watch_lost(port->node, port, count);
 }
 
 void port_drop(struct port *port, struct rte_mbuf *frame, enum drop_reason reason)
@@ -43,53 +65,122 @@ void port_drop_queued(struct port *port, enum drop_reason reason)
 
 bool port_is_backed_up(const struct port *port, unsigned classes)
 {
-	for (unsigned class = 0; class < CLASS_COUNT; class ++) {
+	for (; classes; classes &= classes - 1) {
+		unsigned class = __builtin_ctz(classes);
 		const struct class_policy *policy = &policies[class];
 		const struct budget *budget = &port->budgets[class];
 
-		if (classes & 1U << class && (port->queues[class].buffers >= policy->uplink_depth ||
-					      budget->used + policy->burst_buffers > budget->limit))
+		if (port->queues[class].buffers >= policy->uplink_depth ||
+		    budget->used + policy->burst_buffers > budget->limit)
 			return true;
 	}
 	return false;
+}
+
+static uint32_t spare_buffers(const struct port *port, enum egress_class class)
+{
+	return port->budgets[class].limit - port->budgets[class].used;
 }
 
 /*
  * A queue may be as long as the budget that is still free, so the more ports are congested, the
  * less each gets, and some always remains (Choudhury and Hahne's dynamic threshold).
  */
-static bool admits(const struct port *port, enum egress_class class, uint32_t buffers)
+static uint32_t queue_limit(const struct port *port, enum egress_class class)
 {
-	uint32_t spare = port->budgets[class].limit - port->budgets[class].used;
-	uint32_t depth = port->queues[class].buffers;
+	return MIN(spare_buffers(port, class), policies[class].queue_buffers);
+}
 
-	return buffers <= spare &&
-	       (port->uplink || depth < MIN(spare, policies[class].queue_buffers));
+static bool may_trim(const struct rte_mbuf *frame, enum egress_class class)
+{
+	return class == CLASS_TRIMMABLE && frame->pkt_len > TRIM_BYTES &&
+	       frame_tag(frame)->traffic != TRAFFIC_FRAGMENT;
+}
+
+/* Whether the queue is shorter than so many halves of what a first copy may find. */
+static bool is_within(const struct port *port, const struct rte_mbuf *frame,
+		      enum egress_class class, uint64_t halves)
+{
+	const struct egress_queue *queue = &port->queues[class];
+	uint64_t trim_bytes = port->bdp_bytes + port->is_last_hop * port->bdp_bytes / 2;
+
+	return 2 * (uint64_t)queue->buffers < halves * queue_limit(port, class) &&
+	       (2 * (uint64_t)queue->bytes < halves * trim_bytes || !may_trim(frame, class));
+}
+
+static bool admits(const struct port *port, const struct rte_mbuf *frame, enum egress_class class)
+{
+	struct node *node = port->node;
+
+	if (frame->nb_segs > spare_buffers(port, class))
+		return false;
+	if (port->uplink || is_within(port, frame, class, 2))
+		return true;
+	if (!frame_tag(frame)->retransmitted || !node->config.settings.retransmit_room ||
+	    !is_within(port, frame, class, 3))
+		return false;
+	TRACE(node, frame, "a retransmission: it gets room where a first copy would not");
+	node->status.retransmits_spared++;
+	return true;
+}
+
+static void append(struct port *port, struct rte_mbuf *frame, enum egress_class class,
+		   uint64_t now_ns)
+{
+	const struct class_policy *policy = &policies[class];
+	struct egress_queue *queue = &port->queues[class];
+	bool was_idle = !port_has_frames(port);
+
+	*frame_place(frame) = (struct frame_place){.buffers = frame->nb_segs, .class = class};
+	watch_queue(port->node, port, frame);
+	if (queue->head) {
+		frame_place(queue->tail)->next = frame;
+	} else {
+		queue->head = frame;
+		queue->start_tag =
+			MAX(queue->start_tag,
+			    port->served_tag - (int64_t)policy->burst_bytes * policy->cost);
+		port->busy_classes |= 1U << class;
+	}
+	queue->tail = frame;
+	queue->frames++;
+	queue->buffers += frame->nb_segs;
+	queue->bytes += frame->pkt_len;
+	port->queued_bytes += frame->pkt_len;
+	port->budgets[class].used += frame->nb_segs;
+	if (was_idle)
+		port->wake(port, now_ns);
+}
+
+static __rte_noinline void trim_or_drop(struct port *port, struct rte_mbuf *frame,
+					enum egress_class class, uint64_t now_ns)
+{
+	struct node *node = port->node;
+	uint8_t dscp = port->is_last_hop ? WIRE_DSCP_TRIMMED_LAST : WIRE_DSCP_TRIMMED;
+	bool has_room = port->queues[CLASS_TRIMMED].buffers < queue_limit(port, CLASS_TRIMMED);
+	struct rte_mbuf *head = may_trim(frame, class) && has_room
+					? congestion_trim(frame, &node->pools, dscp)
+					: NULL;
+
+	if (!head) {
+		port_drop(port, frame, DROP_QUEUE_FULL);
+		return;
+	}
+	TRACE(node, frame, "%u bytes are queued: trimmed from %u bytes to %u, DSCP %u",
+	      port->queues[class].bytes, frame->pkt_len, head->pkt_len, dscp);
+	node->status.trimmed++;
+	rte_pktmbuf_free(frame);
+	frame_tag(head)->class = CLASS_TRIMMED;
+	append(port, head, CLASS_TRIMMED, now_ns);
 }
 
 static void push(struct port *port, struct rte_mbuf *frame, enum egress_class class,
 		 uint64_t now_ns)
 {
-	struct egress_queue *queue = &port->queues[class];
-	bool was_idle = !port_has_frames(port);
-
-	if (!admits(port, class, frame->nb_segs)) {
-		port_drop(port, frame, DROP_QUEUE_FULL);
-		return;
-	}
-	*frame_place(frame) = (struct frame_place){.buffers = frame->nb_segs, .class = class};
-	if (queue->head) {
-		frame_place(queue->tail)->next = frame;
-	} else {
-		queue->head = frame;
-		queue->start_tag = MAX(queue->start_tag, port->served_tag);
-	}
-	queue->tail = frame;
-	queue->frames++;
-	queue->buffers += frame->nb_segs;
-	port->budgets[class].used += frame->nb_segs;
-	if (was_idle)
-		port->wake(port, now_ns);
+	if (likely(admits(port, frame, class)))
+		append(port, frame, class, now_ns);
+	else
+		trim_or_drop(port, frame, class, now_ns);
 }
 
 static void finish_and_push(struct port *port, struct rte_mbuf *frame, enum egress_class class,
@@ -107,10 +198,8 @@ static __rte_noinline void cut_and_push(struct port *port, struct rte_mbuf *fram
 					enum egress_class class, uint64_t now_ns)
 {
 	struct rte_mbuf *segments[OFFLOAD_SEGMENTS_MAX];
-	unsigned count = offload_segment(frame, port->node->pools.frames, segments);
+	unsigned count = node_cut(port->node, port, frame, segments);
 
-	if (!count)
-		port_count_drop(port, DROP_NO_BUFFER, 1);
 	for (unsigned i = 0; i < count; i++)
 		finish_and_push(port, segments[i], class, now_ns);
 }
@@ -130,9 +219,12 @@ static struct rte_mbuf *pop(struct port *port)
 {
 	struct egress_queue *best = NULL;
 
-	for (struct egress_queue *queue = port->queues; queue < port->queues + CLASS_COUNT; queue++)
-		if (queue->head && (!best || queue->start_tag < best->start_tag))
+	for (unsigned classes = port->busy_classes; classes; classes &= classes - 1) {
+		struct egress_queue *queue = &port->queues[__builtin_ctz(classes)];
+
+		if (!best || queue->start_tag < best->start_tag)
 			best = queue;
+	}
 	if (!best)
 		return NULL;
 
@@ -140,10 +232,58 @@ static struct rte_mbuf *pop(struct port *port)
 	const struct frame_place *place = frame_place(frame);
 
 	best->head = place->next;
+	if (!best->head)
+		port->busy_classes &= ~(1U << place->class);
 	best->frames--;
 	best->buffers -= place->buffers;
-	port->served_tag = best->start_tag;
-	best->start_tag += (uint64_t)frame->pkt_len * policies[place->class].cost;
+	best->bytes -= frame->pkt_len;
+	port->queued_bytes -= frame->pkt_len;
+	port->served_tag = MAX(port->served_tag, best->start_tag);
+	best->start_tag +=
+		(int64_t)(frame->pkt_len + FRAME_GAP_BYTES) * policies[place->class].cost;
+	return frame;
+}
+
+/* Whoever sends into its own queue is held back by it, and a result has no sender to slow. */
+static bool may_mark(const struct port *port, const struct frame_tag *tag, enum egress_class class)
+{
+	const struct node_config *config = &port->node->config;
+
+	if (config->is_nic || !config->settings.ecn)
+		return false;
+	if (class == CLASS_REDUCE)
+		return tag->origin != config->index && tag->target < config->roster->switch_count;
+	return class == CLASS_DEFAULT || class == CLASS_TRIMMABLE;
+}
+
+/*
+ * Rises from 0.2 to 0.8 of the bandwidth-delay product. Short frames run out of buffers sooner than
+ * of bytes, so it also rises over the second half of those.
+ */
+static double mark_chance(const struct port *port, enum egress_class class)
+{
+	const struct egress_queue *queue = &port->queues[class];
+	uint32_t limit = queue_limit(port, class);
+
+	if (5 * (uint64_t)queue->bytes <= port->bdp_bytes && 2 * queue->buffers <= limit)
+		return 0;
+	return MAX(((double)queue->bytes / port->bdp_bytes - 0.2) / 0.6,
+		   2.0 * queue->buffers / MAX(limit, 1) - 1);
+}
+
+static __rte_noinline struct rte_mbuf *mark_if_congested(struct port *port, struct rte_mbuf *frame)
+{
+	enum egress_class class = frame_place(frame)->class;
+	struct node *node = port->node;
+	bool marked = false;
+
+	if (may_mark(port, frame_tag(frame), class) &&
+	    rng_chance(&node->rng, mark_chance(port, class)))
+		frame = congestion_mark(frame, &node->pools, &marked);
+	if (marked)
+		TRACE(node, frame, "%u bytes are queued behind it: marked with ECN",
+		      port->queues[class].bytes);
+	node->status.ecn_marked += marked;
 	return frame;
 }
 
@@ -152,7 +292,10 @@ struct rte_mbuf *port_dequeue(struct port *port, uint64_t now_ns)
 	struct rte_mbuf *frame = pop(port);
 
 	port->node->now_ns = now_ns;
-	if (frame)
-		watch_egress(port->node, port, frame);
+	if (!frame)
+		return NULL;
+	if (frame_tag(frame)->ecn_capable && port_has_frames(port))
+		frame = mark_if_congested(port, frame);
+	watch_egress(port->node, port, frame);
 	return frame;
 }

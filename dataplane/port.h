@@ -1,7 +1,8 @@
 /*
  * A node's port and its egress: a queue for each class, each paid for from that class's budget,
- * served by start-time fair queueing. The driver embeds the port in whatever lies behind it, and
- * takes frames from it at that thing's pace. The node's worker only.
+ * served by start-time fair queueing. A queue that grows has its frames marked, and then trimmed or
+ * dropped. The driver embeds the port in whatever lies behind it, and takes frames from it at that
+ * thing's pace. The node's worker only.
  */
 #pragma once
 
@@ -17,30 +18,34 @@ struct budget {
 
 struct egress_queue {
 	struct rte_mbuf *head, *tail;
-	uint32_t frames, buffers;
-	uint64_t start_tag;
+	uint32_t frames, buffers, bytes;
+	int64_t start_tag;
 };
 
 struct port {
+	struct port_status status; /* the driver sets its name, spec and `up` */
+	uint32_t queued_bytes;
 	/* The driver's to set. */
-	struct port_status status; /* its name, spec and `up`; the counters are the node's */
-	char host[NAME_SIZE];
 	bool is_link, no_carrier;
 	uint16_t far;         /* a link's other node */
 	bool uplink;          /* a NIC's link */
 	bool takes_checksums; /* partial ones */
-	bool takes_uncut;     /* frames before segmentation */
+	bool takes_uncut; /* frames before segmentation; once it is attached, see port_set_pace */
 	/* Called when a frame enters an empty egress. */
 	void (*wake)(struct port *port, uint64_t now_ns);
+	char host[NAME_SIZE];
 
 	struct node *node;
 	uint32_t id; /* its slot in the low 16 bits, and above them a count that tells reuse */
+	uint32_t bdp_bytes; /* what it sends in a round trip: the unit of its thresholds */
+	bool is_last_hop;
+	uint8_t busy_classes;
 	TAILQ_ENTRY(port) siblings;
 	struct budget *budgets; /* one for each class */
+	int64_t served_tag;
 	struct egress_queue queues[CLASS_COUNT];
-	uint64_t served_tag;
 	uint8_t offered_classes;       /* a NIC's edge: the classes that its last burst sent up */
-	const struct port *offered_to; /* and the link that took the last of it */
+	const struct port *offered_to; /* and the fullest link that took some of it */
 	uint64_t control_due_ns;       /* paces what it sends to the manager */
 };
 
@@ -51,18 +56,19 @@ static inline uint16_t port_slot(const struct port *port)
 
 static inline bool port_is_live(const struct port *port)
 {
-	return port->status.up && !port->no_carrier;
+	return port->status.up && !port->status.silent && !port->no_carrier;
 }
 
 static inline bool port_has_frames(const struct port *port)
 {
-	for (unsigned class = 0; class < CLASS_COUNT; class ++)
-		if (port->queues[class].head)
-			return true;
-	return false;
+	return port->busy_classes;
 }
 
-/* Takes the frame: finishes what the port cannot carry unfinished, and queues or drops it. */
+/* A rate of 0 is unlimited, or not known. */
+void port_set_pace(struct port *port, uint64_t rate_bps, uint64_t round_trip_ns, bool takes_uncut);
+
+/* Takes the frame: finishes what the port cannot carry unfinished, and queues, trims or drops it.
+ */
 void port_enqueue(struct port *port, struct rte_mbuf *frame, enum egress_class class,
 		  uint64_t now_ns);
 

@@ -14,6 +14,8 @@ struct roster_switch {
 struct roster {
 	uint32_t node_count, switch_count; /* switches come first */
 	char (*names)[NAME_SIZE];
+	/* For a host with one link its switch, and for any other node itself: where paths part. */
+	uint16_t *gateways;
 	struct roster_switch *switches; /* by rising address */
 };
 

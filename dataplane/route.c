@@ -1,6 +1,5 @@
 #include "dataplane/route.h"
 
-#include "base/rng.h"
 #include "dataplane/node.h"
 
 struct order *routes_prepare(struct routes *routes, struct order *order)
@@ -14,13 +13,20 @@ struct order *routes_prepare(struct routes *routes, struct order *order)
 
 static bool holds(const struct routes *routes, unsigned slot, uint16_t generation)
 {
-	return routes->orders[slot] && routes->orders[slot]->generation == generation;
+	return generation && routes->orders[slot] && routes->orders[slot]->generation == generation;
 }
 
 void routes_commit(struct routes *routes, uint16_t generation)
 {
 	if (holds(routes, !routes->current, generation))
 		routes->current = !routes->current;
+}
+
+void routes_forget(struct routes *routes)
+{
+	for (unsigned slot = 0; slot < ARRAY_SIZE(routes->orders); slot++)
+		if (routes->orders[slot])
+			routes->orders[slot]->generation = 0;
 }
 
 void routes_free(struct routes *routes)
@@ -42,21 +48,6 @@ const struct route_table *routes_for(const struct routes *routes, struct rte_mbu
 	return order_body(routes->orders[slot]);
 }
 
-static struct port *choose(struct node *node, const struct route_hop *hops, unsigned count,
-			   const struct rte_mbuf *frame)
-{
-	const struct frame_tag *tag = frame_tag(frame);
-	uint64_t hash = hash_add(node->config.index, tag->origin << 16 | tag->target);
-
-	for (unsigned i = 0; i < count; i++) {
-		struct port *port = node->slots[hops[(hash + i) % count].port];
-
-		if (port_is_live(port))
-			return port;
-	}
-	return NULL;
-}
-
 struct port *route_next(struct node *node, struct rte_mbuf *frame)
 {
 	struct frame_tag *tag = frame_tag(frame);
@@ -72,7 +63,7 @@ struct port *route_next(struct node *node, struct rte_mbuf *frame)
 
 	const struct route_group *group = &route_groups(table)[table->routes[tag->target].group];
 
-	return choose(node, route_hops(table) + group->first, group->count, frame);
+	return balance_choose(node, route_hops(table) + group->first, group->count, frame);
 }
 
 struct port *route_any(struct node *node)

@@ -18,6 +18,8 @@ struct routes {
 /* Keeps the order, and returns the one that it displaces for the caller to free. */
 struct order *routes_prepare(struct routes *routes, struct order *order);
 void routes_commit(struct routes *routes, uint16_t generation);
+/* They are of no use from now on, and are freed when they are displaced. */
+void routes_forget(struct routes *routes);
 void routes_free(struct routes *routes);
 
 /* The table that a frame follows, or NULL. A frame that has no generation gets the current one. */

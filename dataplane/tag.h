@@ -1,6 +1,7 @@
 /*
- * What the fabric knows of a frame beyond its bytes. The node where it enters writes the tag. It
- * lies in the mbuf's dynamic fields, which the driver reserves, so clones and copies have it too.
+ * What the fabric knows of a frame beyond its bytes. The node where it enters writes the tag, so no
+ * other parses its headers. It lies in the mbuf's dynamic fields, which the driver reserves, so
+ * clones and copies have it too.
  */
 #pragma once
 
@@ -11,15 +12,36 @@
 #define TARGET_FLOOD UINT16_MAX
 #define TARGET_UNKNOWN (UINT16_MAX - 1) /* the first switch is to look its address up */
 
+enum traffic {
+	TRAFFIC_OTHER,
+	TRAFFIC_FRAGMENT,
+	TRAFFIC_TCP,
+	TRAFFIC_ROCE,
+	TRAFFIC_MRC,
+	TRAFFIC_UET,
+	TRAFFIC_TREE, /* our protocol, from or to a switch */
+	TRAFFIC_PEER, /* our protocol, between members */
+};
+
 struct frame_tag {
 	uint16_t origin, target; /* nodes */
 	uint32_t origin_port;    /* the id of the edge where it entered; 0 if a switch made it */
 	uint32_t target_port;    /* 0 to look its address up */
+	uint32_t trace;          /* 0 unless it is traced */
+	uint32_t flow;           /* a hash of its addresses and ports */
 	uint16_t generation;     /* of the routes that it follows; 0 until a node has chosen */
 	uint16_t hops;           /* links crossed */
-	uint32_t trace;          /* 0 unless it is traced */
-	uint8_t class;           /* its enum egress_class on switches */
-	bool redirected;         /* its first target knew better */
+	uint32_t class : 3;      /* an enum egress_class; the default lets each node choose */
+	uint32_t redirected : 1; /* its first target knew better */
+	uint32_t stamped : 1;    /* it is to be put back in order: see resequence.h */
+	uint32_t probe : 2;      /* an enum probe; 0 unless it is a keep-alive */
+
+	/* What its headers say. */
+	uint32_t traffic : 3;
+	uint32_t is_ip : 1, dscp : 6, ecn_capable : 1;
+	uint32_t unordered : 1; /* its protocol tolerates reordering */
+	uint32_t feedback : 1, retransmitted : 1;
+	uint32_t for_any_switch : 1; /* sent to our protocol's well-known address */
 };
 
 static_assert(sizeof(struct frame_tag) <= 28, "drivers need the last 8 bytes for a timestamp");

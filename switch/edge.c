@@ -9,7 +9,10 @@
 struct edge {
 	struct outlet outlet;
 	unsigned (*transmit)(void *device, struct rte_mbuf **frames, unsigned count);
+	void (*resume)(void *device);
 	void *device;
+	bool is_held;
+	LIST_ENTRY(edge) held;
 	/* Out of the queues, but not yet taken by the device. */
 	struct rte_mbuf *offered[FRAME_BURST];
 	unsigned offered_count;
@@ -88,6 +91,7 @@ struct edge *edge_create(const struct edge_config *config, struct error *err)
 		.outlet.port.wake = wake,
 		.outlet.task.run = serve,
 		.transmit = config->transmit,
+		.resume = config->resume,
 		.device = config->device,
 	};
 
@@ -116,6 +120,9 @@ void edge_unplug(struct edge *edge, uint64_t now_ns)
 
 	while (edge->offered_count)
 		port_drop_charged(port, edge->offered[--edge->offered_count], DROP_PORT_DOWN);
+	if (edge->is_held)
+		LIST_REMOVE(edge, held);
+	edge->is_held = false;
 	outlet_schedule(&edge->outlet, TIME_NEVER);
 	node_detach(port->node, port, now_ns);
 }
@@ -125,9 +132,29 @@ struct outlet *edge_outlet(struct edge *edge)
 	return &edge->outlet;
 }
 
-bool edge_has_room(const struct edge *edge)
+bool edge_has_room(struct edge *edge)
 {
-	return node_has_room(&edge->outlet.port);
+	if (node_has_room(&edge->outlet.port))
+		return true;
+	if (edge->resume && !edge->is_held) {
+		LIST_INSERT_HEAD(&edge->outlet.owner->held, edge, held);
+		edge->is_held = true;
+	}
+	return false;
+}
+
+void edges_resume(struct fabric_node *owner)
+{
+	struct edge *next;
+
+	for (struct edge *edge = LIST_FIRST(&owner->held); edge; edge = next) {
+		next = LIST_NEXT(edge, held);
+		if (!node_has_room(&edge->outlet.port))
+			continue;
+		LIST_REMOVE(edge, held);
+		edge->is_held = false;
+		edge->resume(edge->device);
+	}
 }
 
 void edge_count_drop(struct edge *edge, enum drop_reason reason, unsigned count)

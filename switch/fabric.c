@@ -1,16 +1,16 @@
 #include "switch/fabric.h"
 
+#include "dataplane/budget.h"
 #include "switch/link.h"
+#include "switch/span.h"
 
-/* An unlimited link's frames in flight are reckoned at this rate. */
-#define UNLIMITED_BPS 10e9
 #define LINK_BUFFERS_MAX 4096
 /* What a worker's pool caches and its bursts in hand keep outside any budget. */
 #define SPARE_BUFFERS 2048
 
 struct fabric {
 	struct heap agenda;
-	uint64_t now_ns;
+	uint64_t now_ns, host_pause_ns;
 	struct fabric_hooks hooks;
 	uint32_t node_count, link_count;
 	struct fabric_node *nodes;
@@ -20,16 +20,36 @@ struct fabric {
 
 static uint32_t frames_in_flight(const struct link_params *params, uint16_t mtu)
 {
-	double rate_bps = params->rate_bps ? (double)params->rate_bps : UNLIMITED_BPS;
 	double seconds = (double)(params->delay_ns + params->jitter_ns) / NS_PER_S;
 
-	return MIN(rate_bps * seconds / (8.0 * mtu), LINK_BUFFERS_MAX);
+	return MIN(span_rate_bps(params) * seconds / (8.0 * mtu), LINK_BUFFERS_MAX);
 }
 
-static struct node_config configure_node(const struct topology *topology, uint32_t index)
+/* What a node's links ask of its budgets. */
+struct load {
+	uint16_t links, buffers;
+};
+
+static void measure_loads(const struct topology *topology, struct load *loads)
+{
+	for (const struct topology_link *link = topology->links;
+	     link < topology->links + topology->link_count; link++)
+		for (unsigned end = 0; end < 2; end++) {
+			struct load *load = &loads[link->ends[end]];
+
+			load->links++;
+			load->buffers =
+				MIN(load->buffers + frames_in_flight(&link->params, topology->mtu),
+				    4 * LINK_BUFFERS_MAX);
+		}
+}
+
+static struct node_config configure_node(const struct topology *topology, uint32_t index,
+					 struct load load)
 {
 	const struct topology_node *node = &topology->nodes[index];
-	struct node_config config = {
+
+	return (struct node_config){
 		.index = index,
 		.is_nic = node->kind == NODE_HOST,
 		.settings = node->settings,
@@ -37,24 +57,22 @@ static struct node_config configure_node(const struct topology *topology, uint32
 		.mtu = topology->mtu,
 		.ageing_ns = node->kind == NODE_HOST ? 300 * NS_PER_S : node->ageing_ns,
 		.tree_buffers = node->kind == NODE_HOST ? 0 : node->tree_buffers,
+		.seed = topology->seed,
+		.link_count = load.links,
+		.link_buffers = load.buffers,
 	};
-
-	for (const struct topology_link *link = topology->links;
-	     link < topology->links + topology->link_count; link++)
-		if (link->ends[0] == index || link->ends[1] == index)
-			config.link_buffers += frames_in_flight(&link->params, topology->mtu);
-	config.link_buffers = MIN(config.link_buffers, 4 * LINK_BUFFERS_MAX);
-	return config;
 }
 
 struct pool_sizes fabric_pool_sizes(const struct topology *topology, uint32_t device_buffers)
 {
 	uint64_t frames = SPARE_BUFFERS + device_buffers, small = SPARE_BUFFERS;
+	struct load loads[TARGET_UNKNOWN] = {0};
 
+	measure_loads(topology, loads);
 	for (uint32_t i = 0; i < topology->node_count; i++) {
-		struct node_config config = configure_node(topology, i);
+		struct node_config config = configure_node(topology, i, loads[i]);
 
-		node_count_buffers(&config, &frames, &small);
+		budgets_count(&config, topology->switch_count > 1, &frames, &small);
 	}
 	return (struct pool_sizes){MIN(frames, UINT32_MAX), MIN(small, UINT32_MAX), topology->mtu};
 }
@@ -65,28 +83,38 @@ static void expire_node(struct task *task, uint64_t now_ns)
 
 	node_expire(&owner->node, now_ns);
 	heap_set(owner->agenda, &task->timer, node_deadline(&owner->node));
+	edges_resume(owner);
 }
 
 static bool relay_report(void *context, const struct report *report)
 {
 	const struct fabric_hooks *hooks = context;
 
-	return hooks->report && hooks->report(hooks->context, report);
+	return !hooks->report || hooks->report(hooks->context, report);
 }
 
-static bool create_roster(struct roster *roster, const struct topology *topology)
+static bool create_roster(struct roster *roster, const struct topology *topology,
+			  const struct load *loads)
 {
 	roster->names = calloc(topology->node_count, sizeof(*roster->names));
 	roster->switches = calloc(topology->node_count, sizeof(*roster->switches));
-	if (!roster->names || !roster->switches)
+	roster->gateways = calloc(topology->node_count, sizeof(*roster->gateways));
+	if (!roster->names || !roster->switches || !roster->gateways)
 		return false;
 	for (; roster->node_count < topology->node_count; roster->node_count++) {
 		const struct topology_node *node = &topology->nodes[roster->node_count];
 
 		name_copy(roster->names[roster->node_count], node->name);
+		roster->gateways[roster->node_count] = roster->node_count;
 		if (node->kind == NODE_SWITCH)
 			roster->switches[roster->switch_count++] =
 				(struct roster_switch){node->ip, roster->node_count};
+	}
+	for (uint32_t i = 0; i < topology->link_count; i++) {
+		const uint32_t *ends = topology->links[i].ends;
+
+		if (ends[0] >= roster->switch_count && loads[ends[0]].links == 1)
+			roster->gateways[ends[0]] = ends[1];
 	}
 	qsort(roster->switches, roster->switch_count, sizeof(*roster->switches), roster_compare);
 	return true;
@@ -95,8 +123,14 @@ static bool create_roster(struct roster *roster, const struct topology *topology
 static bool create_nodes(struct fabric *fabric, const struct topology *topology,
 			 const struct pools *pools)
 {
+	struct load loads[TARGET_UNKNOWN] = {0};
+
+	measure_loads(topology, loads);
+	if (!create_roster(&fabric->roster, topology, loads))
+		return false;
 	while (fabric->node_count < topology->node_count) {
-		struct node_config config = configure_node(topology, fabric->node_count);
+		struct node_config config =
+			configure_node(topology, fabric->node_count, loads[fabric->node_count]);
 		struct fabric_node *owner = &fabric->nodes[fabric->node_count++];
 
 		config.roster = &fabric->roster;
@@ -110,20 +144,31 @@ static bool create_nodes(struct fabric *fabric, const struct topology *topology,
 	return true;
 }
 
+static void set_paces(struct fabric *fabric)
+{
+	uint64_t round_trip_ns = span_round_trip_ns(fabric->nodes, fabric->node_count);
+
+	for (uint32_t i = 0; i < fabric->node_count; i++)
+		fabric->nodes[i].node.round_trip_ns = round_trip_ns;
+	for (uint32_t i = 0; i < fabric->link_count; i++)
+		link_set_pace(&fabric->links[i], round_trip_ns + fabric->host_pause_ns);
+}
+
+void fabric_set_host_pause(struct fabric *fabric, uint64_t pause_ns)
+{
+	fabric->host_pause_ns = pause_ns;
+	set_paces(fabric);
+}
+
 static bool create_links(struct fabric *fabric, const struct topology *topology, struct error *err)
 {
 	while (fabric->link_count < topology->link_count) {
 		uint32_t index = fabric->link_count++;
-		const uint32_t *ends = topology->links[index].ends;
-		struct fabric_node *nodes[] = {&fabric->nodes[ends[0]], &fabric->nodes[ends[1]]};
-		const char *names[] = {topology->nodes[ends[0]].name,
-				       topology->nodes[ends[1]].name};
 
-		if (!link_connect(&fabric->links[index], nodes, names,
-				  rng_seeded(topology->seed, index), err))
+		if (!link_connect(&fabric->links[index], topology, index, fabric->nodes, err))
 			return false;
-		link_configure(&fabric->links[index], &topology->links[index].params, 0);
 	}
+	set_paces(fabric);
 	return true;
 }
 
@@ -137,13 +182,10 @@ struct fabric *fabric_create(const struct topology *topology, const struct pools
 		return NULL;
 	fabric->nodes = calloc(topology->node_count, sizeof(*fabric->nodes));
 	fabric->links = calloc(topology->link_count + 1, sizeof(*fabric->links));
-	if (fabric->nodes && fabric->links && create_roster(&fabric->roster, topology) &&
-	    create_nodes(fabric, topology, pools) && create_links(fabric, topology, err)) {
-		/* The manager starts from the same topology, and needs no news of it. */
-		fabric->hooks = *hooks;
-
+	fabric->hooks = *hooks;
+	if (fabric->nodes && fabric->links && create_nodes(fabric, topology, pools) &&
+	    create_links(fabric, topology, err))
 		return fabric;
-	}
 	fabric_destroy(fabric);
 	return NULL;
 }
@@ -159,6 +201,7 @@ void fabric_destroy(struct fabric *fabric)
 		node_free(&fabric->nodes[i].node);
 	free(fabric->roster.names);
 	free(fabric->roster.switches);
+	free(fabric->roster.gateways);
 	free(fabric->links);
 	free(fabric->nodes);
 	free(fabric);
@@ -181,9 +224,7 @@ struct node *fabric_node(struct fabric *fabric, uint32_t index, uint64_t now_ns)
 {
 	/* A change must not reach back to what was due before it. */
 	fabric_advance(fabric, now_ns);
-	heap_set(&fabric->agenda, &fabric->nodes[index].task.timer, now_ns);
-	fabric->nodes[index].node.now_ns = now_ns;
-	return &fabric->nodes[index].node;
+	return fabric_node_touch(&fabric->nodes[index], now_ns);
 }
 
 bool fabric_plug(struct fabric *fabric, uint32_t node, struct edge *edge, uint64_t now_ns,
@@ -230,6 +271,7 @@ void fabric_set_link(struct fabric *fabric, uint32_t link, const struct link_par
 {
 	fabric_advance(fabric, now_ns);
 	link_configure(&fabric->links[link], params, now_ns);
+	set_paces(fabric);
 }
 
 bool fabric_set_port(struct fabric *fabric, uint32_t node, const char *port, bool up,

@@ -29,6 +29,12 @@ struct fabric *fabric_create(const struct topology *topology, const struct pools
 			     const struct fabric_hooks *hooks, struct error *err);
 void fabric_destroy(struct fabric *fabric);
 
+/*
+ * Hosts on a real clock are off the CPU for up to this long and then send in a burst, which is no
+ * sign of congestion. It counts towards the round trip that sets the thresholds. 0 at first.
+ */
+void fabric_set_host_pause(struct fabric *fabric, uint64_t pause_ns);
+
 /* Does all that is due by `now_ns`, each thing at its own time, and returns the next deadline. */
 uint64_t fabric_advance(struct fabric *fabric, uint64_t now_ns);
 
@@ -50,6 +56,9 @@ struct edge_config {
 	 */
 	unsigned (*transmit)(void *device, struct rte_mbuf **frames, unsigned count);
 	void *device;
+	/* May be NULL. edge_has_room has said no, and would now say yes. It may call nothing here.
+	 */
+	void (*resume)(void *device);
 };
 
 /* Any thread, while the edge is not plugged in. */
@@ -63,7 +72,7 @@ bool fabric_plug(struct fabric *fabric, uint32_t node, struct edge *edge, uint64
 void fabric_unplug(struct fabric *fabric, struct edge *edge, uint64_t now_ns);
 
 /* False while a full uplink holds this edge of a NIC back. Only fabric_advance changes that. */
-bool edge_has_room(const struct edge *edge);
+bool edge_has_room(struct edge *edge);
 /* Takes up to FRAME_BURST frames. Those of the MTU or less are best in one piece. */
 void fabric_receive(struct fabric *fabric, struct edge *edge, struct rte_mbuf **frames,
 		    unsigned count, uint64_t now_ns);

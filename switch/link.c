@@ -4,8 +4,6 @@
 
 #include "dataplane/offload.h"
 
-#define GAP_BYTES 24 /* the check sequence, the preamble and the gap between frames */
-
 static void reschedule(struct link_end *end, uint64_t now_ns)
 {
 	uint64_t send_ns =
@@ -28,7 +26,7 @@ static void occupy(struct link_end *end, uint32_t bytes, uint64_t now_ns)
 		end->carry = 0;
 	}
 	if (rate_bps) {
-		uint64_t scaled = (uint64_t)(bytes + GAP_BYTES) * 8 * NS_PER_S + end->carry;
+		uint64_t scaled = (uint64_t)(bytes + FRAME_GAP_BYTES) * 8 * NS_PER_S + end->carry;
 
 		end->free_ns += scaled / rate_bps;
 		end->carry = scaled % rate_bps;
@@ -60,6 +58,8 @@ static void duplicate(struct link_end *end, struct rte_mbuf *frame)
 		return;
 	*frame_place(copy) = (struct frame_place){.buffers = 1, .class = class};
 	budget->used++;
+	TRACE(port->node, frame, "the link duplicates it");
+	watch_queue(port->node, port, copy);
 	launch(end, copy);
 }
 
@@ -116,6 +116,7 @@ static void serve(struct task *task, uint64_t now_ns)
 	if (count)
 		outlet_deliver(&end->far->outlet, frames, count, now_ns);
 	reschedule(end, now_ns);
+	edges_resume(end->outlet.owner);
 }
 
 static void drop_flying(struct link_end *end)
@@ -126,9 +127,14 @@ static void drop_flying(struct link_end *end)
 		port_drop_charged(&end->outlet.port, frame, DROP_LINK_DOWN);
 }
 
-bool link_connect(struct link *link, struct fabric_node *const nodes[2], const char *const names[2],
-		  struct rng seed, struct error *err)
+bool link_connect(struct link *link, const struct topology *topology, uint32_t index,
+		  struct fabric_node *all_nodes, struct error *err)
 {
+	const uint32_t *ends = topology->links[index].ends;
+	struct fabric_node *nodes[] = {&all_nodes[ends[0]], &all_nodes[ends[1]]};
+	struct rng seed = rng_seeded(topology->seed, index);
+
+	link->params = topology->links[index].params;
 	for (unsigned i = 0; i < 2; i++) {
 		struct link_end *end = &link->ends[i];
 		struct port *port = &end->outlet.port;
@@ -136,6 +142,7 @@ bool link_connect(struct link *link, struct fabric_node *const nodes[2], const c
 		*end = (struct link_end){
 			.outlet.port.status = {.spec = "link", .up = true},
 			.outlet.port.is_link = true,
+			.outlet.port.no_carrier = link->params.down,
 			.outlet.port.far = nodes[!i]->node.config.index,
 			.outlet.port.uplink = nodes[i]->node.config.is_nic,
 			.outlet.port.takes_checksums = true,
@@ -146,8 +153,8 @@ bool link_connect(struct link *link, struct fabric_node *const nodes[2], const c
 			.far = &link->ends[!i],
 			.rng = {rng_next(&seed)},
 		};
-		name_copy(port->status.name, names[!i]);
-		name_copy(port->host, names[!i]);
+		name_copy(port->status.name, topology_port_name(topology, index, i).text);
+		name_copy(port->host, topology->nodes[ends[!i]].name);
 		if (!node_attach(&nodes[i]->node, port, err))
 			return false;
 	}
@@ -165,26 +172,36 @@ void link_disconnect(struct link *link, uint64_t now_ns)
 	}
 }
 
+void link_set_pace(struct link *link, uint64_t round_trip_ns)
+{
+	const struct link_params *params = &link->params;
+	/* Only a link that treats all of a frame's segments alike may carry it uncut. */
+	bool takes_uncut = !params->rate_bps && !params->jitter_ns && params->loss == 0 &&
+			   params->duplicate == 0;
+
+	for (struct link_end *end = link->ends; end < link->ends + 2; end++)
+		port_set_pace(&end->outlet.port, params->rate_bps, round_trip_ns, takes_uncut);
+}
+
 void link_configure(struct link *link, const struct link_params *params, uint64_t now_ns)
 {
 	bool rate_changed = params->rate_bps != link->params.rate_bps;
-
 	bool changed = rate_changed || params->down != link->params.down;
 
 	link->params = *params;
 	for (struct link_end *end = link->ends; end < link->ends + 2; end++) {
-		/* Only a link that treats all of a frame's segments alike may carry it uncut. */
-		end->outlet.port.takes_uncut = !params->rate_bps && !params->jitter_ns &&
-					       params->loss == 0 && params->duplicate == 0;
+		struct port *port = &end->outlet.port;
+
+		fabric_node_touch(end->outlet.owner, now_ns);
 		if (rate_changed) {
 			end->free_ns = MIN(end->free_ns, now_ns);
 			end->carry = 0;
 		}
 		if (params->down)
 			drop_flying(end);
-		end->outlet.port.no_carrier = params->down;
+		port->no_carrier = params->down;
 		if (changed)
-			node_report_link(end->outlet.port.node, &end->outlet.port);
+			node_report_link(port->node, port);
 		reschedule(end, now_ns);
 	}
 }

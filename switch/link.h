@@ -23,9 +23,11 @@ struct link {
 	struct link_end ends[2];
 };
 
-/* Each end's port is named after the other node. */
-bool link_connect(struct link *link, struct fabric_node *const nodes[2], const char *const names[2],
-		  struct rng seed, struct error *err);
+/* Joins two of the fabric's nodes as the topology's link `index` does. Then set its pace. */
+bool link_connect(struct link *link, const struct topology *topology, uint32_t index,
+		  struct fabric_node *all_nodes, struct error *err);
 /* A zeroed link may be disconnected too. */
 void link_disconnect(struct link *link, uint64_t now_ns);
 void link_configure(struct link *link, const struct link_params *params, uint64_t now_ns);
+/* Tells its ports what it is like now, in a fabric with this longest round trip. */
+void link_set_pace(struct link *link, uint64_t round_trip_ns);

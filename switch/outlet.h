@@ -16,7 +16,20 @@ struct fabric_node {
 	struct node node;
 	struct task task;
 	struct heap *agenda;
+	LIST_HEAD(, edge) held; /* edges that were found without room, and want to hear of some */
+	/* For span.c's search. */
+	struct fabric_node *next_reached;
+	uint64_t distance_ns;
+	uint32_t distance_hops;
 };
+
+/* Before a change from outside. The node is then asked for its deadline. */
+static inline struct node *fabric_node_touch(struct fabric_node *owner, uint64_t now_ns)
+{
+	heap_set(owner->agenda, &owner->task.timer, now_ns);
+	owner->node.now_ns = now_ns;
+	return &owner->node;
+}
 
 struct outlet {
 	struct port port;
@@ -42,3 +55,5 @@ static inline void outlet_deliver(struct outlet *outlet, struct rte_mbuf **frame
 bool edge_plug(struct edge *edge, struct fabric_node *owner, struct error *err);
 void edge_unplug(struct edge *edge, uint64_t now_ns);
 struct outlet *edge_outlet(struct edge *edge);
+/* Tells the held edges that have room again. */
+void edges_resume(struct fabric_node *owner);

@@ -10,6 +10,11 @@
 	X(LINK_LOCAL, "link_local", "sent to 01:80:c2:00:00:0x, which no bridge forwards") \
 	X(SAME_PORT, "same_port", "its destination is behind the port that it came from") \
 	X(NO_PORT, "no_port", "no other port is up to take it") \
+	X(NO_MEMBER, "no_member", "its multicast group has no member or router on another port") \
+	X(BAD_MEMBERSHIP, "bad_membership", \
+	  "an IGMP or MLD message that is cut short or ill-formed") \
+	X(MEMBERSHIP_CHECKSUM, "membership_checksum", \
+	  "an IGMP or MLD message with a wrong checksum") \
 	X(NO_ROUTE, "no_route", "no working link leads to its destination") \
 	X(OFF_TREE, "off_tree", "a flooded copy that came by another way than the current tree") \
 	X(HOP_LIMIT, "hop_limit", "it had crossed more links than any path has") \

@@ -12,22 +12,48 @@
 #define PORT_SPEC_SIZE 256
 
 enum egress_class {
-	CLASS_FEEDBACK, /* the reduction protocol's acknowledgements and control messages */
+	CLASS_FEEDBACK, /* a switch's own acknowledgements and control messages */
 	CLASS_REDUCE,   /* chunks */
 	CLASS_DEFAULT,
+	CLASS_PRIORITY,  /* the hosts' feedback */
+	CLASS_TRIMMABLE, /* apart, or the long queues of other traffic would have it all trimmed */
+	CLASS_TRIMMED,
 	CLASS_COUNT,
 };
 
 static inline const char *egress_class_name(enum egress_class class)
 {
-	static const char *const names[] = {"feedback", "reduce", "default"};
+	static const char *const names[] = {"feedback", "reduce",    "default",
+					    "priority", "trimmable", "trimmed"};
 
 	return names[class];
 }
 
+/* What forwarding has done, as fields of struct node_status. */
+#define NODE_COUNTERS(X) \
+	X(flooded, "frames sent to every port") \
+	X(multicast_forwarded, "frames sent to a group's members alone") \
+	X(membership_reports, "IGMP and MLD reports snooped") \
+	X(queries_sent, "IGMP and MLD queries sent") \
+	X(group_overflows, "memberships that the table had no room for") \
+	X(hashed, "frames that had a choice of next hops and were kept on their flow's") \
+	X(sprayed, "frames that had a choice of next hops and were placed one by one") \
+	X(flowlets, "flowlets begun") \
+	X(feedback_prioritized, "frames that took the priority queue") \
+	X(ecn_marked, "frames marked as having met congestion") \
+	X(trimmed, "frames cut to their headers in place of a drop") \
+	X(retransmits_spared, "retransmissions queued where a first copy had no room") \
+	X(resequenced, "TCP segments that were held for earlier ones") \
+	X(resequence_timeouts, "gaps that were given up because their time ran out") \
+	X(resequence_overflows, "gaps that were given up for want of room") \
+	X(probes_sent, "keep-alives that asked for an answer") \
+	X(links_silenced, "times that a link was found to deliver nothing")
+
 struct node_status {
 	uint64_t drops[DROP_REASON_COUNT];
-	uint64_t flooded;
+#define COUNTER_FIELD(name, text) uint64_t name;
+	NODE_COUNTERS(COUNTER_FIELD)
+#undef COUNTER_FIELD
 	uint64_t chunks_reduced, elements_saturated, results_resent;
 	uint32_t ports, addresses, trees;
 	uint32_t tree_buffers_reserved, tree_buffers_held;
@@ -37,9 +63,10 @@ struct node_status {
 struct port_status {
 	char name[NAME_SIZE];
 	char spec[PORT_SPEC_SIZE]; /* "tap:NAME" and the like, or "link" */
-	bool up;
-	uint64_t rx_frames, rx_bytes, tx_frames, tx_bytes, drops;
 	uint32_t queued_frames[CLASS_COUNT];
+	uint64_t rx_frames, rx_bytes, tx_frames, tx_bytes, drops;
+	bool up;
+	bool silent; /* a link that answers no keep-alive */
 };
 
 struct fdb_status {

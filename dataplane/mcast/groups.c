@@ -7,11 +7,12 @@ bool groups_init(struct node *node UNUSED)
 void groups_free(struct node *node UNUSED)
 {
 }
-bool groups_narrow(struct node *node UNUSED, struct port *in UNUSED,
-		   const struct rte_mbuf *frame UNUSED, const struct route_table *routes UNUSED,
-		   struct port_set *ports UNUSED, uint64_t now_ns UNUSED)
+enum groups_verdict groups_narrow(struct node *node UNUSED, struct port *in UNUSED,
+				  struct rte_mbuf *frame UNUSED,
+				  const struct route_table *routes UNUSED,
+				  struct port_set *ports UNUSED, uint64_t now_ns UNUSED)
 {
-	return false;
+	return GROUPS_FLOOD;
 }
 void groups_configure(struct node *node UNUSED, uint64_t now_ns UNUSED)
 {

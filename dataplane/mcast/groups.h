@@ -8,6 +8,12 @@ struct groups {
 	bool unused;
 };
 
+enum groups_verdict {
+	GROUPS_FLOOD,
+	GROUPS_NARROWED,
+	GROUPS_TAKEN,
+};
+
 bool groups_init(struct node *node);
 /* Also for a zeroed node. */
 void groups_free(struct node *node);
@@ -16,8 +22,9 @@ void groups_free(struct node *node);
  * Sees every frame that is about to be flooded, on NICs too, and may take ports out of `ports`.
  * Returns whether it did. `in` and `routes` may be NULL.
  */
-bool groups_narrow(struct node *node, struct port *in, const struct rte_mbuf *frame,
-		   const struct route_table *routes, struct port_set *ports, uint64_t now_ns);
+enum groups_verdict groups_narrow(struct node *node, struct port *in, struct rte_mbuf *frame,
+				  const struct route_table *routes, struct port_set *ports,
+				  uint64_t now_ns);
 
 /* The node's settings have changed. */
 void groups_configure(struct node *node, uint64_t now_ns);

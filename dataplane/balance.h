@@ -1,0 +1,27 @@
+/*
+ * Which hop of a weighted group a frame takes. Every mode honours the weights and passes over ports
+ * that are not live. Embedded in its node, and used by that node's worker.
+ */
+#pragma once
+
+#include "dataplane/api/routes.h"
+#include "dataplane/api/settings.h"
+#include "dataplane/port.h"
+
+struct balancer {
+	/* The start of one block, which a node with fewer than two links does without. */
+	uint64_t *flowlets;
+	float *credits; /* for each target and link, the bytes that the link is owed */
+	size_t bytes;
+};
+
+bool balance_init(struct balancer *balancer, uint32_t node_count, uint32_t link_count);
+/* Also for a zeroed one. */
+void balance_free(struct balancer *balancer);
+void balance_forget(struct balancer *balancer);
+
+enum balance_mode balance_mode_for(const struct settings *settings, const struct frame_tag *tag);
+
+/* NULL if no hop is live. */
+struct port *balance_choose(struct node *node, const struct route_hop *hops, unsigned count,
+			    const struct rte_mbuf *frame);

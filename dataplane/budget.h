@@ -1,0 +1,13 @@
+/* How many buffers each egress class of a node is promised, and what that asks of the pools. */
+#pragma once
+
+#include "dataplane/node.h"
+
+/* Sets the limits of budgets that are zero. `uplinks` is for a NIC's links, and `ports` for others.
+ */
+void budgets_set(const struct node_config *config, struct budget ports[CLASS_COUNT],
+		 struct budget uplinks[CLASS_COUNT]);
+
+/* Adds the most that such a node holds of each pool. */
+void budgets_count(const struct node_config *config, bool has_other_switches, uint64_t *frames,
+		   uint64_t *small);

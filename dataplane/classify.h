@@ -1,0 +1,14 @@
+/*
+ * What kind of traffic a frame is: its flow, whether it is feedback or a retransmission, and
+ * whether it tolerates reordering. It recognises these protocols and does not check them. No state.
+ */
+#pragma once
+
+#include "dataplane/api/settings.h"
+#include "dataplane/tag.h"
+
+/* Fills the part of a tag that the headers decide, which is zero. The frame has its addresses. */
+void classify(const struct rte_mbuf *frame, const struct settings *settings, struct frame_tag *tag);
+
+/* In words, for a trace. */
+const char *traffic_name(enum traffic traffic);
