@@ -1,1 +1,3 @@
-mcast_files = files('groups.c')
+mcast_files = files(
+  'groups.c', 'narrow.c', 'query.c', 'read.c', 'segment.c', 'snoop.c', 'table.c', 'write.c',
+)
