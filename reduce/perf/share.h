@@ -15,7 +15,6 @@ struct peer_range {
 
 struct share {
 	const struct workload *workload;
-	uint32_t rank;
 	uint64_t input_bytes, output_bytes;
 	/* What it gives itself unchanged, which never crosses a link. */
 	struct exchange own;
@@ -23,7 +22,7 @@ struct share {
 	struct exchange *exchanges;
 	struct peer_range receivers, senders; /* outside these, its parts are empty */
 	struct tensor *input;                 /* of a reduction */
-	uint32_t tensors_made;
+	uint32_t tensors_made, rank;
 };
 
 /* Follows the workload to its present case. */

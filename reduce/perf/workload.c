@@ -122,5 +122,5 @@ uint64_t workload_bytes(const struct workload *workload)
 	for (uint32_t from = 0; from < ranks; from++)
 		for (uint32_t to = 0; to < ranks; to++)
 			all_parts += workload_part_bytes(workload, from, to);
-	return all_parts / ranks;
+	return all_parts / MAX(ranks, 1);
 }

@@ -7,7 +7,6 @@ void tally_add_rank(struct tally *tally, const struct sim_rank *rank)
 	tally->events[REPORT_RETRANSMISSIONS] +=
 		stats.retransmissions + stats.peers.retransmissions;
 	tally->events[REPORT_TIMEOUTS] += stats.peers.timeouts;
-	tally->events[REPORT_TRIMS] += stats.peers.trimmed;
 	tally->progress += stats.chunks + stats.peers.packets - stats.peers.retransmissions;
 }
 
@@ -16,6 +15,8 @@ void tally_add_nodes(struct tally *tally, const struct fabric *fabric, uint32_t 
 	for (uint32_t node = 0; node < node_count; node++) {
 		struct node_status status = fabric_node_status(fabric, node);
 
+		tally->events[REPORT_TRIMS] += status.trimmed;
+		tally->events[REPORT_ECN_MARKS] += status.ecn_marked;
 		for (size_t reason = 0; reason < DROP_REASON_COUNT; reason++)
 			tally->drops[reason] += status.drops[reason];
 	}

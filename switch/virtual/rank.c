@@ -23,6 +23,7 @@ struct sim_rank {
 	struct rte_mbuf *ring[SIM_RANK_BUFFERS];
 	unsigned ring_count;
 	bool ring_was_full;
+	bool held; /* it has frames, but is off the list until its NIC has room */
 	TAILQ_ENTRY(sim_rank) sending;
 	uint64_t sent_bytes;
 	sim_tap *tap;
@@ -71,14 +72,14 @@ static void send_datagram(void *context, const struct wire_endpoint *to, size_t 
 
 bool sim_ranks_flush(struct sim *sim)
 {
-	struct sim_rank *next;
+	struct sim_rank *rank;
 	bool took = false;
 
-	for (struct sim_rank *rank = TAILQ_FIRST(&sim->sending); rank; rank = next) {
-		next = TAILQ_NEXT(rank, sending);
-		if (!edge_has_room(rank->edge))
-			continue;
+	while ((rank = TAILQ_FIRST(&sim->sending))) {
 		TAILQ_REMOVE(&sim->sending, rank, sending);
+		rank->held = !edge_has_room(rank->edge);
+		if (rank->held)
+			continue;
 		fabric_receive(sim->fabric, rank->edge, rank->ring, rank->ring_count, sim->now_ns);
 		rank->ring_count = 0;
 		if (rank->ring_was_full)
@@ -87,6 +88,15 @@ bool sim_ranks_flush(struct sim *sim)
 		took = true;
 	}
 	return took;
+}
+
+static void resume(void *device)
+{
+	struct sim_rank *rank = device;
+
+	if (rank->held)
+		TAILQ_INSERT_TAIL(&rank->sim->sending, rank, sending);
+	rank->held = false;
 }
 
 static unsigned receive_frames(void *device, struct rte_mbuf **frames, unsigned count)
@@ -126,7 +136,12 @@ struct sim_rank *sim_rank_create(struct sim *sim, uint32_t node, const struct me
 	struct sim_rank *rank = calloc(1, sizeof(*rank));
 	const struct member_io io = {claim, send_datagram, rank};
 	const struct edge_config edge = {
-		.name = "bypass", .spec = "virtual", .transmit = receive_frames, .device = rank};
+		.name = "bypass",
+		.spec = "virtual",
+		.transmit = receive_frames,
+		.resume = resume,
+		.device = rank,
+	};
 	uint64_t random = rng_next(&sim->rng);
 
 	if (!rank) {
@@ -164,7 +179,7 @@ void sim_rank_destroy(struct sim_rank *rank)
 		sim_schedule(sim, &injection->event, TIME_NEVER);
 		free(injection);
 	}
-	if (rank->ring_count)
+	if (rank->ring_count && !rank->held)
 		TAILQ_REMOVE(&sim->sending, rank, sending);
 	rte_pktmbuf_free_bulk(rank->ring, rank->ring_count);
 	edge_destroy(rank->edge);

@@ -24,11 +24,13 @@ def time_us(report: Any) -> float:
     return float(report["results"][0]["time_us"])
 
 
-def least_time_us(partners: list[int], links_left: float) -> float:
-    """What the hosts' links, and those that leaf1 has left to the spines, allow."""
+def share_of_possible(bench: Bench, leaf: int, change: str, links_left: float) -> float:
+    """Against what the hosts' links, and those that the leaf has left to the spines, allow."""
+    report = permutation(bench, "--link", f"leaf{leaf + 1}:spine1,{change}")
+    own = range(leaf * HOSTS_PER_LEAF, (leaf + 1) * HOSTS_PER_LEAF)
     # As many messages enter a leaf as leave it.
-    leaving = sum(partner >= HOSTS_PER_LEAF for partner in partners[:HOSTS_PER_LEAF])
-    return wire_us(MESSAGE_BYTES) * max(1, leaving / links_left)
+    leaving = sum(report["partners"][rank] not in own for rank in own)
+    return wire_us(MESSAGE_BYTES) * max(1, leaving / links_left) / time_us(report)
 
 
 def spray(bench: Bench) -> Iterator[Row]:
@@ -41,9 +43,8 @@ def spray(bench: Bench) -> Iterator[Row]:
         ("half-rate", f"rate={SIM_RATE_BPS // 2}", SPINES - 0.5),
         ("dead", "down", SPINES - 1),
     ]:
-        report = permutation(bench, "--link", f"leaf1:spine1,{change}")
-        share = least_time_us(report["partners"], links_left) / time_us(report)
-        yield judge(f"{name}: a {state} link", 100 * share, "% of possible", ">=", 90)
+        share = min(share_of_possible(bench, leaf, change, links_left) for leaf in range(LEAVES))
+        yield judge(f"{name}: worst {state} link", 100 * share, "% of possible", ">=", 90)
 
 
 def incast(bench: Bench) -> Iterator[Row]:

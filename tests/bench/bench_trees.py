@@ -1,4 +1,4 @@
-"""Reduction in the switches against our own ring, and across a fabric. Rates count payload alone."""
+"""Reduction in the switches against our ring, and across a fabric. Rates count payload alone."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ def deep(bench: Bench) -> Iterator[Row]:
 
 
 def latency(bench: Bench) -> Iterator[Row]:
-    """Any extra round would add at least two links' delay. A tenth is for the frames' own length."""
+    """An extra round would add two links' delay or more. A tenth is for the frames' length."""
     for name, topology, links in [("star", "star:hosts=8", 2), ("8x8x64", CLOS, 4)]:
         time_us = bench.sim(topology, "allreduce", *once(8))["time_us"]
         trips = time_us / (links * SIM_DELAY_US)

@@ -36,7 +36,7 @@ def cpu_model() -> str:
 
 
 def print_line(name: str, target: str, measured: str, unit: str, verdict: str) -> None:
-    print(f"{name:<52} {target:>8} {measured:>9} {unit:<13} {verdict}".rstrip(), flush=True)
+    print(f"{name:<54} {target:>8} {measured:>9} {unit:<13} {verdict}".rstrip(), flush=True)
 
 
 def measure(bench: Bench, section: str) -> Iterator[Row]:
