@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "control/cli/port.h"
-#include "dataplane/api/drop.h"
+#include "dataplane/api/status.h"
 
 /* Prints {NAME: OBJECT} as a row for each, in which the key "name" is NAME. */
 static void print_by_name(FILE *out, json_t *objects, const struct column *columns)
@@ -62,6 +62,44 @@ static void print_drops(FILE *out, json_t *result)
 	json_decref(rows);
 }
 
+static void collect_events(json_t *rows, json_t *nodes)
+{
+#define COUNTER_LABEL(name, text) {#name, text},
+	static const char *const labels[][2] = {NODE_COUNTERS(COUNTER_LABEL)};
+#undef COUNTER_LABEL
+	const char *name;
+	json_t *node;
+
+	json_object_foreach(nodes, name, node) {
+		for (size_t i = 0; i < ARRAY_SIZE(labels); i++) {
+			json_t *count = json_object_get(node, labels[i][0]);
+
+			if (json_integer_value(count) != 0 && strcmp(labels[i][0], "flooded") != 0)
+				json_array_append_new(rows, json_pack("{s:s, s:s, s:O, s:s}",
+								      "node", name, "counter",
+								      labels[i][0], "count", count,
+								      "what", labels[i][1]));
+		}
+	}
+}
+
+/* Those that are not at 0. Floods have a column of their own. */
+static void print_events(FILE *out, json_t *result)
+{
+	json_t *rows = json_array();
+
+	collect_events(rows, json_object_get(result, "switches"));
+	collect_events(rows, json_object_get(result, "hosts"));
+	if (json_array_size(rows) > 0) {
+		table_print(out, rows,
+			    COLUMNS({"AT", "node", COLUMN_TEXT}, {"COUNT", "count", COLUMN_COUNT},
+				    {"COUNTER", "counter", COLUMN_TEXT},
+				    {"MEANING", "what", COLUMN_TEXT}));
+		fputc('\n', out);
+	}
+	json_decref(rows);
+}
+
 static void print_counters(FILE *out, json_t *result)
 {
 	print_by_name(out, json_object_get(result, "switches"),
@@ -73,6 +111,7 @@ static void print_counters(FILE *out, json_t *result)
 	print_by_name(out, json_object_get(result, "pools"),
 		      COLUMNS({"POOL", "name", COLUMN_TEXT}, {"BUFFERS", "size", COLUMN_COUNT},
 			      {"FREE", "free", COLUMN_COUNT}));
+	print_events(out, result);
 	print_drops(out, result);
 }
 
@@ -86,9 +125,9 @@ static void print_config(FILE *out, json_t *result)
 const struct command status_commands[] = {
 	{
 		.name = "counters",
-		.summary = "Show what was reduced, and what was dropped and why",
-		.details = "With --json: also each buffer budget, and the drop reasons that are at "
-			   "0.\n",
+		.summary = "Show what was reduced and forwarded, and what was dropped and why",
+		.details = "With --json: also each buffer budget, and the counters and drop "
+			   "reasons at 0.\n",
 		.options = WORDS(LIST_SWITCH_OPTION),
 		.method = "counters",
 		.print = print_counters,

@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "switch/methods/nouns.h"
 
 struct link_range {
@@ -30,8 +32,17 @@ static json_t *links_json(const struct topology *topology, uint32_t first, uint3
 static json_t *list_links(void *live, json_t *params UNUSED, struct error *err)
 {
 	const struct topology *topology = live_topology(live);
+	bool *silent = calloc(topology->link_count + 1, sizeof(*silent));
+	json_t *links = silent && methods_find_silent_links(live, silent) ? json_array() : NULL;
 
-	return links_json(topology, 0, topology->link_count, err);
+	for (uint32_t i = 0; links && i < topology->link_count; i++) {
+		json_t *link = link_json(topology, i);
+
+		links = methods_append(links,
+				       silent[i] ? methods_put(link, "silent", json_true()) : link);
+	}
+	free(silent);
+	return rpc_result(json_pack("{s:o}", "links", links), err);
 }
 
 static void apply_range(struct fabric *fabric, void *argument, uint64_t now_ns)

@@ -31,6 +31,9 @@ bool methods_read_count(const json_t *params, const char *name, uint64_t min, ui
 
 struct node_status methods_node_status(struct live *live, uint32_t node);
 
+/* Marks each link that is up but answers no keep-alive at one of its ends. False without memory. */
+bool methods_find_silent_links(struct live *live, bool *silent);
+
 /* Gives the fabric the settings that the topology now has for `count` links from `first`. */
 void methods_apply_links(struct live *live, uint32_t first, uint32_t count);
 

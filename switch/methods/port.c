@@ -109,6 +109,26 @@ static json_t *node_ports(struct live *live, uint32_t node)
 	return ports;
 }
 
+bool methods_find_silent_links(struct live *live, bool *silent)
+{
+	const struct topology *topology = live_topology(live);
+	struct port_listing *listing = malloc(sizeof(*listing));
+	uint32_t link;
+
+	if (!listing)
+		return false;
+	for (uint32_t node = 0; node < topology->node_count; node++) {
+		listing->node = node;
+		live_call(live, copy_ports, listing);
+		for (size_t i = 0; i < listing->count; i++)
+			if (listing->ports[i].silent &&
+			    find_link_port(topology, node, listing->ports[i].name, &link))
+				silent[link] = !topology->links[link].params.down;
+	}
+	free(listing);
+	return true;
+}
+
 static json_t *list_ports(void *live, json_t *params, struct error *err)
 {
 	return methods_list(live, params, "ports", node_ports, err);

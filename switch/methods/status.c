@@ -70,7 +70,9 @@ static json_t *node_json(const struct topology_node *node, const struct node_sta
 				    (json_int_t)status->elements_saturated, "results_resent",
 				    (json_int_t)status->results_resent);
 
-	object = methods_put(object, "flooded", json_integer(status->flooded));
+#define PUT_COUNTER(name, text) object = methods_put(object, #name, json_integer(status->name));
+	NODE_COUNTERS(PUT_COUNTER)
+#undef PUT_COUNTER
 	object = methods_put(object, "drops", drops_json(status));
 	return methods_put(object, "buffers", buffers_json(node, status));
 }
