@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "control/capture/filter.h"
 #include "control/cli/command.h"
+#include "control/cli/watch/journeys.h"
 #include "control/lab/programs.h"
 #include "control/rpc/method.h"
 
@@ -69,9 +71,9 @@ static bool check_folders(const struct invocation *invocation, struct error *err
 {
 	json_t *params = invocation->params;
 
-	if (json_object_get(params, "out") || json_object_get(params, "expect"))
+	if (json_object_get(params, "out") || json_object_get(params, "expect") || json_object_get(params, "trace"))
 		return error_set(err,
-				 "--out and --expect are for captures, and a folder holds cases; "
+				 "--out, --expect and --trace are for captures, and a folder holds cases; "
 				 "name the files in it");
 	return !(invocation->json && json_object_get(params, "tap")) ||
 	       error_set(err, "--json and --tap both want standard output; give one");
@@ -100,9 +102,23 @@ static bool check_usage(struct invocation *invocation, struct error *err)
 	return folders ? check_folders(invocation, err) : check_captures(invocation->params, err);
 }
 
+/* Makes the parameter a number. */
+static bool check_trace(json_t *params, struct error *err)
+{
+	const char *text = rpc_text(params, "trace");
+	uint64_t count;
+
+	if (!text)
+		return !rpc_text(params, "trace-filter") || error_set(err, "--trace-filter needs --trace");
+	if (!units_parse_count(text, 1, JOURNEYS_MAX, &count, err))
+		return error_wrap(err, "--trace");
+	json_object_set_new(params, "trace", json_integer(count));
+	return true;
+}
+
 static json_t *replay(struct invocation *invocation, struct error *err)
 {
-	if (!check_usage(invocation, err))
+	if (!check_usage(invocation, err) || !check_trace(invocation->params, err))
 		return NULL;
 	json_object_set(invocation->params, "fabric", invocation->fabric);
 	json_object_set_new(invocation->params, "json", json_boolean(invocation->json));
@@ -150,7 +166,9 @@ const struct command replay_commands[] = {
 			       .value = "BPF",
 			       .help = "replay only the packets that match, such as 'tcp port 80'",
 			       .check = check_filter},
-			      {.name = "tap", .help = "report on cases in TAP", .kind = WORD_SET},
+			      {.name = "trace", .value = "N", .help = "tell each decision taken for the first N packets"},
+			{.name = "trace-filter", .value = "BPF", .help = "trace only packets that match, and replay all", .check = check_filter},
+			{.name = "tap", .help = "report on cases in TAP", .kind = WORD_SET},
 			      {.name = "junit",
 			       .value = "FILE",
 			       .help = "also report on cases in JUnit XML"}),

@@ -116,15 +116,16 @@ static int run_folders(const struct command_line *line)
 static bool unpack(json_t *words, struct command_line *line)
 {
 	struct replay_request *request = &line->request;
-	int update = false;
+	int update = false, trace_count = 0;
 
-	if (json_unpack(words, "{s:o, s?o, s?s, s?s, s?s, s?s, s?s, s?b, s?b, s?b, s?b}",
-			"captures", &request->captures, "fabric", &request->fabric_options,
-			"config", &request->config, "out", &request->paths.out, "expect",
-			&request->paths.expect, "filter", &line->filter, "junit", &line->junit,
-			"update", &update, "folders", &line->folders, "json", &line->json, "tap",
-			&line->tap) != 0)
+	if (json_unpack(words, "{s:o, s?o, s?s, s?s, s?s, s?b, s?i, s?s}", "captures", &request->captures,
+			"fabric", &request->fabric_options, "config", &request->config, "out",
+			&request->paths.out, "expect", &request->paths.expect, "update", &update, "trace",
+			&trace_count, "trace-filter", &request->trace_filter) != 0 ||
+	    json_unpack(words, "{s?s, s?s, s?b, s?b, s?b}", "filter", &line->filter, "junit", &line->junit,
+			"folders", &line->folders, "json", &line->json, "tap", &line->tap) != 0)
 		return false;
+	request->trace_count = trace_count;
 	request->paths.update = update;
 
 	const char *file = line->folders ? line->junit : request->paths.out;

@@ -1,4 +1,4 @@
-replay_needs = [capture_dep, virtual_dep]
+replay_needs = [capture_dep, tracer_dep, virtual_dep]
 replay_dep = declare_dependency(
   dependencies: replay_needs,
   link_with: static_library('replay',

@@ -7,6 +7,7 @@
 #include "switch/replay/frames.h"
 #include "switch/replay/tickets.h"
 #include "switch/replay/wiring.h"
+#include "switch/watch/tracer.h"
 
 /* Sources that speak this early have their ports from the start, and so hear the first floods. */
 #define SURVEY_BYTES (8u << 20)
@@ -27,6 +28,7 @@ struct replay {
 	struct ports ports;
 	struct wiring *wiring;
 	struct tickets *tickets;
+	struct tracer *tracer; /* or NULL */
 	uint64_t silence_ns; /* after so long, a longer silence would change nothing */
 	struct error *err;   /* for the survey's visits */
 };
@@ -82,6 +84,16 @@ static bool survey_input(void *context, const struct input *input)
 	return wiring_place(replay->wiring, input, &port, replay->err);
 }
 
+static bool start_trace(struct replay *replay, const struct replay_request *request, struct error *err)
+{
+	if (!request->trace_count)
+		return true;
+	replay->tally->trace = json_array();
+	replay->tracer = tracer_start(sim_fabric(replay->sim), request->trace_count, request->trace_filter,
+0, sim_now_ns(replay->sim), err);
+	return replay->tracer;
+}
+
 static bool start(struct replay *replay, const struct replay_request *request, struct error *err)
 {
 	const struct input *first;
@@ -99,11 +111,30 @@ static bool start(struct replay *replay, const struct replay_request *request, s
 	while (inputs_look_ahead(replay->inputs, SURVEY_BYTES))
 		;
 	return wiring_connect(replay->wiring, err) &&
-	       inputs_visit_ahead(replay->inputs, survey_input, replay);
+	       inputs_visit_ahead(replay->inputs, survey_input, replay) && start_trace(replay, request, err);
+}
+
+/* Journeys come on virtual time, whose distance from the captures' grows with each silence. */
+static void collect_trace(struct replay *replay, bool is_last)
+{
+	json_t *trace = replay->tally->trace;
+	size_t known = json_array_size(trace);
+
+	if (!is_last)
+		tracer_collect(replay->tracer, trace);
+	else if (tracer_stop(replay->tracer, trace, sim_now_ns(replay->sim)))
+		tally_warn(replay->tally, "the trace lacks some steps; trace fewer packets");
+	for (; known < json_array_size(trace); known++) {
+		json_t *time = json_object_get(json_array_get(trace, known), "time_ns");
+
+		json_integer_set(time, json_integer_value(time) + replay->ports.time_offset_ns);
+	}
 }
 
 static void stop(struct replay *replay)
 {
+	if (replay->tracer)
+		collect_trace(replay, true);
 	wiring_destroy(replay->wiring);
 	ports_stop(&replay->ports);
 	if (replay->sim)
@@ -125,6 +156,8 @@ static void run_until(struct replay *replay, uint64_t time_ns)
 	uint64_t lived_ns = MIN(gap_ns, replay->silence_ns);
 
 	sim_run(replay->sim, now_ns + lived_ns, NULL, NULL);
+	if (replay->tracer)
+		collect_trace(replay, false);
 	replay->ports.time_offset_ns += gap_ns - lived_ns;
 }
 

@@ -11,6 +11,8 @@ struct replay_request {
 	const json_t *fabric_options;        /* or NULL */
 	const struct capture_filter *filter; /* or NULL */
 	struct output_paths paths;
+	uint32_t trace_count;
+	const char *trace_filter; /* or NULL */
 };
 
 /* A difference from the expectation is no failure here. It goes to the tally. */

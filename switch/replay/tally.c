@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/name.h"
+#include "control/cli/watch/journeys.h"
 
 #define WARNINGS_MAX 32
 
@@ -20,7 +21,7 @@ void tally_free(struct tally *tally)
 {
 	json_decref(tally->ports);
 	json_decref(tally->warnings);
-	json_decref(tally->traces);
+	json_decref(tally->trace);
 	json_decref(tally->difference);
 }
 
@@ -90,7 +91,7 @@ json_t *tally_to_json(const struct tally *tally)
 			 counts_json(tally->skipped, skip_labels, SKIP_REASON_COUNT), "retimed",
 			 (json_int_t)tally->retimed, "chunks_reduced",
 			 (json_int_t)tally->chunks_reduced, "ports", tally->ports, "warnings",
-			 tally->warnings, "traces", tally->traces, "difference", tally->difference);
+			 tally->warnings, "trace", tally->trace, "difference", tally->difference);
 }
 
 static void print_counts(FILE *out, const char *verb, const uint64_t *counts,
@@ -106,6 +107,8 @@ void tally_print(FILE *out, const struct tally *tally)
 {
 	size_t ports = json_array_size(tally->ports);
 
+	if (tally->trace)
+		journeys_print(out, tally->trace);
 	fprintf(out,
 		"read %" PRIu64 ", skipped %" PRIu64 ", dropped %" PRIu64 ", written %" PRIu64
 		", on %zu port%s\n",
