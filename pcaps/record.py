@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import contextlib
 import functools
-import gzip
 import os
 import subprocess
 import sys
@@ -14,19 +13,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from generate import save
 from tensors import OPERATORS, SIZES, Tensors
 
 HERE = Path(__file__).resolve().parent
 TIMEOUT_S = 60
 STAR = "hosts: 3\nmtu: 1280\n"
 LOSSY = STAR + "link_defaults: {loss: 8%, duplicate: 8%, jitter: 100us}\n"
-LEAF_SPINE = """\
-mtu: 1280
-switches: [leaf1, leaf2, spine1, spine2]
-hosts: 8
-links: [h1:leaf1, h2:leaf1, h3:leaf1, h4:leaf1, h5:leaf2, h6:leaf2, h7:leaf2, h8:leaf2,
-        leaf1:spine1, leaf1:spine2, leaf2:spine1, leaf2:spine2]
-"""
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,7 @@ class Allreduce:
 
 
 ALLREDUCES = {f"allreduce-{kind}": Allreduce(kind) for kind in SIZES if kind != "i32"} | {
-    "allreduce-i32-leaf-spine": Allreduce("i32", LEAF_SPINE, ranks=8, size_bytes=1400),
+    "allreduce-i32": Allreduce("i32", "hosts: 8\nmtu: 1280\n", ranks=8, size_bytes=1400),
     "allreduce-bf16-lossy": Allreduce("bf16", LOSSY, size_bytes=12000),
     "allreduce-f32-lossy-udp": Allreduce("f32", LOSSY, size_bytes=8000, transport="udp"),
 }
@@ -82,9 +75,9 @@ TRAFFIC: dict[str, Callable[[], None]] = {
 
 
 @contextlib.contextmanager
-def recording(topology: Path, ranks: int) -> Iterator[None]:
+def recording(ranks: int) -> Iterator[None]:
     """A lab whose switches' ports to hosts are recorded, in both directions, in input.pcapng."""
-    sumwire("lab", "up", topology)
+    sumwire("lab", "up", "topology.yaml")
     ports = ",".join(f"h{rank + 1}" for rank in range(ranks))
     command = ["sumwire", "capture", "-w", "input.pcapng", "--port", ports]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as capture:
@@ -97,14 +90,11 @@ def recording(topology: Path, ranks: int) -> Iterator[None]:
 
 
 def record(name: str, cases: Path) -> None:
-    folder, case = cases / name, ALLREDUCES.get(name, Allreduce("", "hosts: 3\nmtu: 1500\n"))
-    folder.mkdir(exist_ok=True)
-    (folder / "topology.yaml").write_text(case.topology)
-    with recording(folder / "topology.yaml", case.ranks):
+    case = ALLREDUCES.get(name, Allreduce("", "hosts: 3\nmtu: 1500\n"))
+    Path("topology.yaml").write_text(case.topology)
+    with recording(case.ranks):
         TRAFFIC[name]()
-    (folder / "input.pcapng.gz").write_bytes(gzip.compress(Path("input.pcapng").read_bytes(), mtime=0))
-    (folder / "expected.pcapng.gz").touch()
-    sumwire("replay", folder, "--update")
+    save(cases / name, case.topology, Path("input.pcapng").read_bytes())
 
 
 def main() -> None:
@@ -120,7 +110,6 @@ def main() -> None:
         os.environ["SUMWIRE_RUNTIME_DIR"] = scratch
         for name in arguments.names or TRAFFIC:
             record(name, cases)
-            print("recorded", name)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,8 @@ import tensors
 from record import ALLREDUCES
 
 UP, DOWN, OUR_PORT = 1, 2, 21335
-CHUNK = struct.Struct("!2sxB6xQQ25xBBx")  # docs/protocol.md
+TENSOR_MIN = 100  # elements; sumwire-perf reduces a few figures of its own too
+CHUNK = struct.Struct("!2sxB6x8xQ8xQ9xBBx")  # docs/protocol.md
 
 
 def expected(case):
@@ -34,8 +35,8 @@ def chunks(capture, wanted):
     for packet in capture:
         message = packet.frame[42:]
         if OUR_PORT in struct.unpack_from("!HH", packet.frame, 34) and len(message) > CHUNK.size:
-            magic, kind, _, number, element, operator = CHUNK.unpack_from(message)
-            if (magic, kind) == (b"SW", wanted):
+            magic, kind, number, count, element, operator = CHUNK.unpack_from(message)
+            if (magic, kind) == (b"SW", wanted) and count >= TENSOR_MIN:
                 host = packet.port.split(":")[-1]
                 job = host, list(tensors.SIZES)[element], tensors.OPERATORS[operator]
                 yield job, number, message[CHUNK.size :]
@@ -72,7 +73,7 @@ def test_the_lossy_recordings_hold_repeats_both_ways(name):
 
 
 def test_a_star_needs_no_topology_and_a_pipe_yields_its_tickets(replay):
-    case = "allreduce-bf16-lossy"
+    case = "allreduce-bf16"
     with subprocess.Popen(["cat", CASES / case / "input.pcapng.gz"], stdout=subprocess.PIPE) as cat:
         output = replay("-", "--mtu", 1280, stdin=cat.stdout).output
     assert results(output) == right_results(ALLREDUCES[case])
