@@ -30,4 +30,6 @@ subdir('dataplane')
 subdir('control')
 subdir('switch')
 subdir('wireshark')
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -41,7 +41,7 @@ int main(void)
 END
 
 {
-	meson setup "$scratch/build" "$root" --prefix "$prefix" --libdir lib
+	meson setup "$scratch/build" "$root" --prefix "$prefix" --libdir lib -Dtests=false
 	meson install -C "$scratch/build"
 	rm -r "$scratch/build"
 	cd "$scratch"

@@ -8,7 +8,8 @@ struct tracer;
 
 /*
  * Follows the next `count` frames, at most JOURNEYS_MAX, that enter the fabric and match `filter`,
- * which may be NULL. `epoch_ns` added to the fabric's time gives the time since 1970.
+ * which may be NULL. Once for a fabric. `epoch_ns` added to the fabric's time gives the time since
+ * 1970.
  */
 struct tracer *tracer_start(struct fabric *fabric, uint32_t count, const char *filter,
 			    uint64_t epoch_ns, uint64_t now_ns, struct error *err);

@@ -5,11 +5,10 @@
  * The input is a list of: a byte of `enum how`, two of length, a virtio-net header if it asks for
  * one, and the frame. seeds.py writes the same.
  */
-#include <rte_ip.h>
-
 #include "control/cli/watch/describe.h"
 #include "switch/live/vnet.h"
 #include "switch/virtual/sim.h"
+#include "tests/fuzz/checksums.h"
 #include "tests/fuzz/script.h"
 
 #define MTU WIRE_MTU_MIN
@@ -63,36 +62,6 @@ static unsigned check_and_free(void *device, struct rte_mbuf **frames, unsigned 
 	return count;
 }
 
-static void put_checksum(uint8_t *field, const uint8_t *from, size_t length, uint32_t more)
-{
-	memset(field, 0, sizeof(uint16_t));
-
-	uint32_t sum = rte_raw_cksum(from, length) + more;
-	uint16_t checksum = ~((sum & 0xffff) + (sum >> 16));
-
-	memcpy(field, &checksum, sizeof(checksum));
-}
-
-/* libFuzzer seldom guesses one. MLD is taken to follow eight bytes of hop-by-hop options. */
-static void mend_checksums(uint8_t *frame, size_t length)
-{
-	uint8_t *ip = frame + 14;
-
-	if (length >= 34 && frame[12] == 0x08) {
-		size_t header = (ip[0] & 15) * (size_t)4, total = ip[2] << 8 | ip[3];
-
-		if (14 + header <= length)
-			put_checksum(ip + 10, ip, header, 0);
-		if (ip[9] == IPPROTO_IGMP && header + 4 <= total && 14 + total <= length)
-			put_checksum(ip + header + 2, ip + header, total - header, 0);
-	} else if (length >= 66 && frame[12] == 0x86) {
-		size_t bytes = MIN((size_t)MAX(ip[4] << 8 | ip[5], 12) - 8, length - 62);
-		uint32_t pseudo = rte_raw_cksum(ip + 8, 32) + htons(bytes + IPPROTO_ICMPV6);
-
-		put_checksum(ip + 50, ip + 48, bytes, (pseudo & 0xffff) + (pseudo >> 16));
-	}
-}
-
 static void free_block(void *block, void *shared)
 {
 	free(block);
@@ -106,7 +75,7 @@ static void attach_block(struct rte_mbuf *frame, uint16_t length)
 
 	require(shared && block);
 	*shared = (struct rte_mbuf_ext_shared_info){free_block, shared, 1};
-	rte_pktmbuf_attach_extbuf(frame, block, 0, length, shared);
+	rte_pktmbuf_attach_extbuf(frame, block, (uintptr_t)block, length, shared);
 }
 
 static struct rte_mbuf *make_frame(unsigned how, const uint8_t *bytes, uint16_t length)

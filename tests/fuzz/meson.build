@@ -1,6 +1,7 @@
 fuzz_targets = {
   'capture': viewer_dep,
   'frames': [live_dep, viewer_dep, virtual_dep],
+  'headers': [dataplane_dep, viewer_dep],
   'manager': manager_dep,
   'member': member_dep,
   'peers': peer_dep,

@@ -3,7 +3,7 @@
 import random
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 # enum how in frames.c
@@ -150,9 +150,10 @@ def topologies() -> Iterator[bytes]:
         yield path.read_bytes()
 
 
-SEEDS = {
+SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "capture": captures,
     "frames": frames,
+    "headers": lambda: (*plain_frames(), *group_frames()),
     "manager": scripts,
     "member": scripts,
     "peers": scripts,

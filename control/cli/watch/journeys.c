@@ -24,11 +24,12 @@ static void start(struct journeys *journeys, const struct sighting_ring *ring,
 		  const struct sighting *sighting)
 {
 	uint32_t index = journeys->count++;
+	uint64_t time_ns = ring->epoch_ns + sighting->time_ns;
 
 	journeys->all[index] = (struct journey){
 		.packet = json_pack(
 			"{s:i, s:I, s:s, s:i, s:[]}", "number", index + 1, "time_ns",
-			(json_int_t)(ring->epoch_ns + sighting->time_ns), "summary",
+			(json_int_t)time_ns, "summary",
 			describe_frame(sighting->bytes, sighting->captured, sighting->length).text,
 			"bytes", sighting->length, "steps"),
 		.serial = sighting->serial,

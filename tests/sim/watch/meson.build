@@ -1,0 +1,4 @@
+test('sim-watch', executable('sim-watch', 'watch.c', dependencies: [world_dep, tracer_dep]),
+  suite: 'sim',
+  timeout: 120,
+)

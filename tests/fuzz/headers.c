@@ -1,0 +1,84 @@
+/*
+ * Any bytes as one frame, through the header parsers alone, which is far quicker than through a
+ * switch. What they find lies within the frame, and does not depend on where a chain is cut.
+ */
+#include "dataplane/headers.h"
+#include "control/cli/watch/describe.h"
+#include "dataplane/api/status.h"
+#include "dataplane/classify.h"
+#include "dataplane/mcast/packet.h"
+#include "tests/fuzz/checksums.h"
+#include "tests/fuzz/fuzz.h"
+
+/* In a block of its own size, so that ASan sees a read past its end. */
+static struct rte_mbuf piece_of(const uint8_t *data, uint16_t length)
+{
+	void *block = malloc(MAX(length, 1));
+
+	require(block);
+	return (struct rte_mbuf){
+		.buf_addr = memcpy(block, data, length),
+		.data_len = length,
+		.pkt_len = length,
+		.nb_segs = 1,
+	};
+}
+
+static struct frame_tag class_of(const struct rte_mbuf *frame)
+{
+	struct frame_tag tag = {0};
+
+	classify(frame, &(struct settings){.feedback_priority = true}, &tag);
+	return tag;
+}
+
+static void check_chain(const struct rte_mbuf *whole, uint16_t cut)
+{
+	const uint8_t *bytes = whole->buf_addr;
+	struct rte_mbuf head = piece_of(bytes, cut);
+	struct rte_mbuf rest = piece_of(bytes + cut, whole->data_len - cut);
+	struct headers expected, found;
+	bool is_ip = headers_find(whole, &expected);
+
+	head.next = &rest;
+	head.nb_segs = 2;
+	head.pkt_len = whole->pkt_len;
+	require(headers_find(&head, &found) == is_ip);
+	if (is_ip) {
+		require(found.transport + found.transport_bytes <= whole->pkt_len);
+		require(found.transport == expected.transport &&
+			found.protocol == expected.protocol &&
+			found.addresses == expected.addresses);
+	}
+	require(class_of(whole).class < CLASS_COUNT && class_of(&head).class < CLASS_COUNT);
+	free(head.buf_addr);
+	free(rest.buf_addr);
+}
+
+static void check_groups(const uint8_t *frame, size_t length)
+{
+	struct mcast_packet packet;
+	struct mcast_record record;
+
+	mcast_read(frame, length, &packet);
+	require(packet.kind != MCAST_MALFORMED || packet.fault);
+	for (size_t count = 0; packet.kind == MCAST_REPORT && mcast_next_record(&packet, &record);)
+		require(++count <= length / 8);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	if (size <= RTE_ETHER_HDR_LEN || size > UINT16_MAX)
+		return 0;
+
+	struct rte_mbuf frame = piece_of(data, size);
+
+	/* The source address is of no concern to them, so it chooses. */
+	if (data[11] % 2)
+		mend_checksums(frame.buf_addr, size);
+	check_chain(&frame, RTE_ETHER_HDR_LEN + data[10] % (size - RTE_ETHER_HDR_LEN));
+	check_groups(frame.buf_addr, size);
+	require(*describe_frame(frame.buf_addr, size, size + data[9]).text);
+	free(frame.buf_addr);
+	return 0;
+}
