@@ -43,11 +43,14 @@ void node_obey(struct node *node, struct staged_order *staged, uint64_t now_ns)
 										  : REPORT_REFUSED;
 		break;
 	case ORDER_ABORT:
-		staged->tree = trees_remove(node, order->epoch);
+		trees_remove(node, order->epoch);
+		break;
+	case ORDER_ABORT_ALL:
+		trees_crash(node);
 		break;
 	case ORDER_SEND:
 		local_send(node, &order->datagram.to, order->datagram.bytes, order->datagram.length,
-			   NULL, now_ns);
+			   NULL, 0);
 		break;
 	case ORDER_ROUTES:
 		answer->kind = REPORT_ROUTES_HELD;
@@ -61,6 +64,8 @@ void node_obey(struct node *node, struct staged_order *staged, uint64_t now_ns)
 		learn(node, order, now_ns);
 		break;
 	}
+	if (!staged->tree)
+		staged->tree = trees_take_removed(node);
 }
 
 bool node_set_ports_up(struct node *node, const char *name, bool up)

@@ -9,7 +9,7 @@ struct node;
 /* An order with what it needs allocated beforehand, and what it leaves to be freed afterwards. */
 struct staged_order {
 	struct order *order;
-	struct tree *tree; /* built for a PREPARE, or taken out by an ABORT */
+	struct tree *tree; /* built for a PREPARE; afterwards, any that the switch is done with */
 	bool answered;     /* then `answer` is for the manager */
 	struct report answer;
 };

@@ -4,7 +4,9 @@
 #include <rte_ip.h>
 #include <rte_udp.h>
 
+#include "base/rng.h"
 #include "dataplane/offload.h"
+#include "reduce/wire/layout.h"
 
 /* A port may send the manager this many messages at once, and then one in this time. */
 #define CONTROL_BURST 256
@@ -23,11 +25,10 @@ static void request_checksum(struct rte_mbuf *frame, size_t header_bytes)
 	frame->l3_len = sizeof(*ip);
 }
 
-static bool append_payload(struct node *node, struct rte_mbuf *frame, struct rte_mbuf *payload)
+static bool append_payload(struct node *node, struct rte_mbuf *frame, const struct held *payload)
 {
-	if (payload->data_len <= rte_pktmbuf_tailroom(frame)) {
-		memcpy(rte_pktmbuf_append(frame, payload->data_len),
-		       rte_pktmbuf_mtod(payload, const void *), payload->data_len);
+	if (payload->bytes <= rte_pktmbuf_tailroom(frame)) {
+		memcpy(rte_pktmbuf_append(frame, payload->bytes), payload->data, payload->bytes);
 		return true;
 	}
 
@@ -35,7 +36,9 @@ static bool append_payload(struct node *node, struct rte_mbuf *frame, struct rte
 
 	if (!shared)
 		return false;
-	rte_pktmbuf_attach(shared, payload);
+	rte_pktmbuf_attach(shared, rte_pktmbuf_lastseg(payload->packet));
+	shared->data_off = (const char *)payload->data - (const char *)shared->buf_addr;
+	shared->pkt_len = shared->data_len = payload->bytes;
 	return rte_pktmbuf_chain(frame, shared) == 0;
 }
 
@@ -50,8 +53,22 @@ static void address_to(const struct node *node, struct rte_mbuf *frame, uint16_t
 	};
 }
 
+/* What the parser would find in a frame that entered by an edge. */
+static void mark_own(struct rte_mbuf *frame, const void *datagram, uint32_t trace)
+{
+	struct frame_tag *tag = frame_tag(frame);
+
+	tag->trace = trace;
+	tag->flow = (uint32_t)hash_mix((uint32_t)tag->origin << 16 | tag->target);
+	tag->traffic = TRAFFIC_TREE;
+	tag->dscp = WIRE_DSCP;
+	tag->is_ip = tag->ecn_capable = tag->unordered = true;
+	tag->feedback = tag->class == CLASS_FEEDBACK;
+	tag->retransmitted = ((const struct layout_header *)datagram)->flags & WIRE_FLAG_REPEAT;
+}
+
 void local_send(struct node *node, const struct attachment *to, const void *bytes, size_t length,
-		struct rte_mbuf *payload, uint64_t now_ns)
+		const struct held *payload, uint32_t trace)
 {
 	bool fits_small = WIRE_HEADERS_MAX + length <= SMALL_BUFFER_BYTES;
 	struct rte_mbuf *frame =
@@ -64,19 +81,23 @@ void local_send(struct node *node, const struct attachment *to, const void *byte
 
 	uint8_t *data = rte_pktmbuf_mtod(frame, uint8_t *);
 	size_t header_bytes = wire_frame_write(data, &node->endpoint, &to->endpoint,
-					       length + (payload ? payload->data_len : 0));
+					       length + (payload ? payload->bytes : 0));
 
 	memcpy(data + header_bytes, bytes, length);
 	frame->pkt_len = frame->data_len = header_bytes + length;
 	address_to(node, frame, to->node, to->port,
 		   wire_is_bulk(bytes, length) ? CLASS_REDUCE : CLASS_FEEDBACK);
+	mark_own(frame, bytes, trace);
 	if (payload && !append_payload(node, frame, payload)) {
 		node_drop(node, NULL, frame, DROP_NO_BUFFER);
 		return;
 	}
 	if (to->checksummed)
 		request_checksum(frame, header_bytes);
-	node_dispatch(node, NULL, frame, frame_tag(frame)->class, now_ns);
+	if (to->node == node->config.index && !to->port)
+		trees_loop_back(node, frame);
+	else
+		node_dispatch(node, NULL, frame, frame_tag(frame)->class, node->now_ns);
 }
 
 /* RFC 826. A host with links to several switches sends its chunks to each by address. */
@@ -114,6 +135,7 @@ bool local_answers_arp(struct node *node, struct port *port, struct rte_mbuf *fr
 						 asked->arp_data.arp_sha, asked->arp_data.arp_sip};
 	address_to(node, reply, frame_tag(frame)->origin, frame_tag(frame)->origin_port,
 		   CLASS_DEFAULT);
+	TRACE(node, frame, "it asks for the address of a switch: answered");
 	rte_pktmbuf_free(frame);
 	node_dispatch(node, NULL, reply, CLASS_DEFAULT, now_ns);
 	return true;
@@ -157,23 +179,34 @@ static bool checksum_is_right(const struct rte_mbuf *frame, const struct wire_da
 	return (sum >> 16) + (sum & 0xffff) == 0xffff;
 }
 
+/* A switch's own chunks come as it made them: the headers, then the payload that it shares. */
+static bool is_in_two_parts(const struct rte_mbuf *frame, const struct wire_datagram *datagram)
+{
+	return frame->nb_segs == 2 && !frame_tag(frame)->origin_port &&
+	       frame->data_len == datagram->offset + WIRE_CHUNK_HEADER_BYTES;
+}
+
 /* Returns why the datagram cannot be used, or DROP_REASON_COUNT. */
 static enum drop_reason decode(struct rte_mbuf *frame, const struct wire_datagram *datagram,
 			       struct wire_message *message)
 {
-	if (datagram->to.udp_port != WIRE_UDP_PORT || rte_pktmbuf_linearize(frame) != 0)
+	bool in_two = is_in_two_parts(frame, datagram);
+
+	if (datagram->to.udp_port != WIRE_UDP_PORT ||
+	    (!in_two && rte_pktmbuf_linearize(frame) != 0))
 		return DROP_MALFORMED;
 	if (!checksum_is_right(frame, datagram))
 		return DROP_BAD_CHECKSUM;
-	switch (wire_decode(rte_pktmbuf_mtod_offset(frame, const void *, datagram->offset),
-			    datagram->length, message)) {
-	case WIRE_VALID:
-		return DROP_REASON_COUNT;
-	case WIRE_UNSUPPORTED:
-		return DROP_UNSUPPORTED;
-	default:
-		return DROP_MALFORMED;
-	}
+
+	enum wire_verdict verdict =
+		wire_decode(rte_pktmbuf_mtod_offset(frame, const void *, datagram->offset),
+			    datagram->length, message);
+
+	if (verdict != WIRE_VALID)
+		return verdict == WIRE_UNSUPPORTED ? DROP_UNSUPPORTED : DROP_MALFORMED;
+	if (in_two)
+		message->chunk.payload = rte_pktmbuf_mtod(frame->next, const void *);
+	return DROP_REASON_COUNT;
 }
 
 void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame,
@@ -184,30 +217,33 @@ void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame,
 		kind == WIRE_FRAME_OURS ? decode(frame, datagram, &message) : DROP_MALFORMED;
 
 	if (fault != DROP_REASON_COUNT) {
-		port_drop(port, frame, fault);
+		node_drop(node, port, frame, fault);
 		return;
 	}
+
 	const struct frame_tag *tag = frame_tag(frame);
 	const struct attachment from = {tag->origin, tag->origin_port, datagram->from,
 					datagram->checksummed};
 
-	TRACE(node, frame, "a message for this switch");
-	switch (message.type) {
-	case WIRE_UP:
-	case WIRE_POLL:
+	if (message.type <= WIRE_ACK || message.type == WIRE_REJOIN) {
 		trees_receive(node, port, &from, frame, &message,
-			      datagram->marks & WIRE_MARK_CONGESTED, now_ns);
-		break;
-	case WIRE_JOIN:
-	case WIRE_RENEW:
-	case WIRE_LEAVE:
-	case WIRE_LOCATE:
+			      datagram->marks & WIRE_MARK_CONGESTED);
+	} else if (message.type <= WIRE_LOCATE && port) {
+		TRACE(node, frame, "handed to the manager");
 		hand_to_manager(node, port, &from,
 				rte_pktmbuf_mtod_offset(frame, const void *, datagram->offset),
 				datagram->length, now_ns);
 		rte_pktmbuf_free(frame);
-		break;
-	default:
-		port_drop(port, frame, DROP_MALFORMED);
+	} else {
+		node_drop(node, port, frame, DROP_MALFORMED);
 	}
+}
+
+void local_receive_own(struct node *node, struct rte_mbuf *frame)
+{
+	struct wire_datagram datagram;
+	enum wire_frame_kind kind = wire_frame_read(rte_pktmbuf_mtod(frame, const void *),
+						    frame->data_len, frame->pkt_len, &datagram);
+
+	local_receive(node, NULL, frame, kind, &datagram, node->now_ns);
 }

@@ -16,7 +16,12 @@ void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame,
 bool local_answers_arp(struct node *node, struct port *port, struct rte_mbuf *frame,
 		       uint64_t now_ns);
 
-/* Sends a copy of `length` bytes, and behind them the data of `payload`, if any, which is shared.
+/* Takes a frame that this switch has sent to itself. */
+void local_receive_own(struct node *node, struct rte_mbuf *frame);
+
+/*
+ * Sends a copy of `length` bytes, and behind them the payload, if any, which is shared. `trace` is
+ * for its tag. The time is the node's.
  */
 void local_send(struct node *node, const struct attachment *to, const void *bytes, size_t length,
-		struct rte_mbuf *payload, uint64_t now_ns);
+		const struct held *payload, uint32_t trace);

@@ -9,7 +9,7 @@ cli_dep = declare_dependency(
     files(
       'command.c', 'help.c', 'parse.c', 'table.c',
       'fdb.c', 'lab.c', 'link.c', 'mcast.c', 'port.c', 'replay.c', 'sim.c', 'status.c', 'switch.c',
-      'topo.c', 'tree.c', 'watch.c', 'watch/session.c',
+      'topo.c', 'tree.c', 'tree_drawing.c', 'watch.c', 'watch/session.c',
     ),
     dependencies: cli_needs,
   ),

@@ -1,6 +1,7 @@
 #include "base/units.h"
 #include "control/cli/command.h"
 #include "control/cli/table.h"
+#include "control/cli/tree_drawing.h"
 #include "reduce/wire/message.h"
 
 #define TREE_ARGUMENT \
@@ -21,27 +22,46 @@ static void print_trees(FILE *out, json_t *result)
 {
 	table_print(out, json_object_get(result, "trees"),
 		    COLUMNS({"TREE", "name", COLUMN_TEXT}, {"STATE", "state", COLUMN_TEXT},
-			    {"RESERVED", "reserved", COLUMN_TEXT}, {"SIZE", "size", COLUMN_COUNT},
-			    {"JOINED", "joined", COLUMN_COUNT}, {"LANES", "lanes", COLUMN_COUNT},
-			    {"BUFFERS", "buffers", COLUMN_COUNT}, {"HOSTS", "hosts", COLUMN_TEXT}));
+			    {"ALGO", "algo", COLUMN_TEXT}, {"RESERVED", "reserved", COLUMN_TEXT},
+			    {"SIZE", "size", COLUMN_COUNT}, {"JOINED", "joined", COLUMN_COUNT},
+			    {"LANES", "lanes", COLUMN_COUNT}, {"BUFFERS", "buffers", COLUMN_COUNT},
+			    {"HOSTS", "hosts", COLUMN_TEXT}));
+}
+
+static void print_plan(FILE *out, json_t *tree, const char *before)
+{
+	json_t *nodes = json_object_get(tree, "nodes");
+
+	if (json_array_size(nodes) == 0)
+		return;
+	fputs(before, out);
+	tree_draw(out, nodes);
+}
+
+static void print_created(FILE *out, json_t *tree)
+{
+	if (json_is_false(json_object_get(tree, "reserved")))
+		print_plan(out, tree, "");
 }
 
 static void print_tree(FILE *out, json_t *tree)
 {
 	json_t *members = json_object_get(tree, "members");
 
-	table_print_fields(out, tree,
-			   COLUMNS({"Tree", "name", COLUMN_TEXT}, {"State", "state", COLUMN_TEXT},
-				   {"Reserved", "reserved", COLUMN_TEXT},
-				   {"Switch", "switch", COLUMN_TEXT},
-				   {"Hosts", "hosts", COLUMN_TEXT}, {"Size", "size", COLUMN_COUNT},
-				   {"Lanes", "lanes", COLUMN_COUNT}, {"MTU", "mtu", COLUMN_COUNT},
-				   {"Buffers", "buffers", COLUMN_COUNT},
-				   {"Job", "job", COLUMN_TEXT}, {"Epoch", "epoch", COLUMN_TEXT},
-				   {"Chunks reduced", "chunks_reduced", COLUMN_COUNT},
-				   {"Elements saturated", "elements_saturated", COLUMN_COUNT},
-				   {"Results resent", "results_resent", COLUMN_COUNT},
-				   {"Lanes waiting", "lanes_waiting", COLUMN_COUNT}));
+	table_print_fields(
+		out, tree,
+		COLUMNS({"Tree", "name", COLUMN_TEXT}, {"State", "state", COLUMN_TEXT},
+			{"Reserved", "reserved", COLUMN_TEXT}, {"Algorithm", "algo", COLUMN_TEXT},
+			{"Note", "note", COLUMN_TEXT}, {"Switches", "switches", COLUMN_TEXT},
+			{"Hosts", "hosts", COLUMN_TEXT}, {"Size", "size", COLUMN_COUNT},
+			{"Lanes", "lanes", COLUMN_COUNT}, {"MTU", "mtu", COLUMN_COUNT},
+			{"Buffers", "buffers", COLUMN_COUNT}, {"Job", "job", COLUMN_TEXT},
+			{"Epoch", "epoch", COLUMN_TEXT},
+			{"Chunks reduced", "chunks_reduced", COLUMN_COUNT},
+			{"Elements saturated", "elements_saturated", COLUMN_COUNT},
+			{"Results resent", "results_resent", COLUMN_COUNT},
+			{"Lanes waiting", "lanes_waiting", COLUMN_COUNT}));
+	print_plan(out, tree, "\n");
 	if (json_array_size(members) == 0)
 		return;
 	fputc('\n', out);
@@ -61,7 +81,7 @@ const struct command tree_commands[] = {
 	},
 	{
 		.name = "tree show",
-		.summary = "Show a tree, its counters and the ranks that have joined",
+		.summary = "Draw a tree, with its lanes, memory, traffic and stalls",
 		.arguments = WORDS(TREE_ARGUMENT),
 		.method = "tree.show",
 		.print = print_tree,
@@ -81,8 +101,13 @@ const struct command tree_commands[] = {
 			      {.name = "lanes",
 			       .value = "N",
 			       .help = "chunks in flight, 1 to 1024 (default: to fill the links)",
-			       .check = check_lanes}),
+			       .check = check_lanes},
+			      {.name = "dry-run",
+			       .key = "dry_run",
+			       .kind = WORD_SET,
+			       .help = "show the plan, and reserve nothing"}),
 		.method = "tree.create",
+		.print = print_created,
 	},
 	{
 		.name = "tree delete",

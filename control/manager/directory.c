@@ -2,8 +2,7 @@
 #include "control/manager/job.h"
 #include "control/plan/survey.h"
 
-/* So that the first packets to a rank need not be flooded to find it. */
-static void teach(struct manager *manager, const struct job *job, uint32_t node)
+void directory_teach(struct manager *manager, const struct job *job, uint32_t node)
 {
 	struct order *order =
 		order_create(ORDER_LEARN, node, job->size * sizeof(struct attachment));
@@ -27,12 +26,11 @@ bool directory_publish(struct manager *manager, struct job *job, struct error *e
 
 		nodes[rank] = job->seats[rank].at.node;
 		if (!taught[resolver])
-			teach(manager, job, resolver);
+			directory_teach(manager, job, resolver);
 		taught[resolver] = true;
 	}
 
-	bool published =
-		taught && survey_peers(topology, nodes, job->size, job->plan.mtu, &job->path);
+	bool published = taught && survey_peers(topology, nodes, job->size, job->mtu, &job->path);
 
 	job->path.host_pause_ns = manager->io.host_pause_ns;
 	free(taught);

@@ -38,6 +38,8 @@ void job_destroy(struct manager *manager, struct job *job)
 	heap_set(&manager->timers, &job->timer, TIME_NEVER);
 	for (unsigned rank = 0; rank < job->size; rank++)
 		free(job->seats[rank].positions);
+	plan_free(&job->plan);
+	free(job->awaited);
 	free(job->seats);
 	free(job);
 }
@@ -59,7 +61,8 @@ void job_schedule(struct manager *manager, struct job *job)
 	for (unsigned rank = 0; job_holds_name(job) && rank < job->size; rank++)
 		if (job->seats[rank].taken && !job->seats[rank].gone)
 			due_ns = MIN(due_ns, job->seats[rank].expires_ns);
-	heap_set(&manager->timers, &job->timer, due_ns);
+	heap_set(&manager->timers, &job->timer,
+		 job_is_installing(job) ? MIN(due_ns, job->install_ns) : due_ns);
 }
 
 void job_send(struct manager *manager, uint32_t node, const struct attachment *to,
@@ -89,7 +92,9 @@ static void describe_wait(const struct manager *manager, const struct job *job, 
 					   length ? ", " : "", rank);
 	if (job->phase != JOB_FORMING)
 		snprintf(text, WIRE_TEXT_SIZE, "%s has not confirmed the tree",
-			 manager->topology->nodes[job->plan.node].name);
+			 install_laggard(manager, job));
+	else if (job->outage[0])
+		memcpy(text, job->outage, WIRE_TEXT_SIZE);
 	else if (missing > MISSING_NAMED)
 		snprintf(text, WIRE_TEXT_SIZE, "%s and %u more have not joined", list,
 			 missing - MISSING_NAMED);
@@ -101,6 +106,7 @@ static void describe_wait(const struct manager *manager, const struct job *job, 
 static void describe_lease(const struct job *job, struct wire_control *lease)
 {
 	lease->finished = UINT64_MAX;
+	memcpy(lease->text, job->outage, sizeof(lease->text));
 	for (unsigned rank = 0; rank < job->size; rank++) {
 		const struct seat *seat = &job->seats[rank];
 
@@ -112,14 +118,21 @@ static void describe_lease(const struct job *job, struct wire_control *lease)
 	}
 }
 
-static void describe_tree(const struct job *job, struct wire_control *welcome)
+static void describe_tree(const struct manager *manager, const struct job *job, uint16_t rank,
+			  struct wire_message *message)
 {
-	welcome->mtu = job->plan.mtu;
+	struct wire_control *welcome = &message->control;
+
+	welcome->mtu = job->mtu;
 	welcome->positions = job->positions;
-	welcome->parent = wire_group();
 	welcome->lease_ms = LEASE_NS / NS_PER_MS;
 	welcome->target_delay_ns = job->plan.target_delay_ns;
 	welcome->ack_delay_ns = job->plan.ack_delay_ns;
+	message->flags = plan_is_deep(&job->plan) ? WIRE_FLAG_DEEP : 0;
+	if (job->plan.lanes)
+		plan_welcome(&job->plan, manager->topology, rank, welcome);
+	else
+		memcpy(welcome->text, job->cause, sizeof(job->cause));
 }
 
 static void tell(struct manager *manager, const struct job *job, uint16_t rank, enum wire_type type,
@@ -136,7 +149,7 @@ static void tell(struct manager *manager, const struct job *job, uint16_t rank, 
 	if (type == WIRE_WAIT)
 		describe_wait(manager, job, message.control.text);
 	else if (type == WIRE_WELCOME)
-		describe_tree(job, &message.control);
+		describe_tree(manager, job, rank, &message);
 	else if (type == WIRE_PEERS)
 		directory_describe(job, first_peer, &message.control);
 	else if (type == WIRE_LEASE)
@@ -175,8 +188,7 @@ void job_end(struct manager *manager, struct job *job, uint64_t now_ns, enum wir
 	vsnprintf(job->cause, sizeof(job->cause), format, args);
 	va_end(args);
 	install_undo(manager, job);
-	manager->spare_buffers += job->buffers;
-	job->buffers = 0;
+	plan_free(&job->plan);
 	job->phase = JOB_ENDED;
 	job->fault = fault;
 	job->forget_ns = now_ns + LEASE_NS;

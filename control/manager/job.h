@@ -49,11 +49,17 @@ struct job {
 	uint16_t size;
 	struct seat *seats;
 	uint64_t forget_ns; /* while it has no seats, and once it has ended */
-	struct plan plan;
+	uint16_t mtu;
+	bool fell_back;   /* and `cause` says why */
+	struct plan plan; /* none on the ring */
+	bool *awaited;    /* by switch, while it is being installed */
+	uint32_t awaited_count;
+	uint64_t install_ns;             /* when that is given up */
+	char outage[WIRE_TEXT_SIZE];     /* who is cut off, if anybody is */
 	struct wire_positions positions; /* no lanes on the ring */
 	struct wire_path path;
 	uint64_t epoch;
-	uint32_t buffers; /* charged to the switch; 0 under a reservation */
+
 	enum wire_fault fault;
 	char cause[WIRE_TEXT_SIZE];
 };
@@ -62,7 +68,7 @@ struct reservation {
 	TAILQ_ENTRY(reservation) siblings;
 	char name[NAME_SIZE];
 	struct plan plan;
-	uint32_t buffers, host_count;
+	uint32_t host_count;
 	char hosts[][NAME_SIZE];
 };
 
@@ -73,7 +79,7 @@ struct manager {
 	TAILQ_HEAD(, job) jobs; /* oldest first */
 	TAILQ_HEAD(, reservation) reservations;
 	uint32_t job_count, reservation_count;
-	uint32_t spare_buffers;
+	bool has_swept; /* the switches, of an earlier manager's trees */
 	struct heap timers;
 };
 
@@ -112,22 +118,52 @@ void job_lose_seat(struct manager *manager, struct job *job, uint16_t rank, cons
 
 void joining_receive(struct manager *manager, const struct report *report, uint64_t now_ns);
 
-/* install.c: from a job whose ranks are all in to a tree on the switch. */
+/* forming.c: from a job whose ranks are all in to its plan. */
 
-/* Whether a job that has just been given its size may go on. */
-bool install_check_room(const struct manager *manager, const struct job *job, uint16_t lanes,
-			struct error *err);
-void install_if_ready(struct manager *manager, struct job *job, uint64_t now_ns);
+/* For a forming job. It goes on if every rank has an unused attempt. */
+void forming_try(struct manager *manager, struct job *job, uint64_t now_ns);
+/* Takes its tree away and has its ranks join again. */
+void forming_restart(struct manager *manager, struct job *job);
+/* New routes are in use: plans it again if it would now be placed otherwise. */
+void forming_review(struct manager *manager, struct job *job, uint64_t now_ns);
+
+/* admission.c */
+
+/* Plans the tree `name` in the room that others leave. `job` is NULL for a reservation. */
+enum plan_outcome admission_plan(const struct manager *manager, const char *name,
+				 const struct job *job, struct plan_request request,
+				 struct plan *plan, struct error *err);
+
+/* install.c: from a plan to a tree on the switches. */
+
+/* The job has its epoch. Without lanes it is on the ring, and runs at once. */
+void install_begin(struct manager *manager, struct job *job, uint64_t now_ns);
 void install_advance(struct manager *manager, struct job *job, const struct report *report,
 		     uint64_t now_ns);
-/* Takes the job's tree, if it has one, off the switch. The job is forming again. */
+/* Takes the job's tree, if it has one, off the switches. It is forming again, and keeps its room.
+ */
 void install_undo(struct manager *manager, struct job *job);
+/* A switch that has not answered. */
+const char *install_laggard(const struct manager *manager, const struct job *job);
+
+static inline bool job_is_installing(const struct job *job)
+{
+	return job->phase == JOB_PREPARING || job->phase == JOB_COMMITTING;
+}
 
 /* directory.c: where the ranks are. */
 
-/* Once the plan has its MTU. */
+/* Once the job has its MTU. */
 bool directory_publish(struct manager *manager, struct job *job, struct error *err);
+/* Tells a node too, so that the first packets to a rank need not be flooded to find it. */
+void directory_teach(struct manager *manager, const struct job *job, uint32_t node);
 void directory_describe(const struct job *job, uint16_t first, struct wire_control *page);
+
+/* view.c */
+
+/* One of `reservation` and `job` may be NULL. False without memory. */
+bool view_tree(const struct reservation *reservation, const struct job *job, tree_visitor *visit,
+	       void *context, struct error *err);
 
 /* reservation.c */
 

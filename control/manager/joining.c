@@ -90,6 +90,7 @@ static void take_seat(struct seat *seat, const struct request *request)
 static enum wire_fault open_job(const struct request *request, struct job *job, struct error *err)
 {
 	const struct wire_control *join = &request->message.control;
+	const struct reservation *reservation = reservation_find(request->manager, job->name);
 	const struct job *holder = job_holding(request->manager, job->name);
 
 	job->seats = calloc(join->size, sizeof(*job->seats));
@@ -99,8 +100,11 @@ static enum wire_fault open_job(const struct request *request, struct job *job, 
 	else if (holder)
 		error_format(err,
 			     "another job is using this name; choose another, or end that job");
-	else if (request->message.flags & WIRE_FLAG_RING ||
-		 install_check_room(request->manager, job, join->lanes, err))
+	else if (reservation && job->size > reservation->host_count)
+		error_format(err,
+			     "it was created for %u ranks, not %u; delete it and create it anew",
+			     reservation->host_count, job->size);
+	else
 		return WIRE_FAULT_NONE;
 	return WIRE_FAULT_REFUSED;
 }
@@ -186,10 +190,8 @@ static void handle_join(const struct request *request, struct job *job, struct s
 		if (!record_attempt(seat, join))
 			return;
 		seat->wishes = request->message.flags;
-		if (job->phase == JOB_RUNNING)
-			job_tell_all(manager, job, WIRE_REJOIN);
-		install_undo(manager, job);
-		install_if_ready(manager, job, request->now_ns);
+		forming_restart(manager, job);
+		forming_try(manager, job, request->now_ns);
 	}
 	if (job->phase == JOB_RUNNING)
 		job_tell(manager, job, join->rank, WIRE_WELCOME);

@@ -17,7 +17,7 @@ struct manager *manager_create(const struct topology *topology, const struct man
 	}
 	manager->topology = topology;
 	manager->io = *io;
-	manager->spare_buffers = topology->nodes[plan_switch(topology)].tree_buffers;
+
 	TAILQ_INIT(&manager->jobs);
 	TAILQ_INIT(&manager->reservations);
 	if (routing_init(&manager->routing, topology, io, err))
@@ -43,7 +43,7 @@ static struct job *find_epoch(const struct manager *manager, uint64_t epoch)
 	struct job *job;
 
 	TAILQ_FOREACH(job, &manager->jobs, siblings)
-		if (job->epoch == epoch && job->phase != JOB_FORMING && job->phase != JOB_ENDED)
+		if (job->epoch == epoch && job->phase != JOB_FORMING && job->plan.lanes)
 			break;
 	return job;
 }
@@ -52,6 +52,7 @@ static const char *name_difference(const struct wire_collective *a, const struct
 {
 	return a->sequence != b->sequence         ? "their calls"
 	       : a->kind != b->kind               ? "collective"
+	       : a->root != b->root               ? "root"
 	       : a->type != b->type               ? "type"
 	       : a->op != b->op                   ? "operator"
 	       : a->no_saturate != b->no_saturate ? "saturation mode"
@@ -60,13 +61,19 @@ static const char *name_difference(const struct wire_collective *a, const struct
 
 static void describe_call(const struct wire_collective *call, char *text, size_t size)
 {
+	char op[16] = "", root[16] = "";
+
+	if (wire_kind_folds(call->kind))
+		snprintf(op, sizeof(op), " (%s)", element_op_name(call->op));
+	if (call->kind == WIRE_REDUCE || call->kind == WIRE_BROADCAST)
+		snprintf(root, sizeof(root), ", root %u", call->root);
 	if (call->kind == WIRE_BARRIER)
 		snprintf(text, size, "call %u is a barrier", call->sequence + 1);
 	else
-		snprintf(text, size, "call %u is an allreduce (%s) of %" PRIu64 " %s%s",
-			 call->sequence + 1, element_op_name(call->op), call->count,
-			 element_type_name(call->type),
-			 call->no_saturate ? ", not saturating" : "");
+		snprintf(text, size, "call %u is %s %s%s of %" PRIu64 " %s%s%s", call->sequence + 1,
+			 wire_kind_name(call->kind)[0] == 'a' ? "an" : "a",
+			 wire_kind_name(call->kind), op, call->count, element_type_name(call->type),
+			 root, call->no_saturate ? ", not saturating" : "");
 }
 
 static void handle_mismatch(struct manager *manager, struct job *job, const struct report *report,
@@ -75,7 +82,7 @@ static void handle_mismatch(struct manager *manager, struct job *job, const stru
 	const uint16_t *ranks = report->mismatch.ranks;
 	const struct wire_collective *calls = report->mismatch.collectives;
 	unsigned low = ranks[1] < ranks[0];
-	char texts[2][96];
+	char texts[2][128];
 
 	describe_call(&calls[low], texts[0], sizeof(texts[0]));
 	describe_call(&calls[!low], texts[1], sizeof(texts[1]));
@@ -98,6 +105,23 @@ static void handle_gone(struct manager *manager, const struct report *gone, uint
 					      now_ns);
 }
 
+static void handle_restart(struct manager *manager, const struct report *report)
+{
+	struct job *job;
+
+	routing_report(&manager->routing, report);
+	TAILQ_FOREACH(job, &manager->jobs, siblings)
+		if (report->node < job->plan.switch_count && job->plan.buffers[report->node])
+			forming_restart(manager, job);
+		else if (job->phase == JOB_RUNNING)
+			directory_teach(manager, job, report->node);
+}
+
+void manager_replan(struct manager *manager)
+{
+	manager->routing.outdated = true;
+}
+
 void manager_report(struct manager *manager, const struct report *report, uint64_t now_ns)
 {
 	struct job *job;
@@ -106,6 +130,8 @@ void manager_report(struct manager *manager, const struct report *report, uint64
 		joining_receive(manager, report, now_ns);
 	else if (report->kind == REPORT_GONE)
 		handle_gone(manager, report, now_ns);
+	else if (report->kind == REPORT_RESTARTED)
+		handle_restart(manager, report);
 	else if (report->kind >= REPORT_ROUTES_HELD)
 		routing_report(&manager->routing, report);
 	else if (!(job = find_epoch(manager, report->epoch)))
@@ -116,26 +142,56 @@ void manager_report(struct manager *manager, const struct report *report, uint64
 		install_advance(manager, job, report, now_ns);
 }
 
-static void expire_leases(struct manager *manager, struct job *job, uint64_t now_ns)
+static void expire_job(struct manager *manager, struct job *job, uint64_t now_ns)
 {
+	char how[64 + WIRE_TEXT_SIZE];
+
+	snprintf(how, sizeof(how), "let its lease run out: %s",
+		 job->outage[0] ? job->outage : "it died, is stopped or is cut off");
+	if (job_is_installing(job) && job->install_ns <= now_ns)
+		install_undo(manager, job);
 	for (unsigned rank = 0; rank < job->size; rank++)
 		if (job->seats[rank].taken && job->seats[rank].expires_ns <= now_ns)
-			job_lose_seat(manager, job, rank,
-				      "let its lease run out: it died, is stopped or is cut off",
-				      now_ns);
+			job_lose_seat(manager, job, rank, how, now_ns);
 	job_schedule(manager, job);
+}
+
+/* An earlier manager may have left trees that nobody would ever remove. */
+static void sweep(struct manager *manager)
+{
+	for (uint32_t node = 0; node < manager->routing.switch_count; node++) {
+		struct order *order = order_create(ORDER_ABORT_ALL, node, 0);
+
+		if (order)
+			manager->io.order(manager->io.context, order);
+	}
+	manager->has_swept = true;
+}
+
+static void review_jobs(struct manager *manager, uint64_t now_ns)
+{
+	struct job *job;
+
+	TAILQ_FOREACH(job, &manager->jobs, siblings)
+		if (job_holds_name(job)) {
+			forming_review(manager, job, now_ns);
+			job_schedule(manager, job);
+		}
 }
 
 uint64_t manager_step(struct manager *manager, uint64_t now_ns)
 {
 	struct heap_node *timer;
 
-	routing_step(&manager->routing, now_ns);
+	if (!manager->has_swept)
+		sweep(manager);
+	if (routing_step(&manager->routing, now_ns))
+		review_jobs(manager, now_ns);
 	while ((timer = heap_pop(&manager->timers, now_ns))) {
 		struct job *job = CONTAINER_OF(timer, struct job, timer);
 
 		if (job_holds_name(job))
-			expire_leases(manager, job, now_ns);
+			expire_job(manager, job, now_ns);
 		else
 			job_destroy(manager, job);
 	}

@@ -8,8 +8,7 @@
  */
 #pragma once
 
-#include "control/topology/topology.h"
-#include "dataplane/api/message.h"
+#include "control/plan/plan.h"
 
 struct manager_io {
 	/* Takes ownership. The answer must come through a later call, not from within this one. */
@@ -38,14 +37,17 @@ struct tree_view {
 	const char *name;
 	enum tree_state state;
 	bool reserved;
-	uint32_t node;
+	bool ring;               /* it runs without a tree */
+	const char *note;        /* why it fell back, or who is cut off; else empty */
+	const struct plan *plan; /* NULL until there is one, and on the ring */
 	uint64_t job, epoch;
-	uint16_t size, lanes, mtu;
-	uint32_t buffers;
+	uint16_t size, mtu;
 	uint32_t host_count, member_count;
 	const char *const *hosts; /* those that may join a reserved tree, else those that have */
 	const struct tree_member_view *members; /* the ranks that have joined, in order */
 };
+
+typedef void tree_visitor(void *context, const struct tree_view *tree);
 
 struct manager;
 
@@ -58,13 +60,19 @@ void manager_report(struct manager *manager, const struct report *report, uint64
 /* Does what is due and returns the next deadline. */
 uint64_t manager_step(struct manager *manager, uint64_t now_ns);
 
+/* The topology has changed in a way that no node reports, such as a new port. */
+void manager_replan(struct manager *manager);
+
 /* Reserves a tree for one rank on each of `hosts`, which are hosts or ports. 0 lanes: default. */
 bool manager_reserve(struct manager *manager, const char *name, const char *const *hosts,
 		     uint32_t host_count, uint16_t lanes, struct error *err);
+/* Shows what manager_reserve would make, and changes nothing. */
+bool manager_preview(const struct manager *manager, const char *name, const char *const *hosts,
+		     uint32_t host_count, uint16_t lanes, tree_visitor *visit, void *context,
+		     struct error *err);
 /* Removes a reservation and fails the job that uses the name, whichever exist. */
 bool manager_delete(struct manager *manager, const char *name, uint64_t now_ns, struct error *err);
 
 /* A view lasts until `visit` returns. */
-bool manager_visit_trees(const struct manager *manager,
-			 void (*visit)(void *context, const struct tree_view *tree), void *context,
+bool manager_visit_trees(const struct manager *manager, tree_visitor *visit, void *context,
 			 struct error *err);

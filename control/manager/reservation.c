@@ -27,73 +27,111 @@ void reservation_destroy(struct manager *manager, struct reservation *reservatio
 {
 	TAILQ_REMOVE(&manager->reservations, reservation, siblings);
 	manager->reservation_count--;
-	manager->spare_buffers += reservation->buffers;
+	plan_free(&reservation->plan);
 	free(reservation);
 }
 
-static bool is_host_or_port(const struct topology *topology, const char *name)
+/* A host's node, or the switch that has a port of that name. */
+static bool find_node(const struct topology *topology, const char *name, uint16_t *node,
+		      struct error *err)
 {
-	for (uint32_t i = 0; i < topology->node_count; i++)
-		if (topology->nodes[i].kind == NODE_HOST &&
-		    strcmp(topology->nodes[i].name, name) == 0)
+	unsigned found = 0;
+
+	for (*node = 0; *node < topology->node_count; ++*node)
+		if (topology->nodes[*node].kind == NODE_HOST &&
+		    strcmp(topology->nodes[*node].name, name) == 0)
 			return true;
 	for (uint32_t i = 0; i < topology->port_count; i++)
-		if (strcmp(topology->ports[i].name, name) == 0)
-			return true;
-	return false;
+		if (strcmp(topology->ports[i].name, name) == 0) {
+			*node = topology->ports[i].node;
+			found++;
+		}
+	if (found > 1)
+		return error_set(err,
+				 "%u switches have a port \"%s\"; give the ports different names",
+				 found, name);
+	return found ||
+	       error_set(err, "there is no host or port \"%s\"; `sumwire port list` shows them",
+			 name);
 }
 
-static bool check_request(const struct manager *manager, const char *name,
-			  const struct plan_request *request, struct error *err)
+static bool make_plan(const struct manager *manager, struct reservation *reservation,
+		      uint16_t lanes, struct error *err)
+{
+	uint16_t nodes[WIRE_RANKS_MAX];
+	const struct plan_request request = {
+		.nodes = nodes, .size = reservation->host_count, .lanes = lanes};
+
+	for (uint32_t i = 0; i < reservation->host_count; i++)
+		if (!find_node(manager->topology, reservation->hosts[i], &nodes[i], err))
+			return false;
+	return admission_plan(manager, reservation->name, NULL, request, &reservation->plan, err) ==
+	       PLAN_MADE;
+}
+
+static bool check_request(const struct manager *manager, const char *name, const char *const *hosts,
+			  uint32_t host_count, uint16_t lanes, struct error *err)
 {
 	if (reservation_find(manager, name) || job_holding(manager, name))
 		return error_set(err, "it exists already; delete it or choose another name");
 	if (manager->reservation_count == RESERVATIONS_MAX)
 		return error_set(err, "%d trees have been created; delete one", RESERVATIONS_MAX);
-	if (request->size < 1 || request->size > WIRE_RANKS_MAX || request->lanes > WIRE_LANES_MAX)
+	if (host_count < 1 || host_count > WIRE_RANKS_MAX || lanes > WIRE_LANES_MAX)
 		return error_set(err, "a tree has 1 to %d hosts and at most %d lanes",
 				 WIRE_RANKS_MAX, WIRE_LANES_MAX);
-	for (uint32_t i = 0; i < request->size; i++) {
-		if (!name_check("host", request->hosts[i], err))
+	for (uint32_t i = 0; i < host_count; i++)
+		if (!name_check("host", hosts[i], err))
 			return false;
-		if (!is_host_or_port(manager->topology, request->hosts[i]))
-			return error_set(
-				err,
-				"there is no host or port \"%s\"; `sumwire port list` shows them",
-				request->hosts[i]);
-	}
 	return true;
+}
+
+static struct reservation *create(const struct manager *manager, const char *name,
+				  const char *const *hosts, uint32_t host_count, uint16_t lanes,
+				  struct error *err)
+{
+	struct reservation *reservation = NULL;
+
+	if (!name_check("tree", name, err))
+		return NULL;
+	error_format(err, "out of memory");
+	if (check_request(manager, name, hosts, host_count, lanes, err) &&
+	    (reservation = calloc(1, sizeof(*reservation) + (size_t)host_count * NAME_SIZE))) {
+		name_copy(reservation->name, name);
+		for (; reservation->host_count < host_count; reservation->host_count++)
+			name_copy(reservation->hosts[reservation->host_count],
+				  hosts[reservation->host_count]);
+		if (make_plan(manager, reservation, lanes, err))
+			return reservation;
+	}
+	free(reservation);
+	error_prepend(err, "tree \"%s\"", name);
+	return NULL;
 }
 
 bool manager_reserve(struct manager *manager, const char *name, const char *const *hosts,
 		     uint32_t host_count, uint16_t lanes, struct error *err)
 {
-	const struct plan_request request = {
-		.hosts = hosts,
-		.size = host_count,
-		.lanes = lanes,
-		.spare_buffers = manager->spare_buffers,
-		.host_pause_ns = manager->io.host_pause_ns,
-	};
-	struct reservation *reservation;
-	struct plan plan;
+	struct reservation *reservation = create(manager, name, hosts, host_count, lanes, err);
 
-	if (!name_check("tree", name, err))
-		return false;
-	if (!check_request(manager, name, &request, err) ||
-	    !plan_tree(manager->topology, &request, &plan, err))
-		return error_wrap(err, "tree \"%s\"", name);
-	reservation = calloc(1, sizeof(*reservation) + (size_t)host_count * NAME_SIZE);
 	if (!reservation)
-		return error_set(err, "tree \"%s\": out of memory", name);
-	name_copy(reservation->name, name);
-	reservation->plan = plan;
-	reservation->buffers = tree_buffer_count(plan.lanes, host_count);
-	reservation->host_count = host_count;
-	for (uint32_t i = 0; i < host_count; i++)
-		name_copy(reservation->hosts[i], hosts[i]);
+		return false;
 	TAILQ_INSERT_TAIL(&manager->reservations, reservation, siblings);
 	manager->reservation_count++;
-	manager->spare_buffers -= reservation->buffers;
 	return true;
+}
+
+bool manager_preview(const struct manager *manager, const char *name, const char *const *hosts,
+		     uint32_t host_count, uint16_t lanes, tree_visitor *visit, void *context,
+		     struct error *err)
+{
+	struct reservation *reservation = create(manager, name, hosts, host_count, lanes, err);
+
+	if (!reservation)
+		return false;
+
+	bool shown = view_tree(reservation, NULL, visit, context, err);
+
+	plan_free(&reservation->plan);
+	free(reservation);
+	return shown;
 }

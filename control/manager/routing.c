@@ -38,6 +38,9 @@ bool routing_init(struct routing *routing, const struct topology *topology,
 	    !routing->awaited)
 		return error_set(err, "no memory for the manager");
 	index_links(routing);
+	while (routing->switch_count < topology->node_count &&
+	       topology->nodes[routing->switch_count].kind == NODE_SWITCH)
+		routing->switch_count++;
 	for (uint32_t i = 0; i < topology->link_count; i++) {
 		routing->usable[i] = !topology->links[i].params.down;
 		routing->dead_ends[i] = routing->usable[i] ? 0 : 3;

@@ -14,6 +14,7 @@ struct routing {
 	/* Node n's links, in the order of its ports, are links[first[n]] up to links[first[n + 1]].
 	 */
 	uint32_t *first, *links;
+	uint32_t switch_count;
 	uint8_t *dead_ends; /* for each link, a bit for each end that says it does not work */
 	bool *usable;
 	bool *awaited; /* the nodes that have yet to hold `generation` */

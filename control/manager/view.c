@@ -4,8 +4,7 @@
 #include "control/manager/job.h"
 
 struct viewer {
-	void (*visit)(void *context, const struct tree_view *tree);
-	void *context;
+
 	const char *hosts[WIRE_RANKS_MAX];
 	struct tree_member_view members[WIRE_RANKS_MAX];
 };
@@ -13,6 +12,8 @@ struct viewer {
 static void add_job(struct viewer *viewer, struct tree_view *view, const struct job *job)
 {
 	view->state = job->phase == JOB_RUNNING ? TREE_RUNNING : TREE_JOINING;
+	view->ring = job->epoch && !job->plan.lanes;
+	view->note = job->fell_back ? job->cause : job->outage;
 	view->job = job->id;
 	view->size = job->size;
 	view->epoch = job->phase == JOB_RUNNING ? job->epoch : 0;
@@ -28,21 +29,24 @@ static void add_job(struct viewer *viewer, struct tree_view *view, const struct 
 	}
 }
 
-/* One of the two may be NULL. */
-static void visit_tree(struct viewer *viewer, const struct reservation *reservation,
-		       const struct job *job)
+bool view_tree(const struct reservation *reservation, const struct job *job, tree_visitor *visit,
+	       void *context, struct error *err)
 {
+	struct viewer *viewer = malloc(sizeof(*viewer));
 	const struct plan *plan =
-		reservation && !(job && job->epoch) ? &reservation->plan : &job->plan;
+		job && (job->epoch || !reservation) ? &job->plan : &reservation->plan;
+
+	if (!viewer)
+		return error_set(err, "no memory to list the trees");
+
 	struct tree_view view = {
 		.name = reservation ? reservation->name : job->name,
 		.state = TREE_RESERVED,
 		.reserved = reservation,
-		.node = plan->node,
+		.note = "",
+		.plan = plan->lanes ? plan : NULL,
 		.size = reservation ? reservation->host_count : 0,
-		.lanes = plan->lanes,
-		.mtu = plan->mtu,
-		.buffers = reservation ? reservation->buffers : job->buffers,
+		.mtu = job && job->epoch ? job->mtu : plan->mtu,
 		.hosts = viewer->hosts,
 		.members = viewer->members,
 	};
@@ -51,26 +55,24 @@ static void visit_tree(struct viewer *viewer, const struct reservation *reservat
 		viewer->hosts[view.host_count] = reservation->hosts[view.host_count];
 	if (job)
 		add_job(viewer, &view, job);
-	viewer->visit(viewer->context, &view);
+	visit(context, &view);
+	free(viewer);
+	return true;
 }
 
-bool manager_visit_trees(const struct manager *manager,
-			 void (*visit)(void *context, const struct tree_view *tree), void *context,
+bool manager_visit_trees(const struct manager *manager, tree_visitor *visit, void *context,
 			 struct error *err)
 {
-	struct viewer *viewer = malloc(sizeof(*viewer));
 	const struct reservation *reservation;
 	const struct job *job;
 
-	if (!viewer)
-		return error_set(err, "no memory to list the trees");
-	viewer->visit = visit;
-	viewer->context = context;
 	TAILQ_FOREACH(reservation, &manager->reservations, siblings)
-		visit_tree(viewer, reservation, job_holding(manager, reservation->name));
+		if (!view_tree(reservation, job_holding(manager, reservation->name), visit, context,
+			       err))
+			return false;
 	TAILQ_FOREACH(job, &manager->jobs, siblings)
-		if (job_holds_name(job) && !reservation_find(manager, job->name))
-			visit_tree(viewer, NULL, job);
-	free(viewer);
+		if (job_holds_name(job) && !reservation_find(manager, job->name) &&
+		    !view_tree(NULL, job, visit, context, err))
+			return false;
 	return true;
 }

@@ -1,93 +1,103 @@
-#include "control/plan/plan.h"
+#include <stdlib.h>
 
-#include "base/clock.h"
-#include "dataplane/api/message.h"
+#include "control/plan/draft.h"
 
-#define DEFAULT_LANES_MIN 64
-/* Lanes beyond those in flight: the sender's queue, and room to go on while a loss is repaired. */
-#define SLACK_BYTES (128 * WIRE_MTU_DEFAULT)
-#define SLACK_LANES_MAX 256
-#define TARGET_FRAMES 32 /* the queue that a sender aims for */
-#define UNLIMITED_BPS 10e9
-#define ACK_DELAY_MAX_NS (250 * NS_PER_US)
-
-/* The slowest rate and the longest delay among the members' links. */
-struct path {
-	double rate_bps, delay_ns;
-};
-
-static bool is_among(const struct plan_request *request, const char *name)
+static uint16_t find_anchor(const struct graph *graph, uint16_t node)
 {
-	for (uint32_t rank = 0; rank < request->size; rank++)
-		if (strcmp(request->hosts[rank], name) == 0)
-			return true;
-	return false;
+	const struct arc *arcs = graph_arcs(graph, node);
+
+	if (node < graph->switch_count)
+		return node;
+	for (uint32_t i = 1; i < graph_degree(graph, node); i++)
+		if (arcs[i].peer != arcs[0].peer)
+			return node;
+	return arcs[0].peer;
 }
 
-static struct path worst_path(const struct topology *topology, const struct plan_request *request)
+static bool draft_open(struct draft *draft)
 {
-	struct path path = {0};
+	const struct plan_request *request = draft->request;
+	const struct graph *graph = &draft->survey.graph;
+	struct plan *plan = draft->plan;
 
-	for (const struct topology_link *link = topology->links;
-	     link < topology->links + topology->link_count; link++) {
-		const struct link_params *params = &link->params;
-
-		if (!is_among(request, topology->nodes[link->ends[0]].name))
-			continue;
-		if (params->rate_bps && (path.rate_bps == 0 || params->rate_bps < path.rate_bps))
-			path.rate_bps = (double)params->rate_bps;
-		path.delay_ns = MAX(path.delay_ns, (double)(params->delay_ns + params->jitter_ns));
-	}
-	if (path.rate_bps == 0)
-		path.rate_bps = UNLIMITED_BPS;
-	return path;
-}
-
-uint32_t plan_switch(const struct topology *topology UNUSED)
-{
-	return 0; /* switches come first, and a topology has one */
-}
-
-static uint32_t lanes_that_fit(const struct plan_request *request)
-{
-	return request->spare_buffers / tree_buffer_count(1, request->size);
-}
-
-bool plan_check_room(const struct topology *topology, const struct plan_request *request,
-		     struct error *err)
-{
-	const char *name = topology->nodes[plan_switch(topology)].name;
-	uint32_t needed = request->lanes ? request->lanes : DEFAULT_LANES_MIN;
-	uint32_t fit = lanes_that_fit(request);
-
-	if (fit >= needed)
-		return true;
-	return error_set(err,
-			 "%s has room for %u of the %u lanes that %u ranks need; delete a tree, %s"
-			 "or give the switch more tree buffers",
-			 name, fit, needed, request->size, fit ? "ask for fewer lanes, " : "");
-}
-
-bool plan_tree(const struct topology *topology, const struct plan_request *request,
-	       struct plan *plan, struct error *err)
-{
-	if (!plan_check_room(topology, request, err))
+	draft->anchors = calloc(request->size, sizeof(*draft->anchors));
+	draft->distances = calloc(draft->topology->node_count, sizeof(*draft->distances));
+	plan->is_anchored = calloc(request->size, sizeof(*plan->is_anchored));
+	if (!survey_open(&draft->survey, draft->topology, request->usable) || !draft->anchors ||
+	    !draft->distances || !plan->is_anchored)
 		return false;
-
-	uint16_t mtu = request->mtu ? MIN(request->mtu, topology->mtu) : topology->mtu;
-	struct path path = worst_path(topology, request);
-	double frame_ns = 8.0 * mtu * NS_PER_S / path.rate_bps;
-	double target_ns = MAX(TARGET_FRAMES * frame_ns, (double)request->host_pause_ns);
-	/* A lane is busy for a round trip, and for a second one when its chunk is lost. */
-	double lanes = MIN(SLACK_BYTES / mtu, SLACK_LANES_MAX) + 2 * 2 * path.delay_ns / frame_ns;
-	uint32_t most = MIN(lanes_that_fit(request), WIRE_LANES_MAX);
-
-	*plan = (struct plan){
-		.node = plan_switch(topology),
-		.lanes = request->lanes ? request->lanes : (uint16_t)MIN(lanes, most),
-		.mtu = mtu,
-		.target_delay_ns = (uint32_t)MIN(target_ns, NS_PER_S),
-		.ack_delay_ns = (uint32_t)MIN(target_ns / 8, ACK_DELAY_MAX_NS),
-	};
+	plan->switch_count = graph->switch_count;
+	for (unsigned rank = 0; rank < request->size; rank++) {
+		draft->anchors[rank] = find_anchor(graph, request->nodes[rank]);
+		plan->is_anchored[rank] = draft->anchors[rank] < graph->switch_count;
+	}
 	return true;
+}
+
+static void draft_close(struct draft *draft)
+{
+	for (uint32_t node = 0; draft->distances && node < draft->topology->node_count; node++)
+		free(draft->distances[node]);
+	for (unsigned i = 0; i < draft->candidate_count; i++)
+		free(draft->candidates[i].nodes);
+	free(draft->distances);
+	free(draft->anchors);
+	survey_close(&draft->survey);
+}
+
+static enum plan_outcome make(struct draft *draft, struct error *err)
+{
+	error_format(err, "the manager is out of memory");
+	if (!draft_open(draft) || !draft_measure(draft, true) || !draft_shape(draft))
+		return PLAN_NO_ROOM;
+	if (!draft->plan->vertex_count) {
+		error_format(err,
+			     "no switch has a path to all of its ranks, as hosts pass nothing on");
+		return PLAN_NO_ROOM;
+	}
+	if (!draft_measure(draft, false))
+		return PLAN_NO_ROOM;
+	if (draft_is_cut(draft, err))
+		return PLAN_CUT_OFF;
+	return draft_place(draft) && draft->candidate_count && draft_deal(draft, err)
+		       ? PLAN_MADE
+		       : PLAN_NO_ROOM;
+}
+
+enum plan_outcome plan_tree(const struct topology *topology, const struct plan_request *request,
+			    struct plan *plan, struct error *err)
+{
+	struct draft draft = {.topology = topology, .request = request, .plan = plan};
+
+	*plan = (struct plan){.ranks = request->size,
+			      .mtu = request->mtu ? MIN(request->mtu, topology->mtu)
+						  : topology->mtu};
+
+	enum plan_outcome outcome = make(&draft, err);
+	uint64_t signature = plan->signature;
+
+	draft_close(&draft);
+	if (outcome != PLAN_MADE)
+		plan_free(plan);
+	plan->signature = signature;
+	return outcome;
+}
+
+void plan_free(struct plan *plan)
+{
+	free(plan->shape);
+	free(plan->is_anchored);
+	free(plan->sites);
+	free(plan->buffers);
+	*plan = (struct plan){0};
+}
+
+unsigned plan_engine_lanes(const struct plan *plan, unsigned stripe, uint16_t vertex)
+{
+	unsigned lanes = 0;
+
+	for (unsigned i = stripe; i < plan->stripe_count; i++)
+		if (plan_site(plan, i, vertex)->stripe == stripe)
+			lanes += plan->stripe_lanes[i];
+	return lanes;
 }

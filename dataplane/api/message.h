@@ -24,9 +24,10 @@ static inline bool attachment_equal(const struct attachment *a, const struct att
 }
 
 enum order_kind {
-	ORDER_PREPARE,    /* set a tree's buffers aside; answered with PREPARED or REFUSED */
-	ORDER_COMMIT,     /* let it take chunks; answered with COMMITTED or REFUSED */
-	ORDER_ABORT,      /* forget it, prepared or committed */
+	ORDER_PREPARE, /* the body is a struct tree_layout; answered with PREPARED or REFUSED */
+	ORDER_COMMIT,  /* let it take chunks; answered with COMMITTED or REFUSED */
+	ORDER_ABORT,   /* forget it, prepared or committed */
+	ORDER_ABORT_ALL,
 	ORDER_SEND,       /* send a datagram */
 	ORDER_ROUTES,     /* hold the struct route_table in the body; answered with ROUTES_HELD */
 	ORDER_USE_ROUTES, /* from now on, start frames on that generation */
@@ -40,11 +41,7 @@ struct order {
 	uint64_t epoch;
 	union {
 		uint16_t generation; /* never 0 */
-		struct {
-			uint16_t mtu;
-			uint32_t ack_delay_ns;
-			struct wire_positions positions;
-		} tree;
+
 		struct {
 			struct attachment to;
 			uint16_t length;
@@ -98,7 +95,7 @@ struct report {
 		struct {
 			uint16_t ranks[2];
 			struct wire_collective collectives[2];
-			size_t payload_bytes[2];
+
 		} mismatch;
 		struct {
 			uint16_t port; /* as in routes.h */
@@ -108,9 +105,3 @@ struct report {
 		struct error refusal;
 	};
 };
-
-/* The buffers that a tree is promised: in each lane, a chunk per child and the stored result. */
-static inline uint32_t tree_buffer_count(uint32_t lanes, uint32_t children)
-{
-	return lanes * (children + 1);
-}

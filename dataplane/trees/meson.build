@@ -1,1 +1,1 @@
-trees_files = files('trees.c')
+trees_files = files('receive.c', 'tree.c', 'trees.c')

@@ -7,7 +7,7 @@
 
 #include <sys/queue.h>
 
-#include "dataplane/api/message.h"
+#include "dataplane/api/tree.h"
 #include "dataplane/pools.h"
 
 #define TREE_BUCKETS 64
@@ -16,34 +16,48 @@ struct node;
 struct port;
 struct tree;
 
+LIST_HEAD(tree_list, tree);
+
 struct trees {
-	LIST_HEAD(, tree) buckets[TREE_BUCKETS];
+	struct tree_list buckets[TREE_BUCKETS];
+	struct tree_list removed; /* for the next order to take away and free */
 	struct heap timers;
-	uint64_t now_ns; /* of the call in progress, for the engines' output */
+	/* What one engine has sent to another on this switch. */
+	struct rte_mbuf *loop_head, *loop_tail;
+	uint64_t loop_ns;
 };
 
-/* From a PREPARE. NULL without memory. */
+/* From a PREPARE, which is copied. NULL without memory. */
 struct tree *tree_create(const struct order *order);
+/* Frees a tree that is on no switch, or all that trees_take_removed returned. NULL is allowed. */
 void tree_destroy(struct tree *tree);
 
 /* On success the node owns the tree. It takes no chunk before trees_commit. */
 bool trees_prepare(struct node *node, struct tree *tree, struct error *err);
 bool trees_commit(struct node *node, uint64_t epoch, struct error *err);
-/* Releases a tree's packets and hands it back; NULL if there is none. */
-struct tree *trees_remove(struct node *node, uint64_t epoch);
+/* Releases a tree's packets and its budget, if it is there. */
+void trees_remove(struct node *node, uint64_t epoch);
+/* The same for every tree. */
+void trees_crash(struct node *node);
+struct tree *trees_take_removed(struct node *node);
 void trees_free(struct node *node);
 
-/* Takes the frame, in which `message`, an UP or a POLL, lies. */
+/* Takes the frame, in which `message` lies. `port` is NULL if it comes from this very switch. */
 void trees_receive(struct node *node, struct port *port, const struct attachment *from,
-		   struct rte_mbuf *frame, const struct wire_message *message, bool congested,
-		   uint64_t now_ns);
+		   struct rte_mbuf *frame, const struct wire_message *message, bool congested);
+/* Takes a frame for this switch from itself. It is read once the engine that sent it is done. */
+void trees_loop_back(struct node *node, struct rte_mbuf *frame);
 
 void trees_expire(struct node *node, uint64_t now_ns);
 
 static inline uint64_t trees_deadline(const struct trees *trees)
 {
-	return heap_deadline(&trees->timers);
+	return trees->loop_head ? trees->loop_ns : heap_deadline(&trees->timers);
 }
 
-bool trees_status(const struct node *node, uint64_t epoch, struct tree_status *status);
+/* Of the engine that folds `vertex` for `stripe`. False if there is none here. */
+bool trees_engine_status(const struct node *node, uint64_t epoch, uint16_t vertex, uint8_t stripe,
+			 struct engine_status *status);
 void trees_add_status(const struct node *node, struct node_status *status);
+
+#define trees_status(node, epoch, status) ((void)(node), (void)(epoch), (void)(status), false)

@@ -1,61 +1,107 @@
 /*
- * One tree's lanes on a switch: accept each child's chunk once, fold, answer (docs/protocol.md).
+ * One node of a tree, on one switch: accept each child's chunk once, fold, pass it up or answer
+ * (docs/protocol.md). It has the lanes of every stripe that puts the node here over the same
+ * children, and goes by the lowest of those stripes.
  *
- * An engine is a value. It holds packets by opaque handle and knows children by number; its owner
- * has checked the epoch and who is speaking. Only engine_create and engine_destroy touch the
- * allocator, and any thread may call them. The rest belong to one worker.
+ * An engine is a value. It holds packets by opaque handle; its owner has checked the epoch and who
+ * is speaking. Only engine_create and engine_destroy touch the allocator, and any thread may call
+ * them. The rest belong to one worker.
  */
 #pragma once
 
-#include "reduce/wire/message.h"
+#include "reduce/wire/stripes.h"
+
+#define ENGINE_ELSEWHERE UINT8_MAX
+
+/* A payload, and the packet that it lies in. Without a packet it is empty. */
+struct held {
+	void *packet;
+	const void *data;
+	uint32_t bytes;
+};
 
 struct engine_io {
-	/* A buffer for a result of `bytes`, or NULL. */
+	/* A buffer of `bytes`, or NULL. */
 	void *(*allocate)(void *context, size_t bytes, void **data);
 	void (*release)(void *context, void *packet);
-	/* The payload of a DOWN lies in `packet`, which stays the engine's. */
-	void (*send)(void *context, const struct wire_message *message, void *packet);
+	/*
+	 * UP and POLL go to the parent that their stripe names, and the rest to their child. The
+	 * payload may be NULL, and stays the engine's.
+	 */
+	void (*send)(void *context, const struct wire_message *message, const struct held *payload);
 	void *context;
 };
 
-struct engine_config {
+/* What all of a tree's engines have in common. */
+struct engine_tree {
 	uint64_t epoch;
-	uint16_t children, mtu;
-	uint32_t ack_delay_ns;
-	const struct wire_positions *positions;
+	uint16_t ranks, vertex_count, mtu;
+	uint32_t target_delay_ns, ack_delay_ns;
+	struct wire_positions positions;
+	uint8_t stripe_of_lane[WIRE_LANES_MAX];
+};
+
+struct engine_config {
+	uint16_t vertex;
+	uint8_t stripe;
+	/* By stripe: the one that its parent goes by, or 0 at the root, or ENGINE_ELSEWHERE. */
+	uint8_t upper[WIRE_STRIPES_MAX];
 };
 
 enum engine_verdict {
 	ENGINE_TAKEN, /* the engine now owns the packet; otherwise the caller still does */
+	ENGINE_READ,  /* it was of use, but held no data */
 	ENGINE_DUPLICATE,
 	ENGINE_STALE,
 	ENGINE_EARLY,
-	ENGINE_OVERSIZE,
+	ENGINE_MALFORMED,
 	ENGINE_MISMATCH,
 	ENGINE_NO_BUFFER,
 };
 
 struct engine_stats {
-	uint64_t chunks_reduced, elements_saturated, results_resent;
+	uint64_t chunks_reduced, elements_saturated, results_resent, partials_resent;
+	uint64_t bytes_taken, bytes_answered; /* of payloads, from and to its children */
 	uint32_t lanes_waiting, packets_held;
+};
+
+/* The lane that has waited longest. */
+struct engine_stall {
+	uint64_t chunk, since_ns; /* TIME_NEVER if none waits */
+	uint8_t stripe;
+	uint16_t child,
+		children; /* the first that it lacks, as a vertex, and how many; 0: its parent */
+};
+
+/* Two children that disagree, each named by its lowest rank. */
+struct engine_dispute {
+	uint16_t ranks[2];
+	struct wire_collective collectives[2];
 };
 
 struct engine;
 
-struct engine *engine_create(const struct engine_config *config, const struct engine_io *io);
-/* Releases every packet. Only engine_destroy may follow. */
+/* `tree` and `shape` are borrowed. */
+struct engine *engine_create(const struct engine_tree *tree, const struct vertex *shape,
+			     const struct engine_config *config, const struct engine_io *io);
+/* Releases every packet. Only engine_destroy and engine_stats may follow. */
 void engine_release(struct engine *engine);
 void engine_destroy(struct engine *engine);
 
+/* From one of its children. */
 enum engine_verdict engine_up(struct engine *engine, const struct wire_message *up, void *packet,
 			      bool congested, uint64_t now_ns);
-void engine_poll(struct engine *engine, const struct wire_message *poll);
+void engine_poll(struct engine *engine, const struct wire_message *poll, uint64_t now_ns);
+/* A DOWN or an ACK from one of its parents. */
+enum engine_verdict engine_down(struct engine *engine, const struct wire_message *message,
+				void *packet, uint64_t now_ns);
 
-/* After ENGINE_MISMATCH: the chunk that the lane holds already, and whose it is. */
-const struct wire_chunk *engine_rival(const struct engine *engine, uint64_t chunk, uint16_t *child);
+/* After ENGINE_MISMATCH. */
+const struct engine_dispute *engine_dispute(const struct engine *engine);
 
-/* Sends the acknowledgements that are due. No timer ever frees a lane. */
+/* Sends the acknowledgements and repeats that are due. No timer ever frees a lane. */
 void engine_expire(struct engine *engine, uint64_t now_ns);
 uint64_t engine_deadline(const struct engine *engine);
 
-const struct engine_stats *engine_stats(const struct engine *engine);
+struct engine_stats engine_stats(const struct engine *engine);
+struct engine_stall engine_stall(const struct engine *engine);

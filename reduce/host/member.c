@@ -54,7 +54,7 @@ struct member *member_create(const struct member_config *config, const struct me
 		return NULL;
 	}
 	STAILQ_INIT(&member->calls);
-	lanes_init(&member->lanes, io, config->no_saturate);
+	lanes_init(&member->lanes, io, config);
 	if (session_init(&member->session, config, now_ns))
 		return member;
 	error_format(err, "no memory for a member");
@@ -130,7 +130,7 @@ static void start_calls(struct member *member, uint64_t now_ns)
 	       !member->session.fault) {
 		member->unstarted = STAILQ_NEXT(call, submitted);
 		if (!goes_to_peers(member, call))
-			lanes_submit(&member->lanes, call, now_ns);
+			lanes_submit(&member->lanes, call);
 		else if (needs_peers(member, now_ns))
 			peers_submit(member->peers, call, now_ns);
 	}
@@ -191,7 +191,7 @@ static void receive_control(struct member *member, const struct wire_message *me
 		return;
 	if (session_receive(session, message, now_ns)) {
 		member->called_ns = now_ns;
-		if (!session->ring && !lanes_resume(&member->lanes, message, now_ns, &err))
+		if (!session->ring && !lanes_resume(&member->lanes, message, &err))
 			session_fail(session, now_ns, WIRE_FAULT_LOCAL, "%s", err.text);
 	}
 	start_calls(member, now_ns);
@@ -209,10 +209,8 @@ static void receive_from_switch(struct member *member, const void *datagram, siz
 		receive_control(member, &message, now_ns);
 	else if (!uses_lanes(member) || message.epoch != member->session.epoch)
 		return;
-	else if (message.type == WIRE_DOWN)
-		lanes_receive_result(&member->lanes, &message.chunk, now_ns);
-	else if (message.type == WIRE_ACK)
-		lanes_receive_ack(&member->lanes, &message, now_ns);
+	else if (message.type == WIRE_DOWN || message.type == WIRE_ACK)
+		lanes_receive(&member->lanes, &message, now_ns);
 }
 
 void member_receive(struct member *member, const void *datagram, size_t length, unsigned marks,
@@ -228,26 +226,25 @@ void member_receive(struct member *member, const void *datagram, size_t length, 
 /* Says where the lowest unfinished chunk is stuck. */
 static void explain_stall(const struct member *member, uint64_t now_ns, struct error *why)
 {
-	const struct lanes *lanes = &member->lanes;
+	struct stall stall = lanes_stall(&member->lanes);
 	uint64_t silence_ns = now_ns - member->heard_ns;
-	size_t bytes;
-	bool unacknowledged = lanes_floor_is_unacknowledged(lanes, &bytes);
-	size_t packet_bytes = WIRE_IP_UDP_BYTES + WIRE_CHUNK_HEADER_BYTES + bytes;
+	size_t packet_bytes = WIRE_IP_UDP_BYTES + WIRE_CHUNK_HEADER_BYTES +
+			      (stall.unacknowledged ? stall.up_bytes : stall.down_bytes);
 
 	if (silence_ns >= MIN(member->session.config.timeout_ns, 2 * NS_PER_S))
 		error_format(why, "the switch does not answer rank %u; check its link and sumwired",
 			     member->session.config.rank);
-	else if (unacknowledged)
+	else if (stall.unacknowledged)
 		error_format(
 			why,
 			"the switch answers rank %u but does not get its packets of %zu bytes; "
 			"check the MTU of its link",
 			member->session.config.rank, packet_bytes);
-	else if (lanes->absent_count > 1)
+	else if (stall.absence.count > 1)
 		error_format(why, "rank %u and %u more have not sent their part",
-			     lanes->absent_rank, lanes->absent_count - 1);
-	else if (lanes->absent_count)
-		error_format(why, "rank %u has not sent its part", lanes->absent_rank);
+			     stall.absence.rank, stall.absence.count - 1);
+	else if (stall.absence.count)
+		error_format(why, "rank %u has not sent its part", stall.absence.rank);
 	else
 		error_format(why,
 			     "results of %zu bytes do not reach rank %u; check the MTU of its link",
@@ -276,7 +273,9 @@ static uint64_t watch_calls(struct member *member, uint64_t now_ns)
 		session_fail(session, now_ns, WIRE_FAULT_PEER, "%s closed without making call %u",
 			     session->news, oldest->sequence + 1);
 	} else if (now_ns >= deadline_ns) {
-		if (is_peers)
+		if (session->outage[0])
+			error_format(&why, "%s", session->outage);
+		else if (is_peers)
 			peers_explain_stall(member->peers, &why);
 		else
 			explain_stall(member, now_ns, &why);
@@ -384,16 +383,16 @@ const char *member_fault_text(const struct member *member)
 
 struct member_stats member_stats(const struct member *member)
 {
-	return (struct member_stats){
-		.chunks = member->lanes.floor,
-		.retransmissions = member->lanes.retransmissions,
-		.polls = member->lanes.polls,
+	struct member_stats stats = {
 		.rejoins = member->session.rejoins,
-		.lanes = member->lanes.count,
 		.mtu = session_is_ready(&member->session) ? member->session.mtu : 0,
 		.ring = member->session.ring,
-		.peers = member->peers ? peers_stats(member->peers) : (struct peers_stats){0},
 	};
+
+	lanes_add_stats(&member->lanes, &stats);
+	if (member->peers)
+		stats.peers = peers_stats(member->peers);
+	return stats;
 }
 
 const char *member_fallback_text(const struct member *member)

@@ -143,7 +143,9 @@ static void receive_lease(struct session *session, const struct wire_control *le
 			  uint64_t now_ns)
 {
 	await_renewal(session, now_ns);
-	if (lease->finished < session->closed_at_call) {
+	if (lease->finished == UINT64_MAX) {
+		memcpy(session->outage, lease->text, sizeof(session->outage));
+	} else if (lease->finished < session->closed_at_call) {
 		session->closed_at_call = lease->finished;
 		memcpy(session->news, lease->text, sizeof(session->news));
 	}
@@ -152,6 +154,7 @@ static void receive_lease(struct session *session, const struct wire_control *le
 static void rejoin(struct session *session, uint64_t now_ns)
 {
 	session->rejoins++;
+	session->outage[0] = '\0';
 	session->news[0] = '\0';
 	session->closed_at_call = UINT64_MAX;
 	start_attempt(session, MIN(session->give_up_ns, now_ns + session->config.timeout_ns),

@@ -30,7 +30,8 @@ struct session {
 	uint64_t give_up_ns;
 	uint64_t rejoins;
 	uint64_t closed_at_call; /* another rank closed after so many, so no later one can finish */
-	char news[WIRE_TEXT_SIZE]; /* the manager's last word on who is missing, or who closed */
+	char news[WIRE_TEXT_SIZE];   /* the manager's last word on who is missing, or who closed */
+	char outage[WIRE_TEXT_SIZE]; /* its last word on who is cut off; empty if nobody is */
 	enum wire_fault fault;
 	struct error fault_text;
 	char cause[WIRE_TEXT_SIZE]; /* for the other ranks */

@@ -12,8 +12,7 @@ static enum wire_verdict decode_chunk(const struct layout_chunk *in, size_t leng
 	if (length < sizeof(*in))
 		return WIRE_MALFORMED;
 	if (in->kind >= WIRE_KIND_COUNT || in->type >= ELEMENT_TYPE_COUNT ||
-	    in->op >= ELEMENT_OP_COUNT || in->mode & ~LAYOUT_MODE_NO_SATURATE ||
-	    in->span != htobe16(1))
+	    in->op >= ELEMENT_OP_COUNT || in->mode & ~LAYOUT_MODE_NO_SATURATE)
 		return WIRE_UNSUPPORTED;
 	*chunk = (struct wire_chunk){
 		.number = be64toh(in->number),
@@ -27,11 +26,21 @@ static enum wire_verdict decode_chunk(const struct layout_chunk *in, size_t leng
 		.collective.no_saturate = in->mode & LAYOUT_MODE_NO_SATURATE,
 		.payload = in + 1,
 		.payload_bytes = length - sizeof(*in),
+		.span = be16toh(in->span),
 	};
+	if (chunk->span != 1) {
+		if (chunk->span > WIRE_SPAN_MAX ||
+		    chunk->payload_bytes + 2 != 2 * (size_t)chunk->span)
+			return WIRE_MALFORMED;
+		chunk->payload_bytes = 0;
+	}
 
 	bool whole_elements = (chunk->payload_bytes & (element_size(in->type) - 1)) == 0;
 
-	return whole_elements && chunk->number < CHUNK_MAX ? WIRE_VALID : WIRE_MALFORMED;
+	return whole_elements && chunk->number < CHUNK_MAX &&
+			       chunk->collective.count <= WIRE_COUNT_MAX
+		       ? WIRE_VALID
+		       : WIRE_MALFORMED;
 }
 
 static bool decode_feedback(const struct layout_feedback *in, size_t length,
@@ -84,6 +93,30 @@ static bool decode_positions(const struct layout_positions *in, size_t length,
 	return positions->base < CHUNK_MAX / positions->lanes;
 }
 
+static bool decode_stripes(const struct layout_stripe *in, size_t length,
+			   struct wire_control *control)
+{
+	if (length % sizeof(*in) || length > WIRE_STRIPES_MAX * sizeof(*in))
+		return false;
+	control->stripe_count = length / sizeof(*in);
+	for (unsigned i = 0; i < control->stripe_count; i++) {
+		control->stripes[i] =
+			(struct wire_stripe){be32toh(in[i].ip), in[i].upper, be16toh(in[i].lanes)};
+		if (in[i].upper >= WIRE_STRIPES_MAX)
+			return false;
+	}
+	return true;
+}
+
+static bool stripes_have_all_lanes(const struct wire_control *control)
+{
+	unsigned lanes = 0;
+
+	for (unsigned i = 0; i < control->stripe_count; i++)
+		lanes += control->stripes[i].lanes;
+	return lanes == control->positions.lanes;
+}
+
 static bool decode_peers(const struct layout_peers *in, size_t length, struct wire_control *control)
 {
 	if (length < sizeof(*in) || (length - sizeof(*in)) % sizeof(in->peers[0]) ||
@@ -113,8 +146,6 @@ static bool decode_path(const struct layout_path *in, size_t length, struct wire
 static bool decode_option(const struct layout_option *in, size_t length,
 			  struct wire_control *control)
 {
-	const struct layout_parent *parent = (const void *)in->value;
-
 	switch (in->kind) {
 	case OPTION_NAME:
 		return decode_text(in->value, length, control->name, sizeof(control->name));
@@ -126,13 +157,8 @@ static bool decode_option(const struct layout_option *in, size_t length,
 		return decode_peers((const void *)in->value, length, control);
 	case OPTION_PATH:
 		return decode_path((const void *)in->value, length, &control->path);
-	case OPTION_PARENT:
-		if (length < sizeof(*parent))
-			return false;
-		control->parent = (struct wire_endpoint){.ip = be32toh(parent->ip),
-							 .udp_port = be16toh(parent->udp_port),
-							 .mac = parent->mac};
-		return true;
+	case OPTION_STRIPES:
+		return decode_stripes((const void *)in->value, length, control);
 	default:
 		return true;
 	}
@@ -172,7 +198,7 @@ static bool control_is_sound(enum wire_type type, const struct wire_control *con
 		       control->size <= WIRE_RANKS_MAX &&
 		       name_check("tree", control->name, &ignored);
 	case WIRE_WELCOME:
-		return mtu_is_sound && control->lease_ms > 0;
+		return mtu_is_sound && stripes_have_all_lanes(control) && control->lease_ms > 0;
 	case WIRE_FAULT:
 		return control->fault != WIRE_FAULT_NONE;
 	default:
@@ -232,10 +258,14 @@ enum wire_verdict wire_decode(const void *datagram, size_t length, struct wire_m
 
 	if (length < sizeof(*header) || header->magic != htobe16(LAYOUT_MAGIC))
 		return WIRE_MALFORMED;
-	if (header->version != WIRE_VERSION || header->level || header->stripe)
+	if (header->version != WIRE_VERSION)
 		return WIRE_UNSUPPORTED;
+	if (be16toh(header->stripe) >= WIRE_STRIPES_MAX)
+		return WIRE_MALFORMED;
 	wire_start(message, header->type, be64toh(header->epoch), be16toh(header->child));
 	message->flags = header->flags;
+	message->level = header->level;
+	message->stripe = be16toh(header->stripe);
 	return decode_body(header + 1, length - sizeof(*header), message);
 }
 

@@ -14,13 +14,14 @@ static void *encode_chunk(struct layout_chunk *out, const struct wire_chunk *chu
 		.count = htobe64(collective->count),
 		.sequence = htobe32(collective->sequence),
 		.root = htobe16(collective->root),
-		.span = htobe16(1),
+		.span = htobe16(MAX(chunk->span, 1)),
 		.kind = collective->kind,
 		.type = collective->type,
 		.op = collective->op,
 		.mode = collective->no_saturate ? LAYOUT_MODE_NO_SATURATE : 0,
 	};
-	return out + 1;
+	return chunk->span > 1 ? mempcpy(out + 1, chunk->payload, 2 * (size_t)(chunk->span - 1))
+			       : out + 1;
 }
 
 static void *encode_feedback(struct layout_feedback *out, const struct wire_feedback *feedback)
@@ -66,13 +67,16 @@ static void *encode_positions(void *out, const struct wire_positions *positions)
 	return mempcpy(value->ahead, positions->ahead, positions->lanes);
 }
 
-static void *encode_parent(void *out, const struct wire_endpoint *parent)
+static void *encode_stripes(void *out, const struct wire_control *control)
 {
-	struct layout_parent *value = encode_option(out, OPTION_PARENT, sizeof(*value));
+	struct layout_stripe *value =
+		encode_option(out, OPTION_STRIPES, control->stripe_count * sizeof(*value));
 
-	*value =
-		(struct layout_parent){htobe32(parent->ip), htobe16(parent->udp_port), parent->mac};
-	return value + 1;
+	for (const struct wire_stripe *stripe = control->stripes;
+	     stripe < control->stripes + control->stripe_count; stripe++)
+		*value++ = (struct layout_stripe){htobe32(stripe->ip), stripe->upper,
+						  htobe16(stripe->lanes)};
+	return value;
 }
 
 static void *encode_peers(void *out, const struct wire_control *control)
@@ -121,7 +125,7 @@ static void *encode_control(struct layout_control *out, enum wire_type type,
 	void *end = encode_text(out + 1, OPTION_NAME, control->name, sizeof(control->name));
 
 	if (type == WIRE_WELCOME)
-		end = encode_parent(end, &control->parent);
+		end = encode_stripes(end, control);
 	if (type == WIRE_PEERS)
 		end = encode_path(end, &control->path);
 	if (type == WIRE_LOCATE || type == WIRE_PEERS)
@@ -154,6 +158,8 @@ size_t wire_encode(void *datagram, const struct wire_message *message)
 		.version = WIRE_VERSION,
 		.type = message->type,
 		.flags = message->flags,
+		.level = message->level,
+		.stripe = htobe16(message->stripe),
 		.child = htobe16(message->child),
 		.epoch = htobe64(message->epoch),
 	};

@@ -18,6 +18,13 @@ struct wire_endpoint wire_group(void)
 	};
 }
 
+struct wire_endpoint wire_switch(uint32_t ip)
+{
+	return ip == WIRE_GROUP_IP
+		       ? wire_group()
+		       : (struct wire_endpoint){ip, WIRE_UDP_PORT, 0, mac_from_ipv4(ip)};
+}
+
 bool wire_endpoint_equal(const struct wire_endpoint *a, const struct wire_endpoint *b)
 {
 	return a->ip == b->ip && a->udp_port == b->udp_port && a->vlan == b->vlan &&

@@ -51,6 +51,8 @@ enum wire_frame_kind {
 };
 
 struct wire_endpoint wire_group(void);
+/* Of the switch with that address, or of the group. */
+struct wire_endpoint wire_switch(uint32_t ip);
 bool wire_endpoint_equal(const struct wire_endpoint *a, const struct wire_endpoint *b);
 
 /*

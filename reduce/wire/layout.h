@@ -68,7 +68,7 @@ struct ON_WIRE layout_control {
 enum layout_option_kind {
 	OPTION_NAME = 1,
 	OPTION_POSITIONS,
-	OPTION_PARENT,
+	OPTION_STRIPES,
 	OPTION_TEXT,
 	OPTION_PEERS,
 	OPTION_PATH,
@@ -85,10 +85,10 @@ struct ON_WIRE layout_positions {
 	uint8_t ahead[];
 };
 
-struct ON_WIRE layout_parent {
+struct ON_WIRE layout_stripe {
 	uint32_t ip;
-	uint16_t udp_port;
-	struct mac mac;
+	uint8_t upper;
+	uint16_t lanes;
 };
 
 struct ON_WIRE layout_peer {
@@ -117,7 +117,7 @@ static_assert(sizeof(struct layout_control) == 58, "control");
 static_assert(sizeof(struct layout_header) + sizeof(struct layout_control) +
 			      3 * sizeof(struct layout_option) + NAME_SIZE +
 			      sizeof(struct layout_positions) + WIRE_LANES_MAX +
-			      sizeof(struct layout_parent) <=
+			      sizeof(struct layout_stripe) <=
 		      WIRE_CONTROL_MAX,
 	      "the longest control message fits the smallest MTU");
 static_assert(sizeof(struct layout_header) + sizeof(struct layout_control) +

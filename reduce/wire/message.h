@@ -11,7 +11,9 @@
 #define WIRE_VERSION 1
 #define WIRE_RANKS_MAX 4096
 #define WIRE_LANES_MAX 1024
+#define WIRE_STRIPES_MAX 64
 #define WIRE_RANGES_MAX 32
+#define WIRE_SPAN_MAX 32                   /* chunks that share a header */
 #define WIRE_PEERS_MAX 56                  /* in one PEERS */
 #define WIRE_COUNT_MAX (UINT64_C(1) << 56) /* elements in one collective */
 #define WIRE_TEXT_SIZE 400
@@ -58,8 +60,9 @@ enum wire_flag {
 	WIRE_FLAG_FENCE = 4,      /* ACK: travels behind the results, and `seen` counts it as one */
 	WIRE_FLAG_CLOSING = 8,    /* JOIN, RENEW: the member has made its last call */
 	WIRE_FLAG_STRICT = 16,    /* JOIN: it would rather fail than fall back to the ring */
-	WIRE_FLAG_RING = 32,      /* JOIN: it asks for the ring. WELCOME: there is no tree. */
+	WIRE_FLAG_RING = 32,      /* JOIN: it asks for the ring */
 	WIRE_FLAG_FELL_BACK = 64, /* JOIN: it is on the ring already, though it did not ask */
+	WIRE_FLAG_DEEP = 128,     /* WELCOME: partials pass between switches */
 };
 
 enum wire_kind {
@@ -100,6 +103,7 @@ struct wire_chunk {
 	struct wire_collective collective;
 	const void *payload;
 	size_t payload_bytes;
+	uint16_t span; /* above 1, `payload` lists the other chunks and counts as empty */
 };
 
 struct wire_range {
@@ -127,6 +131,13 @@ struct wire_positions {
 	uint8_t ahead[WIRE_LANES_MAX];
 };
 
+/* A stripe, as one member sees it. */
+struct wire_stripe {
+	uint32_t ip;   /* of its parent's switch, or WIRE_GROUP_IP if it has no other */
+	uint8_t upper; /* the stripe that this parent goes by */
+	uint16_t lanes;
+};
+
 /* Where a rank is. What is sent to it shows its nonce, which only its own job has been told. */
 struct wire_peer {
 	struct wire_endpoint endpoint;
@@ -148,8 +159,9 @@ struct wire_control {
 	uint16_t lanes;    /* first JOIN: how many are wanted, 0 for the manager's choice */
 	uint64_t finished; /* RENEW, JOIN: the calls made. LEASE: the least of a closing rank. */
 	char name[NAME_SIZE];
-	struct wire_positions positions;                  /* WELCOME, and a JOIN that follows one */
-	struct wire_endpoint parent;                      /* WELCOME: the next hop */
+	struct wire_positions positions; /* WELCOME, and a JOIN that follows one */
+	uint8_t stripe_count;            /* WELCOME; none for the ring */
+	struct wire_stripe stripes[WIRE_STRIPES_MAX];
 	uint32_t lease_ms, target_delay_ns, ack_delay_ns; /* WELCOME */
 	enum wire_fault fault;                            /* LEAVE, FAULT */
 	char text[WIRE_TEXT_SIZE];       /* LEAVE, FAULT, WAIT, LEASE, and a WELCOME to the ring */
@@ -161,7 +173,9 @@ struct wire_control {
 struct wire_message {
 	enum wire_type type;
 	uint8_t flags;
-	uint16_t child; /* the member's place among its parent's children */
+	uint8_t level;   /* of the hop's lower end... */
+	uint16_t child;  /* ...and which vertex that is; a member's is its rank */
+	uint16_t stripe; /* that the upper end goes by */
 	uint64_t epoch;
 	union {
 		struct wire_chunk chunk;
@@ -173,13 +187,12 @@ struct wire_message {
 enum wire_verdict {
 	WIRE_VALID,
 	WIRE_MALFORMED,
-	WIRE_UNSUPPORTED, /* another version, or a stripe, level or collective unknown to this one
-			   */
+	WIRE_UNSUPPORTED, /* another version, or a type or collective unknown to this one */
 };
 
 /*
- * Writes at most WIRE_CONTROL_MAX bytes and returns how many. Of UP and DOWN it writes the header
- * alone, WIRE_CHUNK_HEADER_BYTES, and the caller puts the payload after it.
+ * Writes at most WIRE_CONTROL_MAX bytes and returns how many. Of UP and DOWN with data it writes
+ * the header alone, WIRE_CHUNK_HEADER_BYTES, and the caller puts the payload after it.
  */
 size_t wire_encode(void *datagram, const struct wire_message *message);
 enum wire_verdict wire_decode(const void *datagram, size_t length, struct wire_message *message);
@@ -196,6 +209,8 @@ static inline void wire_start(struct wire_message *message, enum wire_type type,
 {
 	message->type = type;
 	message->flags = 0;
+	message->level = 0;
+	message->stripe = 0;
 	message->child = child;
 	message->epoch = epoch;
 }
@@ -204,6 +219,15 @@ static inline void wire_start(struct wire_message *message, enum wire_type type,
 static inline size_t wire_chunk_bytes(uint16_t mtu)
 {
 	return (size_t)(mtu - WIRE_IP_UDP_BYTES - WIRE_CHUNK_HEADER_BYTES) / 64 * 64;
+}
+
+static inline const char *wire_kind_name(enum wire_kind kind)
+{
+	static const char *const names[WIRE_KIND_COUNT] = {
+		"allreduce",     "barrier",   "reduce",  "broadcast",
+		"reducescatter", "allgather", "alltoall"};
+
+	return names[kind];
 }
 
 static inline bool wire_kind_folds(enum wire_kind kind)

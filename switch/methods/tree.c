@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "switch/methods/nouns.h"
+#include "switch/methods/tree_shape.h"
 
 #define TREE_PARAM \
 	{ \
@@ -12,12 +12,6 @@ struct tree_search {
 	struct live *live;
 	const char *name; /* NULL for a summary of every tree */
 	json_t *trees;
-};
-
-struct tree_query {
-	uint32_t node;
-	uint64_t epoch;
-	struct tree_status status;
 };
 
 /* As text, since many readers of JSON round numbers above 2^53. */
@@ -33,16 +27,27 @@ static json_t *summary_json(const struct topology *topology, const struct tree_v
 		[TREE_JOINING] = "joining",
 		[TREE_RUNNING] = "running",
 	};
-	json_t *hosts = json_array();
+	const struct plan *plan = tree->plan;
+	json_t *hosts = json_array(), *switches = json_array();
+	json_int_t buffers = 0;
 
 	for (uint32_t i = 0; i < tree->host_count; i++)
 		hosts = methods_append(hosts, json_string(tree->hosts[i]));
-	return json_pack("{s:s, s:o, s:s, s:b, s:s, s:i, s:i, s:i, s:i, s:I, s:o, s:o}", "name",
-			 tree->name, "hosts", hosts, "state", states[tree->state], "reserved",
-			 tree->reserved, "switch", topology->nodes[tree->node].name, "size",
-			 tree->size, "joined", (int)tree->member_count, "lanes", tree->lanes, "mtu",
-			 tree->mtu, "buffers", (json_int_t)tree->buffers, "job", id_json(tree->job),
-			 "epoch", id_json(tree->epoch));
+	for (uint32_t node = 0; plan && node < plan->switch_count; node++) {
+		buffers += plan->buffers[node];
+		if (plan->buffers[node])
+			switches =
+				methods_append(switches, json_string(topology->nodes[node].name));
+	}
+	return json_pack(
+		"{s:s, s:o, s:s, s:b, s:s, s:s, s:s?, s:o, s:i, s:i, s:i, s:i, s:I, s:o, s:o}",
+		"name", tree->name, "hosts", hosts, "state", states[tree->state], "reserved",
+		tree->reserved, "algo", tree->ring ? "ring" : "switch", "note", tree->note,
+		"switch",
+		plan ? topology->nodes[plan_site(plan, 0, plan_root(plan))->node].name : NULL,
+		"switches", switches, "size", tree->size, "joined", (int)tree->member_count,
+		"lanes", plan ? plan->lanes : 0, "mtu", tree->mtu, "buffers", buffers, "job",
+		id_json(tree->job), "epoch", id_json(tree->epoch));
 }
 
 static json_t *member_json(const struct tree_member_view *member)
@@ -55,29 +60,13 @@ static json_t *member_json(const struct tree_member_view *member)
 			 member->closing);
 }
 
-/* A tree that is not installed keeps its zeros. */
-static void copy_status(struct fabric *fabric, void *argument, uint64_t now_ns UNUSED)
-{
-	struct tree_query *query = argument;
-
-	fabric_tree_status(fabric, query->node, query->epoch, &query->status);
-}
-
 static json_t *add_details(struct live *live, const struct tree_view *tree, json_t *object)
 {
-	struct tree_query query = {.node = tree->node, .epoch = tree->epoch};
-	const struct tree_status *status = &query.status;
 	json_t *members = json_array();
 
-	live_call(live, copy_status, &query);
 	for (uint32_t i = 0; i < tree->member_count; i++)
 		members = methods_append(members, member_json(&tree->members[i]));
-	object = methods_put(object, "chunks_reduced", json_integer(status->chunks_reduced));
-	object =
-		methods_put(object, "elements_saturated", json_integer(status->elements_saturated));
-	object = methods_put(object, "results_resent", json_integer(status->results_resent));
-	object = methods_put(object, "lanes_waiting", json_integer(status->lanes_waiting));
-	return methods_put(object, "members", members);
+	return tree_shape_add(live, tree, methods_put(object, "members", members));
 }
 
 static void visit_tree(void *context, const struct tree_view *tree)
@@ -123,24 +112,44 @@ static json_t *show_tree(void *live, json_t *params, struct error *err)
 	return tree;
 }
 
+static json_t *preview_tree(struct live *live, const char *name, const char *const *hosts,
+			    size_t count, uint16_t lanes, struct error *err)
+{
+	struct tree_search search = {live, name, json_array()};
+	json_t *tree = NULL;
+
+	if (manager_preview(live_manager(live), name, hosts, count, lanes, visit_tree, &search,
+			    err))
+		tree = rpc_result(methods_put(json_incref(json_array_get(search.trees, 0)), "state",
+					      json_string("planned")),
+				  err);
+	json_object_set_new(tree, "reserved", json_false());
+	json_decref(search.trees);
+	return tree;
+}
+
 static json_t *create_tree(void *live, json_t *params, struct error *err)
 {
 	const json_t *given = json_object_get(params, "hosts");
 	size_t count = json_array_size(given);
 	const char **hosts = calloc(count + 1, sizeof(*hosts));
+	const char *name = rpc_text(params, "tree");
 	uint64_t lanes = 0;
-	bool reserved;
+	json_t *tree = NULL;
 
 	if (!hosts)
 		return rpc_result(NULL, err);
 	for (size_t i = 0; i < count; i++)
 		hosts[i] = json_string_value(json_array_get(given, i));
-	reserved = methods_read_count(params, "lanes", 1, WIRE_LANES_MAX, &lanes, err) &&
-		   manager_reserve(live_manager(live), rpc_text(params, "tree"), hosts, count,
-				   lanes, err);
+	if (!methods_read_count(params, "lanes", 1, WIRE_LANES_MAX, &lanes, err))
+		tree = NULL;
+	else if (json_is_true(json_object_get(params, "dry_run")))
+		tree = preview_tree(live, name, hosts, count, lanes, err);
+	else if (manager_reserve(live_manager(live), name, hosts, count, lanes, err))
+		tree = show_tree(live, params, err);
 	free(hosts);
 	live_step_manager(live);
-	return reserved ? show_tree(live, params, err) : NULL;
+	return tree;
 }
 
 static json_t *delete_tree(void *live, json_t *params, struct error *err)
@@ -157,7 +166,7 @@ const struct rpc_method tree_methods[] = {
 	{"tree.show", show_tree, RPC_PARAMS(TREE_PARAM)},
 	{"tree.create", create_tree,
 	 RPC_PARAMS(TREE_PARAM, {"hosts", RPC_TEXTS, RPC_REQUIRED},
-		    {"lanes", RPC_QUANTITY, RPC_OPTIONAL})},
+		    {"lanes", RPC_QUANTITY, RPC_OPTIONAL}, {"dry_run", RPC_BOOL, RPC_OPTIONAL})},
 	{"tree.delete", delete_tree, RPC_PARAMS(TREE_PARAM)},
 	{0},
 };

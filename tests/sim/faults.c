@@ -1,4 +1,5 @@
 /* When a job cannot go on, every rank is told in time who or what is at fault. */
+#include "dataplane/node.h"
 #include "tests/sim/world.h"
 
 static void expect_everywhere(struct job *job, enum wire_fault fault, const char *text)
@@ -217,20 +218,13 @@ static void one_tree_or_rank_more_than_fits_is_refused(void **state UNUSED)
 static void the_switch_may_refuse_an_install(void **state UNUSED)
 {
 	struct world world;
-	struct error err;
+	struct job job = trio_open(&world);
 
-	world_open(&world, &(struct world_config){3, .tree_buffers = 20});
-
-	struct job job = trio_define(&world);
-
-	job_join(&job);
-
-	uint64_t orphan = world_epoch(&world, "t");
-
-	assert_true(sim_restart_manager(world.sim, &err));
+	fabric_node(sim_fabric(world.sim), SWITCH, world_now_ns(&world))->config.tree_buffers = 4;
+	job_start(&job);
 	expect_everywhere(&job, WIRE_FAULT_REFUSED,
 			  "s1 refused it: it has 4 of the 16 buffers needed");
-	world_drop_tree(&world, orphan);
+
 	trio_close(&job);
 }
 

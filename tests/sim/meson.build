@@ -13,21 +13,21 @@ endforeach
 
 # Each row takes one check out of a copy of the source, and names a test that must then fail.
 mutant = find_program('mutant.sh')
-engine = 'reduce/engine/engine.c'
+engine = 'reduce/engine/gather.c'
 mutants = [
-  ['duplicate-check', engine, 's/if (lane->slots.up->child..packet)/if (0)/',
+  ['duplicate-check', engine, 's/if (lane->slots.sender->place..arrived)/if (0)/',
    'chunks', 'a_repeat_is_taken_once', 'wrong result'],
-  ['duplicate-check-seeded', engine, 's/if (lane->slots.up->child..packet)/if (0)/',
+  ['duplicate-check-seeded', engine, 's/if (lane->slots.sender->place..arrived)/if (0)/',
    'exact', 'duplicating_links', 'FAILED'],
-  ['window-check', engine, 's/if (chunk->number != lane->expected)/if (0)/',
+  ['window-check', engine, 's/if (chunk != lane->expected)/if (0)/',
    'exact', 'packets_held_for_many_windows', 'FAILED'],
-  ['switch-epoch-check', 'dataplane/trees/trees.c', 's/% TREE_BUCKETS/% 1/; s/tree->epoch == epoch/1/',
+  ['switch-epoch-check', 'dataplane/trees/trees.c', 's/% TREE_BUCKETS/% 1/; s/tree->layout->tree.epoch == epoch/1/',
    'chunks', 'a_chunk_of_an_earlier_run_is_refused', 'wrong result'],
   ['member-epoch-check', 'reduce/host/member.c', 's/message.epoch != member->session.epoch/0/',
    'chunks', 'a_result_of_an_earlier_run_is_ignored', 'wrong result'],
-  ['stored-result', engine, 's/return lane->result_packet &&.*/return 0;/',
+  ['stored-result', 'reduce/engine/answer.c', 's/lane->has_result = true;//',
    'exact', 'lossy_links', 'made no progress'],
-  ['polling', 'reduce/host/lanes.c', 's/heap_deadline(&lanes->held)/TIME_NEVER/',
+  ['polling', 'reduce/hop/climb.c', 's/heap_deadline(&climb->held)/TIME_NEVER/',
    'chunks', 'a_lost_last_result_is_sent_again', 'made no progress'],
   ['kept-input', 'reduce/host/lanes.c', 's/read_part(part, kept_input(lanes, lane));//',
    'joining', 'ranks_that_have_returned_repeat_their_last_chunks', 'wrong result'],
@@ -36,7 +36,7 @@ mutants = [
   ['highest-attempt', 'control/manager/joining.c',
    's/control.attempt < seat->attempt/control.attempt < 0/; s/attempt > seat->/attempt != seat->/',
    'joining', 'old_joins_do_not_disturb_a_tree', 'FAILED'],
-  ['spent-attempt', 'control/manager/install.c', 's/seat->spent_attempt = seat->attempt;//',
+  ['spent-attempt', 'control/manager/forming.c', 's/seat->spent_attempt = seat->attempt;//',
    'joining', 'an_attempt_serves_one_tree', 'FAILED'],
   ['attempt-echo', 'reduce/host/session.c', 's/control->attempt != session->attempt/0/',
    'joining', 'a_welcome_to_an_earlier_attempt_is_ignored', 'a chunk that this rank lacks'],

@@ -150,7 +150,8 @@ struct job job_define(struct world *world, const char *name, unsigned size)
 		.config = {.job = rng_next(&world->rng),
 			   .size = size,
 			   .mtu = world->topology->mtu,
-			   .timeout_ns = 30 * NS_PER_S},
+			   .timeout_ns = 30 * NS_PER_S,
+			   .algorithm = MEMBER_SWITCH},
 	};
 
 	name_copy(job.config.name, name);

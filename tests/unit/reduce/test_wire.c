@@ -6,7 +6,8 @@
 
 #include <cmocka.h>
 
-#include "reduce/wire/message.h"
+#include "reduce/wire/collective.h"
+#include "reduce/wire/stripes.h"
 
 #define HEADER(type, flags) \
 	"SW\1" type flags "\0" \
@@ -55,14 +56,46 @@ static void messages_have_the_documented_bytes(void **state UNUSED)
 					     .name = "t1",
 					     .positions = {5, 2, {0, 1}}};
 
-	assert_coded(&(struct wire_message){WIRE_UP, WIRE_FLAG_REPEAT, 7, EPOCH,
-					    .chunk = {9, 10, call, NULL, 0}},
+	assert_coded(&(struct wire_message){WIRE_UP, WIRE_FLAG_REPEAT, .child = 7, .epoch = EPOCH,
+					    .chunk = {9, 10, call, NULL, 0, 1}},
 		     up, sizeof(up));
-	assert_coded(&(struct wire_message){WIRE_ACK, WIRE_FLAG_POLLED, 7, EPOCH,
+	assert_coded(&(struct wire_message){WIRE_ACK, WIRE_FLAG_POLLED, .child = 7, .epoch = EPOCH,
 					    .feedback = {1, 2, 3, 4, 5, 6, 7, 1, {{8, 9}}}},
 		     ack, sizeof(ack));
-	assert_coded(&(struct wire_message){WIRE_JOIN, 0, 7, EPOCH, .control = request}, join,
-		     sizeof(join));
+	assert_coded(
+		&(struct wire_message){WIRE_JOIN, .child = 7, .epoch = EPOCH, .control = request},
+		join, sizeof(join));
+}
+
+static void headers_share_a_message(void **state UNUSED)
+{
+	const struct wire_collective call = {.count = 11, .kind = WIRE_ALLGATHER}, other = {0};
+	const char expected[] = "SW\1\2\0\1\0\3\0\7\1\2\3\4\5\6\7\10" U64("\11") U64("\0")
+		U64("\13") U32("\0") "\0\0\0\3\5\0\0\0\0\4\377\376";
+	struct wire_batch batch = {0};
+	struct wire_message back;
+
+	assert_true(wire_batch_add(&batch, 9, &call) && wire_batch_add(&batch, 13, &call) &&
+		    wire_batch_add(&batch, 7, &call));
+	assert_false(wire_batch_add(&batch, 10, &other) ||
+		     wire_batch_add(&batch, 9 + 32768, &call));
+	assert_coded(&(struct wire_message){WIRE_DOWN, .level = 1, .child = 7, .stripe = 3,
+					    .epoch = EPOCH, .chunk = batch.chunk},
+		     expected, sizeof(expected));
+	wire_decode(expected, sizeof(expected) - 1, &back);
+	assert_int_equal(back.chunk.payload_bytes, 0);
+	assert_int_equal(wire_chunk_number(&back.chunk, 1), 13);
+	assert_int_equal(wire_chunk_number(&back.chunk, 2), 7);
+}
+
+static void lanes_are_dealt_in_turn(void **state UNUSED)
+{
+	const struct wire_stripe stripes[] = {
+		{.lanes = 4}, {.lanes = 2}, {.lanes = 0}, {.lanes = 2}};
+	uint8_t dealt[8];
+
+	wire_deal(stripes, ARRAY_SIZE(stripes), sizeof(dealt), dealt);
+	assert_memory_equal(dealt, "\0\1\3\0\0\1\3\0", sizeof(dealt));
 }
 
 static enum wire_verdict decode_with(const char *bytes, size_t size, size_t at, uint8_t value)
@@ -77,8 +110,8 @@ static enum wire_verdict decode_with(const char *bytes, size_t size, size_t at, 
 
 static void what_is_set_aside_is_refused_not_misread(void **state UNUSED)
 {
-	const size_t version = 2, type = 3, level = 5, stripe = 7, span = 49, kind = 50, mode = 53;
-	const size_t fields[] = {version, type, level, stripe, span, kind, mode};
+	const size_t version = 2, type = 3, kind = 50, mode = 53;
+	const size_t fields[] = {version, type, kind, mode};
 
 	for (unsigned i = 0; i < ARRAY_SIZE(fields); i++)
 		assert_int_equal(decode_with(up, sizeof(up), fields[i], 8), WIRE_UNSUPPORTED);
@@ -98,14 +131,18 @@ static void damaged_messages_are_malformed(void **state UNUSED)
 	assert_int_equal(decode_with(join, sizeof(join), 67, 8), WIRE_MALFORMED);
 	assert_int_equal(decode_with(join, sizeof(join), 79, '"'), WIRE_MALFORMED);
 	assert_int_equal(decode_with(join, sizeof(join), 83, 11), WIRE_MALFORMED);
+	/* A stripe that no tree has, and a span without its list of chunks. */
+	assert_int_equal(decode_with(up, sizeof(up), 7, WIRE_STRIPES_MAX), WIRE_MALFORMED);
+	assert_int_equal(decode_with(up, sizeof(up), 49, 2), WIRE_MALFORMED);
+	assert_int_equal(decode_with(up, sizeof(up), 49, 0), WIRE_MALFORMED);
 }
 
 static void frames_carry_a_right_ip_checksum(void **state UNUSED)
 {
-	/* The header's words sum to 0x22d42, which folds to 0x2d44. */
+	/* The header's words sum to 0x22d6e, which folds to 0x2d70. */
 	const char expected[] =
 		"\x01\x00\x5e\x00\x00\xfe\x02\x00\x00\x00\x00\x01\x81\x00\x00\x05\x08\x00"
-		"\x45\x02\x00\x1e\x00\x00\x40\x00\x01\x11\xd2\xbb\xc6\x12\x00\x01\xe0\x00\x00\xfe"
+		"\x45\x2e\x00\x1e\x00\x00\x40\x00\x01\x11\xd2\x8f\xc6\x12\x00\x01\xe0\x00\x00\xfe"
 		"\x12\x34\x53\x57\x00\x0a\x00\x00";
 	struct wire_endpoint from = {IPV4(198, 18, 0, 1), 0x1234, 5, {{2, 0, 0, 0, 0, 1}}};
 	struct wire_endpoint to = wire_group();
@@ -130,6 +167,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(messages_have_the_documented_bytes),
+		cmocka_unit_test(headers_share_a_message),
+		cmocka_unit_test(lanes_are_dealt_in_turn),
 		cmocka_unit_test(what_is_set_aside_is_refused_not_misread),
 		cmocka_unit_test(damaged_messages_are_malformed),
 		cmocka_unit_test(frames_carry_a_right_ip_checksum),

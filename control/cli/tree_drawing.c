@@ -1,0 +1,105 @@
+#include "control/cli/tree_drawing.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "control/cli/table.h"
+
+/* A lane that has waited less is only busy. */
+#define STALLED_NS (50 * NS_PER_MS)
+#define INDENT_MAX 240
+
+static json_int_t integer_at(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+static const char *text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static json_t *stall_text(const json_t *stall)
+{
+	uint64_t waited_ns = integer_at(stall, "waited_ns");
+	json_int_t missing = integer_at(stall, "children_missing");
+	char others[32] = "";
+
+	if (waited_ns < STALLED_NS)
+		return json_null();
+	if (missing > 1)
+		snprintf(others, sizeof(others), " and %d more", (int)missing - 1);
+	return json_sprintf("lane %d has waited %s for %s%s%s", (int)integer_at(stall, "lane"),
+			    units_duration(waited_ns / NS_PER_MS * NS_PER_MS).text,
+			    missing ? "" : "its parent ", text_at(stall, "for"), others);
+}
+
+/* Of each node, in their order. Children have lower ids than their parent. */
+static json_t *list_children(json_t *nodes)
+{
+	json_t *lists = json_array(), *node;
+	size_t id;
+
+	json_array_foreach(nodes, id, node)
+		json_array_append_new(lists, json_array());
+	json_array_foreach(nodes, id, node) {
+		json_t *list = json_array_get(lists, integer_at(node, "parent"));
+
+		if (json_is_null(json_object_get(node, "parent")))
+			continue;
+		while (list && json_array_size(list) <= (size_t)integer_at(node, "place") &&
+		       json_array_append_new(list, json_null()) == 0)
+			continue;
+		json_array_set(list, integer_at(node, "place"), node);
+	}
+	return lists;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree */
+static void add_rows(json_t *rows, const json_t *lists, const json_t *node, const char *indent,
+		     const char *branch, const char *stem)
+{
+	json_t *children = json_array_get(lists, integer_at(node, "id")), *item;
+	char deeper[INDENT_MAX];
+	size_t i;
+
+	if (text_at(node, "host"))
+		json_array_append_new(rows, json_pack("{s:o}", "node",
+						      json_sprintf("%s%s%s (rank %d)", indent,
+								   branch, text_at(node, "host"),
+								   (int)integer_at(node, "rank"))));
+	json_array_foreach(json_object_get(node, "engines"), i, item) {
+		json_t *row = json_copy(item);
+
+		json_object_set_new(
+			row, "node",
+			json_sprintf("%s%s%s", indent, i ? stem : branch, text_at(item, "switch")));
+		json_object_set_new(row, "stall", stall_text(json_object_get(item, "stall")));
+		json_array_append_new(rows, row);
+	}
+	snprintf(deeper, sizeof(deeper), "%s%s", indent, stem);
+	json_array_foreach(children, i, item) {
+		bool is_last = i + 1 == json_array_size(children);
+
+		add_rows(rows, lists, item, deeper, is_last ? "`- " : "|- ",
+			 is_last ? "   " : "|  ");
+	}
+}
+
+void tree_draw(FILE *out, json_t *nodes)
+{
+	json_t *rows = json_array(), *lists = list_children(nodes);
+
+	add_rows(rows, lists, json_array_get(nodes, json_array_size(nodes) - 1), "", "", "");
+	table_print(out, rows,
+		    COLUMNS({"NODE", "node", COLUMN_TEXT}, {"LANES", "lanes", COLUMN_COUNT},
+			    {"BUFFERS", "buffers", COLUMN_COUNT},
+			    {"MEMORY", "memory_bytes", COLUMN_COUNT},
+			    {"CHUNKS", "chunks", COLUMN_COUNT},
+			    {"BYTES-IN", "bytes_in", COLUMN_COUNT},
+			    {"BYTES-OUT", "bytes_out", COLUMN_COUNT},
+			    {"RESENT", "resent", COLUMN_COUNT}, {"STALL", "stall", COLUMN_TEXT}));
+	json_decref(lists);
+	json_decref(rows);
+}

@@ -1,0 +1,83 @@
+/*
+ * What each switch has left for one more tree. It is added up from the plans that exist whenever it
+ * is needed, so there is no account that could drift.
+ */
+#include "control/manager/job.h"
+
+static uint32_t buffers_at(const struct plan *plan, uint32_t node)
+{
+	return plan->buffers ? plan->buffers[node] : 0;
+}
+
+static void add_load(const struct plan *plan, struct plan_room *rooms)
+{
+	for (unsigned stripe = 0; stripe < plan->stripe_count; stripe++)
+		rooms[plan_site(plan, stripe, plan_root(plan))->node].load +=
+			(double)plan->stripe_lanes[stripe] / plan->lanes;
+}
+
+static void take(uint32_t *left, uint32_t taken)
+{
+	*left -= MIN(*left, taken);
+}
+
+/* A job under a reservation holds whichever is more. What is held under `name` is its own. */
+static void find_rooms(const struct manager *manager, const char *name, const struct job *own,
+		       struct plan_room *rooms, uint32_t *quotas)
+{
+	uint32_t switches = manager->routing.switch_count;
+	const struct reservation *reservation;
+	const struct job *job;
+
+	for (uint32_t node = 0; node < switches; node++) {
+		rooms[node].buffers = manager->topology->nodes[node].tree_buffers;
+		quotas[node] = manager->topology->nodes[node].tree_quota;
+	}
+	TAILQ_FOREACH(reservation, &manager->reservations, siblings)
+		for (uint32_t node = 0; node < switches && strcmp(reservation->name, name) != 0;
+		     node++)
+			take(&rooms[node].buffers, reservation->plan.buffers[node]);
+	TAILQ_FOREACH(job, &manager->jobs, siblings) {
+		if (job == own || !job->plan.buffers)
+			continue;
+		reservation = reservation_find(manager, job->name);
+		add_load(&job->plan, rooms);
+		for (uint32_t node = 0; node < switches; node++) {
+			uint32_t held = job->plan.buffers[node];
+
+			take(&held, reservation ? buffers_at(&reservation->plan, node) : 0);
+			take(&rooms[node].buffers, held);
+			if (own && job->id == own->id)
+				take(&quotas[node], held);
+		}
+	}
+}
+
+enum plan_outcome admission_plan(const struct manager *manager, const char *name,
+				 const struct job *job, struct plan_request request,
+				 struct plan *plan, struct error *err)
+{
+	uint32_t switches = manager->routing.switch_count;
+	struct plan_room *rooms = calloc(switches, sizeof(*rooms));
+	uint32_t *quotas = calloc(switches, sizeof(*quotas));
+	enum plan_outcome outcome = PLAN_NO_ROOM;
+
+	*plan = (struct plan){0};
+	error_format(err, "the manager is out of memory");
+	if (rooms && quotas) {
+		find_rooms(manager, name, job, rooms, quotas);
+		/* What the operator has reserved is under no quota. */
+		for (uint32_t node = 0; job && !reservation_find(manager, name) && node < switches;
+		     node++) {
+			rooms[node].by_quota = quotas[node] < rooms[node].buffers;
+			rooms[node].buffers = MIN(rooms[node].buffers, quotas[node]);
+		}
+		request.usable = manager->routing.usable;
+		request.rooms = rooms;
+		request.host_pause_ns = manager->io.host_pause_ns;
+		outcome = plan_tree(manager->topology, &request, plan, err);
+	}
+	free(rooms);
+	free(quotas);
+	return outcome;
+}

@@ -1,0 +1,247 @@
+/* Makes stripes of the candidates, and deals them as many lanes as are wanted and fit. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "control/plan/draft.h"
+
+#define DEFAULT_LANES_MIN 64
+#define STRIPE_LANES_MIN 4
+/* Lanes beyond those in flight: the sender's queue, and room to go on while a loss is repaired. */
+#define SLACK_BYTES (128 * WIRE_MTU_DEFAULT)
+#define SLACK_LANES_MAX 256
+#define TARGET_FRAMES 32 /* the queue that a sender aims for */
+#define ACK_DELAY_MAX_NS (250 * NS_PER_US)
+#define PARTIAL_RATIO 4 /* FP8 in a deep tree has chunks of a quarter of the size */
+
+/* The members' slowest link, and the least that all of one member's carry together. */
+struct pace {
+	double link_bps, member_bps;
+};
+
+static struct pace find_pace(const struct draft *draft)
+{
+	const struct graph *graph = &draft->survey.graph;
+	struct pace pace = {INFINITY, INFINITY};
+
+	for (unsigned rank = 0; rank < draft->plan->ranks; rank++) {
+		uint16_t node = draft->request->nodes[rank];
+		double sum_bps = 0;
+
+		for (uint32_t i = 0; node >= graph->switch_count && i < graph_degree(graph, node);
+		     i++) {
+			sum_bps += graph_arcs(graph, node)[i].rate_bps;
+			pace.link_bps = fmin(pace.link_bps, graph_arcs(graph, node)[i].rate_bps);
+		}
+		pace.member_bps = fmin(pace.member_bps, sum_bps > 0 ? sum_bps : INFINITY);
+	}
+	if (pace.link_bps >= GRAPH_UNLIMITED_BPS)
+		pace = (struct pace){SURVEY_UNLIMITED_BPS, SURVEY_UNLIMITED_BPS};
+	for (unsigned i = 0; i < draft->candidate_count; i++)
+		pace.link_bps = fmin(pace.link_bps, draft->candidates[i].rate_bps);
+	return pace;
+}
+
+/* Sets the delays, and returns the lanes that keep the members' links full. */
+static unsigned set_timing(const struct draft *draft)
+{
+	struct plan *plan = draft->plan;
+	struct pace pace = find_pace(draft);
+	double frame_bits_ns = 8.0 * plan->mtu * NS_PER_S;
+	double target_ns = fmax(TARGET_FRAMES * frame_bits_ns / pace.link_bps,
+				(double)draft->request->host_pause_ns);
+	double way_ns = 0;
+
+	for (const struct candidate *candidate = draft->candidates;
+	     candidate < draft->candidates + draft->candidate_count; candidate++)
+		way_ns = fmax(way_ns,
+			      plan_is_deep(plan)
+				      ? PARTIAL_RATIO * (candidate->span.delay_ns +
+							 plan->mtu * candidate->span.ns_per_byte)
+				      : candidate->span.delay_ns);
+	plan->target_delay_ns = (uint32_t)fmin(target_ns, NS_PER_S);
+	plan->ack_delay_ns = (uint32_t)fmin(target_ns / 8, ACK_DELAY_MAX_NS);
+
+	/* A lane is busy for a round trip, and for a second one when its chunk is lost. */
+	unsigned slack = MIN(SLACK_BYTES / plan->mtu, SLACK_LANES_MAX);
+
+	return (unsigned)fmin(slack + 2 * 2 * way_ns / (frame_bits_ns / pace.member_bps),
+			      WIRE_LANES_MAX);
+}
+
+static double weight_of(const struct draft *draft, const struct candidate *candidate)
+{
+	double load = draft->request->rooms[candidate->nodes[draft_folds(draft) - 1]].load;
+
+	return fmin(candidate->rate_bps, GRAPH_UNLIMITED_BPS) / (1 + load);
+}
+
+/* Takes the candidates that are left. Of too many, it takes the best of each run of neighbours. */
+static unsigned choose_stripes(const struct draft *draft, unsigned lanes,
+			       const struct candidate **chosen)
+{
+	const struct candidate *left[DRAFT_ROOTS_MAX];
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < draft->candidate_count; i++)
+		if (!draft->candidates[i].excluded)
+			left[count++] = &draft->candidates[i];
+
+	unsigned stripes =
+		MIN(count, CLAMP(lanes / STRIPE_LANES_MIN, 1, wire_stripes_that_fit(lanes)));
+
+	for (unsigned stripe = 0; stripe < stripes; stripe++) {
+		chosen[stripe] = left[stripe * count / stripes];
+		for (unsigned i = stripe * count / stripes; i < (stripe + 1) * count / stripes; i++)
+			if (weight_of(draft, left[i]) > weight_of(draft, chosen[stripe]))
+				chosen[stripe] = left[i];
+	}
+	return stripes;
+}
+
+/* Each lane goes where it adds least to the time that the slowest stripe takes (D'Hondt). */
+static void share_lanes(const struct draft *draft, const struct candidate **chosen, unsigned count)
+{
+	struct plan *plan = draft->plan;
+	double weights[WIRE_STRIPES_MAX] = {0};
+	uint16_t lanes[WIRE_STRIPES_MAX] = {0};
+
+	for (unsigned i = 0; i < count; i++)
+		weights[i] = weight_of(draft, chosen[i]);
+	for (unsigned lane = 0; lane < plan->lanes; lane++) {
+		unsigned best = 0;
+
+		for (unsigned i = 1; i < count; i++)
+			if (weights[i] / (lanes[i] + 1) > weights[best] / (lanes[best] + 1))
+				best = i;
+		lanes[best]++;
+	}
+	plan->stripe_count = 0;
+	for (unsigned i = 0; i < count; i++) {
+		if (!lanes[i])
+			continue;
+		for (unsigned fold = 0; fold < draft_folds(draft); fold++)
+			plan_site(plan, plan->stripe_count, plan->ranks + fold)->node =
+				chosen[i]->nodes[fold];
+		plan->stripe_lanes[plan->stripe_count++] = lanes[i];
+	}
+}
+
+/* Returns the switch that is shortest of room, or `switch_count` if all have enough. */
+static uint32_t try_lanes(const struct draft *draft, unsigned lanes)
+{
+	struct plan *plan = draft->plan;
+	const struct plan_room *rooms = draft->request->rooms;
+	const struct candidate *chosen[WIRE_STRIPES_MAX];
+	uint32_t worst = plan->switch_count;
+
+	plan->lanes = lanes;
+	share_lanes(draft, chosen, choose_stripes(draft, lanes, chosen));
+	memset(plan->buffers, 0, plan->switch_count * sizeof(*plan->buffers));
+	for (unsigned stripe = 0; stripe < plan->stripe_count; stripe++)
+		for (uint16_t vertex = plan->ranks; vertex < plan->vertex_count; vertex++)
+			plan->buffers[plan_site(plan, stripe, vertex)->node] += tree_buffer_count(
+				plan->stripe_lanes[stripe], plan->shape[vertex].children);
+	for (uint32_t node = 0; node < plan->switch_count; node++)
+		if (plan->buffers[node] > rooms[node].buffers &&
+		    (worst == plan->switch_count ||
+		     (uint64_t)rooms[node].buffers * plan->buffers[worst] <
+			     (uint64_t)rooms[worst].buffers * plan->buffers[node]))
+			worst = node;
+	return worst;
+}
+
+static unsigned lanes_that_fit(const struct draft *draft, uint32_t node)
+{
+	return (uint64_t)draft->plan->lanes * draft->request->rooms[node].buffers /
+	       draft->plan->buffers[node];
+}
+
+/* Leaves out the candidates that use a switch. False if that leaves none. */
+static bool avoid(struct draft *draft, uint32_t node)
+{
+	bool any_left = false;
+
+	for (struct candidate *candidate = draft->candidates;
+	     candidate < draft->candidates + draft->candidate_count; candidate++) {
+		for (unsigned i = 0; i < draft_folds(draft); i++)
+			candidate->excluded |= candidate->nodes[i] == node;
+		any_left |= !candidate->excluded;
+	}
+	return any_left;
+}
+
+static void explain_shortage(const struct draft *draft, uint32_t node, unsigned needed,
+			     struct error *err)
+{
+	unsigned fit = lanes_that_fit(draft, node);
+	bool by_quota = draft->request->rooms[node].by_quota;
+
+	error_format(err,
+		     "%s%s has room for %u of the %u lanes that %u ranks need; delete a tree, %sor "
+		     "give the switch %s",
+		     by_quota ? "this job's quota on " : "", draft->topology->nodes[node].name, fit,
+		     needed, draft->plan->ranks, fit ? "ask for fewer lanes, " : "",
+		     by_quota ? "a larger tree quota" : "more tree buffers");
+}
+
+/* Two stripes share an engine where they share the switch and every engine beneath. */
+static void merge_engines(struct plan *plan, uint64_t *unlike)
+{
+	for (unsigned stripe = 0; stripe < plan->stripe_count; stripe++) {
+		memset(unlike, 0, plan->vertex_count * sizeof(*unlike));
+		for (uint16_t vertex = plan->ranks; vertex < plan->vertex_count; vertex++) {
+			struct plan_site *site = plan_site(plan, stripe, vertex);
+
+			for (unsigned other = 0; other < stripe; other++)
+				unlike[vertex] |= (uint64_t)(plan_site(plan, other, vertex)->node !=
+							     site->node)
+						  << other;
+			site->stripe = __builtin_ctzll(~unlike[vertex]);
+			if (vertex != plan_root(plan))
+				unlike[plan->shape[vertex].parent] |= unlike[vertex];
+		}
+	}
+}
+
+static bool fit_lanes(struct draft *draft, struct error *err)
+{
+	unsigned asked = draft->request->lanes, filling = set_timing(draft);
+	unsigned stripes = MIN(draft->candidate_count, wire_stripes_that_fit(filling));
+	/* Equal stripes get equal shares. */
+	unsigned wanted =
+		asked ? asked : MIN(roundup(filling, stripes), WIRE_LANES_MAX / stripes * stripes);
+	unsigned least = asked ? asked : DEFAULT_LANES_MIN;
+
+	for (bool first = true;; first = false) {
+		uint32_t node = try_lanes(draft, wanted);
+
+		while (node < draft->plan->switch_count && draft->plan->lanes > least) {
+			unsigned fit = lanes_that_fit(draft, node);
+
+			node = try_lanes(draft, MAX(fit, least));
+		}
+		if (node == draft->plan->switch_count)
+			return true;
+		if (first)
+			explain_shortage(draft, node, least, err);
+		if (!avoid(draft, node))
+			return false;
+	}
+}
+
+bool draft_deal(struct draft *draft, struct error *err)
+{
+	struct plan *plan = draft->plan;
+	uint64_t *unlike = calloc(plan->vertex_count, sizeof(*unlike));
+
+	plan->sites = calloc((size_t)WIRE_STRIPES_MAX * draft_folds(draft), sizeof(*plan->sites));
+	plan->buffers = calloc(plan->switch_count, sizeof(*plan->buffers));
+
+	bool dealt = unlike && plan->sites && plan->buffers && fit_lanes(draft, err);
+
+	if (dealt)
+		merge_engines(plan, unlike);
+	free(unlike);
+	return dealt;
+}

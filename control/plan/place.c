@@ -1,0 +1,253 @@
+/*
+ * Puts the shape on switches. A placement costs the links that a chunk of every rank crosses on
+ * its way up, and each switch that can be the root at the least cost is a candidate for a stripe.
+ * So a node folds as near to its members as working links allow.
+ */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/rng.h"
+#include "control/plan/draft.h"
+
+#define NOWHERE UINT32_MAX
+
+struct cost {
+	uint32_t links;  /* NOWHERE if it cannot be */
+	uint32_t height; /* of the longest way; it settles ties */
+};
+
+/* For each node that folds and each switch: the cost of folding there, and of having it there. */
+struct costs {
+	struct cost *folding, *having;
+	uint32_t switches;
+};
+
+static bool is_less(struct cost a, struct cost b)
+{
+	return a.links != b.links ? a.links < b.links : a.height < b.height;
+}
+
+static struct cost one_link_on(struct cost cost)
+{
+	return cost.links == NOWHERE ? cost : (struct cost){cost.links + 1, cost.height + 1};
+}
+
+static void add_child(struct cost *sum, struct cost child)
+{
+	if (sum->links == NOWHERE || child.links == NOWHERE)
+		*sum = (struct cost){NOWHERE, 0};
+	else
+		*sum = (struct cost){sum->links + child.links, MAX(sum->height, child.height)};
+}
+
+/* A member's own traffic has no budget on switches that it passes, so it counts double. */
+static struct cost member_cost(const struct draft *draft, uint16_t rank, uint32_t node)
+{
+	uint16_t distance = draft_distance(draft, rank, node);
+
+	if (distance == GRAPH_FAR || (distance && draft->plan->is_anchored[rank]))
+		return (struct cost){NOWHERE, 0};
+	return (struct cost){2U * distance, distance};
+}
+
+static bool joins_switches(const struct graph *graph, const struct arc *arc)
+{
+	return arc->usable && arc->peer < graph->switch_count;
+}
+
+/* Bellman and Ford. Fabrics are shallow, so it takes few rounds. */
+static void spread(const struct graph *graph, struct cost *having)
+{
+	for (bool changed = true; changed;) {
+		changed = false;
+		for (uint32_t node = 0; node < graph->switch_count; node++) {
+			const struct arc *arcs = graph_arcs(graph, node);
+			struct cost next = one_link_on(having[node]);
+
+			for (const struct arc *arc = arcs;
+			     next.links != NOWHERE && arc < arcs + graph_degree(graph, node); arc++)
+				if (joins_switches(graph, arc) &&
+				    is_less(next, having[arc->peer])) {
+					having[arc->peer] = next;
+					changed = true;
+				}
+		}
+	}
+}
+
+static size_t row_of(const struct draft *draft, const struct costs *costs, uint16_t vertex)
+{
+	return (size_t)(vertex - draft->plan->ranks) * costs->switches;
+}
+
+static void find_costs(const struct draft *draft, const struct costs *costs)
+{
+	const struct plan *plan = draft->plan;
+
+	for (uint16_t vertex = 0; vertex < plan_root(plan); vertex++) {
+		struct cost *parent =
+			costs->folding + row_of(draft, costs, plan->shape[vertex].parent);
+		struct cost *having = NULL;
+
+		if (vertex >= plan->ranks) {
+			having = costs->having + row_of(draft, costs, vertex);
+			memcpy(having, costs->folding + row_of(draft, costs, vertex),
+			       costs->switches * sizeof(*having));
+			spread(&draft->survey.graph, having);
+		}
+		for (uint32_t node = 0; node < costs->switches; node++)
+			add_child(&parent[node],
+				  having ? having[node] : member_cost(draft, vertex, node));
+	}
+}
+
+/* Follows a partial's way back from its parent's switch to where it is folded. */
+static uint16_t descend(const struct graph *graph, const struct cost *having, uint16_t node,
+			unsigned turn)
+{
+	for (;;) {
+		uint32_t degree = graph_degree(graph, node);
+		const struct arc *back = NULL;
+
+		for (uint32_t i = 0; i < degree && !back; i++) {
+			const struct arc *arc = &graph_arcs(graph, node)[(i + turn) % degree];
+
+			if (joins_switches(graph, arc) &&
+			    !is_less(having[node], one_link_on(having[arc->peer])))
+				back = arc;
+		}
+		if (!back)
+			return node;
+		node = back->peer;
+	}
+}
+
+static void measure_candidate(struct draft *draft, struct candidate *candidate, uint16_t root)
+{
+	survey_search(&draft->survey, root);
+	candidate->rate_bps = INFINITY;
+	for (unsigned rank = 0; rank < draft->plan->ranks; rank++) {
+		const struct span *own = &draft->survey.spans[draft->request->nodes[rank]];
+
+		candidate->rate_bps = fmin(candidate->rate_bps,
+					   draft->survey.spans[draft->anchors[rank]].rate_bps);
+		candidate->span.delay_ns = fmax(candidate->span.delay_ns, own->delay_ns);
+		candidate->span.ns_per_byte = fmax(candidate->span.ns_per_byte, own->ns_per_byte);
+	}
+}
+
+static bool add_candidate(struct draft *draft, const struct costs *costs, uint16_t root)
+{
+	struct plan *plan = draft->plan;
+	struct candidate *candidate = &draft->candidates[draft->candidate_count];
+	uint16_t *nodes = candidate->nodes = calloc(draft_folds(draft), sizeof(*nodes));
+
+	if (!nodes)
+		return false;
+	nodes[draft_folds(draft) - 1] = root;
+	for (uint16_t vertex = plan_root(plan); vertex-- > plan->ranks;)
+		nodes[vertex - plan->ranks] = descend(
+			&draft->survey.graph, costs->having + row_of(draft, costs, vertex),
+			nodes[plan->shape[vertex].parent - plan->ranks], draft->candidate_count);
+	measure_candidate(draft, candidate, root);
+	for (unsigned i = 0; i < draft_folds(draft); i++)
+		plan->signature = hash_add(plan->signature, nodes[i]);
+	draft->candidate_count++;
+	return true;
+}
+
+/* Capacities matter only in their proportions. */
+static void sign_capacities(struct draft *draft)
+{
+	for (unsigned i = 1; i < draft->candidate_count; i++)
+		draft->plan->signature =
+			hash_add(draft->plan->signature,
+				 (uint64_t)(1000 * fmin(draft->candidates[i].rate_bps /
+								draft->candidates[0].rate_bps,
+							1e9)));
+}
+
+bool draft_place(struct draft *draft)
+{
+	uint32_t switches = draft->survey.graph.switch_count;
+	size_t count = (size_t)draft_folds(draft) * switches;
+	struct costs costs = {calloc(count, sizeof(struct cost)),
+			      calloc(count, sizeof(struct cost)), switches};
+	bool placed = costs.folding && costs.having;
+
+	if (placed) {
+		const struct cost *roots =
+			costs.folding + row_of(draft, &costs, plan_root(draft->plan));
+		struct cost least = {NOWHERE, 0};
+
+		find_costs(draft, &costs);
+		for (uint32_t node = 0; node < switches; node++)
+			if (is_less(roots[node], least))
+				least = roots[node];
+		for (uint32_t node = 0; placed && least.links != NOWHERE && node < switches; node++)
+			if (!is_less(least, roots[node]) &&
+			    draft->candidate_count < DRAFT_ROOTS_MAX)
+				placed = add_candidate(draft, &costs, node);
+		sign_capacities(draft);
+	}
+	free(costs.folding);
+	free(costs.having);
+	return placed;
+}
+
+static bool has_working_link(const struct graph *graph, uint16_t node)
+{
+	for (uint32_t i = 0; i < graph_degree(graph, node); i++)
+		if (graph_arcs(graph, node)[i].usable)
+			return true;
+	return node < graph->switch_count;
+}
+
+static bool reaches(const struct draft *draft, uint16_t rank, uint32_t node)
+{
+	return draft_distance(draft, rank, node) != GRAPH_FAR &&
+	       has_working_link(&draft->survey.graph, draft->request->nodes[rank]);
+}
+
+static unsigned count_reached(const struct draft *draft, uint32_t node)
+{
+	unsigned count = 0;
+
+	for (unsigned rank = 0; rank < draft->plan->ranks; rank++)
+		count += reaches(draft, rank, node);
+	return count;
+}
+
+bool draft_is_cut(struct draft *draft, struct error *why)
+{
+	const struct graph *graph = &draft->survey.graph;
+	const struct topology_node *nodes = draft->topology->nodes;
+	unsigned most = 0, rank = 0;
+	uint32_t best = 0;
+
+	for (uint32_t node = 0; node < graph->switch_count && most < draft->plan->ranks; node++) {
+		unsigned count = count_reached(draft, node);
+
+		best = count > most ? node : best;
+		most = MAX(most, count);
+	}
+	if (most == draft->plan->ranks)
+		return false;
+	while (reaches(draft, rank, best))
+		rank++;
+
+	uint16_t own = draft->request->nodes[rank];
+	unsigned others = draft->plan->ranks - most - 1;
+
+	if (has_working_link(graph, own))
+		error_format(why, "no working link leads from %s to %s",
+			     nodes[draft->anchors[rank]].name, nodes[best].name);
+	else
+		error_format(why, "%s has no working link", nodes[own].name);
+	if (others)
+		error_prepend(why, "rank %u (%s) and %u more are cut off", rank, nodes[own].name,
+			      others);
+	else
+		error_prepend(why, "rank %u (%s) is cut off", rank, nodes[own].name);
+	return true;
+}

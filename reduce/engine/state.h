@@ -1,0 +1,103 @@
+/* An engine's lanes and children, and the stages that a chunk passes. Private to reduce/engine. */
+#pragma once
+
+#include "reduce/engine/engine.h"
+#include "reduce/hop/climb.h"
+#include "reduce/hop/receiver.h"
+
+/* What a lane has from, and has sent to, one child. */
+struct slot {
+	void *packet;
+	uint64_t result_stamp; /* of the last copy of the stored result */
+	bool arrived;
+};
+
+/* A chunk, as its first arrival described it. */
+struct subject {
+	struct wire_collective collective;
+	uint32_t elements;
+	uint16_t owner; /* the child that is its owner or has it beneath, or VERTEX_NONE */
+};
+
+struct lane {
+	uint64_t expected;
+	uint16_t arrivals, first_child;
+	uint64_t began_ns;
+	struct subject subject;
+	struct slot *slots;
+	struct fold_source *sources;
+	/* Below the root, from when all are in until the result comes. */
+	struct held partial;
+	struct climber climber;
+	/* Chunk `expected` - W. Only the next result replaces it: that proves all children have it.
+	 */
+	bool has_result;
+	struct subject result_subject;
+	struct held result;
+};
+
+struct child {
+	uint16_t vertex;
+	struct hop_receiver receiver;
+	struct wire_batch batch; /* results that have no data for it */
+	uint64_t sent;           /* results and fences, which are stamped with this count */
+	uint64_t due_ns;         /* of an ACK or the batch; 0 when neither is owed */
+	TAILQ_ENTRY(child) owed;
+	struct absence absence; /* if it is a switch: whom it last said that it waits for */
+};
+
+struct engine {
+	struct engine_io io;
+	const struct engine_tree *tree;
+	const struct vertex *shape;
+	uint16_t vertex, stripe;
+	uint16_t lane_count, child_count;
+	TAILQ_HEAD(, child) owed; /* by due time, since the delay is constant */
+	struct engine_stats stats;
+	struct engine_dispute dispute;
+	struct child *children;
+	struct slot *slots;
+	struct fold_source *sources;
+	struct climb *climbs; /* none at the root */
+	struct climber **climbers;
+	unsigned climb_count;
+	uint64_t absence_told_ns;
+	uint16_t index_of_lane[WIRE_LANES_MAX]; /* UINT16_MAX for another engine's */
+	struct lane lanes[];
+};
+
+static inline struct lane *engine_lane(struct engine *engine, uint64_t chunk)
+{
+	uint16_t index = engine->index_of_lane[chunk % engine->tree->positions.lanes];
+
+	return index < engine->lane_count ? &engine->lanes[index] : NULL;
+}
+
+static inline struct child *engine_child(const struct engine *engine, uint16_t vertex)
+{
+	return &engine->children[engine->shape[vertex].place];
+}
+
+static inline bool engine_has_result(const struct engine *engine, const struct lane *lane,
+				     uint64_t chunk)
+{
+	return lane->has_result && chunk + engine->tree->positions.lanes == lane->expected;
+}
+
+void engine_let_go(struct engine *engine, void **packet);
+
+/* answer.c: towards the children. */
+
+/* Counts an arrival, and returns whether the ACK should not wait. */
+bool answer_note(struct engine *engine, struct child *child, uint64_t chunk, uint64_t stamp,
+		 bool congested, uint64_t now_ns);
+/* Sends the child its ACK and its batch, whichever it is owed. */
+void answer_flush(struct engine *engine, struct child *child, uint64_t now_ns);
+void answer_again(struct engine *engine, struct lane *lane, struct child *child);
+/* Stores the result of the expected chunk, sends it to the children and expects the next. */
+void answer_conclude(struct engine *engine, struct lane *lane, struct held result, uint64_t now_ns);
+
+/* ascend.c: towards the parents. */
+
+extern const struct climb_ops ascend_ops;
+void ascend_tell_absence(struct engine *engine, struct absence absence, uint64_t now_ns);

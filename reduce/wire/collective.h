@@ -1,0 +1,122 @@
+/*
+ * How a collective is cut into chunks, and who gives and takes each. Members and switches must
+ * agree on all of it (docs/protocol.md). No state; any thread.
+ */
+#pragma once
+
+#include <endian.h>
+
+#include "reduce/numeric/fold.h"
+#include "reduce/wire/message.h"
+
+/* Whether a chunk is one rank's data, handed on unchanged. */
+static inline bool wire_kind_copies(enum wire_kind kind)
+{
+	return kind == WIRE_BROADCAST || kind == WIRE_ALLGATHER;
+}
+
+/* Whether each rank owns a part of `count` elements. Their chunks take turns. */
+static inline bool wire_kind_has_parts(enum wire_kind kind)
+{
+	return kind == WIRE_REDUCE_SCATTER || kind == WIRE_ALLGATHER;
+}
+
+/* The rank that a chunk comes from, if it is copied, or goes to, if only one wants it. */
+static inline uint16_t wire_owner(const struct wire_collective *collective, uint64_t chunk,
+				  uint16_t ranks)
+{
+	return wire_kind_has_parts(collective->kind) ? chunk % ranks : collective->root;
+}
+
+/* For the lower end of a hop, which is the chunk's owner or has it beneath: does UP have data? */
+static inline bool wire_gives(enum wire_kind kind, bool has_owner)
+{
+	return has_owner || !wire_kind_copies(kind);
+}
+
+/* And does DOWN? */
+static inline bool wire_takes(enum wire_kind kind, bool has_owner)
+{
+	return kind == WIRE_ALLREDUCE || has_owner != wire_kind_copies(kind);
+}
+
+/* The bytes of an element between switches. */
+static inline size_t wire_partial_size(const struct wire_collective *collective)
+{
+	return wire_kind_folds(collective->kind)
+		       ? fold_partial_size(collective->type, collective->op)
+		       : element_size(collective->type);
+}
+
+/* A member's bytes in a full chunk. In a `deep` tree its partial must fit the MTU too. */
+static inline uint32_t wire_part_bytes(const struct wire_collective *collective, uint16_t mtu,
+				       bool deep)
+{
+	uint32_t bytes = wire_chunk_bytes(mtu);
+
+	return deep ? bytes / wire_partial_size(collective) * element_size(collective->type)
+		    : bytes;
+}
+
+/* An empty collective still takes a chunk, so that ranks that disagree find out. */
+static inline uint64_t wire_chunk_count(const struct wire_collective *collective,
+					uint32_t part_bytes, uint16_t ranks)
+{
+	uint64_t chunks = howmany(collective->count * element_size(collective->type), part_bytes);
+
+	if (!chunks)
+		return 1;
+	return wire_kind_has_parts(collective->kind) ? chunks * ranks : chunks;
+}
+
+/* Whether a collective is so long that its headers may wait a moment for each other. */
+static inline bool wire_is_long(const struct wire_collective *collective, uint16_t mtu,
+				uint16_t ranks, uint16_t lanes)
+{
+	return wire_chunk_count(collective, wire_chunk_bytes(mtu), ranks) >=
+	       2 * (uint64_t)MAX(lanes, 64);
+}
+
+/* Chunks without data, which share one header. `chunk.span` is 0 while it is empty. */
+struct wire_batch {
+	struct wire_chunk chunk;
+	uint16_t distances[WIRE_SPAN_MAX - 1]; /* as on the wire */
+};
+
+/* False if it must be sent first. */
+static inline bool wire_batch_add(struct wire_batch *batch, uint64_t number,
+				  const struct wire_collective *collective)
+{
+	struct wire_chunk *chunk = &batch->chunk;
+	int64_t distance = (int64_t)(number - chunk->number);
+
+	if (!chunk->span) {
+		*chunk = (struct wire_chunk){.number = number,
+					     .collective = *collective,
+					     .payload = batch->distances,
+					     .span = 1};
+		return true;
+	}
+	if (chunk->span == WIRE_SPAN_MAX || distance != (int16_t)distance ||
+	    !wire_collective_equal(&chunk->collective, collective))
+		return false;
+	batch->distances[chunk->span++ - 1] = htobe16((uint16_t)distance);
+	return true;
+}
+
+/* How many headers a hop of so many lanes gathers before it sends them. */
+static inline unsigned wire_batch_goal(unsigned lanes)
+{
+	return CLAMP(lanes / 4, 1, WIRE_SPAN_MAX / 2);
+}
+
+/* The number of each chunk that a message stands for; `index` is below its `span`. */
+static inline uint64_t wire_chunk_number(const struct wire_chunk *chunk, unsigned index)
+{
+	uint16_t distance = 0;
+
+	if (index)
+		memcpy(&distance, (const uint8_t *)chunk->payload + 2 * (size_t)(index - 1),
+		       sizeof(distance));
+	return chunk->number + (uint64_t)(int16_t)be16toh(distance);
+}
