@@ -41,6 +41,13 @@ void budgets_set(const struct node_config *config, struct budget ports[CLASS_COU
 		set_switch(config, ports);
 }
 
+uint32_t budget_for_resequencing(const struct node_config *config)
+{
+	bool paths_meet = config->link_count > config->is_nic;
+
+	return paths_meet ? 1024 + 2 * config->link_buffers : 0;
+}
+
 void budgets_count(const struct node_config *config, bool has_other_switches, uint64_t *frames,
 		   uint64_t *small)
 {
@@ -56,6 +63,7 @@ void budgets_count(const struct node_config *config, bool has_other_switches, ui
 		*small += limit;
 		*frames += is_own || class == CLASS_TRIMMED ? 0 : limit;
 	}
+	*frames += budget_for_resequencing(config);
 	if (config->is_nic)
 		return;
 	/*

@@ -8,6 +8,9 @@
 void budgets_set(const struct node_config *config, struct budget ports[CLASS_COUNT],
 		 struct budget uplinks[CLASS_COUNT]);
 
+/* What it may hold while it waits for earlier TCP segments. */
+uint32_t budget_for_resequencing(const struct node_config *config);
+
 /* Adds the most that such a node holds of each pool. */
 void budgets_count(const struct node_config *config, bool has_other_switches, uint64_t *frames,
 		   uint64_t *small);

@@ -94,7 +94,7 @@ static void unicast(struct node *node, struct port *in, struct port *out, struct
 	node_transmit(in, out, frame, choose_class(node, out, frame_tag(frame)), now_ns);
 }
 
-static void route(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
+static void send_on(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
 {
 	const struct frame_tag *tag = frame_tag(frame);
 	bool is_here = tag->target == node->config.index;
@@ -106,6 +106,40 @@ static void route(struct node *node, struct port *in, struct rte_mbuf *frame, ui
 		unicast(node, in, out, frame, now_ns);
 	else
 		node_drop(node, in, frame, is_here ? DROP_PORT_DOWN : DROP_NO_ROUTE);
+}
+
+/* A drop here is the commonest loss, and the only one that the last switch can be spared. */
+static void send_tcp(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
+{
+	const struct frame_tag tag = *frame_tag(frame);
+	uint64_t drops = node->status.drops[DROP_QUEUE_FULL];
+	bool stamps_one = resequence_stamp(node, frame) && !offload_wants_segments(frame);
+
+	send_on(node, in, frame, now_ns);
+	if (stamps_one && node->status.drops[DROP_QUEUE_FULL] != drops)
+		resequence_unstamp(node, tag.target, tag.flow);
+}
+
+/* A frame that is to be both sprayed and cut is cut first, so that its segments go many ways. */
+static __rte_noinline void cut_and_send(struct node *node, struct port *in, struct rte_mbuf *frame,
+					uint64_t now_ns)
+{
+	struct rte_mbuf *segments[OFFLOAD_SEGMENTS_MAX];
+	unsigned count = node_cut(node, in, frame, segments);
+
+	for (unsigned i = 0; i < count; i++)
+		send_tcp(node, in, segments[i], now_ns);
+}
+
+static void route(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
+{
+	if (frame_tag(frame)->traffic != TRAFFIC_TCP)
+		send_on(node, in, frame, now_ns);
+	else if (offload_wants_segments(frame) && node->shaped_links &&
+		 node->config.settings.tcp >= TCP_MODE_SPRAY)
+		cut_and_send(node, in, frame, now_ns);
+	else
+		send_tcp(node, in, frame, now_ns);
 }
 
 void node_dispatch(struct node *node, struct port *in, struct rte_mbuf *frame,
@@ -180,7 +214,7 @@ static __rte_noinline void take_in(struct node *node, struct port *in, struct rt
 	local_receive(node, in, frame, kind, &datagram, now_ns);
 }
 
-static void forward(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
+void node_forward(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
 {
 	const struct frame_tag *tag = frame_tag(frame);
 	struct addresses addresses = read_addresses(frame);
@@ -215,7 +249,7 @@ static void enter(struct node *node, struct port *in, struct rte_mbuf *frame, ui
 		return;
 	}
 	classify(frame, &node->config.settings, frame_tag(frame));
-	forward(node, in, frame, now_ns);
+	node_forward(node, in, frame, now_ns);
 }
 
 /* From a link. */
@@ -229,8 +263,10 @@ static void arrive(struct node *node, struct port *in, struct rte_mbuf *frame, u
 		port_drop(in, frame, DROP_PORT_DOWN);
 	else if (tag->hops > node->config.roster->node_count + 8)
 		port_drop(in, frame, DROP_HOP_LIMIT);
+	else if (tag->stamped && node_is_gateway(node, tag->target))
+		resequence_receive(node, in, frame, now_ns);
 	else
-		forward(node, in, frame, now_ns);
+		node_forward(node, in, frame, now_ns);
 }
 
 void node_receive(struct node *node, struct port *port, struct rte_mbuf **frames, unsigned count,
@@ -239,6 +275,11 @@ void node_receive(struct node *node, struct port *port, struct rte_mbuf **frames
 	node->now_ns = now_ns;
 	port->offered_classes = 0;
 	for (unsigned i = 0; i < count; i++) {
+		if (unlikely(port->is_link && frame_tag(frames[i])->probe)) {
+			keepalive_receive(port, frames[i], now_ns);
+			continue;
+		}
+		port->keepalive.heard = true;
 		port->status.rx_frames++;
 		port->status.rx_bytes += frames[i]->pkt_len;
 		if (port->is_link)

@@ -5,6 +5,7 @@
 
 #define SWITCH_ADDRESSES 65536
 #define NIC_ADDRESSES 4096
+#define REPORT_AGAIN_NS NS_PER_MS
 #define RNG_STREAMS (UINT64_C(1) << 32) /* the links have those below */
 
 bool node_init(struct node *node, const struct node_config *config, const struct pools *pools)
@@ -13,12 +14,13 @@ bool node_init(struct node *node, const struct node_config *config, const struct
 		.config = *config,
 		.pools = *pools,
 		.endpoint = {config->ip, WIRE_UDP_PORT, 0, mac_from_ipv4(config->ip)},
+		.report_again_ns = TIME_NEVER,
 		.rng = rng_seeded(config->seed, RNG_STREAMS + config->index),
 	};
 	node->salt = rng_next(&node->rng);
 	TAILQ_INIT(&node->ports);
 	budgets_set(config, node->budgets, node->uplink_budgets);
-	return groups_init(node) &&
+	return groups_init(node) && resequence_init(node) &&
 	       balance_init(&node->balancer, config->roster->node_count, config->link_count) &&
 	       fdb_init(&node->fdb, config->is_nic ? NIC_ADDRESSES : SWITCH_ADDRESSES,
 			config->ageing_ns);
@@ -29,6 +31,7 @@ void node_free(struct node *node)
 	trees_free(node);
 	groups_free(node);
 	routes_free(&node->routes);
+	resequence_free(node);
 	balance_free(&node->balancer);
 	fdb_free(&node->fdb);
 }
@@ -59,22 +62,64 @@ bool node_attach(struct node *node, struct port *port, struct error *err)
 	return true;
 }
 
-static void report(struct node *node, enum report_kind kind, const struct port *port)
+/* `port` is NULL for news of the node as a whole. */
+static bool report(struct node *node, enum report_kind kind, const struct port *port)
 {
 	const struct node_config *config = &node->config;
-	const struct report report = {
-		.kind = kind,
-		.node = config->index,
-		.from = {.node = config->index, .port = port->id},
-		.link = {port_slot(port), port_is_live(port)},
-	};
+	struct report report = {.kind = kind, .node = config->index, .from.node = config->index};
 
-	config->report(config->context, &report);
+	if (port) {
+		report.from.port = port->id;
+		report.link.port = port_slot(port);
+		report.link.works = port_is_live(port);
+	}
+	return config->report(config->context, &report);
 }
 
-void node_report_link(struct node *node, const struct port *port)
+/* Nobody else repeats this news, and the routes are wrong until the manager has it. */
+static void report_the_unreported(struct node *node)
 {
-	report(node, REPORT_LINK, port);
+	node->report_again_ns = node->now_ns + REPORT_AGAIN_NS;
+	if (node->restart_unreported && !report(node, REPORT_RESTARTED, NULL))
+		return;
+	node->restart_unreported = false;
+	for (unsigned slot = 0; slot < node->link_count; slot++) {
+		struct port *port = node->slots[slot];
+
+		if (port->unreported && !report(node, REPORT_LINK, port))
+			return;
+		port->unreported = false;
+	}
+	node->report_again_ns = TIME_NEVER;
+}
+
+void node_announce_link(struct node *node, struct port *port)
+{
+	port->unreported = true;
+	report_the_unreported(node);
+}
+
+/* The far end may have given the link up meanwhile. A probe from here makes it try again. */
+void node_report_link(struct node *node, struct port *port)
+{
+	keepalive_start(port, node->now_ns);
+	node_announce_link(node, port);
+}
+
+void node_restart(struct node *node, uint64_t now_ns)
+{
+	struct port *port;
+
+	node->now_ns = now_ns;
+	TAILQ_FOREACH(port, &node->ports, siblings)
+		port_drop_queued(port, DROP_RESTART);
+	resequence_forget(node);
+	balance_forget(&node->balancer);
+	fdb_flush_learned(&node->fdb);
+	routes_forget(&node->routes);
+	groups_restart(node, now_ns);
+	node->restart_unreported = true;
+	report_the_unreported(node);
 }
 
 void node_detach(struct node *node, struct port *port, uint64_t now_ns)
@@ -84,8 +129,10 @@ void node_detach(struct node *node, struct port *port, uint64_t now_ns)
 	node->now_ns = now_ns;
 	if (!port->is_link)
 		report(node, REPORT_GONE, port);
+	keepalive_stop(port);
 	port_drop_queued(port, DROP_PORT_DOWN);
-	fdb_flush_port(&node->fdb, slot, true);
+	if (!port->is_link)
+		fdb_flush_port(&node->fdb, slot, true);
 	groups_forget_port(node, port, true);
 	TAILQ_REMOVE(&node->ports, port, siblings);
 	node->edges.words[slot / 64] &= ~(UINT64_C(1) << slot % 64);
@@ -96,10 +143,12 @@ void node_detach(struct node *node, struct port *port, uint64_t now_ns)
 void node_drop(struct node *node, struct port *port, struct rte_mbuf *frame,
 	       enum drop_reason reason)
 {
-	node->status.drops[reason]++;
-	if (port)
-		port->status.drops++;
-	watch_drop(node, port, frame, reason);
+	if (!frame_tag(frame)->probe) {
+		node->status.drops[reason]++;
+		if (port)
+			port->status.drops++;
+		watch_drop(node, port, frame, reason);
+	}
 	rte_pktmbuf_free(frame);
 }
 
@@ -108,6 +157,7 @@ unsigned node_cut(struct node *node, struct port *port, struct rte_mbuf *frame,
 {
 	unsigned count = offload_segment(frame, node->pools.frames, segments);
 
+	resequence_split(segments, count);
 	if (count)
 		TRACE(node, segments[0], "cut into %u segments", count);
 	else
@@ -124,11 +174,18 @@ void node_configure(struct node *node, const struct settings *settings, uint64_t
 void node_expire(struct node *node, uint64_t now_ns)
 {
 	node->now_ns = now_ns;
+	if (node->report_again_ns <= now_ns)
+		report_the_unreported(node);
+	keepalive_expire(node, now_ns);
+	resequence_expire(node, now_ns);
 	trees_expire(node, now_ns);
 	groups_expire(node, now_ns);
 }
 
 uint64_t node_deadline(const struct node *node)
 {
-	return MIN(trees_deadline(&node->trees), groups_deadline(&node->groups));
+	uint64_t links_ns = MIN(node->report_again_ns, heap_deadline(&node->keepalives));
+	uint64_t tables_ns = MIN(trees_deadline(&node->trees), groups_deadline(&node->groups));
+
+	return MIN(MIN(links_ns, tables_ns), resequence_deadline(&node->resequencer));
 }

@@ -14,6 +14,7 @@
 #include "dataplane/balance.h"
 #include "dataplane/fdb.h"
 #include "dataplane/mcast/groups.h"
+#include "dataplane/resequence.h"
 #include "dataplane/roster.h"
 #include "dataplane/route.h"
 #include "dataplane/trees/trees.h"
@@ -43,6 +44,10 @@ struct node {
 	struct fdb fdb;
 	struct routes routes;
 	struct balancer balancer;
+	struct resequencer resequencer;
+	struct heap keepalives;
+	uint64_t report_again_ns; /* what the manager had no room for */
+	bool restart_unreported;
 	struct rng rng;
 	uint64_t round_trip_ns; /* the longest in the empty fabric; the driver sets it */
 	uint64_t salt;          /* of its hashes */
@@ -87,11 +92,17 @@ void node_expire(struct node *node, uint64_t now_ns);
 uint64_t node_deadline(const struct node *node);
 
 void node_configure(struct node *node, const struct settings *settings, uint64_t now_ns);
-/* Tells the manager whether a link works. Call it also when its rate has changed. */
-void node_report_link(struct node *node, const struct port *port);
+/* It keeps its ports, its settings and its static entries, and loses the rest. */
+void node_restart(struct node *node, uint64_t now_ns);
+/* A link has gone down, come up or changed its rate. */
+void node_report_link(struct node *node, struct port *port);
+/* Tells the manager whether a link works, however many tries that takes. */
+void node_announce_link(struct node *node, struct port *port);
 
 /* The stages that take a frame. `in` is NULL for a frame that the switch made. */
 
+/* Takes one that has been checked and classified. */
+void node_forward(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns);
 /* Sends it towards the target in its tag. */
 void node_dispatch(struct node *node, struct port *in, struct rte_mbuf *frame,
 		   enum egress_class class, uint64_t now_ns);
@@ -102,6 +113,12 @@ void node_drop(struct node *node, struct port *port, struct rte_mbuf *frame,
 /* As offload_segment does. A failure is counted against `port`. */
 unsigned node_cut(struct node *node, struct port *port, struct rte_mbuf *frame,
 		  struct rte_mbuf **segments);
+
+/* Whether the paths from `other` part here, and those to it meet here. */
+static inline bool node_is_gateway(const struct node *node, uint16_t other)
+{
+	return node->config.roster->gateways[other] == node->config.index;
+}
 
 /* Such a NIC needs no routes, and leaves looking addresses up to its switch. */
 static inline bool node_has_one_uplink(const struct node *node)

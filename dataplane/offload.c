@@ -130,7 +130,7 @@ unsigned offload_segment(struct rte_mbuf *frame, struct rte_mempool *pool,
 	uint32_t header_bytes = frame->l2_len + frame->l3_len + frame->l4_len;
 	uint32_t payload_bytes = frame->pkt_len - header_bytes;
 	uint32_t step = RTE_MIN((uint32_t)frame->tso_segsz, payload_bytes);
-	unsigned count = step ? (payload_bytes + step - 1) / step : 1;
+	unsigned count = offload_segment_count(frame);
 
 	if (count > OFFLOAD_SEGMENTS_MAX ||
 	    RTE_PKTMBUF_HEADROOM + header_bytes + step > rte_pktmbuf_data_room_size(pool) ||
@@ -143,6 +143,7 @@ unsigned offload_segment(struct rte_mbuf *frame, struct rte_mempool *pool,
 		append(segment, frame, header_bytes + i * step,
 		       RTE_MIN(step, payload_bytes - i * step));
 		rte_mbuf_dynfield_copy(segment, frame);
+		segment->hash = frame->hash;
 		segment->tx_offload = frame->tx_offload;
 		segment->tso_segsz = 0;
 		segment->ol_flags = frame->ol_flags & (RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IPV6);

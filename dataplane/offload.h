@@ -36,6 +36,17 @@ static inline uint32_t offload_wire_bytes(const struct rte_mbuf *frame)
 						  frame->tso_segsz));
 }
 
+/* How many frames it is once it is cut. */
+static inline unsigned offload_segment_count(const struct rte_mbuf *frame)
+{
+	uint32_t payload_bytes = frame->pkt_len - (frame->l2_len + frame->l3_len + frame->l4_len);
+	bool is_uncut = frame->ol_flags & (RTE_MBUF_F_TX_TCP_SEG | RTE_MBUF_F_TX_UDP_SEG);
+
+	return is_uncut && frame->tso_segsz && payload_bytes
+		       ? (payload_bytes - 1) / frame->tso_segsz + 1
+		       : 1;
+}
+
 /* Where the checksum field is, from the start of the transport header. */
 static inline uint16_t offload_checksum_offset(const struct rte_mbuf *frame)
 {

@@ -8,6 +8,7 @@
 #include <rte_mbuf.h>
 
 #include "base/heap.h"
+#include "base/macros.h"
 #include "dataplane/api/status.h"
 
 #define FRAME_BURST 32
@@ -21,10 +22,11 @@ struct pools {
 	struct rte_mempool *small;  /* headers, short messages and clones */
 };
 
-/* The private area. It means something only while the frame is in a queue or on a link. */
+/* The private area. It means something only while the frame is queued, held or on a link. */
 struct frame_place {
 	struct rte_mbuf *next;
 	struct heap_node arrival;
+	uint16_t came_by; /* the slot of a port, while it is held for resequencing */
 	uint16_t buffers; /* charged to the budget of... */
 	uint8_t class;    /* ...this enum egress_class */
 };
@@ -32,4 +34,9 @@ struct frame_place {
 static inline struct frame_place *frame_place(struct rte_mbuf *frame)
 {
 	return (struct frame_place *)(frame + 1);
+}
+
+static inline struct rte_mbuf *frame_of_timer(struct heap_node *arrival)
+{
+	return (struct rte_mbuf *)CONTAINER_OF(arrival, struct frame_place, arrival) - 1;
 }

@@ -148,6 +148,8 @@ static void append(struct port *port, struct rte_mbuf *frame, enum egress_class 
 	queue->bytes += frame->pkt_len;
 	port->queued_bytes += frame->pkt_len;
 	port->budgets[class].used += frame->nb_segs;
+	if (unlikely(port->keepalive.dormant) && !frame_tag(frame)->probe)
+		keepalive_start(port, now_ns);
 	if (was_idle)
 		port->wake(port, now_ns);
 }
@@ -296,6 +298,7 @@ struct rte_mbuf *port_dequeue(struct port *port, uint64_t now_ns)
 		return NULL;
 	if (frame_tag(frame)->ecn_capable && port_has_frames(port))
 		frame = mark_if_congested(port, frame);
-	watch_egress(port->node, port, frame);
+	if (!frame_tag(frame)->probe)
+		watch_egress(port->node, port, frame);
 	return frame;
 }

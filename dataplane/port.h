@@ -8,6 +8,7 @@
 
 #include <sys/queue.h>
 
+#include "dataplane/keepalive.h"
 #include "dataplane/pools.h"
 #include "dataplane/tag.h"
 
@@ -39,7 +40,9 @@ struct port {
 	uint32_t id; /* its slot in the low 16 bits, and above them a count that tells reuse */
 	uint32_t bdp_bytes; /* what it sends in a round trip: the unit of its thresholds */
 	bool is_last_hop;
+	bool unreported; /* the manager has not had room for the last news of it */
 	uint8_t busy_classes;
+	struct keepalive keepalive;
 	TAILQ_ENTRY(port) siblings;
 	struct budget *budgets; /* one for each class */
 	int64_t served_tag;

@@ -22,7 +22,7 @@ static uint32_t frames_in_flight(const struct link_params *params, uint16_t mtu)
 {
 	double seconds = (double)(params->delay_ns + params->jitter_ns) / NS_PER_S;
 
-	return MIN(span_rate_bps(params) * seconds / (8.0 * mtu), LINK_BUFFERS_MAX);
+	return MIN(link_reckoned_bps(params) * seconds / (8.0 * mtu), LINK_BUFFERS_MAX);
 }
 
 /* What a node's links ask of its budgets. */
@@ -184,8 +184,10 @@ struct fabric *fabric_create(const struct topology *topology, const struct pools
 	fabric->links = calloc(topology->link_count + 1, sizeof(*fabric->links));
 	fabric->hooks = *hooks;
 	if (fabric->nodes && fabric->links && create_nodes(fabric, topology, pools) &&
-	    create_links(fabric, topology, err))
+	    create_links(fabric, topology, err)) {
+		fabric_set_groups(fabric, topology, 0);
 		return fabric;
+	}
 	fabric_destroy(fabric);
 	return NULL;
 }
@@ -230,7 +232,7 @@ struct node *fabric_node(struct fabric *fabric, uint32_t index, uint64_t now_ns)
 bool fabric_plug(struct fabric *fabric, uint32_t node, struct edge *edge, uint64_t now_ns,
 		 struct error *err)
 {
-	fabric_advance(fabric, now_ns);
+	fabric_node(fabric, node, now_ns);
 	return edge_plug(edge, &fabric->nodes[node], err);
 }
 
@@ -272,6 +274,24 @@ void fabric_set_link(struct fabric *fabric, uint32_t link, const struct link_par
 	fabric_advance(fabric, now_ns);
 	link_configure(&fabric->links[link], params, now_ns);
 	set_paces(fabric);
+}
+
+void fabric_set_groups(struct fabric *fabric, const struct topology *topology, uint64_t now_ns)
+{
+	for (uint32_t i = 0; i < fabric->roster.switch_count; i++) {
+		struct node *node = fabric_node(fabric, i, now_ns);
+
+		groups_unpin_all(node);
+		for (const struct topology_member *member = topology->members;
+		     member < topology->members + topology->member_count; member++)
+			groups_pin(node, group_key(member->group, member->address, member->vlan),
+				   member->node, member->port);
+	}
+}
+
+void fabric_restart(struct fabric *fabric, uint32_t node, uint64_t now_ns)
+{
+	node_restart(fabric_node(fabric, node, now_ns), now_ns);
 }
 
 bool fabric_set_port(struct fabric *fabric, uint32_t node, const char *port, bool up,

@@ -91,6 +91,10 @@ void fabric_retire(struct staged_order *staged);
 
 void fabric_set_link(struct fabric *fabric, uint32_t link, const struct link_params *params,
 		     uint64_t now_ns);
+/* Makes the topology's static multicast groups the only ones. */
+void fabric_set_groups(struct fabric *fabric, const struct topology *topology, uint64_t now_ns);
+/* A switch loses all but its ports and its configuration, and tells the manager. */
+void fabric_restart(struct fabric *fabric, uint32_t node, uint64_t now_ns);
 /* Every port that is named `port` or whose `host` that is. False if there is none. */
 bool fabric_set_port(struct fabric *fabric, uint32_t node, const char *port, bool up,
 		     uint64_t now_ns);

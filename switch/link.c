@@ -4,12 +4,18 @@
 
 #include "dataplane/offload.h"
 
+static uint64_t arrival_ns(struct rte_mbuf *frame)
+{
+	return frame ? frame_place(frame)->arrival.time_ns : TIME_NEVER;
+}
+
 static void reschedule(struct link_end *end, uint64_t now_ns)
 {
 	uint64_t send_ns =
 		port_has_frames(&end->outlet.port) ? MAX(end->free_ns, now_ns) : TIME_NEVER;
+	uint64_t land_ns = MIN(arrival_ns(end->first), heap_deadline(&end->overtaking));
 
-	outlet_schedule(&end->outlet, MIN(send_ns, heap_deadline(&end->flying)));
+	outlet_schedule(&end->outlet, MIN(send_ns, land_ns));
 }
 
 static void wake(struct port *port, uint64_t now_ns)
@@ -37,9 +43,17 @@ static void launch(struct link_end *end, struct rte_mbuf *frame)
 {
 	const struct link_params *params = &end->link->params;
 	uint64_t jitter_ns = params->jitter_ns ? rng_below(&end->rng, params->jitter_ns + 1) : 0;
+	uint64_t time_ns = end->free_ns + params->delay_ns + jitter_ns;
+	struct frame_place *place = frame_place(frame);
 
-	heap_set(&end->flying, &frame_place(frame)->arrival,
-		 end->free_ns + params->delay_ns + jitter_ns);
+	if (end->first && time_ns < arrival_ns(end->last)) {
+		heap_set(&end->overtaking, &place->arrival, time_ns);
+		return;
+	}
+	place->next = NULL;
+	place->arrival.time_ns = time_ns;
+	*(end->first ? &frame_place(end->last)->next : &end->first) = frame;
+	end->last = frame;
 }
 
 /* A whole copy, since the receiver may keep or change either. It is charged as the original is. */
@@ -68,8 +82,10 @@ static void send_frame(struct link_end *end, struct rte_mbuf *frame, uint64_t no
 	const struct link_params *params = &end->link->params;
 	struct port *port = &end->outlet.port;
 
-	port->status.tx_frames++;
-	port->status.tx_bytes += frame->pkt_len;
+	if (likely(!frame_tag(frame)->probe)) {
+		port->status.tx_frames++;
+		port->status.tx_bytes += frame->pkt_len;
+	}
 	if (params->down) {
 		port_drop_charged(port, frame, DROP_LINK_DOWN);
 		return;
@@ -89,10 +105,16 @@ static void send_frame(struct link_end *end, struct rte_mbuf *frame, uint64_t no
 
 static struct rte_mbuf *land(struct link_end *end, uint64_t now_ns)
 {
-	struct heap_node *arrival = heap_pop(&end->flying, now_ns);
+	struct rte_mbuf *frame = end->first;
 
-	return arrival ? (struct rte_mbuf *)CONTAINER_OF(arrival, struct frame_place, arrival) - 1
-		       : NULL;
+	if (frame && arrival_ns(frame) <= MIN(now_ns, heap_deadline(&end->overtaking))) {
+		end->first = frame_place(frame)->next;
+		return frame;
+	}
+
+	struct heap_node *arrival = heap_pop(&end->overtaking, now_ns);
+
+	return arrival ? frame_of_timer(arrival) : NULL;
 }
 
 /* One burst each way, measured in buffers, so that the far node drains between bursts. */
@@ -172,6 +194,19 @@ void link_disconnect(struct link *link, uint64_t now_ns)
 	}
 }
 
+uint64_t link_sending_ns(const struct link *link)
+{
+	uint16_t mtu = link->ends[0].outlet.port.node->config.mtu;
+	double bits = 8.0 * (mtu + FRAME_OVERHEAD_BYTES + FRAME_GAP_BYTES);
+
+	return (uint64_t)(bits * NS_PER_S / link_reckoned_bps(&link->params));
+}
+
+uint64_t link_crossing_ns(const struct link *link)
+{
+	return link_sending_ns(link) + link->params.delay_ns + link->params.jitter_ns;
+}
+
 void link_set_pace(struct link *link, uint64_t round_trip_ns)
 {
 	const struct link_params *params = &link->params;
@@ -179,8 +214,12 @@ void link_set_pace(struct link *link, uint64_t round_trip_ns)
 	bool takes_uncut = !params->rate_bps && !params->jitter_ns && params->loss == 0 &&
 			   params->duplicate == 0;
 
-	for (struct link_end *end = link->ends; end < link->ends + 2; end++)
-		port_set_pace(&end->outlet.port, params->rate_bps, round_trip_ns, takes_uncut);
+	for (struct link_end *end = link->ends; end < link->ends + 2; end++) {
+		struct port *port = &end->outlet.port;
+
+		port_set_pace(port, params->rate_bps, round_trip_ns, takes_uncut);
+		keepalive_set_pace(port, link_sending_ns(link), link_crossing_ns(link));
+	}
 }
 
 void link_configure(struct link *link, const struct link_params *params, uint64_t now_ns)
@@ -202,6 +241,8 @@ void link_configure(struct link *link, const struct link_params *params, uint64_
 		port->no_carrier = params->down;
 		if (changed)
 			node_report_link(port->node, port);
+		else if (port->status.silent)
+			keepalive_start(port, now_ns);
 		reschedule(end, now_ns);
 	}
 }

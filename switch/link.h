@@ -13,9 +13,11 @@ struct link_end {
 	struct link *link;
 	struct link_end *far;
 	struct rng rng;
-	struct heap flying; /* by time of arrival */
-	uint64_t free_ns;   /* when the last frame will have been sent */
-	uint64_t carry;     /* the fraction of a nanosecond that it left over, times the rate */
+	/* In flight. Frames that are to arrive in turn form a list; those that overtake, a heap. */
+	struct rte_mbuf *first, *last;
+	struct heap overtaking;
+	uint64_t free_ns; /* when the last frame will have been sent */
+	uint64_t carry;   /* the fraction of a nanosecond that it left over, times the rate */
 };
 
 struct link {
@@ -29,5 +31,15 @@ bool link_connect(struct link *link, const struct topology *topology, uint32_t i
 /* A zeroed link may be disconnected too. */
 void link_disconnect(struct link *link, uint64_t now_ns);
 void link_configure(struct link *link, const struct link_params *params, uint64_t now_ns);
+
+/* An unlimited link is reckoned at 10 Gb/s. */
+static inline double link_reckoned_bps(const struct link_params *params)
+{
+	return params->rate_bps ? (double)params->rate_bps : 10e9;
+}
+
+/* How long a frame of the MTU takes to be sent, and at most to arrive. */
+uint64_t link_sending_ns(const struct link *link);
+uint64_t link_crossing_ns(const struct link *link);
 /* Tells its ports what it is like now, in a fabric with this longest round trip. */
 void link_set_pace(struct link *link, uint64_t round_trip_ns);

@@ -4,12 +4,7 @@
 
 static uint64_t crossing_ns(const struct port *port)
 {
-	const struct link_params *params =
-		&CONTAINER_OF(port, struct link_end, outlet.port)->link->params;
-	double bits = 8.0 * (port->node->config.mtu + FRAME_OVERHEAD_BYTES + FRAME_GAP_BYTES);
-
-	return params->delay_ns + params->jitter_ns +
-	       (uint64_t)(bits * NS_PER_S / span_rate_bps(params));
+	return link_crossing_ns(CONTAINER_OF(port, struct link_end, outlet.port)->link);
 }
 
 /* Adds the node's new neighbours to the queue that ends at `last`, and returns its new end. */

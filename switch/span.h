@@ -3,12 +3,6 @@
 
 #include "switch/outlet.h"
 
-/* An unlimited link is reckoned at 10 Gb/s. */
-static inline double span_rate_bps(const struct link_params *params)
-{
-	return params->rate_bps ? (double)params->rate_bps : 10e9;
-}
-
 /* There and back by the slowest of the shortest paths, for a frame of the MTU and with no queues.
  */
 uint64_t span_round_trip_ns(struct fabric_node *nodes, uint32_t count);

@@ -19,6 +19,7 @@
 	X(OFF_TREE, "off_tree", "a flooded copy that came by another way than the current tree") \
 	X(HOP_LIMIT, "hop_limit", "it had crossed more links than any path has") \
 	X(PORT_DOWN, "port_down", "its port was down or has been removed") \
+	X(RESTART, "restart", "its switch held it when it restarted") \
 	X(QUEUE_FULL, "queue_full", "its egress class had used its share of the buffers") \
 	X(NO_BUFFER, "no_buffer", "a buffer pool was empty") \
 	X(DEVICE_ERROR, "device_error", "the port's device refused it") \

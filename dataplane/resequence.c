@@ -1,0 +1,208 @@
+#include "dataplane/resequence.h"
+
+#include "dataplane/budget.h"
+#include "dataplane/offload.h"
+#include "dataplane/sparse.h"
+
+#define SEQUENCES 16 /* between two nodes. A gap holds up only the flows of one. */
+#define HOLD_MIN_NS (500 * NS_PER_US)
+/* A stamp this far from the expected one means that one of the two nodes has restarted. */
+#define WINDOW (1 << 20)
+/* Added to every stamp, so that they wrap soon and not once in weeks. */
+#define FIRST_STAMP (UINT32_MAX - 255)
+
+struct sequence {
+	uint32_t sent;                 /* towards the other node */
+	uint32_t expected;             /* from it, less FIRST_STAMP */
+	struct rte_mbuf *first, *last; /* held, by rising stamp */
+};
+
+/* Clones and copies have it too. A frame before segmentation has a number for each segment. */
+struct __attribute__((may_alias)) stamp {
+	uint32_t number, count;
+};
+
+static struct stamp *stamp_of(const struct rte_mbuf *frame)
+{
+	static_assert(sizeof(struct stamp) <= sizeof(frame->hash), "it lies in the hash");
+	return (struct stamp *)&frame->hash;
+}
+
+static struct sequence *sequence_with(const struct node *node, uint16_t other, uint32_t flow)
+{
+	size_t gateway = node->config.roster->gateways[other];
+
+	return &node->resequencer.sequences[gateway * SEQUENCES + flow % SEQUENCES];
+}
+
+bool resequence_init(struct node *node)
+{
+	struct resequencer *resequencer = &node->resequencer;
+
+	if (!node->config.link_count || !node_is_gateway(node, node->config.index))
+		return true;
+	resequencer->first_stamp = FIRST_STAMP;
+	resequencer->held.limit = budget_for_resequencing(&node->config);
+	resequencer->bytes = sizeof(struct sequence) * SEQUENCES * node->config.roster->node_count;
+	resequencer->sequences = sparse_create(resequencer->bytes);
+	return resequencer->sequences;
+}
+
+static void drop_held(struct node *node)
+{
+	struct heap_node *timer;
+
+	while ((timer = heap_pop(&node->resequencer.timers, TIME_NEVER)))
+		node_drop(node, NULL, frame_of_timer(timer), DROP_RESTART);
+	node->resequencer.held.used = 0;
+}
+
+void resequence_forget(struct node *node)
+{
+	drop_held(node);
+	node->resequencer.first_stamp += 4 * WINDOW;
+	if (node->resequencer.sequences)
+		memset(node->resequencer.sequences, 0, node->resequencer.bytes);
+}
+
+void resequence_free(struct node *node)
+{
+	drop_held(node);
+	sparse_destroy(node->resequencer.sequences, node->resequencer.bytes);
+}
+
+/* Bare ACKs keep to one path and pass ahead of data, which they could not if they had to wait. */
+bool resequence_stamp(struct node *node, struct rte_mbuf *frame)
+{
+	struct frame_tag *tag = frame_tag(frame);
+
+	if (node->config.settings.tcp != TCP_MODE_RESEQUENCE || tag->feedback || tag->stamped ||
+	    tag->target >= TARGET_UNKNOWN || !node->resequencer.sequences ||
+	    !node_is_gateway(node, tag->origin) || node_is_gateway(node, tag->target))
+		return false;
+
+	struct sequence *sequence = sequence_with(node, tag->target, tag->flow);
+	struct stamp *stamp = stamp_of(frame);
+
+	*stamp = (struct stamp){node->resequencer.first_stamp + sequence->sent,
+				offload_segment_count(frame)};
+	sequence->sent += stamp->count;
+	tag->stamped = true;
+	return true;
+}
+
+void resequence_unstamp(struct node *node, uint16_t target, uint32_t flow)
+{
+	sequence_with(node, target, flow)->sent--;
+}
+
+void resequence_split(struct rte_mbuf **segments, unsigned count)
+{
+	for (unsigned i = 0; i < count && frame_tag(segments[i])->stamped; i++)
+		*stamp_of(segments[i]) = (struct stamp){stamp_of(segments[i])->number + i, 1};
+}
+
+/* How many segments are missing before this one. It is negative for one that is late. */
+static int32_t gap_before(const struct sequence *sequence, const struct rte_mbuf *frame)
+{
+	return (int32_t)(stamp_of(frame)->number - FIRST_STAMP - sequence->expected);
+}
+
+static void expect_after(struct sequence *sequence, const struct rte_mbuf *frame)
+{
+	sequence->expected = stamp_of(frame)->number + stamp_of(frame)->count - FIRST_STAMP;
+}
+
+static void pass(struct node *node, struct sequence *sequence, struct port *in,
+		 struct rte_mbuf *frame, uint64_t now_ns)
+{
+	if (gap_before(sequence, frame) >= 0)
+		expect_after(sequence, frame);
+	frame_tag(frame)->stamped = false;
+	node_forward(node, in, frame, now_ns);
+}
+
+static void release_first(struct node *node, struct sequence *sequence, uint64_t now_ns)
+{
+	struct rte_mbuf *frame = sequence->first;
+	struct frame_place *place = frame_place(frame);
+
+	sequence->first = place->next;
+	heap_set(&node->resequencer.timers, &place->arrival, TIME_NEVER);
+	node->resequencer.held.used -= place->buffers;
+	pass(node, sequence, node->slots[place->came_by], frame, now_ns);
+}
+
+static void release_run(struct node *node, struct sequence *sequence, uint64_t now_ns)
+{
+	while (sequence->first && gap_before(sequence, sequence->first) <= 0)
+		release_first(node, sequence, now_ns);
+}
+
+/* Gives up every gap before the frame that has waited longest. */
+static void release_oldest(struct node *node, uint64_t now_ns)
+{
+	const struct rte_mbuf *oldest = frame_of_timer(node->resequencer.timers.root);
+	struct sequence *sequence =
+		sequence_with(node, frame_tag(oldest)->origin, frame_tag(oldest)->flow);
+
+	TRACE(node, oldest, "it waits no longer for %d segments", gap_before(sequence, oldest));
+	while (sequence->first != oldest)
+		release_first(node, sequence, now_ns);
+	release_first(node, sequence, now_ns);
+	release_run(node, sequence, now_ns);
+}
+
+static void hold(struct node *node, struct sequence *sequence, const struct port *in,
+		 struct rte_mbuf *frame, uint64_t now_ns)
+{
+	int32_t gap = gap_before(sequence, frame);
+	bool is_last = sequence->first && gap_before(sequence, sequence->last) <= gap;
+	struct rte_mbuf **link = is_last ? &frame_place(sequence->last)->next : &sequence->first;
+
+	while (*link && gap_before(sequence, *link) <= gap)
+		link = &frame_place(*link)->next;
+	*frame_place(frame) = (struct frame_place){
+		.next = *link, .buffers = frame->nb_segs, .came_by = port_slot(in)};
+	if (!*link)
+		sequence->last = frame;
+	*link = frame;
+	heap_set(&node->resequencer.timers, &frame_place(frame)->arrival,
+		 now_ns + MAX(2 * node->round_trip_ns, HOLD_MIN_NS));
+	node->resequencer.held.used += frame->nb_segs;
+	node->status.resequenced++;
+	TRACE(node, frame, "held until the %d segments before it have gone", gap);
+}
+
+void resequence_receive(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
+{
+	struct resequencer *resequencer = &node->resequencer;
+	struct sequence *sequence =
+		sequence_with(node, frame_tag(frame)->origin, frame_tag(frame)->flow);
+	int32_t gap = gap_before(sequence, frame);
+
+	if (gap <= -WINDOW || gap >= WINDOW) {
+		while (sequence->first)
+			release_first(node, sequence, now_ns);
+		expect_after(sequence, frame);
+		gap = 0;
+	}
+	if (gap <= 0) {
+		pass(node, sequence, in, frame, now_ns);
+		release_run(node, sequence, now_ns);
+		return;
+	}
+	hold(node, sequence, in, frame, now_ns);
+	while (resequencer->held.used > resequencer->held.limit) {
+		node->status.resequence_overflows++;
+		release_oldest(node, now_ns);
+	}
+}
+
+void resequence_expire(struct node *node, uint64_t now_ns)
+{
+	while (resequence_deadline(&node->resequencer) <= now_ns) {
+		node->status.resequence_timeouts++;
+		release_oldest(node, now_ns);
+	}
+}
