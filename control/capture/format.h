@@ -20,6 +20,7 @@ struct capture_reader {
 	uint32_t interface_count, interface_capacity;
 
 	/* pcap */
+	struct prefetch *prefetch; /* if set, its thread has the rest of these and the source */
 	pcap_t *pcap;
 	FILE *stream; /* libpcap's view of the source */
 	char *stream_buffer;
@@ -37,5 +38,10 @@ struct capture_interface *reader_add_interface(struct capture_reader *reader, st
 bool classic_open(struct capture_reader *reader, struct error *err);
 enum capture_result classic_read(struct capture_reader *reader, struct capture_packet *packet,
 				 struct error *err);
+
+struct prefetch *prefetch_start(struct capture_reader *reader, struct error *err);
+void prefetch_stop(struct prefetch *prefetch);
+enum capture_result prefetch_read(struct prefetch *prefetch, struct capture_packet *packet, struct error *err);
+
 enum capture_result blocks_read(struct capture_reader *reader, struct capture_packet *packet,
 				struct error *err);

@@ -1,11 +1,13 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "control/capture/format.h"
 
 #define MAGIC_BYTES 4
+#define PREFETCH_MIN_BYTES (4 << 20)
 
 /* Other compressors, by their first bytes, so that the message can say what to do. */
 static const char *unpacker_of(const uint8_t *magic)
@@ -58,12 +60,21 @@ struct capture_reader *capture_open(const char *path, struct error *err)
 {
 	int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	struct source source;
+	struct stat status;
 
 	if (fd < 0) {
 		error_format(err, "%m");
 		return NULL;
 	}
-	return source_open(&source, fd, err) ? create(&source, err) : NULL;
+
+	bool is_large = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size >= PREFETCH_MIN_BYTES;
+	struct capture_reader *reader = source_open(&source, fd, err) ? create(&source, err) : NULL;
+
+	if (reader && reader->pcap && is_large && !(reader->prefetch = prefetch_start(reader, err))) {
+		capture_close(reader);
+		return NULL;
+	}
+	return reader;
 }
 
 struct capture_reader *capture_open_memory(const void *bytes, size_t size, struct error *err)
@@ -77,6 +88,8 @@ void capture_close(struct capture_reader *reader)
 {
 	if (!reader)
 		return;
+	if (reader->prefetch)
+		prefetch_stop(reader->prefetch);
 	if (reader->pcap)
 		pcap_close(reader->pcap);
 	else if (reader->stream)
@@ -92,7 +105,7 @@ enum capture_result capture_read(struct capture_reader *reader, struct capture_p
 				 struct error *err)
 {
 	enum capture_result result =
-		reader->pcap ? classic_read(reader, packet, err) : blocks_read(reader, packet, err);
+		reader->prefetch ? prefetch_read(reader->prefetch, packet, err) : reader->pcap ? classic_read(reader, packet, err) : blocks_read(reader, packet, err);
 
 	if (result == CAPTURE_PACKET)
 		packet->length = MAX(packet->length, packet->captured);

@@ -1,10 +1,9 @@
 #include "switch/replay/output.h"
 
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include "control/capture/spool.h"
 #include "control/capture/writer.h"
 #include "switch/replay/expect.h"
 
@@ -22,41 +21,15 @@ struct output {
 	struct expectation *expectation;
 };
 
-static ssize_t write_packed(void *file, const char *bytes, size_t length)
-{
-	return gzfwrite(bytes, 1, length, file);
-}
-
-static int close_packed(void *file)
-{
-	return gzclose(file) == Z_OK ? 0 : EOF;
-}
-
-static FILE *create_file(const char *path, bool packed)
-{
-	if (strcmp(path, "-") == 0)
-		return fdopen(dup(STDOUT_FILENO), "w");
-	if (!packed)
-		return fopen(path, "we");
-
-	gzFile file = gzopen(path, "wbe");
-
-	return file ? fopencookie(
-			      file, "w",
-			      (cookie_io_functions_t){.write = write_packed, .close = close_packed})
-		    : NULL;
-}
-
 /* Creates `path` to hold what will be known as `name`. */
 static bool add_sink(struct output *output, const char *path, const char *name, struct error *err)
 {
 	const char *suffix = strrchr(name, '.');
-	FILE *file = create_file(path, suffix && strcmp(suffix, ".gz") == 0);
+	FILE *file = capture_spool(path, suffix && strcmp(suffix, ".gz") == 0);
 	struct sink *sink = &output->sinks[output->sink_count];
 
 	if (!file)
 		return error_set(err, "%s: cannot create it: %m", name);
-	setvbuf(file, NULL, _IONBF, 0); /* the writer has its own */
 	sink->path = name;
 	capture_writer_init(&sink->writer, file);
 	output->sink_count++;
