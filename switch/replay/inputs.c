@@ -10,7 +10,7 @@
 struct capture {
 	const char *path;
 	struct capture_reader *reader;
-	struct capture_packet head; /* unless it has ended */
+	struct input head; /* unless it has ended */
 	bool ended;
 	uint64_t time_ns;
 	uint64_t unswitchable; /* packets... */
@@ -27,7 +27,6 @@ struct waiting {
 struct inputs {
 	const struct capture_filter *filter;
 	struct tally *tally;
-	struct input merged;
 	struct capture *spent; /* its head has been used */
 	STAILQ_HEAD(, waiting) ahead;
 	size_t ahead_bytes;
@@ -73,7 +72,7 @@ static bool end_capture(struct inputs *inputs, struct capture *capture, struct e
 
 static void advance(struct inputs *inputs, struct capture *capture)
 {
-	struct capture_packet *head = &capture->head;
+	struct capture_packet *head = &capture->head.packet;
 	enum capture_result result = capture_read(capture->reader, head, &inputs->failure);
 
 	if (result == CAPTURE_PACKET) {
@@ -93,6 +92,7 @@ static bool open_capture(struct inputs *inputs, const char *path, struct error *
 {
 	struct capture *capture = &inputs->captures[inputs->count++];
 
+	capture->head.capture = capture - inputs->captures;
 	capture->path = strcmp(path, "-") == 0 ? "standard input" : path;
 	capture->reader = capture_open(path, err);
 	if (!capture->reader || !check_link_types(capture, err))
@@ -192,13 +192,11 @@ static const struct input *merge(struct inputs *inputs)
 		inputs->spent = inputs->failed ? NULL : earliest(inputs);
 		if (!inputs->spent)
 			return NULL;
-		inputs->merged =
-			(struct input){inputs->spent - inputs->captures, inputs->spent->head};
 
-		enum skip_reason skip = admit(inputs, inputs->spent, &inputs->merged.packet);
+		enum skip_reason skip = admit(inputs, inputs->spent, &inputs->spent->head.packet);
 
 		if (skip == SKIP_REASON_COUNT)
-			return &inputs->merged;
+			return &inputs->spent->head;
 		inputs->tally->skipped[skip]++;
 	}
 }

@@ -192,18 +192,19 @@ static bool feed(struct replay *replay, const struct input *input, struct error 
 	struct sim *sim = replay->sim;
 	struct replay_port *port;
 
-	run_until(replay, packet->time_ns);
 	if (!wiring_place(replay->wiring, input, &port, err))
 		return false;
+
+	/* First, so that the copy has left the store buffer by the time that it is parsed. */
+	struct rte_mbuf *frame = port ? frames_build(packet, replay->pools.frames, replay->topology->mtu) : NULL;
+
+	run_until(replay, packet->time_ns);
 	if (!port) {
 		replay->tally->skipped[SKIP_NOT_INPUT]++;
 		return true;
 	}
 	if (!edge_has_room(port->edge))
 		sim_run(sim, sim_now_ns(sim) + replay->silence_ns, has_room, port->edge);
-
-	struct rte_mbuf *frame = frames_build(packet, replay->pools.frames, replay->topology->mtu);
-
 	if (!frame) {
 		edge_count_drop(port->edge, DROP_NO_BUFFER, 1);
 	} else if (prepare_message(replay, frame, packet->captured < packet->length)) {

@@ -1,8 +1,8 @@
 #include "switch/replay/wiring.h"
 
-#include "base/rng.h"
 #include "control/capture/link.h"
 
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 #define SOURCE_SLOTS (4 * WIRING_SOURCE_PORTS)
 
 struct wire {
@@ -272,13 +272,13 @@ static const struct topology_node *node_with(const struct topology *topology, st
 static bool place_by_source(struct wiring *wiring, const struct mac *source, struct replay_port **port,
 			    struct error *err)
 {
-	uint32_t low;
-	uint16_t high;
+	uint32_t head;
+	uint16_t tail;
 
-	memcpy(&low, source->bytes, sizeof(low));
-	memcpy(&high, source->bytes + sizeof(low), sizeof(high));
+	memcpy(&head, source->bytes, sizeof(head));
+	memcpy(&tail, source->bytes + sizeof(head), sizeof(tail));
 
-	uint64_t key = (uint64_t)le16toh(high) << 32 | le32toh(low), hash = hash_mix(key);
+	uint64_t key = (uint64_t)be32toh(head) << 16 | be16toh(tail), hash = key * GOLDEN_RATIO >> 40;
 	struct source_slot *slot = &wiring->sources[hash % SOURCE_SLOTS];
 
 	while (slot->port && slot->mac != key)
