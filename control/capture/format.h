@@ -14,18 +14,20 @@ struct stamping {
 };
 
 struct capture_reader {
-	struct source source;
-	struct capture_interface *interfaces;
-	struct stamping *stampings;
-	uint32_t interface_count, interface_capacity;
-
 	/* pcap */
-	struct prefetch *prefetch; /* if set, its thread has the rest of these and the source */
 	pcap_t *pcap;
 	FILE *stream; /* libpcap's view of the source */
 	char *stream_buffer;
 	uint64_t record_offset;
 	uint32_t countable_bytes; /* a shorter packet tells its record's size, which saves asking */
+
+	struct source source;
+	/* If set, its thread has all of the above. The source's size keeps their cache lines apart.
+	 */
+	struct prefetch *prefetch;
+	struct capture_interface *interfaces;
+	struct stamping *stampings;
+	uint32_t interface_count, interface_capacity;
 
 	/* pcapng */
 	uint32_t sections, section_start; /* so far; the first interface of this one */
@@ -41,7 +43,8 @@ enum capture_result classic_read(struct capture_reader *reader, struct capture_p
 
 struct prefetch *prefetch_start(struct capture_reader *reader, struct error *err);
 void prefetch_stop(struct prefetch *prefetch);
-enum capture_result prefetch_read(struct prefetch *prefetch, struct capture_packet *packet, struct error *err);
+enum capture_result prefetch_read(struct prefetch *prefetch, struct capture_packet *packet,
+				  struct error *err);
 
 enum capture_result blocks_read(struct capture_reader *reader, struct capture_packet *packet,
 				struct error *err);

@@ -142,3 +142,13 @@ def test_public_captures_are_read_whole(replay):
                 assert "NETLINK" in replay.fails(folder / row["file"])
             else:
                 assert replay(folder / row["file"]).report["read"] == int(row["packets"]), row
+
+
+def test_a_large_pcap_is_read_ahead_with_the_same_results(replay):
+    sent = spaced(
+        [datagram(1 + n % 2, 2 - n % 2, bytes([n % 251]) * (n % 8000)) for n in range(5000)]
+    )
+    whole = packets.pcap(sent)
+    assert replay(whole).frames == [packet.frame for packet in sent]
+    assert f"cut off at offset {len(whole) - 1}" in replay.fails(whole[:-1])
+    assert "No space left" in replay.fails(whole, "--out", "/dev/full")
