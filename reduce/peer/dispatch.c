@@ -49,7 +49,7 @@ void dispatch_feedback(struct peers *peers, struct pair *pair, const struct peer
 	uncount(peers, pair);
 	if (answer->type == PEER_ACK)
 		outbox_take_ack(&pair->outbox, &peers->plan, &peers->pool, answer, now_ns);
-	else if (outbox_take_nack(&pair->outbox, answer, now_ns))
+	else if (outbox_take_nack(&pair->outbox, &peers->plan, answer, now_ns))
 		peers->stats.trimmed += !(answer->flags & PEER_FLAG_REFUSED);
 	count(peers, pair);
 	/* Its timer is looked at when the peers next send. */

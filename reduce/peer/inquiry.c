@@ -9,12 +9,16 @@
 #define INQUIRY_NS (50 * NS_PER_MS)
 #define UNANSWERED_MAX 3
 
+static bool folds(enum wire_kind kind)
+{
+	return kind == WIRE_ALLREDUCE || kind == WIRE_REDUCE || kind == WIRE_REDUCE_SCATTER;
+}
+
 /* `bytes` are an all-to-all's for one pair. What a kind does not use is 0. */
 static struct wire_collective describe(const struct peers *peers, uint64_t bytes)
 {
 	const struct collective *call = peers->task->call;
 	enum wire_kind kind = call->kind;
-	bool folds = kind == WIRE_ALLREDUCE || kind == WIRE_REDUCE || kind == WIRE_REDUCE_SCATTER;
 
 	if (kind == WIRE_BARRIER)
 		return (struct wire_collective){.kind = kind};
@@ -23,8 +27,8 @@ static struct wire_collective describe(const struct peers *peers, uint64_t bytes
 		.type = call->type,
 		.count = kind == WIRE_ALLTOALL ? bytes : call->count,
 		.root = kind == WIRE_REDUCE || kind == WIRE_BROADCAST ? call->root : 0,
-		.op = folds ? call->op : ELEMENT_SUM,
-		.no_saturate = folds && peers->config.no_saturate,
+		.op = folds(kind) ? call->op : ELEMENT_SUM,
+		.no_saturate = folds(kind) && peers->config.no_saturate,
 	};
 }
 
@@ -45,8 +49,6 @@ static struct error text_of(const struct wire_collective *call)
 	const char *type = element_type_name(call->type);
 	uint64_t count =
 		call->kind == WIRE_ALLTOALL ? call->count / element_size(call->type) : call->count;
-	bool folds = call->kind == WIRE_ALLREDUCE || call->kind == WIRE_REDUCE ||
-		     call->kind == WIRE_REDUCE_SCATTER;
 	struct error text, root = {""};
 
 	if (call->kind == WIRE_REDUCE || call->kind == WIRE_BROADCAST)
@@ -55,8 +57,8 @@ static struct error text_of(const struct wire_collective *call)
 		error_format(&text, "barrier");
 	else
 		error_format(&text, "%s of %" PRIu64 " %s%s%s%s%s", peer_kind_name(call->kind),
-			     count, type, folds ? " by " : "",
-			     folds ? element_op_name(call->op) : "", root.text,
+			     count, type, folds(call->kind) ? " by " : "",
+			     folds(call->kind) ? element_op_name(call->op) : "", root.text,
 			     call->no_saturate ? " without saturation" : "");
 	return text;
 }

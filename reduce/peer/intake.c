@@ -132,7 +132,10 @@ void intake_hurry(struct peers *peers)
 /* Sends an ACK or a NACK with the limit, and remembers a pair for which that may be too low. */
 static bool send_answer(struct peers *peers, struct pair *pair, struct peer_packet *answer)
 {
+	const struct task *task = peers->task;
+
 	answer->position = peers_limit(peers);
+	answer->senders = task && task->call->kind == WIRE_ALLTOALL ? task->unreceived : 1;
 	if (!peers_post(peers, pair->rank, answer))
 		return false;
 	if (pair->latest_call >= answer->position.call)

@@ -53,6 +53,8 @@ void outbox_launch(struct outbox *outbox, struct parcel *parcel, uint64_t now_ns
 	hop_sender_send(&outbox->hop, &parcel->hop, now_ns);
 	outbox->flight_bytes += parcel_weight(parcel->bytes);
 	outbox->timed_out = false;
+	if (parcel->was_sent)
+		outbox->repeated_ns = parcel->hop.sent_ns;
 	parcel->was_sent = true;
 }
 
@@ -63,8 +65,10 @@ static void recall(struct outbox *outbox, struct parcel *parcel)
 	parcel_insert(&outbox->waiting, parcel);
 }
 
-static void take_limit(struct outbox *outbox, const struct peer_packet *answer)
+static void take_terms(struct outbox *outbox, const struct swift_plan *plan,
+		       const struct peer_packet *answer)
 {
+	swift_note_senders(&outbox->window, plan, answer->senders);
 	if (peer_is_before(outbox->limit, answer->position))
 		outbox->limit = answer->position;
 }
@@ -108,13 +112,16 @@ static void release(struct outbox *outbox, struct parcels *pool, struct hop_pack
 void outbox_take_ack(struct outbox *outbox, const struct swift_plan *plan, struct parcels *pool,
 		     const struct peer_packet *ack, uint64_t now_ns)
 {
+	/* No copy of what left after this can have arrived. */
+	uint64_t horizon_ns = MAX(ack->stamp, outbox->repeated_ns);
 	struct hop_packet *packet, *next;
 
 	if (ack->number > outbox->next_number)
 		return;
 	outbox->floor = MAX(outbox->floor, ack->number);
-	take_limit(outbox, ack);
-	for (packet = TAILQ_FIRST(&outbox->hop.flight); packet; packet = next) {
+	take_terms(outbox, plan, ack);
+	for (packet = TAILQ_FIRST(&outbox->hop.flight); packet && packet->sent_ns <= horizon_ns;
+	     packet = next) {
 		next = TAILQ_NEXT(packet, flight);
 		if (names(ack, packet)) {
 			hop_sender_settle(&outbox->hop, packet, now_ns);
@@ -133,11 +140,12 @@ void outbox_take_ack(struct outbox *outbox, const struct swift_plan *plan, struc
 }
 
 /* The stamp tells which copy is meant, so a late or repeated NACK does nothing. */
-bool outbox_take_nack(struct outbox *outbox, const struct peer_packet *nack, uint64_t now_ns)
+bool outbox_take_nack(struct outbox *outbox, const struct swift_plan *plan,
+		      const struct peer_packet *nack, uint64_t now_ns)
 {
 	struct hop_packet *packet = TAILQ_FIRST(&outbox->hop.flight);
 
-	take_limit(outbox, nack);
+	take_terms(outbox, plan, nack);
 	while (packet && (packet->number != nack->number || packet->sent_ns != nack->stamp))
 		packet = TAILQ_NEXT(packet, flight);
 	if (!packet)
@@ -149,7 +157,7 @@ bool outbox_take_nack(struct outbox *outbox, const struct peer_packet *nack, uin
 	hop_sender_settle(&outbox->hop, packet, now_ns);
 	recall(outbox, parcel_of(packet));
 	if (!(nack->flags & PEER_FLAG_REFUSED))
-		swift_note_trimmed(&outbox->window);
+		swift_note_trimmed(&outbox->window, nack->stamp, now_ns);
 	else if (peer_is_before(outbox->refused, after))
 		outbox->refused = after;
 	return true;

@@ -14,8 +14,9 @@ struct outbox {
 	struct swift window;
 	uint64_t next_number, floor; /* all below the floor are acknowledged */
 	size_t flight_bytes,
-		kept_bytes; /* by parcel_weight: in flight, and those with the waiting */
-	bool timed_out;     /* one parcel may leave whatever the window says */
+		kept_bytes;   /* by parcel_weight: in flight, and those with the waiting */
+	uint64_t repeated_ns; /* the stamp of the latest repeat */
+	bool timed_out;       /* one parcel may leave whatever the window says */
 
 	struct peer_position limit;   /* the receiver's, as last heard */
 	struct peer_position refused; /* above the highest parcel that it had no room for */
@@ -56,6 +57,7 @@ void outbox_launch(struct outbox *outbox, struct parcel *parcel, uint64_t now_ns
 void outbox_take_ack(struct outbox *outbox, const struct swift_plan *plan, struct parcels *pool,
 		     const struct peer_packet *ack, uint64_t now_ns);
 /* Returns whether it named a parcel in flight. */
-bool outbox_take_nack(struct outbox *outbox, const struct peer_packet *nack, uint64_t now_ns);
+bool outbox_take_nack(struct outbox *outbox, const struct swift_plan *plan,
+		      const struct peer_packet *nack, uint64_t now_ns);
 /* Makes parcels that are overdue wait. Returns whether that was for want of any answer. */
 bool outbox_expire(struct outbox *outbox, uint64_t now_ns);

@@ -14,6 +14,7 @@ struct ON_WIRE layout_data {
 /* ACK and NACK. */
 struct ON_WIRE layout_answer {
 	uint64_t call, index, stamp, number;
+	uint16_t senders;
 };
 
 struct ON_WIRE layout_ack {
@@ -72,6 +73,7 @@ static void encode_answer(struct layout_ack *ack, const struct peer_packet *pack
 		.index = htobe64(packet->position.index),
 		.stamp = htobe64(packet->stamp),
 		.number = htobe64(packet->number),
+		.senders = htobe16(packet->senders),
 	};
 	if (packet->type == PEER_ACK) {
 		ack->delay_ns = htobe32(packet->delay_ns);
@@ -128,6 +130,7 @@ static bool decode_answer(const struct layout_ack *ack, struct peer_packet *pack
 		(struct peer_position){be64toh(ack->answer.call), be64toh(ack->answer.index)};
 	packet->stamp = be64toh(ack->answer.stamp);
 	packet->number = be64toh(ack->answer.number);
+	packet->senders = be16toh(ack->answer.senders);
 	if (packet->type == PEER_ACK) {
 		packet->delay_ns = be32toh(ack->delay_ns);
 		packet->received = be32toh(ack->received);

@@ -48,6 +48,7 @@ struct peer_packet {
 	/* DATA, STATUS. Its sequence is not sent, and an all-to-all's count is this pair's bytes.
 	 */
 	struct wire_collective collective;
+	uint16_t senders;          /* ACK, NACK: how many ranks still have data for its sender */
 	uint32_t delay_ns;         /* ACK: how long `stamp` waited for it */
 	uint32_t received, marked; /* ACK: running counts of DATA, and of those with ECN CE */
 	/* DATA: elements. ACK: a bit for each packet from `number` on, set if it has arrived. */

@@ -11,10 +11,11 @@
 struct swift_plan {
 	uint64_t frame_ns;      /* a full frame on a host's links */
 	uint64_t round_trip_ns; /* of the longest empty path */
+	uint64_t queue_ns;      /* the least delay that confirms an ECN mark */
 	uint64_t target_ns;     /* the queueing delay to put up with */
 	uint64_t ack_delay_ns;
 	uint32_t ack_batch;     /* packets that are acknowledged at once */
-	uint32_t initial, most; /* packets; the first fills the longest path */
+	uint32_t initial, most; /* packets; the first fills the longest path and a queue as long */
 };
 
 /* What one round trip has shown. */
@@ -27,6 +28,8 @@ struct swift_round {
 
 struct swift {
 	double packets;
+	double share;       /* of the receiver's link in an incast, else 0 */
+	uint64_t halved_ns; /* when trimming last halved it */
 	struct swift_round round;
 };
 
@@ -42,7 +45,9 @@ struct swift_sample {
 
 void swift_sample(struct swift *swift, const struct swift_plan *plan,
 		  const struct swift_sample *sample, uint64_t now_ns);
-void swift_note_trimmed(struct swift *swift);
+/* How many ranks have data for the receiver. */
+void swift_note_senders(struct swift *swift, const struct swift_plan *plan, unsigned senders);
+void swift_note_trimmed(struct swift *swift, uint64_t sent_ns, uint64_t now_ns);
 
 /* How long after one packet the next may leave. */
 uint64_t swift_gap_ns(const struct swift *swift, uint64_t rtt_ns);

@@ -35,7 +35,7 @@ struct task {
 	struct collective *call;
 	struct hop_packets held; /* parcels that it has yet to give, in no order */
 	uint64_t limit;          /* it never falls */
-	/* Packets, or anything else that reaches 0 with them. */
+	/* Packets; in an all-to-all, whole parts. */
 	uint64_t unsent, unreceived;
 };
 

@@ -5,42 +5,39 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sumwire.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "tests/lab/library.h"
 
-#define CHECK(condition) check(condition, #condition, __LINE__)
-#define OK(call) CHECK((call) == SUMWIRE_OK)
 #define HANG_MS 60000
 #define THREADS 4
 #define IDLE_S 6
 
-static int rank, size;
+int rank, size;
 
-static void check(bool held, const char *what, int line)
+void check(bool held, const char *what, const char *file, int line)
 {
 	if (held)
 		return;
-	fprintf(stderr, "rank %d, line %d: %s; last error: %s\n", rank, line, what,
+	fprintf(stderr, "rank %d, %s:%d: %s; last error: %s\n", rank, file, line, what,
 		sumwire_last_error());
 	_exit(1);
 }
 
-static void tell(enum sumwire_result result)
+void tell(enum sumwire_result result)
 {
 	printf("%d %s: %s\n", rank, sumwire_result_name(result),
 	       result ? sumwire_last_error() : "");
 	fflush(stdout);
 }
 
-static struct sumwire_comm *join(const char *name)
+struct sumwire_comm *join(const char *name)
 {
 	const char *timeout_ms = getenv("TEST_TIMEOUT_MS");
 	struct sumwire_options options = SUMWIRE_OPTIONS_INIT;
@@ -398,23 +395,6 @@ static void idle(void)
 	sumwire_close(comm);
 }
 
-/* The calls of one iteration of sumwire-perf and of its summary, with nothing but zeros. */
-static void zeros_for_perf(void)
-{
-	static const enum sumwire_op summary[] = {SUMWIRE_MAX, SUMWIRE_MAX, SUMWIRE_SUM,
-						  SUMWIRE_SUM};
-	static const int32_t zeros[1000];
-	int32_t sink[ARRAY_SIZE(zeros)];
-	struct sumwire_comm *comm = join("zeros");
-
-	OK(sumwire_barrier(comm));
-	OK(sumwire_allreduce(comm, zeros, sink, ARRAY_SIZE(zeros), SUMWIRE_I32, SUMWIRE_SUM));
-	OK(sumwire_barrier(comm));
-	for (size_t i = 0; i < ARRAY_SIZE(summary); i++)
-		OK(sumwire_allreduce(comm, zeros, sink, 1, SUMWIRE_I64, summary[i]));
-	sumwire_close(comm);
-}
-
 static int variable(const char *name)
 {
 	const char *text = getenv(name);
@@ -441,7 +421,9 @@ int main(int argc, char **argv)
 		{"forks", forks},
 		{"frugal", frugal},
 		{"idle", idle},
-		{"zeros-for-perf", zeros_for_perf},
+		{"collectives", collectives},
+		{"invalid-collectives", invalid_collectives},
+		{"unequal-parts", unequal_parts},
 	};
 
 	rank = variable("RANK");

@@ -8,7 +8,8 @@ lab_env = {
   'TEST_SUMWIRE_PERF': sumwire_perf_exe.full_path(),
 }
 
-lab_programs += executable('library', 'library.c', dependencies: [base_dep, libsumwire_dep, threads])
+lab_programs += executable('library', 'library.c', 'library_collectives.c',
+  dependencies: [base_dep, libsumwire_dep, threads])
 lab_env += {
   'TEST_LIBRARY': lab_programs[-1].full_path(),
   'TEST_LIBSUMWIRE': libsumwire.full_path(),

@@ -1,0 +1,7 @@
+foreach name : ['calls', 'speed']
+  test('sim-peer-' + name,
+    executable('sim-peer-' + name, name + '.c', 'cluster.c', dependencies: [world_dep, trial_dep]),
+    suite: 'sim',
+    timeout: 300,
+  )
+endforeach

@@ -97,6 +97,22 @@ static void environment(void **state)
 	expect(SUMWIRE_ERROR_INVALID, "SUMWIRE_ADDRESS: ", "t", 0, 2, NULL);
 }
 
+static void algorithms(void **state)
+{
+	struct sumwire_options options = SUMWIRE_OPTIONS_INIT;
+
+	(void)state;
+	setenv("SUMWIRE_ALGO", "tree", 1);
+	expect(SUMWIRE_ERROR_INVALID, "use switch or ring", "t", 0, 2, NULL);
+	options.algorithm = SUMWIRE_ALGO_RING;
+	expect(SUMWIRE_ERROR_INVALID, "no way to a switch", "t", 0, 2, &options);
+	options.algorithm = 3;
+	expect(SUMWIRE_ERROR_INVALID, "algorithm 3 ", "t", 0, 2, &options);
+	setenv("SUMWIRE_ALGO", "Ring", 1);
+	setenv("SUMWIRE_STRICT", "maybe", 1);
+	expect(SUMWIRE_ERROR_INVALID, "SUMWIRE_STRICT: ", "t", 0, 2, NULL);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -104,6 +120,7 @@ int main(void)
 		cmocka_unit_test_setup(options_can_grow, clean_environment),
 		cmocka_unit_test_setup(several_ranks_need_a_job, clean_environment),
 		cmocka_unit_test_setup(environment, clean_environment),
+		cmocka_unit_test_setup(algorithms, clean_environment),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,7 +37,7 @@ static void carry(struct net *net, unsigned to, size_t length)
 			  (rng_chance(rng, config->marking) ? WIRE_MARK_CONGESTED : 0);
 	memcpy(datagram->bytes, net->claimed, datagram->length);
 	heap_set(&net->datagrams, &datagram->arrival,
-		 net->now_ns + DELAY_NS + rng_below(rng, spread_ns));
+		 net->now_ns + DELAY_NS + config->queue_ns + rng_below(rng, spread_ns));
 }
 
 static void send_claimed(void *context, const struct wire_endpoint *to, size_t length)
@@ -185,13 +185,7 @@ struct peers_stats net_stats(const struct net *net)
 {
 	struct peers_stats all = {0};
 
-	for (unsigned rank = 0; rank < net->config.size; rank++) {
-		struct peers_stats one = peers_stats(net->ranks[rank].peers);
-
-		all.packets += one.packets;
-		all.retransmissions += one.retransmissions;
-		all.timeouts += one.timeouts;
-		all.trimmed += one.trimmed;
-	}
+	for (unsigned rank = 0; rank < net->config.size; rank++)
+		trial_add_stats(&all, peers_stats(net->ranks[rank].peers));
 	return all;
 }

@@ -14,7 +14,7 @@ struct net_config {
 	uint64_t seed;
 	uint16_t mtu; /* default: the smallest */
 	bool no_saturate;
-	uint64_t jitter_ns;
+	uint64_t queue_ns, jitter_ns; /* delays beyond what the peers are told */
 	/* Chances for each packet. A straggler is late by up to a second. */
 	double loss, duplication, straggling, trimming, marking;
 	double full; /* the chance that a claim fails */

@@ -66,16 +66,16 @@ static void marks_take_the_window_below_one_packet(void **state UNUSED)
 	struct trial trial = trial_create(message_of(2000 * CHUNK), 2);
 	struct net net;
 
-	net_open(&net, (struct net_config){.size = 2, .marking = 1});
+	net_open(&net, (struct net_config){.size = 2, .marking = 1, .queue_ns = 4000});
 	net_submit_all(&net, &trial);
-	net_run(&net, NS_PER_MS);
+	net_run(&net, 2 * NS_PER_MS);
 
 	uint64_t before = net_stats(&net).packets;
 
-	net_run(&net, 10 * NS_PER_MS); /* a thousand round trips */
+	net_run(&net, 10 * NS_PER_MS); /* over 500 round trips */
 	assert_in_range(net_stats(&net).packets - before, 1, 100);
 	net.config.marking = 0;
-	net_run(&net, 30 * NS_PER_MS);
+	net_run(&net, 40 * NS_PER_MS);
 	trial_verify(&trial);
 	trial_free(&trial);
 	net_close(&net);
@@ -157,7 +157,7 @@ static void early_calls_are_refused_and_come_again(void **state UNUSED)
 	}
 	net_run(&net, NS_PER_S);
 	assert_false(trials[100].shares[0].collective.finished);
-	assert_in_range(net_stats(&net).packets, 1400, 1800);
+	assert_in_range(net_stats(&net).packets, 1000, 1300);
 	for (unsigned i = 0; i < ARRAY_SIZE(trials); i++)
 		net_submit(&net, &trials[i], 1);
 	net_settle(&net);

@@ -13,7 +13,7 @@
 #include <cmocka.h>
 
 #include "base/rng.h"
-#include "reduce/host/collective.h"
+#include "reduce/peer/peers.h"
 
 struct trial_config {
 	enum wire_kind kind;
@@ -53,3 +53,11 @@ void trial_free(struct trial *trial);
 
 /* Any kind, type and operator, with up to `bytes_max` in a rank's buffer. */
 struct trial_config trial_draw(struct rng *rng, unsigned size, size_t bytes_max);
+
+static inline void trial_add_stats(struct peers_stats *all, struct peers_stats one)
+{
+	all->packets += one.packets;
+	all->retransmissions += one.retransmissions;
+	all->timeouts += one.timeouts;
+	all->trimmed += one.trimmed;
+}

@@ -1,0 +1,20 @@
+/* What the scenarios of library.c and library_collectives.c share. */
+#pragma once
+
+#include <stdbool.h>
+#include <sumwire.h>
+
+#define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)
+#define OK(call) CHECK((call) == SUMWIRE_OK)
+
+extern int rank, size;
+
+/* Ends the process unless it held. */
+void check(bool held, const char *what, const char *file, int line);
+/* Prints a result with its text. */
+void tell(enum sumwire_result result);
+struct sumwire_comm *join(const char *name);
+
+void collectives(void);
+void invalid_collectives(void);
+void unequal_parts(void);
