@@ -24,6 +24,7 @@ enum sighting_kind {
 	/* Only in traces, where no other kind but a note has bytes. */
 	SIGHTING_START,
 	SIGHTING_QUEUED,
+	SIGHTING_HOLD, /* no step: it only changes what is underway */
 	SIGHTING_NOTE, /* its bytes are text, with the terminator */
 };
 

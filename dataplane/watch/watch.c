@@ -137,26 +137,36 @@ bool watch_is_tracing(const struct node *node, const struct rte_mbuf *frame)
 	return tag->trace != 0;
 }
 
-void watch_note(const struct node *node, const struct rte_mbuf *frame, const char *format, ...)
+static void tell_followers(const struct node *node, const struct rte_mbuf *frame,
+			   struct sighting *sighting, const char *text)
 {
 	uint32_t trace = frame_tag(frame)->trace;
+
+	sighting->serial = trace & SERIAL_MASK;
+	for (unsigned slot = 0; slot < WATCHERS_MAX; slot++) {
+		struct watcher *watcher = node->watch->watchers[slot];
+
+		if (watcher && watcher->config.traces && trace & FOLLOWED_BY(slot))
+			watcher_write(watcher, &(struct glimpse){node, NULL, frame}, sighting,
+				      text);
+	}
+}
+
+void watch_see_hold(const struct node *node, const struct rte_mbuf *frame, int8_t change)
+{
+	tell_followers(node, frame, &(struct sighting){.kind = SIGHTING_HOLD, .underway = change},
+		       NULL);
+}
+
+void watch_note(const struct node *node, const struct rte_mbuf *frame, const char *format, ...)
+{
 	char text[NOTE_SIZE];
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-
-	struct sighting note = {
-		.kind = SIGHTING_NOTE,
-		.serial = trace & SERIAL_MASK,
-		.captured = strlen(text) + 1,
-	};
-
-	for (unsigned slot = 0; slot < WATCHERS_MAX; slot++) {
-		struct watcher *watcher = node->watch->watchers[slot];
-
-		if (watcher && watcher->config.traces && trace & FOLLOWED_BY(slot))
-			watcher_write(watcher, &(struct glimpse){node, NULL, frame}, &note, text);
-	}
+	tell_followers(node, frame,
+		       &(struct sighting){.kind = SIGHTING_NOTE, .captured = strlen(text) + 1},
+		       text);
 }

@@ -26,6 +26,9 @@ struct watch {
 	WATCH_HOOK(node, watch_see_drop(node, port, frame, reason))
 /* Before a frame joins a queue, or a copy of it a link: a trace waits for it from then on. */
 #define watch_queue(node, port, frame) WATCH_HOOK(node, watch_see_queue(port, frame))
+/* Around any other wait after which the frame goes on or is dropped. */
+#define watch_hold(node, frame) WATCH_HOOK(node, watch_see_hold(node, frame, 1))
+#define watch_release(node, frame) WATCH_HOOK(node, watch_see_hold(node, frame, -1))
 /* For drops with no frame to show. */
 #define watch_lost(node, port, count) WATCH_HOOK(node, watch_see_lost(port, count))
 
@@ -39,6 +42,8 @@ __rte_cold void watch_see_egress(const struct port *port, const struct rte_mbuf 
 __rte_cold void watch_see_drop(const struct node *node, const struct port *port,
 			       const struct rte_mbuf *frame, enum drop_reason reason);
 __rte_cold void watch_see_queue(const struct port *port, const struct rte_mbuf *frame);
+__rte_cold void watch_see_hold(const struct node *node, const struct rte_mbuf *frame,
+			       int8_t change);
 __rte_cold void watch_see_lost(const struct port *port, unsigned count);
 __rte_cold bool watch_is_tracing(const struct node *node, const struct rte_mbuf *frame);
 void watch_note(const struct node *node, const struct rte_mbuf *frame, const char *format, ...)

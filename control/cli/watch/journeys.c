@@ -87,8 +87,6 @@ static void add_step(struct journey *journey, const struct sighting_ring *ring,
 					"event", event_name(sighting, place), "reason", reason,
 					"bytes", sighting->length, "text",
 					step_text(sighting, place)));
-	journey->underway += sighting->underway;
-	journey->has_moved = true;
 }
 
 /* NULL for a packet of an earlier trace. */
