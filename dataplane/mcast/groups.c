@@ -97,6 +97,15 @@ void groups_forget_port(struct node *node, const struct port *port, bool removed
 			table_remove(&groups->table, at);
 }
 
+static void notice_new_edges(struct node *node, uint64_t now_ns)
+{
+	struct segments *segments = &node->groups.segments;
+
+	node->groups.attachments = node->attachments;
+	for (uint32_t i = 0; node->config.settings.snooping && i < segments->count; i++)
+		segment_greet_edges(node, &segments->all[i], now_ns);
+}
+
 static void notice_edges(struct node *node, uint64_t now_ns)
 {
 	struct groups *groups = &node->groups;
@@ -172,6 +181,8 @@ void groups_expire(struct node *node, uint64_t now_ns)
 	notice_routes(node, now_ns);
 	if (node->groups.edges_down_count)
 		notice_edges(node, now_ns);
+	if (node->groups.attachments != node->attachments)
+		notice_new_edges(node, now_ns);
 	snoop_expire(node, now_ns);
 	segments_expire(node, now_ns);
 }

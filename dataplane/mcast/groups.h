@@ -13,7 +13,7 @@ struct groups {
 	struct segments segments;
 	struct settings settings; /* as last acted on */
 	/* What it has noticed of the node. */
-	uint16_t generation;
+	uint16_t generation, attachments;
 	bool restarted;
 	bool *reachable; /* by node */
 	struct port_set edges_down;
@@ -48,7 +48,7 @@ void groups_configure(struct node *node, uint64_t now_ns);
 void groups_restart(struct node *node, uint64_t now_ns);
 /* The port is down or, if `removed`, about to go. */
 void groups_forget_port(struct node *node, const struct port *port, bool removed);
-/* Call it also after the node's routes have changed, or an edge has come up. */
+/* Call it also after the node's routes have changed, or an edge has been attached or come up. */
 void groups_expire(struct node *node, uint64_t now_ns);
 
 static inline uint64_t groups_deadline(const struct groups *groups)

@@ -122,18 +122,50 @@ static void query_all(struct node *node, struct segment *segment, uint64_t now_n
 	query_spread(node, NULL, &query, now_ns);
 }
 
+static void start_asking(struct node *node, struct segment *segment, const struct port_set *asked,
+			 uint64_t now_ns)
+{
+	ports_unite(&segment->asked, asked);
+	segment->asks_left = RELEARN_ASKS;
+	/* The other switches need a moment to take up the same routes. */
+	segment->ask_ns = now_ns + TURN_NS;
+	schedule(node, segment);
+}
+
+/* An edge whose spec is KIND:TARGET. What is behind any other, such as a capture, cannot answer. */
+static bool is_on_a_device(const struct port *port)
+{
+	return !port->is_link && strchr(port->status.spec, ':');
+}
+
+void segment_greet_edges(struct node *node, struct segment *segment, uint64_t now_ns)
+{
+	uint16_t greeted = segment->attachments, fresh = node->attachments - greeted;
+	struct port_set asked = {0};
+	const struct port *port;
+	bool found = false;
+
+	if (!fresh)
+		return;
+	segment->attachments = node->attachments;
+	TAILQ_FOREACH(port, &node->ports, siblings)
+		if (is_on_a_device(port) &&
+		    (!greeted || (uint16_t)((port->id >> 16) - greeted - 1) < fresh)) {
+			port_set_add(&asked, port_slot(port));
+			found = true;
+		}
+	if (found)
+		start_asking(node, segment, &asked, now_ns);
+}
+
 static void relearn(struct node *node, struct segment *segment, const struct port_set *unheard,
 		    const struct port_set *asked, uint64_t now_ns)
 {
 	if (now_ns >= segment->unheard_until_ns)
 		segment->unheard = (struct port_set){0};
 	ports_unite(&segment->unheard, unheard);
-	ports_unite(&segment->asked, asked);
 	segment->unheard_until_ns = now_ns + RELEARN_NS;
-	segment->asks_left = RELEARN_ASKS;
-	/* The other switches need a moment to take up the same routes. */
-	segment->ask_ns = now_ns + TURN_NS;
-	schedule(node, segment);
+	start_asking(node, segment, asked, now_ns);
 }
 
 /* Whoever was refused has to be asked again before the switch stops flooding for them. */
@@ -189,6 +221,7 @@ struct segment *segment_open(struct node *node, const struct group_key *key, uin
 		.ask_ns = TIME_NEVER,
 	};
 	stand_for_election(node, segment, now_ns);
+	segment_greet_edges(node, segment, now_ns);
 	if (segments->missed_some) {
 		struct port_set all, own = query_own_ports(node);
 

@@ -29,6 +29,7 @@ struct segment {
 	struct port_set unheard, asked;
 	uint64_t unheard_until_ns, ask_ns;
 	uint8_t asks_left;
+	uint16_t attachments;   /* the node's, when its edges were last greeted */
 	uint64_t full_until_ns; /* till then, some joins are not in the table */
 };
 
@@ -51,6 +52,8 @@ uint64_t segment_querier_ns(const struct node *node, uint32_t interval_s);
 /* A query from a querier's address. Returns whether that one now holds the office. */
 bool segment_hear_querier(struct node *node, struct segment *segment,
 			  const struct mcast_packet *query, struct place place, uint64_t now_ns);
+/* Asks the edges that are new to it, whose hosts may have joined before the switch was there. */
+void segment_greet_edges(struct node *node, struct segment *segment, uint64_t now_ns);
 /* A join did not fit. */
 void segment_overflow(struct node *node, struct segment *segment, uint64_t now_ns);
 /* Who queries, and from where. False if nobody does. */
