@@ -119,8 +119,7 @@ static bool daemon_start(struct daemon *daemon, const struct arguments *argument
 	       start_loop(daemon, err) && start_server(daemon, arguments, err) &&
 	       start_fabric(daemon, arguments, err) &&
 	       methods_serve(daemon->live, daemon->server, err) &&
-	       (daemon->watchers =
-			watchers_serve(daemon->loop, daemon->live, daemon->server, err)) &&
+	       (daemon->watchers = watchers_serve(daemon->live, daemon->server, err)) &&
 	       (!daemon->hosts || lab_hosts_serve(daemon->hosts, daemon->server, err));
 }
 

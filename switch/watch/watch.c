@@ -126,8 +126,7 @@ static const struct rpc_method methods[] = {
 	{0},
 };
 
-struct watchers *watchers_serve(struct event_base *loop UNUSED, struct live *live,
-				struct rpc_server *server, struct error *err)
+struct watchers *watchers_serve(struct live *live, struct rpc_server *server, struct error *err)
 {
 	struct watchers *watchers = malloc(sizeof(*watchers));
 

@@ -7,7 +7,6 @@
 struct watchers;
 
 /* Adds their methods to the server. */
-struct watchers *watchers_serve(struct event_base *loop, struct live *live,
-				struct rpc_server *server, struct error *err);
+struct watchers *watchers_serve(struct live *live, struct rpc_server *server, struct error *err);
 /* After the server is destroyed and before the live driver stops. */
 void watchers_destroy(struct watchers *watchers);

@@ -258,6 +258,16 @@ def test_a_trace_follows_segments_and_ends_at_a_drop(lab):
     )
 
 
+def test_a_trace_whose_reader_has_left_ends_quietly(lab):
+    trace = listen(lab, "trace", "-c", 100, "icmp")
+    trace.send_signal(signal.SIGSTOP)
+    ping(lab)
+    trace.stdout.close()
+    trace.send_signal(signal.SIGCONT)
+    assert trace.wait(TIMEOUT_S) == 0
+    assert trace.stderr.read() == "sumwire: 2 traced, 0 steps missed\n"
+
+
 def test_a_trace_names_our_messages_and_finds_what_a_switch_makes(lab):
     large = "udp and greater 4000"
     ups = listen(lab, "trace", "--json", "-c", 3, "--direction", "in", large)

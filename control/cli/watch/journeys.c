@@ -80,6 +80,10 @@ static void add_step(struct journey *journey, const struct sighting_ring *ring,
 	const char *reason =
 		sighting->kind == SIGHTING_DROP ? drop_label(sighting->reason)->name : NULL;
 
+	journey->underway += sighting->underway;
+	journey->has_moved = true;
+	if (sighting->kind == SIGHTING_HOLD)
+		return;
 	json_array_append_new(json_object_get(journey->packet, "steps"),
 			      json_pack("{s:I, s:s, s:s*, s:s, s:s*, s:i, s:o}", "after_ns",
 					(json_int_t)(sighting->time_ns - journey->start_ns), "node",
