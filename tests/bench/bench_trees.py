@@ -46,15 +46,12 @@ def ring_live(bench: Bench) -> Iterator[Row]:
 
 def deep(bench: Bench) -> Iterator[Row]:
     for element in ("f32", "bf16", "e4m3"):
-        jumbo, small = (
-            bench.sim(CLOS, "allreduce", "-d", element, "--mtu", mtu, *once(TENSOR_BYTES))
-            for mtu in (9000, 1500)
-        )
-        name = f"sim 8x8x64, 32 MB {element}"
-        percent = 100 * wire_us(TENSOR_BYTES)
-        yield judge(f"{name}, MTU 9000", percent / jumbo["time_us"], "% of link", ">=", 92)
-        yield Row(f"{name}, MTU 1500", percent / small["time_us"], "% of link")
-        yield judge(f"{name}, MTU 1500: wrong", small["wrong"], "elements", "<=", 0)
+        name = f"sim 8x8x64, {element}"
+        run = bench.sim(CLOS, "allreduce", "-d", element, *once(TENSOR_BYTES))
+        share = wire_us(TENSOR_BYTES) / run["time_us"]
+        yield judge(f"{name}, 32 MB at MTU 9000", 100 * share, "% of link", ">=", 92)
+        run = bench.sim(CLOS, "allreduce", "-d", element, "--mtu", 1500, *once(4 * MIB))
+        yield judge(f"{name}, 4 MB at MTU 1500: wrong", run["wrong"], "elements", "<=", 0)
 
 
 def latency(bench: Bench) -> Iterator[Row]:

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from harness import Sumwire, finish, program, wait_until
 from ranks import TRANSPORTS, Job, await_no_trees, need_taps
+from tensors import Files
 
 VECTORS = Path(__file__).resolve().parents[1] / "vectors"
 SIZES = {"f32": 4, "bf16": 2, "e4m3": 1, "e5m2": 1, "f16": 2, "f64": 8, "i32": 4, "i64": 8}
@@ -53,6 +54,31 @@ def test_every_type_and_operator(lab, transport):
         assert 0 < row["time_us"] <= row["p99_us"]
         assert row["tx_bytes_per_host"] > row["bytes"]
     assert lab.json("counters")["switches"]["s1"]["chunks_reduced"] > 32 * 2 * 102400 // 9000
+
+
+@pytest.mark.parametrize(("algo", "options"), [("switch", ["--in-place"]), ("ring", [])])
+def test_every_collective(lab, algo, options):
+    common = (*shlex.split("-b 100K -e 100K -n 2 -w 0 -d bf16 -r 2 --algo"), algo, *options)
+    # A third of 100K, cut to a multiple of 16 bytes, is 34,128.
+    sizes = {"reduce": 102400, "broadcast": 102400, "reducescatter": 102384, "allgather": 102384}
+    for pattern, size in sizes.items():
+        (row,) = rows(lab, pattern, *common)
+        assert (row["bytes"], row["algo"], row["wrong"]) == (size, algo, 0), pattern
+
+
+def test_host_to_host_patterns(lab):
+    for pattern in ["alltoall", "alltoall --uneven", "permutation", "incast"]:
+        (row,) = rows(lab, *shlex.split(f"{pattern} -b 300K -e 300K -n 2 -w 0"))
+        assert (row["algo"], row["wrong"]) == ("direct", 0), pattern
+        assert row["tx_bytes_per_host"] > row["bytes"] / 2
+
+
+def test_other_patterns_take_files(lab, tmp_path):
+    for pattern in ["reduce", "broadcast", "reducescatter", "allgather", "alltoall"]:
+        (tmp_path / pattern).mkdir()
+        files = Files(tmp_path / pattern, pattern, ranks=3)
+        lab.run(*perf(pattern, *files.arguments))
+        files.check()
 
 
 def test_sizes_are_cut_to_whole_elements(lab):

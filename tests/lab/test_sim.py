@@ -1,0 +1,195 @@
+"""sumwire sim. Its times are virtual, so they are held to closed forms."""
+
+import json
+import shlex
+
+import numpy as np
+import pytest
+from tensors import Files
+
+MIB = 1 << 20
+STAR = "star:hosts=5"
+CLOS = "leaf-spine:leaves=3,spines=2,hosts=6"
+ONCE = "-n 1 -w 0"
+COLLECTIVES = ["allreduce", "reduce", "broadcast", "reducescatter", "allgather"]
+
+
+@pytest.fixture
+def sim(sumwire):
+    return lambda line, *args, **how: sumwire("sim", *shlex.split(line), *args, **how)
+
+
+@pytest.fixture
+def rows(sim):
+    return lambda line, *args: json.loads(sim(line, "--json", *args).stdout)["results"]
+
+
+@pytest.fixture
+def row(rows):
+    return lambda line, size="1M": rows(f"{ONCE} {line} -b {size} -e {size}")[0]
+
+
+def wire_us(size, rate_bps=100e9):
+    return size * 8 / rate_bps * 1e6
+
+
+@pytest.mark.parametrize("algo", ["switch", "ring"])
+@pytest.mark.parametrize("pattern", COLLECTIVES)
+def test_collectives_in_every_type(rows, pattern, algo):
+    cases = "-d all -o all -b 3 -e 90003 -i 90000"
+    results = rows(f"{CLOS} {pattern} --algo {algo} -r 4 {cases} {ONCE}")
+    assert len(results) == 2 * 8 * (4 if "reduce" in pattern else 1)
+    assert {(row["algo"], row["wrong"]) for row in results} == {(algo, 0)}
+
+
+@pytest.mark.parametrize("pattern", ["alltoall", "alltoall --uneven", "permutation", "incast -r 3"])
+def test_host_to_host_patterns_under_loss(row, pattern):
+    result = row(f"{CLOS} {pattern} -d e4m3 --loss 2% --duplicate 2% --jitter 2us")
+    assert (result["algo"], result["op"], result["wrong"]) == ("direct", "none", 0)
+    assert result["retransmissions"] > 0
+    assert result["drops"]["link_loss"] > 0
+
+
+@pytest.mark.parametrize(
+    ("line", "tensors"),
+    [
+        ("allreduce", 1),
+        ("allreduce --algo ring", 2 * 4 / 5),
+        ("allgather --algo ring", 4 / 5),
+        ("permutation", 1),
+        ("incast", 4),
+    ],
+)
+def test_time_is_that_of_the_busiest_link(row, line, tensors):
+    result = row(f"{STAR} {line}", "8M")
+    assert 1 < result["time_us"] / wire_us(tensors * 8 * MIB) < 1.1
+
+
+def test_a_small_call_takes_one_round_trip(row):
+    assert 2 < row(f"{STAR} allreduce", 8)["time_us"] < 2.1
+    assert 20 < row(f"{STAR} barrier --delay 10us")["time_us"] < 20.1
+
+
+def test_the_topology_and_the_options_outrank_the_defaults(row, tmp_path):
+    path = tmp_path / "slow.yaml"
+    path.write_text("hosts: 2\nlink_defaults: {rate: 1G}\n")
+    for line, rate_bps in [(path, 1e9), (f"{path} --rate 10G", 10e9)]:
+        result = row(f"{line} allreduce")
+        assert 1 < result["time_us"] / wire_us(MIB, rate_bps) < 1.05
+        assert 1 < result["tx_bytes_per_host"] / MIB < 1.03
+
+
+def test_the_seed_decides_everything(sim):
+    line = f"{CLOS} permutation -b 1M -e 1M --loss 1% --jitter 1us --json --seed"
+    first, again, other = (sim(f"{line} {seed}").stdout for seed in (7, 7, 8))
+    assert first == again
+    assert json.loads(first)["partners"] != json.loads(other)["partners"]
+
+
+def test_a_link_changes_from_the_start_or_on_time(row):
+    def time_us(links):
+        return row(f"{STAR} allreduce {links}", "4M")["time_us"]
+
+    clean = time_us("")
+    assert time_us("--link s1:h2,rate=50G") == pytest.approx(2 * clean, rel=0.02)
+    slowed = time_us("--link h2:s1,rate=50G,at=100us")
+    assert slowed == pytest.approx(2 * clean - 100, rel=0.03)
+    mended = time_us("--link 'h2:s1, at=200us, rate=100G' --link h2:s1,rate=50G,at=100us")
+    assert mended == pytest.approx(clean + 50, rel=0.03)
+
+
+def test_a_dead_link_is_routed_around(row):
+    result = row(f"{CLOS} alltoall --link leaf1:spine1,down,at=20us")
+    assert result["drops"]["link_down"] > 0
+    assert result["retransmissions"] > 0
+
+
+def test_the_counters_explain_an_incast(row):
+    told = row("star:hosts=33 incast", "256K")
+    assert told["ecn_marks"] > 0
+    assert told["retransmissions"] >= told["trims"] > 0
+    hidden = row("star:hosts=33 incast --trim off --ecn off", "256K")
+    assert (hidden["ecn_marks"], hidden["trims"]) == (0, 0)
+
+
+def test_a_change_that_never_came_is_told(sim):
+    assert "ended before --link" in sim(f"{STAR} barrier --link h1:s1,down,at=1s").stderr
+
+
+@pytest.mark.parametrize("pattern", ["allreduce", "permutation"])
+@pytest.mark.parametrize("change", ["down", "down,at=10us", "mtu=1500"])
+def test_a_job_that_cannot_finish_fails(sim, pattern, change):
+    failure = sim(f"{STAR} {pattern} -b 1M -e 1M --json --link h3:s1,{change}", status=1)
+    cause = json.loads(failure.stdout)["error"]
+    assert "rank 2" in cause
+    assert cause in failure.stderr
+
+
+def test_no_room_shows_as_the_ring(sim, tmp_path):
+    path = tmp_path / "small.yaml"
+    path.write_text("switches: [{name: s1, tree_buffers: 0}]\nhosts: 3\n")
+    line = f"{path} allreduce -e 8 --json"
+    fallen = sim(line)
+    assert json.loads(fallen.stdout)["results"][0]["algo"] == "ring"
+    assert fallen.stderr.count("ring") == 1
+    assert "s1" in sim(line, status=1, env={"SUMWIRE_STRICT": "1"}).stderr
+
+
+def test_the_table(sim):
+    lines = sim(f"{STAR} reduce -r 1 -b 1K -e 2K -d bf16 -o max").stdout.splitlines()
+    assert "reduce on 5 ranks with root 1 of star:hosts=5, simulated: algo switch" in lines[0]
+    assert [line.split()[:4] for line in lines if not line.startswith("#")] == [
+        ["1024", "512", "bf16", "max"],
+        ["2048", "1024", "bf16", "max"],
+    ]
+    assert lines[-3:] == [
+        "# retransmissions 0, timeouts 0, trims 0, ECN marks 0",
+        "# drops: none",
+        "# wrong elements: 0 OK",
+    ]
+
+
+@pytest.mark.parametrize("pattern", [*COLLECTIVES, "alltoall"])
+def test_files_against_numpy(sim, tmp_path, pattern):
+    files = Files(tmp_path, pattern, ranks=5)
+    sim(f"{STAR} {pattern}", *files.arguments)
+    files.check()
+
+
+def test_files_must_fit_the_pattern(sim, tmp_path):
+    for rank in range(2):
+        np.zeros(3 + 2 * rank, "<f4").tofile(tmp_path / f"in.{rank}")
+    for name, pattern, cause in [
+        ("in.{rank}", "allreduce", "rank 0 has 12 bytes and rank 1 has 20"),
+        ("in.0", "reducescatter", "3 elements are not 2 equal parts"),
+        ("none", "reduce", "No such file"),
+    ]:
+        assert cause in sim(f"star:hosts=2 {pattern} --input", tmp_path / name, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("", 2, "name a topology and a pattern"),
+        ("allreduce", 2, "name a topology and a pattern"),
+        (f"{STAR} gather", 2, "no pattern"),
+        (f"{STAR} reduce -r 5", 2, "ranks are 0 to 4"),
+        ("star:hosts=1 permutation", 2, "two ranks"),
+        (f"{STAR} barrier --rate fast", 2, "--rate"),
+        (f"{STAR} barrier --link h1:s1,at=1us", 2, "say what changes"),
+        (f"{STAR} barrier --link h1:s1,broken", 2, "broken"),
+        (f"{STAR} barrier --link h1:s1,down,at=soon", 2, "soon"),
+        (f"{STAR} barrier --link h1:h2,down", 1, "h1"),
+        ("nowhere.yaml barrier", 1, "nowhere.yaml"),
+    ],
+)
+def test_mistakes_are_named(sim, line, status, cause):
+    failure = sim(line, "--json", status=status)
+    assert cause in failure.stderr
+    assert cause in json.loads(failure.stdout)["error"]
+
+
+def test_help_lists_all_kinds_of_option(sim, sumwire):
+    text = sim("--help").stdout
+    assert all(word in text for word in ("--minbytes", "--balance", "--link", "incast"))
+    assert sumwire.json("sim", STAR, "barrier")["ranks"] == 5
