@@ -112,7 +112,7 @@ def feedback() -> Steps:
 
 
 def overload(flows: list[tuple[str, int]], rounds: int) -> Steps:
-    """h1 sends to h3 ten times as fast as that link carries. A flow is a kind and a service byte."""
+    """h1 sends to h3 ten times as fast as that link carries. A flow is (kind, service byte)."""
     yield from greet(3)
     gap_ns = 500 * US
     for _ in range(rounds):
@@ -123,7 +123,9 @@ def overload(flows: list[tuple[str, int]], rounds: int) -> Steps:
 
 
 def ecn() -> Steps:
-    return overload([("RoCEv2 send", ECT), ("TCP data", ECT), ("UET RUD", ECT), ("other UDP", 0)], 4)
+    return overload(
+        [("RoCEv2 send", ECT), ("TCP data", ECT), ("UET RUD", ECT), ("other UDP", 0)], 4
+    )
 
 
 def trim() -> Steps:

@@ -47,8 +47,12 @@ def subscribe(rank: int, index: int) -> None:
     await_step("sent first" if rank == 2 else "started")
     v4, v6 = (socket.socket(family, socket.SOCK_DGRAM) for family in GROUPS)
     groups = [socket.inet_pton(*pair) for pair in GROUPS.items()]
-    v4.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP, struct.pack("4s4xi", groups[0], index))
-    v6.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_JOIN_GROUP, struct.pack("16si", groups[1], index))
+    v4.setsockopt(
+        socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP, struct.pack("4s4xi", groups[0], index)
+    )
+    v6.setsockopt(
+        socket.IPPROTO_IPV6, socket.IPV6_JOIN_GROUP, struct.pack("16si", groups[1], index)
+    )
     announce(f"joined {rank}")
     await_step("sent second" if rank == 1 else "sent third")
     v4.close()
@@ -62,7 +66,11 @@ def publish(index: int) -> None:
     v6.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_IF, index)
     announce("started")
     # A member that has left is asked again, and kept for two seconds more.
-    for step, wait_s, word in ("joined 1", 0, "first"), ("joined 2", 0, "second"), ("left 1", 4, "third"):
+    for step, wait_s, word in (
+        ("joined 1", 0, "first"),
+        ("joined 2", 0, "second"),
+        ("left 1", 4, "third"),
+    ):
         await_step(step)
         time.sleep(SETTLE_S + wait_s)
         for sender, group in zip((v4, v6), GROUPS.values(), strict=True):
@@ -72,7 +80,7 @@ def publish(index: int) -> None:
 
 
 def multicast(rank: int) -> None:
-    """h1 sends "first" when h2 has joined, "second" when h3 has too, and "third" when h2 has left."""
+    """h1 sends "first" when h2 has joined, "second" when h3 has, and "third" when h2 has left."""
     index = socket.if_nametoindex("eth0")
     if rank:
         subscribe(rank, index)

@@ -20,6 +20,13 @@ HERE = Path(__file__).resolve().parent
 TIMEOUT_S = 60
 STAR = "hosts: 3\nmtu: 1280\n"
 LOSSY = STAR + "link_defaults: {loss: 8%, duplicate: 8%, jitter: 100us}\n"
+LEAF_SPINE = """\
+mtu: 1280
+switches: [leaf1, leaf2, spine1, spine2]
+hosts: 8
+links: [h1:leaf1, h2:leaf1, h3:leaf1, h4:leaf1, h5:leaf2, h6:leaf2, h7:leaf2, h8:leaf2,
+        leaf1:spine1, leaf1:spine2, leaf2:spine1, leaf2:spine2]
+"""
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Allreduce:
 
 
 ALLREDUCES = {f"allreduce-{kind}": Allreduce(kind) for kind in SIZES if kind != "i32"} | {
-    "allreduce-i32": Allreduce("i32", "hosts: 8\nmtu: 1280\n", ranks=8, size_bytes=1400),
+    "allreduce-i32-leaf-spine": Allreduce("i32", LEAF_SPINE, ranks=8, size_bytes=1400),
     "allreduce-bf16-lossy": Allreduce("bf16", LOSSY, size_bytes=12000),
     "allreduce-f32-lossy-udp": Allreduce("f32", LOSSY, size_bytes=8000, transport="udp"),
 }
@@ -55,12 +62,18 @@ def allreduce(case: Allreduce) -> None:
     for operator in OPERATORS:
         perf = f"sumwire-perf allreduce -d {case.kind} -o {operator}"
         files = "--input", "in.{rank}", "--output", "out.{rank}"
-        sumwire("lab", "run", "--", "env", f"SUMWIRE_TRANSPORT={case.transport}", *perf.split(), *files)
+        sumwire(
+            "lab", "run", "--", "env", f"SUMWIRE_TRANSPORT={case.transport}", *perf.split(), *files
+        )
 
 
 def ping() -> None:
     for target in ("198.18.0.2", "fe80::53:c6ff:fe12:2%eth0"):
         sumwire("lab", "exec", "h1", "--", "ping", "-c3", "-i0.2", target)
+
+
+def allgather() -> None:
+    sumwire("lab", "run", "--", "sumwire-perf", "allgather", "-b6K", "-e6K", "-w0", "-n1")
 
 
 def hosts_play(role: str) -> None:
@@ -69,9 +82,11 @@ def hosts_play(role: str) -> None:
 
 TRAFFIC: dict[str, Callable[[], None]] = {
     "ping": ping,
+    "allgather": allgather,
     "tcp": functools.partial(hosts_play, "tcp"),
     "multicast": functools.partial(hosts_play, "multicast"),
-} | {name: functools.partial(allreduce, case) for name, case in ALLREDUCES.items()}
+    **{name: functools.partial(allreduce, case) for name, case in ALLREDUCES.items()},
+}
 
 
 @contextlib.contextmanager

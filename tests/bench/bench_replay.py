@@ -18,7 +18,7 @@ ROUNDS = 5
 
 
 def write_capture(path: Path, frame_bytes: int, file_bytes: int) -> None:
-    """UDP around a ring of stations, so that after the first round each frame leaves by one port."""
+    """UDP around a ring of stations, so that after one round each frame leaves by one port."""
     frames = []
     for source in range(STATIONS):
         to = (source + 1) % STATIONS
@@ -77,7 +77,7 @@ def peak_megabytes(bench: Bench, file_bytes: int) -> float:
     capture.unlink()
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words)
-    return usage.ru_maxrss / 1024
+    return int(usage.ru_maxrss) / 1024
 
 
 def memory(bench: Bench) -> Iterator[Row]:

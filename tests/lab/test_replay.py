@@ -7,7 +7,9 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
-from replaying import TALK, Packet, datagram, mac, packets, replay, spaced  # noqa: F401
+from replaying import TALK, Packet, datagram, mac, packets, spaced
+
+pytest_plugins = ["replaying"]
 
 H1, H2, S1 = (bytes.fromhex("0253" + ip) for ip in ("c6120001", "c6120002", "c613fffe"))
 

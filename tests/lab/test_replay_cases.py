@@ -10,12 +10,14 @@ from collections import Counter, defaultdict
 
 import pytest
 from harness import program, wait_until
-from replaying import CASES, packets, replay, tshark  # noqa: F401
+from replaying import CASES, packets, tshark
 
 # isort: split
 import hosts
 import tensors
 from record import ALLREDUCES
+
+pytest_plugins = ["replaying"]
 
 UP, DOWN, OUR_PORT = 1, 2, 21335
 TENSOR_MIN = 100  # elements; sumwire-perf reduces a few figures of its own too
@@ -72,6 +74,18 @@ def test_the_lossy_recordings_hold_repeats_both_ways(name):
         assert max(Counter(chunks(recorded(name), kind)).values()) > 1
 
 
+def test_an_allgather_gives_each_host_what_the_others_sent():
+    ups = chunks(recorded("allgather"), UP)
+    # The short ones only list chunks for which their host has no data.
+    sent = {number: (job[0], data) for job, number, data in ups if len(data) > 100}
+    assert sum(len(data) for _, data in sent.values()) == 6 * 1024
+    assert {host for host, _ in sent.values()} == {"h1", "h2", "h3"}
+    for capture in recorded("allgather"), packets.read(expected("allgather")):
+        got = {(job[0], number): data for job, number, data in chunks(capture, DOWN)}
+        for number, (source, data) in sent.items():
+            assert all(got[host, number] == data for host in {"h1", "h2", "h3"} - {source})
+
+
 def test_a_star_needs_no_topology_and_a_pipe_yields_its_tickets(replay):
     case = "allreduce-bf16"
     with subprocess.Popen(["cat", CASES / case / "input.pcapng.gz"], stdout=subprocess.PIPE) as cat:
@@ -81,7 +95,10 @@ def test_a_star_needs_no_topology_and_a_pipe_yields_its_tickets(replay):
 
 def test_chunks_that_were_cut_or_lack_their_joins_are_never_summed(replay):
     whole = recorded("allreduce-f32")
-    cut = [packets.Packet(p.frame[:200], p.time_ns, p.port, p.direction, len(p.frame[200:])) for p in whole]
+    cut = [
+        packets.Packet(p.frame[:200], p.time_ns, p.port, p.direction, len(p.frame[200:]))
+        for p in whole
+    ]
     late = [packet for packet in whole if len(packet.frame) > 200]
     for capture, told in (cut, "snap length"), (late, "before the ranks join"):
         done = replay(packets.pcapng(capture), "--mtu", 1280)
@@ -92,7 +109,9 @@ def test_a_fresh_recording_replays_to_its_live_results(sumwire, tmp_path):
     name, path = "allreduce-e4m3", f"{program('sumwire').parent}:{os.environ['PATH']}"
     command = [sys.executable, CASES / "record.py", name, "--into", tmp_path]
     subprocess.run(command, env={**sumwire.env, "PATH": path}, check=True)
-    live, replayed = (packets.read(tmp_path / name / f"{f}.pcapng.gz") for f in ("input", "expected"))
+    live, replayed = (
+        packets.read(tmp_path / name / f"{f}.pcapng.gz") for f in ("input", "expected")
+    )
     assert results(replayed) == results(live) == right_results(ALLREDUCES[name])
 
 
@@ -104,8 +123,19 @@ def test_dumps_of_taps_with_partial_checksums_replay_to_the_live_results(replay,
     dumps = []
     for rank, file in enumerate(files):
         (tmp_path / f"in.{rank}").write_bytes(data.input(rank))
-        dumps.append(lab.start("lab", "exec", file.stem, "--", "dumpcap", "-qP", "-i", "eth0", "-w", file))
-    perf = "sumwire-perf", "allreduce", "-d", "f32", "--input", "in.{rank}", "--output", "out.{rank}"
+        dumps.append(
+            lab.start("lab", "exec", file.stem, "--", "dumpcap", "-qP", "-i", "eth0", "-w", file)
+        )
+    perf = (
+        "sumwire-perf",
+        "allreduce",
+        "-d",
+        "f32",
+        "--input",
+        "in.{rank}",
+        "--output",
+        "out.{rank}",
+    )
     for dump in dumps:
         assert any(line.startswith("File:") for line in dump.stderr)
     lab.run("env", "SUMWIRE_TRANSPORT=udp", *perf, cwd=tmp_path)
@@ -119,9 +149,13 @@ def test_dumps_of_taps_with_partial_checksums_replay_to_the_live_results(replay,
 
 
 def test_pings_go_to_their_target_alone():
-    rows = tshark(expected("ping"), "frame.interface_name", "icmp.type", "icmpv6.type", "arp.opcode")
+    rows = tshark(
+        expected("ping"), "frame.interface_name", "icmp.type", "icmpv6.type", "arp.opcode"
+    )
     seen = Counter((port, *filter(None, kinds)) for port, *kinds in map(dict.values, rows))
-    assert [seen[key] for key in [("h2", "8"), ("h1", "0"), ("h2", "128"), ("h1", "129")]] == [3] * 4
+    assert [seen[key] for key in [("h2", "8"), ("h1", "0"), ("h2", "128"), ("h1", "129")]] == [
+        3
+    ] * 4
     assert seen["h3", "1"] == 1  # the ARP request
     assert not any(seen["h3", kind] for kind in ("8", "0", "128", "129", "2"))
 
@@ -130,7 +164,10 @@ def test_tcp_arrives_whole_in_segments_of_the_mtu():
     assert max(len(packet.frame) for packet in recorded("tcp")) > 1514
     fields = "frame.interface_name", "frame.len", "tcp.checksum.status", "tcp.seq", "tcp.payload"
     rows = [row for row in tshark(expected("tcp"), *fields) if row["tcp.seq"]]
-    assert {(row["frame.interface_name"], row["tcp.checksum.status"]) for row in rows} == {("h1", "1"), ("h2", "1")}
+    assert {(row["frame.interface_name"], row["tcp.checksum.status"]) for row in rows} == {
+        ("h1", "1"),
+        ("h2", "1"),
+    }
     assert max(int(row["frame.len"]) for row in rows) == 1514
     stream = bytearray(len(hosts.TEXT))
     for row in rows:
@@ -145,4 +182,6 @@ def test_multicast_follows_joins_and_leaves():
     rows = tshark(expected("multicast"), "udp.payload", "eth.type", "frame.interface_name")
     copies = Counter((bytes.fromhex(word), *rest) for word, *rest in map(dict.values, rows) if word)
     wanted = [(b"first", "h2"), (b"second", "h2"), (b"second", "h3"), (b"third", "h3")]
-    assert copies == {(word, kind, host): 1 for word, host in wanted for kind in ("0x0800", "0x86dd")}
+    assert copies == {
+        (word, kind, host): 1 for word, host in wanted for kind in ("0x0800", "0x86dd")
+    }

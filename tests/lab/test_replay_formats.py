@@ -9,7 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from replaying import TALK, Packet, datagram, mac, packets, replay, spaced, tshark  # noqa: F401
+from replaying import TALK, Packet, datagram, mac, packets, spaced, tshark
+
+pytest_plugins = ["replaying"]
 
 NETLINK, LOOPBACK = 253, 0
 V4 = [("192.0.2.1", "192.0.2.2"), ("192.0.2.2", "192.0.2.1")]
