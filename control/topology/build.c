@@ -20,7 +20,7 @@ struct topology_node builder_next_switch(const struct builder *builder, uint32_t
 		.ip = (builder->subnet | ~TOPOLOGY_SUBNET_MASK) - 1 - index,
 		.settings = builder->settings,
 		.ageing_ns = 300 * NS_PER_S,
-		.tree_buffers = CLAMP(512 * host_count, 16384, TREE_BUFFERS_MAX),
+		.tree_buffers = CLAMP(512 * host_count, 32768, TREE_BUFFERS_MAX),
 		.tree_quota = UINT32_MAX,
 	};
 

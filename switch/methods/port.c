@@ -134,6 +134,13 @@ static json_t *list_ports(void *live, json_t *params, struct error *err)
 	return methods_list(live, params, "ports", node_ports, err);
 }
 
+/* Hosts' floods must reach each switch that has a port. */
+static void replan(struct live *live)
+{
+	manager_replan(live_manager(live));
+	live_step_manager(live);
+}
+
 static json_t *add_port(void *live, json_t *params, struct error *err)
 {
 	struct topology_port port;
@@ -144,6 +151,7 @@ static json_t *add_port(void *live, json_t *params, struct error *err)
 				 rpc_text(params, "spec"), &port, err) ||
 	    !live_add_port(live, &port, err))
 		return NULL;
+	replan(live);
 	return rpc_result(json_pack("{s:s, s:s}", "name", port.name, "spec", port.spec), err);
 }
 
@@ -174,6 +182,8 @@ static json_t *delete_port(void *live, json_t *params, struct error *err)
 	if (!methods_find_node(live, params, &node, err) ||
 	    !live_remove_port(live, node, name, err))
 		return NULL;
+	methods_apply_groups(live);
+	replan(live);
 	return rpc_result(json_pack("{s:s}", "name", name), err);
 }
 

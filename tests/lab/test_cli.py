@@ -227,7 +227,8 @@ def test_a_reserved_tree_admits_only_its_hosts(lab):
     assert lab.json("tree", "list") == {"trees": []}
     assert rows(lab("tree", "list"))[0][0] == "TREE"
     lab("tree", "create", "t", "--hosts", "h1, h2", "--lanes", "16")
-    assert rows(lab("tree", "list"))[1] == ["t", "reserved", "yes", "2", "0", "16", "48", "h1,h2"]
+    row = ["t", "reserved", "switch", "yes", "2", "0", "16", "48", "h1,h2"]
+    assert rows(lab("tree", "list"))[1] == row
     assert "exists" in lab.fails("tree", "create", "t", "--hosts", "h3")
     assert "h9" in lab.fails("tree", "create", "u", "--hosts", "h1,h9")
     assert "h3" in lab.run(*allreduce("--tree", "t"), hosts="h1,h3", status=1).stderr
@@ -256,7 +257,8 @@ def test_one_rank_or_tree_too_many_is_refused_and_the_rest_goes_on(lab_up, tmp_p
     assert 'tree "wide": s1 has room for 48 of the 64 lanes' in refusal
     lab("tree", "create", "second", "--hosts", "h2,h3", "--lanes", "64")
     assert 'tree "third": s1' in lab.fails("tree", "create", "third", "--hosts", "h1")
-    assert 'tree "late": s1' in lab.run(*allreduce("--tree", "late"), status=1).stderr
+    late = lab.run(*allreduce("--tree", "late"), status=1, env={"SUMWIRE_STRICT": "1"})
+    assert "s1 has room for 0 of the 64 lanes" in late.stderr
 
     job.assert_progress()
     lab.run(*allreduce("--tree", "second", "-n", "1"), hosts="h2,h3")

@@ -149,3 +149,13 @@ def test_a_setting_takes_effect_and_is_counted(lab_up):
     lab("switch", "set", "all", "--keep-order", "off")
     assert reaches(lab, "h1", "h2")
     assert ["leaf1", "sprayed"] in [row[0:3:2] for row in rows(lab("counters"))]
+
+
+def test_a_link_that_delivers_nothing_is_listed_as_silent(lab_up):
+    lab = lab_up("leaf-spine:leaves=2,spines=2,hosts=2", "--keep-order", "off")
+    lab.require_taps()
+    lab("link", "set", "leaf1:spine1", "--loss", "100%")
+    lab.start("lab", "exec", "h1", "--", "ping", "-q", "-i0.01", "-w20", lab.address("h2"))
+    wait_until(lambda: ["leaf1:spine1", "silent"] in [row[:2] for row in rows(lab("link", "list"))])
+    links = lab.json("link", "list")["links"]
+    assert [link["name"] for link in links if link.get("silent")] == ["leaf1:spine1"]
