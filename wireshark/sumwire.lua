@@ -23,7 +23,7 @@ local KINDS = {
 local ELEMENTS = { [0] = "f32", "bf16", "e4m3", "e5m2", "f16", "f64", "i32", "i64" }
 local OPERATORS = { [0] = "sum", "min", "max", "avg" }
 local FAULTS = { [0] = "none", "timeout", "mismatch", "refused", "another rank", "local" }
-local OPTIONS = { "name", "positions", "next hop", "text", "peers", "path" }
+local OPTIONS = { "name", "positions", "stripes", "text", "peers", "path" }
 
 -- Fields, by what follows "sumwire." in a filter.
 
@@ -46,6 +46,7 @@ for _, row in ipairs({
 	{ "bool", "flags.strict", "No fallback", 8, nil, 16 },
 	{ "bool", "flags.ring", "Ring", 8, nil, 32 },
 	{ "bool", "flags.fell_back", "Has fallen back", 8, nil, 64 },
+	{ "bool", "flags.deep", "Partials pass between switches", 8, nil, 128 },
 	{ "bool", "flags.idle", "In no call", 8, nil, 16 },
 	{ "bool", "flags.refused", "Came too early", 8, nil, 32 },
 	{ "uint8", "level", "Level" },
@@ -58,6 +59,7 @@ for _, row in ipairs({
 	{ "uint32", "sequence", "Collectives before it" },
 	{ "uint16", "root", "Root" },
 	{ "uint16", "span", "Span" },
+	{ "int16", "distance", "And the chunk at this distance" },
 	{ "uint8", "kind", "Collective", base.DEC, KINDS },
 	{ "uint8", "element_type", "Element type", base.DEC, ELEMENTS },
 	{ "uint8", "op", "Operator", base.DEC, OPERATORS },
@@ -93,9 +95,9 @@ for _, row in ipairs({
 	{ "string", "text", "Text" },
 	{ "uint64", "positions.base", "Base" },
 	{ "bytes", "positions.ahead", "Ahead, by lane" },
-	{ "ipv4", "hop.ip", "Address" },
-	{ "uint16", "hop.port", "UDP port" },
-	{ "ether", "hop.mac", "MAC address" },
+	{ "ipv4", "stripes.ip", "Parent's address" },
+	{ "uint8", "stripes.upper", "Stripe that the parent goes by" },
+	{ "uint16", "stripes.lanes", "Lanes" },
 	{ "uint16", "peers.first", "First rank" },
 	{ "ipv4", "peer.ip", "Address" },
 	{ "uint16", "peer.port", "UDP port" },
@@ -110,6 +112,7 @@ for _, row in ipairs({
 	{ "uint64", "limit.call", "Limit: call" },
 	{ "uint64", "limit.index", "Limit: index" },
 	{ "uint64", "floor", "Lowest missing packet" },
+	{ "uint16", "senders", "Ranks that have data for this one" },
 	{ "bytes", "arrived", "Arrived, from there on" },
 }) do
 	field(row[1], row[2], row[3], row[4], row[5], row[6])
@@ -156,6 +159,12 @@ function Reader:read(tree, names)
 		item = self:take(tree, name, widths[name])
 	end
 	return item
+end
+
+function Reader:read_until(tree, names, ending)
+	while self.at < ending and not self.lacked do
+		self:read(tree, names)
+	end
 end
 
 function Reader:rest(tree, name, bytes)
@@ -227,6 +236,7 @@ local function read_chunk(reader, tree)
 	if not reader:read(tree, "chunk stamp count sequence root span kind element_type op mode") then
 		return
 	end
+	reader:read_until(tree, "distance", reader.at + 2 * (reader:number("span") - 1))
 	-- Between switches, UP may carry partial sums in a wider type.
 	read_payload(reader, tree, reader:number("level") == 0 or reader.type == "DOWN")
 	local more = reader:number("span") > 1 and (" and %d more"):format(reader:number("span") - 1)
@@ -251,14 +261,11 @@ local function read_option(reader, tree, name, ending)
 	elseif name == "positions" then
 		reader:read(tree, "positions.base")
 		reader:rest(tree, "positions.ahead", ending - reader.at)
-	elseif name == "next hop" then
-		repeat
-		until not reader:read(tree, "hop.ip hop.port hop.mac") or reader.at >= ending
+	elseif name == "stripes" then
+		reader:read_until(tree, "stripes.ip stripes.upper stripes.lanes", ending)
 	elseif name == "peers" then
 		reader:read(tree, "peers.first")
-		while reader.at < ending and not reader.lacked do
-			reader:read(tree, "peer.ip peer.port peer.mac peer.nonce")
-		end
+		reader:read_until(tree, "peer.ip peer.port peer.mac peer.nonce", ending)
 	elseif name == "path" then
 		reader:read(tree, "path.rate_bps path.round_trip_ns path.host_pause_ns")
 	end
@@ -294,14 +301,14 @@ local function read_data(reader, tree)
 end
 
 local function read_peer_ack(reader, tree)
-	if reader:read(tree, "limit.call limit.index stamp floor delay_ns received marked") then
+	if reader:read(tree, "limit.call limit.index stamp floor senders delay_ns received marked") then
 		reader:rest(tree, "arrived", reader:left())
 		return "below packet " .. reader:text("floor")
 	end
 end
 
 local function read_nack(reader, tree)
-	return reader:read(tree, "limit.call limit.index stamp packet") and
+	return reader:read(tree, "limit.call limit.index stamp packet senders") and
 		"packet " .. reader:text("packet")
 end
 
@@ -316,7 +323,8 @@ local BODIES = {
 }
 local FLAGS = {
 	UP = "repeat", DOWN = "repeat", DATA = "repeat", ACK = "polled fence", RENEW = "closing",
-	JOIN = "closing strict ring fell_back", WELCOME = "ring", STATUS = "idle", NACK = "refused",
+	JOIN = "closing strict ring fell_back", WELCOME = "ring deep",
+	STATUS = "idle", NACK = "refused",
 }
 
 -- Between members, the header's last two fields are the sender's rank and the receiver's nonce.

@@ -33,15 +33,15 @@ BODIES = {
     3: (FEEDBACK, "range.first:Q range.count:H"),
     4: (FEEDBACK, "range.first:Q range.count:H"),
     64: (DATA, "payload:*"),
-    96: (f"{LIMIT} floor:Q delay_ns:I received:I marked:I", "arrived:*"),
-    97: (f"{LIMIT} packet:Q", ""),
+    96: (f"{LIMIT} floor:Q senders:H delay_ns:I received:I marked:I", "arrived:*"),
+    97: (f"{LIMIT} packet:Q senders:H", ""),
     98: ("call:Q", ""),
     99: (DATA, ""),
 }
 OPTIONS = {
     1: ("name:*", ""),
     2: ("positions.base:Q", "positions.ahead:*"),
-    3: ("", "hop.ip:4s hop.port:H hop.mac:6s"),
+    3: ("", "stripes.ip:4s stripes.upper:B stripes.lanes:H"),
     4: ("text:*", ""),
     5: ("peers.first:H", "peer.ip:4s peer.port:H peer.mac:6s peer.nonce:Q"),
     6: ("path.rate_bps:Q path.round_trip_ns:Q path.host_pause_ns:Q", ""),
@@ -77,7 +77,9 @@ def decode(datagram):
     fields, kind = defaultdict(list), datagram[3]
     last = "child:H epoch:Q" if kind < 64 else "rank:H nonce:Q"
     body = unpack(fields, datagram, f"magic:H version:B type:B flags:B level:B stripe:H {last}")
-    options = unpack(fields, body, *BODIES.get(kind, (CONTROL,)))
+    is_batch = kind <= 2 and datagram[48:50] != b"\0\1"
+    layout = (CHUNK, "distance:h") if is_batch else BODIES.get(kind, (CONTROL,))
+    options = unpack(fields, body, *layout)
     while options:
         value, length = unpack(fields, options, "option:B option.length:H"), options[1:3]
         size = int.from_bytes(length, "big")
@@ -127,7 +129,7 @@ def test_an_all_reduce_on_the_switch(lab_up, tmp_path):
     assert {int(m["type"][0]) for m in messages} >= {1, 2, 4, 16, 17, 32, 34}
     joins = {(m["name"][0], m["rank"][0], m["size"][0], m["mtu"][0]) for m in of_type(messages, 16)}
     assert joins == {("seen", "0", "2", "1500"), ("seen", "1", "2", "1500")}
-    assert of_type(messages, 34)[0]["hop.port"][0] == "21335"
+    assert of_type(messages, 34)[0]["stripes.ip"] == ["224.0.0.254"]
     results = of_type(messages, 2, count=20000, kind=0, element_type=0, op=0)
     assert {m["epoch"][0] for m in results} == {of_type(messages, 34)[0]["epoch"][0]}
     first = min(int(m["chunk"][0]) for m in results)
@@ -135,6 +137,17 @@ def test_an_all_reduce_on_the_switch(lab_up, tmp_path):
         at = (int(message["chunk"][0]) - first) * 1408 // 4
         assert list(map(float, message["element"])) == list(sum(inputs)[at : at + 8])
     assert {m["flags.repeat"][0] for m in of_type(messages, 1)} == {"0", "1"}
+
+
+def test_a_broadcast_across_switches(lab_up, tmp_path):
+    lab = lab_up("leaf-spine:leaves=2,spines=2,hosts=4", "--mtu", 1500)
+    capture = listen(lab, "capture", "--switch", "leaf2", "-w", tmp_path / "c", "udp")
+    lab.run("sumwire-perf", "broadcast", "-b", "32K", "-e", "32K", "-n", 1, "-w", 0)
+    interrupt(capture)
+    messages = dissect(tmp_path / "c")
+    assert of_type(messages, 34)[0]["flags.deep"] == ["1"]
+    assert {m["stripe"][0] for m in of_type(messages, 2, kind=3, level=1)} == {"0", "1"}
+    assert any(m["distance"] for m in of_type(messages, 1, kind=3))
 
 
 def test_a_ring_between_hosts(lab_up, tmp_path):
@@ -179,7 +192,7 @@ def test_rare_messages_and_small_floats(tmp_path):
     datagrams = [
         message(3, counting[:32] + b"\0\2" + counting[:20]),
         message(37, counting[:58] + b"\4\0\4gone" + b"\xc8\0\1?"),
-        message(97, counting[:32], flags=32),
+        message(97, counting[:34], flags=32),
         message(98, counting[:8]),
         message(99, counting[:46], flags=16),
         up(1, bytes.fromhex("803f 49c0 807f")),
