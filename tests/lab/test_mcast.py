@@ -183,6 +183,23 @@ def test_static_groups_from_a_file(lab_up, hosts_of, tmp_path):
     assert copies(hosts_of(lab_up(topology)), "239.1.2.3") == [0, 1]
 
 
+def test_a_deleted_port_leaves_its_groups(site):
+    machines = [site.behind_veth(name) for name in ("one", "two", "three")]
+    daemon = site.daemon("iface:one", "iface:two", "iface:three")
+    daemon("mcast", "add", "03:00:00:00:00:01", "two,s1/three")
+    assert members(daemon, "03:00:00:00:00:01") == ["s1/three", "s1/two"]
+    daemon("port", "del", "two")
+    daemon("port", "add", "two", "iface:two")
+    assert members(daemon, "03:00:00:00:00:01") == ["s1/three"]
+
+    with contextlib.ExitStack() as stack:
+        sender, *others = (stack.enter_context(machine.raw_socket()) for machine in machines)
+        header = machines[0].mac + struct.pack("!H", FENCE_TYPE)
+        sender.send(b"\3\0\0\0\0\1" + header + b"to the group")
+        sender.send(b"\xff" * 6 + header + FENCE)
+        assert [FENCE in other.recv(100) for other in others] == [True, False]
+
+
 def test_hosts_that_joined_before_the_switch_are_asked(site):
     machines = [site.behind_veth(name) for name in ("one", "two", "three")]
     settings = "/proc/sys/net/ipv4/conf/eth0/igmpv3_unsolicited_report_interval"
