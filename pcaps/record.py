@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from generate import save
-from tensors import OPERATORS, SIZES, Tensors
+from golden import OPERATORS, SIZES, Tensors
 
 HERE = Path(__file__).resolve().parent
 TIMEOUT_S = 60

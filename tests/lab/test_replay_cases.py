@@ -13,8 +13,8 @@ from harness import program, wait_until
 from replaying import CASES, packets, tshark
 
 # isort: split
+import golden
 import hosts
-import tensors
 from record import ALLREDUCES
 
 pytest_plugins = ["replaying"]
@@ -40,7 +40,7 @@ def chunks(capture, wanted):
             magic, kind, number, count, element, operator = CHUNK.unpack_from(message)
             if (magic, kind) == (b"SW", wanted) and count >= TENSOR_MIN:
                 host = packet.port.split(":")[-1]
-                job = host, list(tensors.SIZES)[element], tensors.OPERATORS[operator]
+                job = host, list(golden.SIZES)[element], golden.OPERATORS[operator]
                 yield job, number, message[CHUNK.size :]
 
 
@@ -53,7 +53,7 @@ def results(capture):
 
 
 def right_results(case):
-    right = {operator: case.tensors().result(operator) for operator in tensors.OPERATORS}
+    right = {operator: case.tensors().result(operator) for operator in golden.OPERATORS}
     return {(f"h{n + 1}", case.kind, op): right[op] for n in range(case.ranks) for op in right}
 
 
@@ -119,7 +119,7 @@ def test_dumps_of_taps_with_partial_checksums_replay_to_the_live_results(replay,
     lab.require_taps()
     if not shutil.which("dumpcap"):
         pytest.skip("needs dumpcap")
-    data, files = tensors.Tensors("f32", 3, 20000), [tmp_path / f"{h}.pcap" for h in lab.hosts]
+    data, files = golden.Tensors("f32", 3, 20000), [tmp_path / f"{h}.pcap" for h in lab.hosts]
     dumps = []
     for rank, file in enumerate(files):
         (tmp_path / f"in.{rank}").write_bytes(data.input(rank))
