@@ -4,6 +4,7 @@ test('layers', find_program('python3'), args: files('layers.py'), suite: 'unit')
 
 subdir('unit')
 subdir('sim')
+subdir('sim/trees')
 subdir('lab')
 subdir('fuzz')
 subdir('bench')

@@ -1,6 +1,8 @@
 #include "tests/sim/world.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <rte_eal.h>
 
@@ -36,21 +38,42 @@ const struct pools *world_pools(void)
 	return &pools;
 }
 
+static struct topology *load(const char *source)
+{
+	char path[64];
+	int fd = memfd_create("topology", 0);
+	struct error err;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (strchr(source, '\n') && dprintf(fd, "%s", source) > 0)
+		source = path;
+
+	struct topology *topology = topology_load(source, NULL, &err);
+
+	close(fd);
+	if (!topology)
+		fail_msg("%s", err.text);
+	return topology;
+}
+
 void world_open(struct world *world, const struct world_config *config)
 {
 	char preset[32];
-	struct error err;
 
 	snprintf(preset, sizeof(preset), "star:hosts=%u", config->hosts);
+	world_open_on(world, preset, config);
+}
 
-	struct topology *topology = topology_load(preset, NULL, &err);
+void world_open_on(struct world *world, const char *source, const struct world_config *config)
+{
+	struct topology *topology = load(source);
+	struct error err;
 
-	assert_non_null(topology);
 	topology->seed = config->seed;
 	if (config->mtu)
 		topology->mtu = config->mtu;
-	if (config->tree_buffers)
-		topology->nodes[SWITCH].tree_buffers = config->tree_buffers;
+	for (uint32_t i = 0; config->tree_buffers && i < topology->switch_count; i++)
+		topology->nodes[i].tree_buffers = config->tree_buffers;
 	for (uint32_t i = 0; i < topology->link_count; i++)
 		topology->links[i].params = config->link;
 	*world = (struct world){
@@ -114,6 +137,26 @@ void world_set_link(struct world *world, unsigned rank, struct link_params param
 	fabric_set_link(sim_fabric(world->sim), rank, &params, world_now_ns(world));
 }
 
+void world_set_up(struct world *world, const char *link, bool up)
+{
+	struct error err;
+	uint32_t index;
+
+	assert_true(topology_find_link(world->topology, link, &index, &err));
+	world->topology->links[index].params.down = !up;
+	fabric_set_link(sim_fabric(world->sim), index, &world->topology->links[index].params,
+			world_now_ns(world));
+}
+
+uint32_t world_node(const struct world *world, const char *name)
+{
+	struct error err;
+	uint32_t node;
+
+	assert_true(topology_find_node(world->topology, name, &node, &err));
+	return node;
+}
+
 void world_drop_tree(struct world *world, uint64_t epoch)
 {
 	struct order *order = malloc(sizeof(*order));
@@ -161,12 +204,13 @@ struct job job_define(struct world *world, const char *name, unsigned size)
 void job_start_rank(struct job *job, unsigned rank)
 {
 	struct member_config config = job->config;
-	uint32_t hosts = job->world->topology->node_count - 1;
+	uint32_t first = job->world->topology->switch_count;
+	uint32_t hosts = job->world->topology->node_count - first;
 	struct error err;
 
 	config.rank = rank;
 	config.nonce = rng_next(&job->world->rng);
-	job->ranks[rank] = sim_rank_create(job->world->sim, 1 + rank % hosts, &config, &err);
+	job->ranks[rank] = sim_rank_create(job->world->sim, first + rank % hosts, &config, &err);
 	if (!job->ranks[rank])
 		fail_msg("%s", err.text);
 }

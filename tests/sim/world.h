@@ -1,5 +1,5 @@
 /*
- * What the virtual-time tests share: a star of hosts, jobs on it, and all-reduces whose results
+ * What the virtual-time tests share: a fabric, jobs on it, and all-reduces whose results
  * are checked against plain C that knows nothing of the fold kernels.
  */
 #pragma once
@@ -15,7 +15,7 @@
 #include "switch/virtual/rank.h"
 
 #define RANKS_MAX 72
-#define SWITCH 0 /* its node; host h1 is node 1 */
+#define SWITCH 0 /* its node in a star, where host h1 is node 1 */
 
 struct world_config {
 	unsigned hosts;
@@ -74,6 +74,8 @@ int world_stop_dpdk(void **state);
 const struct pools *world_pools(void);
 
 void world_open(struct world *world, const struct world_config *config);
+/* Not a star but a preset, or YAML with a line break in it. */
+void world_open_on(struct world *world, const char *source, const struct world_config *config);
 /* Fails the test if, once leases are over, a tree or a buffer is left. */
 void world_close(struct world *world);
 void world_run(struct world *world, uint64_t duration_ns);
@@ -81,6 +83,9 @@ uint64_t world_now_ns(const struct world *world);
 struct node_status world_switch(const struct world *world);
 /* Changes the link of the host that has this rank. */
 void world_set_link(struct world *world, unsigned rank, struct link_params params);
+/* Of any link, by its name. Its other settings stay. */
+void world_set_up(struct world *world, const char *link, bool up);
+uint32_t world_node(const struct world *world, const char *name);
 /* The switch loses a tree behind the manager's back. */
 void world_drop_tree(struct world *world, uint64_t epoch);
 /* Of the tree with that name, or 0 if it is not running. */

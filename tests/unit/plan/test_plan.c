@@ -1,0 +1,190 @@
+/* Shapes and stripes of trees on the presets, against what their wiring implies. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include <cmocka.h>
+
+#include "control/plan/plan.h"
+
+#define SWITCHES_MAX 320
+
+struct stage {
+	struct topology *topology;
+	bool usable[3072];
+	struct plan_room rooms[SWITCHES_MAX];
+	uint16_t nodes[1024];
+	struct plan_request request;
+	struct plan plan;
+	struct error err;
+};
+
+static struct stage stage;
+
+/* `hosts` count from 1 and end with 0; NULL for all. */
+static void open_stage(const char *preset, const uint16_t *hosts)
+{
+	struct topology *topology = topology_load(preset, NULL, &stage.err);
+
+	assert_non_null(topology);
+	stage = (struct stage){
+		.topology = topology,
+		.request = {.nodes = stage.nodes, .usable = stage.usable, .rooms = stage.rooms}};
+	memset(stage.usable, true, sizeof(stage.usable));
+	for (unsigned i = 0; i < SWITCHES_MAX; i++)
+		stage.rooms[i].buffers = 1 << 20;
+	for (uint16_t *size = &stage.request.size;
+	     hosts ? hosts[*size] : *size < topology->node_count - topology->switch_count; ++*size)
+		stage.nodes[*size] = topology->switch_count + (hosts ? hosts[*size] - 1 : *size);
+}
+
+static void close_stage(void)
+{
+	plan_free(&stage.plan);
+	topology_free(stage.topology);
+}
+
+static void cut(const char *name)
+{
+	uint32_t link;
+
+	assert_true(topology_find_link(stage.topology, name, &link, &stage.err));
+	stage.usable[link] = false;
+}
+
+static enum plan_outcome replan(void)
+{
+	plan_free(&stage.plan);
+	return plan_tree(stage.topology, &stage.request, &stage.plan, &stage.err);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void print_vertex(FILE *out, uint16_t vertex)
+{
+	const struct plan *plan = &stage.plan;
+
+	if (vertex < plan->ranks)
+		fprintf(out, "%u", vertex);
+	for (unsigned place = 0; place < plan->shape[vertex].children; place++)
+		for (uint16_t child = 0; child < vertex; child++)
+			if (plan->shape[child].parent == vertex &&
+			    plan->shape[child].place == place) {
+				fputc(place ? ' ' : '(', out);
+				print_vertex(out, child);
+			}
+	if (vertex >= plan->ranks)
+		fputc(')', out);
+}
+
+static void expect_shape(const char *shape)
+{
+	char text[256];
+	FILE *out = fmemopen(text, sizeof(text), "w");
+
+	assert_int_equal(replan(), PLAN_MADE);
+	print_vertex(out, plan_root(&stage.plan));
+	fclose(out);
+	assert_string_equal(text, shape);
+}
+
+static void expect_stripes(const char *stripes)
+{
+	const struct plan *plan = &stage.plan;
+	char text[256];
+	FILE *out = fmemopen(text, sizeof(text), "w");
+
+	assert_int_equal(replan(), PLAN_MADE);
+	for (unsigned i = 0; i < plan->stripe_count; i++)
+		fprintf(out, "%s%s=%u", i ? " " : "",
+			stage.topology->nodes[plan_site(plan, i, plan_root(plan))->node].name,
+			plan->stripe_lanes[i]);
+	fclose(out);
+	assert_string_equal(text, stripes);
+}
+
+static void shapes_follow_the_wiring_and_the_lowest_rank(void **state UNUSED)
+{
+	const struct {
+		const char *preset;
+		const uint16_t *hosts;
+		const char *shape;
+		unsigned stripes;
+	} cases[] = {
+		{"star:hosts=3", NULL, "(0 1 2)", 1},
+		{"planes:planes=4,hosts=3", NULL, "(0 1 2)", 4},
+		{"leaf-spine:leaves=2,spines=3,hosts=4", NULL, "((0 1) (2 3))", 3},
+		{"leaf-spine:leaves=3,spines=2,hosts=6", (const uint16_t[]){6, 1, 5, 2, 3, 0},
+		 "((0 2) (1 3) (4))", 2},
+		{"leaf-spine:leaves=3,spines=2,hosts=6", (const uint16_t[]){4, 3, 3, 0}, "(0 1 2)",
+		 1},
+		{"fat-tree:k=4", (const uint16_t[]){1, 2, 3, 4, 0}, "((0 1) (2 3))", 2},
+		{"fat-tree:k=4", (const uint16_t[]){1, 2, 3, 5, 6, 16, 0},
+		 "(((0 1) (2)) (3 4) (5))", 4},
+	};
+
+	for (unsigned i = 0; i < ARRAY_SIZE(cases); i++) {
+		open_stage(cases[i].preset, cases[i].hosts);
+		expect_shape(cases[i].shape);
+		assert_int_equal(stage.plan.stripe_count, cases[i].stripes);
+		close_stage();
+	}
+}
+
+static void lanes_follow_working_links_capacity_and_load(void **state UNUSED)
+{
+	open_stage("leaf-spine:leaves=2,spines=3,hosts=4,links=2", NULL);
+	stage.request.lanes = 120;
+	expect_stripes("spine1=40 spine2=40 spine3=40");
+
+	uint64_t signature = stage.plan.signature;
+
+	stage.rooms[3].load = 1;
+	expect_stripes("spine1=48 spine2=24 spine3=48");
+	assert_int_equal(stage.plan.signature, signature);
+	stage.rooms[3].load = 0;
+	cut("leaf2:spine3/2");
+	expect_stripes("spine1=48 spine2=48 spine3=24");
+	assert_int_not_equal(stage.plan.signature, signature);
+	cut("leaf2:spine3");
+	expect_stripes("spine1=60 spine2=60");
+	expect_shape("((0 1) (2 3))");
+	close_stage();
+}
+
+static void a_plane_needs_every_member(void **state UNUSED)
+{
+	open_stage("planes:planes=2,hosts=3", NULL);
+	cut("h2:plane1");
+	expect_stripes("plane2=128");
+	cut("h3:plane2");
+	assert_int_equal(replan(), PLAN_CUT_OFF);
+	assert_string_equal(stage.err.text,
+			    "rank 1 (h2) is cut off: no working link leads from h2 to plane1");
+	close_stage();
+}
+
+static void a_thousand_hosts_use_every_core(void **state UNUSED)
+{
+	open_stage("fat-tree:k=16", NULL);
+	stage.request.lanes = 256;
+	assert_int_equal(replan(), PLAN_MADE);
+	assert_int_equal(stage.plan.vertex_count, 1024 + 128 + 16 + 1);
+	assert_int_equal(stage.plan.stripe_count, 64);
+	for (unsigned node = 0; node < SWITCHES_MAX; node++)
+		assert_true(stage.plan.buffers[node] > 0);
+	close_stage();
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(shapes_follow_the_wiring_and_the_lowest_rank),
+		cmocka_unit_test(lanes_follow_working_links_capacity_and_load),
+		cmocka_unit_test(a_plane_needs_every_member),
+		cmocka_unit_test(a_thousand_hosts_use_every_core),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
