@@ -1,4 +1,4 @@
-"""What the tests of sumwire replay share. They need no lab and no privileges."""
+"""What the tests of sumwire replay share. It is also a plugin, hence PYTEST_DONT_REWRITE."""
 
 from __future__ import annotations
 
