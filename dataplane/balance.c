@@ -11,6 +11,9 @@
 /* How far a link may run ahead of its share or behind it, and so how deep a queue outweighs that.
  */
 #define CREDIT_FRAMES 4
+/* A queue this long is warned of, and one of twice that with every frame of the MTU. */
+#define WARN_FRAMES 2
+#define WARNINGS_QUEUED_MAX 8
 
 bool balance_init(struct balancer *balancer, uint32_t node_count, uint32_t link_count)
 {
@@ -118,16 +121,20 @@ static const struct route_hop *by_credit(struct node *node, const struct route_h
 	float bound = CREDIT_FRAMES * MAX((float)node->config.mtu, bytes), best_score = -INFINITY;
 	const struct route_hop *best = NULL;
 	uint32_t total = 0, live = 0;
+	float owed = 0;
 
 	for (const struct route_hop *hop = hops; hop < hops + count; hop++)
 		if (port_is_live(node->slots[hop->port])) {
 			total += hop->weight;
+			owed += credits[hop->port];
 			live++;
 		}
 	if (!live)
 		return NULL;
 
-	float share = bytes / (float)total, mean_weight = (float)total / (float)live;
+	/* What warnings have taken from some is dealt out to all, so the accounts add up to
+	 * nothing. */
+	float share = (bytes - owed) / (float)total, mean_weight = (float)total / (float)live;
 
 	/* Ties fall differently for each target and node. */
 	for (unsigned i = 0, at = (target + (uint32_t)node->salt) % count; i < count; i++) {
@@ -191,4 +198,38 @@ struct port *balance_choose(struct node *node, const struct route_hop *hops, uns
 	TRACE(node, frame, "%s: of %u next hops, %s %s", traffic_name(frame_tag(frame)->traffic),
 	      count, node->slots[hop->port]->status.name, ways[mode]);
 	return node->slots[hop->port];
+}
+
+void balance_warn(struct port *in, const struct port *out, const struct rte_mbuf *frame,
+		  uint64_t now_ns)
+{
+	struct node *node = out->node;
+	const struct frame_tag *tag = frame_tag(frame);
+	double mtu = node->config.mtu, excess = out->queued_bytes / (WARN_FRAMES * mtu) - 1;
+
+	/* Every path ends at the target's gateway, so its queues speak for none. */
+	if (excess <= 0 || tag->target >= TARGET_UNKNOWN || node_is_gateway(node, tag->target) ||
+	    node->config.roster->gateways[in->far] != in->far ||
+	    balance_mode_for(&node->config.settings, tag) != BALANCE_ADAPTIVE ||
+	    in->queues[CLASS_FEEDBACK].frames >= WARNINGS_QUEUED_MAX ||
+	    !rng_chance(&node->rng, MIN(excess, 1) * frame->pkt_len / mtu))
+		return;
+	TRACE(node, frame, "%u bytes are queued: %s is told to send less this way",
+	      out->queued_bytes, in->status.name);
+	node->status.queue_warnings++;
+	probe_send(in, PROBE_WARNING, tag->target, now_ns);
+}
+
+void balance_heed(const struct port *port, uint16_t target)
+{
+	struct node *node = port->node;
+	float mtu = (float)node->config.mtu;
+
+	if (!node->balancer.credits || node->config.settings.balance != BALANCE_ADAPTIVE)
+		return;
+
+	float *credit =
+		&node->balancer.credits[(size_t)target * node->config.link_count + port_slot(port)];
+
+	*credit = MAX(*credit - mtu, -CREDIT_FRAMES * mtu);
 }

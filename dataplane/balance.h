@@ -25,3 +25,12 @@ enum balance_mode balance_mode_for(const struct settings *settings, const struct
 /* NULL if no hop is live. */
 struct port *balance_choose(struct node *node, const struct route_hop *hops, unsigned count,
 			    const struct rte_mbuf *frame);
+
+/*
+ * The node that chose a hop cannot see the queues beyond it. So a node that has to put an
+ * adaptively balanced frame behind others warns the one before, which then sends less for that
+ * target its way.
+ */
+void balance_warn(struct port *in, const struct port *out, const struct rte_mbuf *frame,
+		  uint64_t now_ns);
+void balance_heed(const struct port *port, uint16_t target);

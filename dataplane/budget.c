@@ -72,6 +72,10 @@ void budgets_count(const struct node_config *config, bool has_other_switches, ui
 	 * tree goes.
 	 */
 	*frames += config->tree_buffers + WIRE_LANES_MAX;
-	if (has_other_switches)
+	if (has_other_switches) {
 		*frames += WIRE_LANES_MAX + config->link_buffers;
+		*small +=
+			2 * (uint64_t)config
+				    ->tree_buffers; /* chunks from switches are held as they come */
+	}
 }

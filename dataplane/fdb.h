@@ -30,10 +30,12 @@ void fdb_free(struct fdb *fdb);
 
 static inline uint64_t fdb_key(struct mac mac, uint16_t vlan)
 {
-	uint64_t key = (uint64_t)(0x8000 | vlan) << 48;
+	uint32_t low;
+	uint16_t high;
 
-	memcpy(&key, mac.bytes, sizeof(mac.bytes));
-	return key;
+	memcpy(&low, mac.bytes, sizeof(low));
+	memcpy(&high, mac.bytes + sizeof(low), sizeof(high));
+	return (uint64_t)(0x8000 | vlan) << 48 | (uint64_t)high << 32 | low;
 }
 
 static inline struct mac fdb_entry_mac(const struct fdb_entry *entry)

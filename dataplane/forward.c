@@ -6,18 +6,18 @@
 #include "dataplane/offload.h"
 
 struct addresses {
-	struct mac to, from;
-	uint16_t vlan; /* of the outer tag; 0 without one, or with a priority tag */
+	const struct mac *to, *from; /* in the frame: copies would stall on their own stores */
+	uint16_t vlan;               /* of the outer tag; 0 without one, or with a priority tag */
 };
 
-static struct addresses read_addresses(const struct rte_mbuf *frame)
+static inline struct addresses read_addresses(const struct rte_mbuf *frame)
 {
 	const struct rte_ether_hdr *ethernet = rte_pktmbuf_mtod(frame, const void *);
 	const struct rte_vlan_hdr *tag = (const void *)(ethernet + 1);
 	struct addresses addresses;
 
-	memcpy(&addresses.to, &ethernet->dst_addr, sizeof(addresses.to));
-	memcpy(&addresses.from, &ethernet->src_addr, sizeof(addresses.from));
+	addresses.to = (const struct mac *)&ethernet->dst_addr;
+	addresses.from = (const struct mac *)&ethernet->src_addr;
 	addresses.vlan =
 		is_vlan_type(ethernet->ether_type) ? rte_be_to_cpu_16(tag->vlan_tci) & 0xfff : 0;
 	return addresses;
@@ -47,10 +47,10 @@ static enum drop_reason check(const struct node *node, const struct rte_mbuf *fr
 
 	struct addresses addresses = read_addresses(frame);
 
-	if (mac_is_group(addresses.from) || mac_equal(addresses.from, (struct mac){0}) ||
-	    roster_find(node->config.roster, addresses.from))
+	if (mac_is_group(*addresses.from) || mac_equal(*addresses.from, (struct mac){0}) ||
+	    roster_find(node->config.roster, *addresses.from))
 		return DROP_BAD_SOURCE;
-	return is_link_local(addresses.to) ? DROP_LINK_LOCAL : DROP_REASON_COUNT;
+	return is_link_local(*addresses.to) ? DROP_LINK_LOCAL : DROP_REASON_COUNT;
 }
 
 /* A switch's own classes are for what switches send, or any host could starve a tree. */
@@ -102,6 +102,8 @@ static void send_on(struct node *node, struct port *in, struct rte_mbuf *frame, 
 			   : tag->target == TARGET_UNKNOWN ? route_any(node)
 							   : route_next(node, frame);
 
+	if (out && out->queued_bytes && in && in->is_link)
+		balance_warn(in, out, frame, now_ns);
 	if (out)
 		unicast(node, in, out, frame, now_ns);
 	else
@@ -161,7 +163,7 @@ static void learn(struct node *node, const struct port *in, const struct rte_mbu
 	bool passes = tag->target < TARGET_UNKNOWN && tag->target != node->config.index;
 
 	if (tag->origin_port && (!passes || node->has_hosts))
-		fdb_learn(&node->fdb, fdb_key(addresses->from, addresses->vlan),
+		fdb_learn(&node->fdb, fdb_key(*addresses->from, addresses->vlan),
 			  in->is_link ? FDB_AT_NODE | tag->origin : port_slot(in), now_ns);
 }
 
@@ -169,12 +171,12 @@ static void learn(struct node *node, const struct port *in, const struct rte_mbu
 static uint32_t look_up(const struct node *node, const struct addresses *addresses, uint64_t now_ns)
 {
 	const struct fdb_entry *known =
-		fdb_find(&node->fdb, fdb_key(addresses->to, addresses->vlan), now_ns);
+		fdb_find(&node->fdb, fdb_key(*addresses->to, addresses->vlan), now_ns);
 	const struct roster_switch *owner;
 
 	if (known)
 		return known->place;
-	owner = roster_find(node->config.roster, addresses->to);
+	owner = roster_find(node->config.roster, *addresses->to);
 	return owner ? (uint32_t)FDB_AT_NODE | owner->node : FDB_NOWHERE;
 }
 
@@ -223,7 +225,7 @@ void node_forward(struct node *node, struct port *in, struct rte_mbuf *frame, ui
 		return;
 	learn(node, in, frame, &addresses, now_ns);
 	if (!node->config.is_nic &&
-	    (tag->for_any_switch || mac_equal(addresses.to, node->endpoint.mac)))
+	    (tag->for_any_switch || mac_equal(*addresses.to, node->endpoint.mac)))
 		take_in(node, in, frame, now_ns);
 	else if (tag->for_any_switch || tag->target_port ||
 		 (tag->target < TARGET_UNKNOWN && tag->target != node->config.index))

@@ -107,16 +107,18 @@ bool headers_find(const struct rte_mbuf *frame, struct headers *headers)
 	uint32_t offset = offsetof(struct rte_ether_hdr, ether_type);
 
 	for (unsigned tags = 0; tags <= VLAN_TAGS_MAX; tags++) {
-		rte_be16_t copy;
-		const unaligned_uint16_t *type =
-			rte_pktmbuf_read(frame, offset, sizeof(copy), &copy);
+		rte_be16_t copy, type;
+		const void *found = rte_pktmbuf_read(frame, offset, sizeof(copy), &copy);
 
-		headers->network = offset + sizeof(copy);
-		if (type && *type == RTE_BE16(RTE_ETHER_TYPE_IPV4))
+		if (!found)
+			break;
+		memcpy(&type, found, sizeof(type)); /* a chain's piece may start at any byte */
+		headers->network = offset + sizeof(type);
+		if (type == RTE_BE16(RTE_ETHER_TYPE_IPV4))
 			return read_ipv4(frame, headers);
-		if (type && *type == RTE_BE16(RTE_ETHER_TYPE_IPV6))
+		if (type == RTE_BE16(RTE_ETHER_TYPE_IPV6))
 			return read_ipv6(frame, headers);
-		if (!type || !is_vlan_type(*type))
+		if (!is_vlan_type(type))
 			break;
 		offset += sizeof(struct rte_vlan_hdr);
 	}

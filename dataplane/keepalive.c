@@ -46,14 +46,7 @@ void keepalive_stop(struct port *port)
 	schedule(port, TIME_NEVER);
 }
 
-/* It is a frame of the least size, of which only the tag is read. */
-static void send_probe(struct port *port, struct rte_mbuf *frame, enum probe kind, uint64_t now_ns)
-{
-	*frame_tag(frame) = (struct frame_tag){.class = CLASS_FEEDBACK, .probe = kind};
-	port_enqueue(port, frame, CLASS_FEEDBACK, now_ns);
-}
-
-static void ask(struct port *port, uint64_t now_ns)
+void probe_send(struct port *port, enum probe kind, uint16_t target, uint64_t now_ns)
 {
 	const uint16_t bytes = RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN;
 	struct rte_mbuf *frame = rte_pktmbuf_alloc(port->node->pools.small);
@@ -62,8 +55,9 @@ static void ask(struct port *port, uint64_t now_ns)
 		return;
 	memset(rte_pktmbuf_mtod(frame, void *), 0, bytes);
 	frame->pkt_len = frame->data_len = bytes;
-	port->node->status.probes_sent++;
-	send_probe(port, frame, PROBE_ASK, now_ns);
+	*frame_tag(frame) =
+		(struct frame_tag){.target = target, .class = CLASS_FEEDBACK, .probe = kind};
+	port_enqueue(port, frame, CLASS_FEEDBACK, now_ns);
 }
 
 void keepalive_receive(struct port *port, struct rte_mbuf *probe, uint64_t now_ns)
@@ -73,9 +67,10 @@ void keepalive_receive(struct port *port, struct rte_mbuf *probe, uint64_t now_n
 		keepalive_start(port, now_ns); /* it had backed off */
 	port->keepalive.heard = true;
 	if (frame_tag(probe)->probe == PROBE_ASK)
-		send_probe(port, probe, PROBE_ANSWER, now_ns);
-	else
-		rte_pktmbuf_free(probe);
+		probe_send(port, PROBE_ANSWER, 0, now_ns);
+	else if (frame_tag(probe)->probe == PROBE_WARNING)
+		balance_heed(port, frame_tag(probe)->target);
+	rte_pktmbuf_free(probe);
 }
 
 static void set_silent(struct port *port, bool silent)
@@ -107,7 +102,8 @@ static void end_period(struct port *port, uint64_t now_ns)
 	}
 	/* A link that has been silent for a year has been probed some 200 times. */
 	schedule(port, now_ns + MAX(keepalive->period_ns, port->status.silent ? quiet_ns / 8 : 0));
-	ask(port, now_ns);
+	port->node->status.probes_sent++;
+	probe_send(port, PROBE_ASK, 0, now_ns);
 }
 
 void keepalive_expire(struct node *node, uint64_t now_ns)

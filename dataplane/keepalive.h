@@ -10,10 +10,12 @@
 struct node;
 struct port;
 
+/* What neighbours tell each other. It is neither shown nor counted as other frames are. */
 enum probe {
 	PROBE_NONE,
 	PROBE_ASK,
 	PROBE_ANSWER,
+	PROBE_WARNING, /* of a queue further on: see balance.h */
 };
 
 /* Embedded in its port. */
@@ -35,6 +37,8 @@ void keepalive_start(struct port *port, uint64_t now_ns);
 /* The port is about to be detached. */
 void keepalive_stop(struct port *port);
 
+/* A frame of the least size for the far node, which reads only its tag. */
+void probe_send(struct port *port, enum probe kind, uint16_t target, uint64_t now_ns);
 /* Takes a probe. */
 void keepalive_receive(struct port *port, struct rte_mbuf *probe, uint64_t now_ns);
 void keepalive_expire(struct node *node, uint64_t now_ns);

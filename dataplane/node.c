@@ -117,6 +117,7 @@ void node_restart(struct node *node, uint64_t now_ns)
 	balance_forget(&node->balancer);
 	fdb_flush_learned(&node->fdb);
 	routes_forget(&node->routes);
+	trees_crash(node);
 	groups_restart(node, now_ns);
 	node->restart_unreported = true;
 	report_the_unreported(node);

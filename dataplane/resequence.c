@@ -52,8 +52,10 @@ static void drop_held(struct node *node)
 {
 	struct heap_node *timer;
 
-	while ((timer = heap_pop(&node->resequencer.timers, TIME_NEVER)))
+	while ((timer = heap_pop(&node->resequencer.timers, TIME_NEVER))) {
+		watch_release(node, frame_of_timer(timer));
 		node_drop(node, NULL, frame_of_timer(timer), DROP_RESTART);
+	}
 	node->resequencer.held.used = 0;
 }
 
@@ -130,6 +132,7 @@ static void release_first(struct node *node, struct sequence *sequence, uint64_t
 	sequence->first = place->next;
 	heap_set(&node->resequencer.timers, &place->arrival, TIME_NEVER);
 	node->resequencer.held.used -= place->buffers;
+	watch_release(node, frame);
 	pass(node, sequence, node->slots[place->came_by], frame, now_ns);
 }
 
@@ -171,6 +174,7 @@ static void hold(struct node *node, struct sequence *sequence, const struct port
 		 now_ns + MAX(2 * node->round_trip_ns, HOLD_MIN_NS));
 	node->resequencer.held.used += frame->nb_segs;
 	node->status.resequenced++;
+	watch_hold(node, frame);
 	TRACE(node, frame, "held until the %d segments before it have gone", gap);
 }
 

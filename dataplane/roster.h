@@ -38,7 +38,9 @@ static inline const struct roster_switch *roster_find_ip(const struct roster *ro
 /* The switch that has this address as its own, or NULL. */
 static inline const struct roster_switch *roster_find(const struct roster *roster, struct mac mac)
 {
-	uint32_t ip = IPV4(mac.bytes[2], mac.bytes[3], mac.bytes[4], mac.bytes[5]);
+	const struct mac any = mac_from_ipv4(0);
 
-	return mac_equal(mac, mac_from_ipv4(ip)) ? roster_find_ip(roster, ip) : NULL;
+	if (mac.bytes[0] != any.bytes[0] || mac.bytes[1] != any.bytes[1])
+		return NULL;
+	return roster_find_ip(roster, IPV4(mac.bytes[2], mac.bytes[3], mac.bytes[4], mac.bytes[5]));
 }

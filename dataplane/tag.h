@@ -34,7 +34,7 @@ struct frame_tag {
 	uint32_t class : 3;      /* an enum egress_class; the default lets each node choose */
 	uint32_t redirected : 1; /* its first target knew better */
 	uint32_t stamped : 1;    /* it is to be put back in order: see resequence.h */
-	uint32_t probe : 2;      /* an enum probe; 0 unless it is a keep-alive */
+	uint32_t probe : 2;      /* an enum probe; 0 for any other frame */
 
 	/* What its headers say. */
 	uint32_t traffic : 3;

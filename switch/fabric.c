@@ -328,9 +328,3 @@ size_t fabric_list_addresses(const struct fabric *fabric, uint32_t node,
 {
 	return node_list_addresses(&fabric->nodes[node].node, addresses, max, now_ns);
 }
-
-bool fabric_tree_status(const struct fabric *fabric, uint32_t node, uint64_t epoch,
-			struct tree_status *status)
-{
-	return trees_status(&fabric->nodes[node].node, epoch, status);
-}

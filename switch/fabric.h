@@ -108,5 +108,3 @@ size_t fabric_list_ports(const struct fabric *fabric, uint32_t node, struct port
 			 size_t max);
 size_t fabric_list_addresses(const struct fabric *fabric, uint32_t node,
 			     struct fdb_status *addresses, size_t max, uint64_t now_ns);
-bool fabric_tree_status(const struct fabric *fabric, uint32_t node, uint64_t epoch,
-			struct tree_status *status);

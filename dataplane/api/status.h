@@ -38,6 +38,7 @@ static inline const char *egress_class_name(enum egress_class class)
 	X(group_overflows, "memberships that the table had no room for") \
 	X(hashed, "frames that had a choice of next hops and were kept on their flow's") \
 	X(sprayed, "frames that had a choice of next hops and were placed one by one") \
+	X(queue_warnings, "times that it told the node before it to send less its way") \
 	X(flowlets, "flowlets begun") \
 	X(feedback_prioritized, "frames that took the priority queue") \
 	X(ecn_marked, "frames marked as having met congestion") \
@@ -75,9 +76,4 @@ struct fdb_status {
 	bool is_static;
 	uint64_t age_ns;
 	char port[NAME_SIZE]; /* or the host or other switch where it is */
-};
-
-struct tree_status {
-	uint64_t chunks_reduced, elements_saturated, results_resent;
-	uint32_t lanes_waiting; /* those that hold some children's chunks but not all */
 };

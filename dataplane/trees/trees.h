@@ -59,5 +59,3 @@ static inline uint64_t trees_deadline(const struct trees *trees)
 bool trees_engine_status(const struct node *node, uint64_t epoch, uint16_t vertex, uint8_t stripe,
 			 struct engine_status *status);
 void trees_add_status(const struct node *node, struct node_status *status);
-
-#define trees_status(node, epoch, status) ((void)(node), (void)(epoch), (void)(status), false)

@@ -6,7 +6,6 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#define HOST_PAUSE_NS (2 * NS_PER_MS)
 #define RING_SIZE 2048
 /* A member repeats a datagram, but nobody repeats the news that it has gone. */
 #define RING_DATAGRAMS_MAX (RING_SIZE / 2)

@@ -9,6 +9,9 @@
 #include "control/manager/manager.h"
 #include "switch/live/worker.h"
 
+/* How long a live host may be off the CPU. */
+#define HOST_PAUSE_NS (2 * NS_PER_MS)
+
 struct courier;
 
 struct courier *courier_create(struct event_base *loop, const struct topology *topology,

@@ -172,6 +172,7 @@ static bool start_parts(struct live *live, struct event_base *loop, const cpu_se
 				     &(struct fabric_hooks){courier_report, live->courier}, err);
 	if (!live->fabric)
 		return false;
+	fabric_set_host_pause(live->fabric, HOST_PAUSE_NS);
 	live->worker = worker_start(live->fabric, cpus, err);
 	courier_connect(live->courier, live->worker);
 	return live->worker != NULL;
