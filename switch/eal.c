@@ -1,8 +1,10 @@
 #include "switch/eal.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/time.h>
 
 #include <rte_eal.h>
 #include <rte_errno.h>
@@ -63,6 +65,28 @@ bool eal_start(UNUSED const struct pool_sizes *sizes, int argument_count, char *
 	if (sched_setaffinity(0, sizeof(affinity), &affinity) != 0)
 		return error_set(err, "cannot undo DPDK's pinning: %m");
 	return reserve_frame_tag(err);
+}
+
+static void wake(UNUSED int number)
+{
+}
+
+/*
+ * The EAL sleeps for 100 ms to measure the cycle counter, which virtual time never reads. It
+ * divides by the time that really passed, so a signal may end that sleep early.
+ */
+bool eal_start_quickly(struct error *err)
+{
+	const struct sigaction action = {.sa_handler = wake, .sa_flags = SA_RESTART};
+	const struct timeval period = {.tv_usec = 2000};
+
+	sigaction(SIGALRM, &action, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
+
+	bool started = eal_start(NULL, 0, NULL, err);
+
+	setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+	return started;
 }
 
 bool eal_has_user_arguments(void)

@@ -14,6 +14,9 @@
 bool eal_start(const struct pool_sizes *sizes, int argument_count, char **arguments,
 	       struct error *err);
 
+/* The same with no arguments and 100 ms sooner, for virtual time. It takes over SIGALRM. */
+bool eal_start_quickly(struct error *err);
+
 /* If so, devices may reach buffers by DMA, and pools must lie in the EAL's memory. */
 bool eal_has_user_arguments(void);
 

@@ -1,8 +1,5 @@
 #include "switch/replay/command.h"
 
-#include <signal.h>
-#include <sys/time.h>
-
 #include "switch/eal.h"
 #include "switch/replay/cases.h"
 #include "switch/replay/verdicts.h"
@@ -118,12 +115,14 @@ static bool unpack(json_t *words, struct command_line *line)
 	struct replay_request *request = &line->request;
 	int update = false, trace_count = 0;
 
-	if (json_unpack(words, "{s:o, s?o, s?s, s?s, s?s, s?b, s?i, s?s}", "captures", &request->captures,
-			"fabric", &request->fabric_options, "config", &request->config, "out",
-			&request->paths.out, "expect", &request->paths.expect, "update", &update, "trace",
-			&trace_count, "trace-filter", &request->trace_filter) != 0 ||
-	    json_unpack(words, "{s?s, s?s, s?b, s?b, s?b}", "filter", &line->filter, "junit", &line->junit,
-			"folders", &line->folders, "json", &line->json, "tap", &line->tap) != 0)
+	if (json_unpack(words, "{s:o, s?o, s?s, s?s, s?s, s?b, s?i, s?s}", "captures",
+			&request->captures, "fabric", &request->fabric_options, "config",
+			&request->config, "out", &request->paths.out, "expect",
+			&request->paths.expect, "update", &update, "trace", &trace_count,
+			"trace-filter", &request->trace_filter) != 0 ||
+	    json_unpack(words, "{s?s, s?s, s?b, s?b, s?b}", "filter", &line->filter, "junit",
+			&line->junit, "folders", &line->folders, "json", &line->json, "tap",
+			&line->tap) != 0)
 		return false;
 	request->trace_count = trace_count;
 	request->paths.update = update;
@@ -134,28 +133,6 @@ static bool unpack(json_t *words, struct command_line *line)
 	return true;
 }
 
-static void wake(UNUSED int number)
-{
-}
-
-/*
- * The EAL sleeps for 100 ms to measure the cycle counter, which virtual time never reads. It
- * divides by the time that really passed, so a signal may end that sleep early.
- */
-static bool start_eal_quickly(struct error *err)
-{
-	const struct sigaction action = {.sa_handler = wake, .sa_flags = SA_RESTART};
-	const struct timeval period = {.tv_usec = 2000};
-
-	sigaction(SIGALRM, &action, NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
-
-	bool started = eal_start(NULL, 0, NULL, err);
-
-	setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
-	return started;
-}
-
 static int run(struct command_line *line)
 {
 	struct capture_filter *filter = NULL;
@@ -163,7 +140,7 @@ static int run(struct command_line *line)
 	int status;
 
 	if ((line->filter && !(filter = capture_filter_create(line->filter, &err))) ||
-	    !start_eal_quickly(&err)) {
+	    !eal_start_quickly(&err)) {
 		status = fail(line, &err);
 	} else {
 		line->request.filter = filter;

@@ -62,7 +62,7 @@ static int simulate(struct sim_arguments *arguments, const struct topology *topo
 		.strict = strict && strcmp(strict, "1") == 0,
 	};
 
-	if (!eal_start(&sizes, 0, NULL, &err))
+	if (!eal_start_quickly(&err))
 		return refuse(arguments->perf.json, &err, EXIT_FAILURE);
 	if (pools_create(&pools, &sizes, &err) && (job.sim = sim_create(topology, &pools, &err))) {
 		status = run_job(&job);

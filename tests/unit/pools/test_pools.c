@@ -136,7 +136,7 @@ static int start(UNUSED void **state)
 {
 	struct error err;
 
-	return !eal_start(NULL, 0, NULL, &err);
+	return !eal_start_quickly(&err);
 }
 
 int main(void)
