@@ -65,6 +65,11 @@ void install_advance(struct manager *manager, struct job *job, const struct repo
 {
 	enum job_phase phase = report->kind == REPORT_PREPARED ? JOB_PREPARING : JOB_COMMITTING;
 
+	if (report->kind == REPORT_REFUSED && job->phase == JOB_COMMITTING) {
+		/* It has restarted since it prepared, and this answer is ahead of that news. */
+		install_undo(manager, job);
+		return;
+	}
 	if (report->kind == REPORT_REFUSED) {
 		job_end(manager, job, now_ns, WIRE_FAULT_REFUSED, "%s refused it: %s",
 			manager->topology->nodes[report->node].name, report->refusal.text);

@@ -190,6 +190,8 @@ static void handle_join(const struct request *request, struct job *job, struct s
 		if (!record_attempt(seat, join))
 			return;
 		seat->wishes = request->message.flags;
+		if (seat->wishes & WIRE_FLAG_FELL_BACK)
+			memcpy(job->cause, join->text, sizeof(job->cause));
 		forming_restart(manager, job);
 		forming_try(manager, job, request->now_ns);
 	}

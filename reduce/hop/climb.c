@@ -2,6 +2,11 @@
 
 #define POLL_GAP_NS (250 * NS_PER_US) /* polls that fall due this close together share a packet */
 #define PATH_SAMPLE_NS (200 * NS_PER_MS)
+/*
+ * On a fast path it is sampled every so many target delays instead. A first sample that waited
+ * behind other trees' chunks gives this one more than its share until the next corrects it.
+ */
+#define PATH_SAMPLE_TARGETS UINT64_C(32)
 
 static void climb_init(struct climb *climb, const struct climb_config *config,
 		       struct climber **climbers, uint16_t count)
@@ -119,10 +124,12 @@ static bool send_chunks(struct climb *climb, uint64_t limit, uint64_t now_ns)
 static uint64_t poll_deadline(const struct climb *climb)
 {
 	uint64_t due_ns = heap_deadline(&climb->held);
+	uint64_t sample_ns =
+		MIN(PATH_SAMPLE_NS, PATH_SAMPLE_TARGETS * climb->config.target_delay_ns);
 
 	/* Polls bypass the queue of chunks, so an occasional one measures the path beneath it. */
 	if (climb->sender.flight_count > 1)
-		due_ns = MIN(due_ns, climb->polled_ns + PATH_SAMPLE_NS);
+		due_ns = MIN(due_ns, climb->polled_ns + sample_ns);
 	/* On a slow link, polls must not take the place of chunks. */
 	return MAX(due_ns, climb->polled_ns +
 				   MAX(POLL_GAP_NS, hop_sender_few_frames_ns(&climb->sender) / 2));

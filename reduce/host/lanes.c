@@ -292,10 +292,11 @@ static void receive_result(struct lanes *lanes, uint64_t chunk, const struct wir
 	    !wire_collective_equal(&result->collective, &part->header))
 		return;
 	climb_settle(&lane->climber, now_ns);
-	if (!is_repeating(lane))
+	if (!is_repeating(lane)) {
 		finish_chunk(lanes, lane, result->payload);
+		lanes->progress_ns = now_ns;
+	}
 	climb_offer(&lane->climber, lane->next);
-	lanes->progress_ns = now_ns;
 	while ((oldest = STAILQ_FIRST(&lanes->queue)) && oldest->end_chunk <= lanes->floor) {
 		oldest->finished = true;
 		STAILQ_REMOVE_HEAD(&lanes->queue, queued);

@@ -6,6 +6,7 @@
 #include "reduce/host/lanes.h"
 #include "reduce/host/session.h"
 
+#define FORMED_IN_VAIN_NAMED 8 /* fewer are hardly why a call has stalled */
 #define FULL_RETRY_NS (100 * NS_PER_US)
 
 struct member {
@@ -15,8 +16,11 @@ struct member {
 	struct collectives calls;     /* those that are not done, oldest first */
 	struct collective *unstarted; /* the first of them that waits for the join */
 	uint32_t sequence;
-	uint64_t called_ns; /* when the oldest call became that, or the job was last formed */
-	uint64_t heard_ns;  /* when anything last came from the switch */
+	uint64_t called_ns; /* when the oldest call became that */
+	/* When the job was first formed since anything moved, and how often it has been since. */
+	uint64_t formed_ns;
+	unsigned formed_in_vain;
+	uint64_t heard_ns; /* when anything last came from the switch */
 	bool close_wanted;
 };
 
@@ -181,6 +185,27 @@ void member_submit(struct member *member, struct collective *collective, uint64_
 	start_calls(member, now_ns);
 }
 
+/* When a call last began to be waited for, or got any further. */
+static uint64_t moved_ns(const struct member *member)
+{
+	const struct collective *oldest = STAILQ_FIRST(&member->calls);
+	bool is_peers = oldest && member->peers && goes_to_peers(member, oldest);
+
+	return MAX(member->called_ns,
+		   is_peers ? peers_progress_ns(member->peers) : member->lanes.progress_ns);
+}
+
+/* A stalled call gets a fresh timeout once. Else a tree that keeps being lost would hang it. */
+static void note_formed(struct member *member, uint64_t now_ns)
+{
+	if (member->formed_ns > moved_ns(member) && !STAILQ_EMPTY(&member->calls)) {
+		member->formed_in_vain++;
+	} else {
+		member->formed_ns = now_ns;
+		member->formed_in_vain = 0;
+	}
+}
+
 static void receive_control(struct member *member, const struct wire_message *message,
 			    uint64_t now_ns)
 {
@@ -190,7 +215,7 @@ static void receive_control(struct member *member, const struct wire_message *me
 	if (message->type == WIRE_WELCOME && message->control.mtu > session->config.mtu)
 		return;
 	if (session_receive(session, message, now_ns)) {
-		member->called_ns = now_ns;
+		note_formed(member, now_ns);
 		if (!session->ring && !lanes_resume(&member->lanes, message, &err))
 			session_fail(session, now_ns, WIRE_FAULT_LOCAL, "%s", err.text);
 	}
@@ -224,17 +249,13 @@ void member_receive(struct member *member, const void *datagram, size_t length, 
 }
 
 /* Says where the lowest unfinished chunk is stuck. */
-static void explain_stall(const struct member *member, uint64_t now_ns, struct error *why)
+static void explain_lanes(const struct member *member, struct error *why)
 {
 	struct stall stall = lanes_stall(&member->lanes);
-	uint64_t silence_ns = now_ns - member->heard_ns;
 	size_t packet_bytes = WIRE_IP_UDP_BYTES + WIRE_CHUNK_HEADER_BYTES +
 			      (stall.unacknowledged ? stall.up_bytes : stall.down_bytes);
 
-	if (silence_ns >= MIN(member->session.config.timeout_ns, 2 * NS_PER_S))
-		error_format(why, "the switch does not answer rank %u; check its link and sumwired",
-			     member->session.config.rank);
-	else if (stall.unacknowledged)
+	if (stall.unacknowledged)
 		error_format(
 			why,
 			"the switch answers rank %u but does not get its packets of %zu bytes; "
@@ -249,6 +270,29 @@ static void explain_stall(const struct member *member, uint64_t now_ns, struct e
 		error_format(why,
 			     "results of %zu bytes do not reach rank %u; check the MTU of its link",
 			     packet_bytes, member->session.config.rank);
+}
+
+static void explain_stall(const struct member *member, bool is_peers, uint64_t now_ns,
+			  struct error *why)
+{
+	const struct session *session = &member->session;
+	bool is_silent = !is_peers && now_ns - member->heard_ns >= session->config.timeout_ns;
+
+	if (is_silent || session_is_unheard(session, now_ns))
+		error_format(why, "the switch does not answer rank %u; check its link and sumwired",
+			     session->config.rank);
+	else if (session->outage[0])
+		error_format(why, "%s", session->outage);
+	else if (member->formed_in_vain >= FORMED_IN_VAIN_NAMED &&
+		 member->formed_ns > moved_ns(member))
+		error_format(why,
+			     "its tree was lost %u times in a row; look for a link that flaps or a "
+			     "switch that keeps restarting",
+			     member->formed_in_vain);
+	else if (is_peers)
+		peers_explain_stall(member->peers, why);
+	else
+		explain_lanes(member, why);
 }
 
 /* Fails the oldest call if it cannot finish. Returns when to look again. */
@@ -266,19 +310,14 @@ static uint64_t watch_calls(struct member *member, uint64_t now_ns)
 		return TIME_NEVER;
 
 	bool is_peers = goes_to_peers(member, oldest);
-	uint64_t moved_ns = is_peers ? peers_progress_ns(member->peers) : member->lanes.progress_ns;
-	uint64_t deadline_ns = MAX(moved_ns, member->called_ns) + session->config.timeout_ns;
+	uint64_t deadline_ns =
+		MAX(moved_ns(member), member->formed_ns) + session->config.timeout_ns;
 
 	if (oldest->sequence >= session->closed_at_call) {
 		session_fail(session, now_ns, WIRE_FAULT_PEER, "%s closed without making call %u",
 			     session->news, oldest->sequence + 1);
 	} else if (now_ns >= deadline_ns) {
-		if (session->outage[0])
-			error_format(&why, "%s", session->outage);
-		else if (is_peers)
-			peers_explain_stall(member->peers, &why);
-		else
-			explain_stall(member, now_ns, &why);
+		explain_stall(member, is_peers, now_ns, &why);
 		session_fail(session, now_ns, WIRE_FAULT_TIMEOUT,
 			     "call %u made no progress for %s: %s", oldest->sequence + 1,
 			     units_duration(session->config.timeout_ns).text, why.text);
@@ -310,7 +349,6 @@ static uint64_t settle_deadline(const struct member *member)
 
 static void close_if_due(struct member *member, uint64_t now_ns)
 {
-
 	bool settled = !has_peers(member) || peers_are_settled(member->peers) ||
 		       now_ns >= settle_deadline(member);
 

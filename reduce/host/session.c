@@ -11,6 +11,7 @@
 #define RETRY_MAX_NS (100 * NS_PER_MS)
 #define RENEWALS_PER_LEASE 5
 #define CLOSE_NS (2 * NS_PER_S) /* how long a closing rank stays for the others */
+#define UNHEARD_NS NS_PER_S
 #define LEAVE_NS (250 * NS_PER_MS)
 
 static void enter(struct session *session, enum session_phase phase, uint64_t give_up_ns,
@@ -30,7 +31,8 @@ static void start_attempt(struct session *session, uint64_t give_up_ns, uint64_t
 
 bool session_init(struct session *session, const struct member_config *config, uint64_t now_ns)
 {
-	*session = (struct session){.config = *config, .closed_at_call = UINT64_MAX};
+	*session = (struct session){
+		.config = *config, .unanswered_ns = TIME_NEVER, .closed_at_call = UINT64_MAX};
 	start_attempt(session, now_ns + config->timeout_ns, now_ns);
 	session->directory = calloc(config->size, sizeof(*session->directory));
 	return session->directory;
@@ -173,6 +175,7 @@ bool session_receive(struct session *session, const struct wire_message *message
 	if (control->nonce != session->config.nonce || control->attempt != session->attempt ||
 	    session->phase == SESSION_ENDED)
 		return false;
+	session->unanswered_ns = TIME_NEVER;
 	if (message->type == WIRE_FAULT) {
 		set_fault(session, control->fault, control->text);
 		enter(session, SESSION_ENDED, TIME_NEVER, now_ns);
@@ -192,6 +195,11 @@ bool session_receive(struct session *session, const struct wire_message *message
 	return false;
 }
 
+bool session_is_unheard(const struct session *session, uint64_t now_ns)
+{
+	return session->unanswered_ns < now_ns && now_ns - session->unanswered_ns >= UNHEARD_NS;
+}
+
 void session_expire(struct session *session, uint64_t now_ns)
 {
 	if (now_ns < session->give_up_ns)
@@ -204,7 +212,7 @@ void session_expire(struct session *session, uint64_t now_ns)
 		session_fail(session, now_ns, WIRE_FAULT_TIMEOUT, "not %s after %s: %s",
 			     session_is_ready(session) ? "formed again" : "formed",
 			     units_duration(session->config.timeout_ns).text,
-			     session->news[0]
+			     session->news[0] && !session_is_unheard(session, now_ns)
 				     ? session->news
 				     : "no switch answers; check that this host's link is up "
 				       "and leads to a running sumwired");
@@ -247,7 +255,10 @@ void session_compose(struct session *session, struct wire_message *message, uint
 		.fault = session->fault,
 	};
 	name_copy(message->control.name, config->name);
-	memcpy(message->control.text, session->cause, sizeof(session->cause));
+	/* A new manager learns from the JOINs why the job fell back, for ranks yet to be told. */
+	memcpy(message->control.text,
+	       message->type == WIRE_JOIN ? session->fallback : session->cause, WIRE_TEXT_SIZE);
+	session->unanswered_ns = MIN(session->unanswered_ns, now_ns);
 	session->send_ns = now_ns + session->retry_ns;
 	session->retry_ns = MIN(2 * session->retry_ns, RETRY_MAX_NS);
 }

@@ -28,6 +28,7 @@ struct session {
 	uint64_t renew_every_ns;
 	uint64_t send_ns, retry_ns; /* when the next message goes, and the wait after that one */
 	uint64_t give_up_ns;
+	uint64_t unanswered_ns; /* since when it has asked in vain, or TIME_NEVER */
 	uint64_t rejoins;
 	uint64_t closed_at_call; /* another rank closed after so many, so no later one can finish */
 	char news[WIRE_TEXT_SIZE];   /* the manager's last word on who is missing, or who closed */
@@ -46,6 +47,9 @@ static inline bool session_is_ready(const struct session *session)
 {
 	return session->located == session->config.size;
 }
+
+/* Whether the manager has stopped answering, so that its last word may be out of date. */
+bool session_is_unheard(const struct session *session, uint64_t now_ns);
 
 /* Returns true for a WELCOME that starts a new epoch. */
 bool session_receive(struct session *session, const struct wire_message *message, uint64_t now_ns);

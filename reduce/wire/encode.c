@@ -57,9 +57,6 @@ static void *encode_text(void *out, enum layout_option_kind kind, const char *te
 
 static void *encode_positions(void *out, const struct wire_positions *positions)
 {
-	if (!positions->lanes)
-		return out;
-
 	struct layout_positions *value =
 		encode_option(out, OPTION_POSITIONS, sizeof(*value) + positions->lanes);
 
@@ -130,7 +127,7 @@ static void *encode_control(struct layout_control *out, enum wire_type type,
 		end = encode_path(end, &control->path);
 	if (type == WIRE_LOCATE || type == WIRE_PEERS)
 		return encode_peers(end, control);
-	if (type == WIRE_JOIN || (type == WIRE_WELCOME && control->positions.lanes))
+	if ((type == WIRE_JOIN || type == WIRE_WELCOME) && control->positions.lanes)
 		return encode_positions(end, &control->positions);
 	return encode_text(end, OPTION_TEXT, control->text, sizeof(control->text));
 }

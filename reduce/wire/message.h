@@ -164,7 +164,7 @@ struct wire_control {
 	struct wire_stripe stripes[WIRE_STRIPES_MAX];
 	uint32_t lease_ms, target_delay_ns, ack_delay_ns; /* WELCOME */
 	enum wire_fault fault;                            /* LEAVE, FAULT */
-	char text[WIRE_TEXT_SIZE];       /* LEAVE, FAULT, WAIT, LEASE, and a WELCOME to the ring */
+	char text[WIRE_TEXT_SIZE];       /* LEAVE, FAULT, WAIT, LEASE; on the ring WELCOME, JOIN */
 	uint16_t first_peer, peer_count; /* LOCATE, PEERS */
 	struct wire_peer peers[WIRE_PEERS_MAX];
 	struct wire_path path; /* PEERS */

@@ -19,7 +19,11 @@ struct sim {
 	struct fabric *fabric;
 	struct manager *manager;
 	struct rng rng;
-	uint64_t now_ns, control_delay_ns;
+	uint64_t now_ns;
+	struct sim_control control;
+	uint64_t (
+		*last_letter_ns)[2]; /* by node: when its last report, and its last order, is due */
+	unsigned daemon;             /* how many have been killed */
 	struct heap agenda;
 	struct event manager_step;
 	sim_ticket_finder *find_ticket;

@@ -1,3 +1,4 @@
+#include "dataplane/node.h"
 #include "switch/virtual/agenda.h"
 
 /* Not zero, so that no code can take a time of zero for "never happened" and get away with it. */
@@ -7,6 +8,7 @@
 /* A message on its way between the manager and a switch. */
 struct letter {
 	struct event event;
+	unsigned daemon;
 	struct order *order; /* or else the report */
 	struct report report;
 };
@@ -26,7 +28,9 @@ static void deliver_letter(struct sim *sim, struct event *event)
 	struct letter *letter = CONTAINER_OF(event, struct letter, event);
 	struct staged_order staged;
 
-	if (letter->order) {
+	if (letter->daemon != sim->daemon) {
+		free(letter->order);
+	} else if (letter->order) {
 		fabric_stage(&staged, letter->order);
 		fabric_apply(sim->fabric, &staged, sim->now_ns);
 		if (staged.answered)
@@ -39,20 +43,30 @@ static void deliver_letter(struct sim *sim, struct event *event)
 	free(letter);
 }
 
-static struct letter *post(struct sim *sim)
+static struct letter *post(struct sim *sim, uint32_t node, bool is_order, bool may_be_lost)
 {
+	const struct sim_control *control = &sim->control;
+	uint64_t *last_ns = &sim->last_letter_ns[node][is_order];
+	uint64_t due_ns = sim->now_ns + control->delay_ns +
+			  (control->jitter_ns ? rng_below(&sim->rng, control->jitter_ns) : 0);
+
+	if (may_be_lost && rng_chance(&sim->rng, control->loss))
+		return NULL;
+
 	struct letter *letter = calloc(1, sizeof(*letter));
 
 	if (letter) {
 		letter->event = (struct event){.run = deliver_letter, .discard = discard_letter};
-		sim_schedule(sim, &letter->event, sim->now_ns + sim->control_delay_ns);
+		letter->daemon = sim->daemon;
+		*last_ns = MAX(*last_ns, due_ns);
+		sim_schedule(sim, &letter->event, *last_ns);
 	}
 	return letter;
 }
 
 static bool post_report(void *context, const struct report *report)
 {
-	struct letter *letter = post(context);
+	struct letter *letter = post(context, report->node, false, true);
 
 	if (letter)
 		letter->report = *report;
@@ -61,7 +75,9 @@ static bool post_report(void *context, const struct report *report)
 
 static void post_order(void *context, struct order *order)
 {
-	struct letter *letter = post(context);
+	bool is_repeated = order->kind == ORDER_PREPARE || order->kind == ORDER_COMMIT ||
+			   order->kind == ORDER_ROUTES || order->kind == ORDER_SEND;
+	struct letter *letter = post(context, order->node, true, is_repeated);
 
 	if (letter)
 		letter->order = order;
@@ -88,7 +104,7 @@ static void step_manager(struct sim *sim, struct event *event)
 	sim_schedule(sim, event, manager_step(sim->manager, sim->now_ns));
 }
 
-bool sim_restart_manager(struct sim *sim, struct error *err)
+static bool start_manager(struct sim *sim, struct error *err)
 {
 	const struct manager_io io = {
 		.order = post_order, .draw_ticket = draw_ticket, .context = sim};
@@ -102,26 +118,49 @@ bool sim_restart_manager(struct sim *sim, struct error *err)
 	return true;
 }
 
+bool sim_restart_manager(struct sim *sim, struct error *err)
+{
+	struct port *port;
+
+	/* The topology tells it which links are down, but only their ends know the silent ones. */
+	for (uint32_t i = 0; i < sim->topology->node_count; i++) {
+		struct node *node = fabric_node(sim->fabric, i, sim->now_ns);
+
+		TAILQ_FOREACH(port, &node->ports, siblings)
+			if (port->status.silent)
+				node_announce_link(node, port);
+	}
+	return start_manager(sim, err);
+}
+
+bool sim_restart_daemon(struct sim *sim, struct error *err)
+{
+	for (uint32_t node = 0; node < sim->topology->switch_count; node++)
+		fabric_restart(sim->fabric, node, sim->now_ns);
+	sim->daemon++;
+	return sim_restart_manager(sim, err);
+}
+
 struct sim *sim_create(const struct topology *topology, const struct pools *pools,
 		       struct error *err)
 {
 	struct sim *sim = malloc(sizeof(*sim));
 	const struct fabric_hooks hooks = {post_report, sim};
 
-	if (!sim) {
-		error_format(err, "no memory for the simulation");
+	error_format(err, "no memory for the simulation");
+	if (!sim)
 		return NULL;
-	}
 	*sim = (struct sim){
 		.topology = topology,
 		.pools = *pools,
-		.fabric = fabric_create(topology, pools, &hooks, err),
+		.last_letter_ns = calloc(topology->node_count, sizeof(*sim->last_letter_ns)),
 		.rng = rng_seeded(topology->seed, RNG_STREAM),
 		.now_ns = START_NS,
 		.manager_step.run = step_manager,
 	};
 	TAILQ_INIT(&sim->sending);
-	if (sim->fabric && sim_restart_manager(sim, err)) {
+	if (sim->last_letter_ns && (sim->fabric = fabric_create(topology, pools, &hooks, err)) &&
+	    start_manager(sim, err)) {
 		sim_run(sim, START_NS, NULL, NULL); /* the nodes get their routes */
 		return sim;
 	}
@@ -141,6 +180,7 @@ void sim_destroy(struct sim *sim)
 	}
 	manager_destroy(sim->manager);
 	fabric_destroy(sim->fabric);
+	free(sim->last_letter_ns);
 	free(sim);
 }
 
@@ -160,9 +200,9 @@ struct manager *sim_manager(struct sim *sim)
 	return sim->manager;
 }
 
-void sim_set_control_delay(struct sim *sim, uint64_t delay_ns)
+void sim_set_control(struct sim *sim, const struct sim_control *control)
 {
-	sim->control_delay_ns = delay_ns;
+	sim->control = *control;
 }
 
 /* Does everything that is due now, and returns the next time at which anything is. */

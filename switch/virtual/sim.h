@@ -22,10 +22,26 @@ struct manager *sim_manager(struct sim *sim);
 /* Runs until `done`, which may be NULL, is true, or else until `end_ns`. Returns which. */
 bool sim_run(struct sim *sim, uint64_t end_ns, bool (*done)(void *context), void *context);
 
-/* How long messages take between the manager and a switch. Set it while none is on its way. */
-void sim_set_control_delay(struct sim *sim, uint64_t delay_ns);
+/*
+ * The way between the manager and each node. Each direction keeps its order. It loses what has an
+ * answer, the answers and datagrams, and turns other reports away as a full ring would.
+ */
+struct sim_control {
+	uint64_t delay_ns, jitter_ns;
+	double loss;
+};
+
+void sim_set_control(struct sim *sim, const struct sim_control *control);
+
+static inline void sim_set_control_delay(struct sim *sim, uint64_t delay_ns)
+{
+	sim_set_control(sim, &(struct sim_control){.delay_ns = delay_ns});
+}
+
 /* The manager forgets everything, as in a new process. */
 bool sim_restart_manager(struct sim *sim, struct error *err);
+/* So does every switch, and the messages between them are lost. */
+bool sim_restart_daemon(struct sim *sim, struct error *err);
 
 /* The ticket that the manager is to draw for a job, or 0 for one from the seed. */
 typedef uint64_t sim_ticket_finder(void *context, const char *name, uint64_t job);

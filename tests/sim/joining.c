@@ -1,5 +1,6 @@
 /* Tickets, attempts, joining again and closing. */
 #include "tests/sim/tape.h"
+#include "tests/sim/trees/clos.h"
 
 static struct tape tape;
 
@@ -40,6 +41,27 @@ static void a_welcome_to_an_earlier_attempt_is_ignored(void **state UNUSED)
 	tape_play_all(&tape, &job, 0);
 	world_set_link(&world, 2, (struct link_params){0});
 	round_finish(&round);
+	trio_close(&job);
+}
+
+static void a_welcome_is_taken_once_and_in_its_own_run(void **state UNUSED)
+{
+	struct world world;
+	struct job job = trio_open(&world);
+
+	job_start(&job);
+	tape_attach(&tape, &job, 0, WIRE_WELCOME, 0);
+	job_allreduce(&job, sum_of(5 * TRIO_LANES * TRIO_CHUNK));
+	tape_play_all(&tape, &job, 0);
+	job_allreduce(&job, sum_of(5));
+	job_close(&job);
+	job = trio_define(&world);
+	job_start_rank(&job, 0);
+	world_run(&world, NS_PER_MS);
+	tape_play_all(&tape, &job, 0);
+	job_start(&job);
+	job_allreduce(&job, sum_of(5));
+	assert_int_equal(member_stats(job_member(&job, 0)).rejoins, 0);
 	trio_close(&job);
 }
 
@@ -111,6 +133,115 @@ static void ranks_that_have_returned_repeat_their_last_chunks(void **state UNUSE
 	round_finish(&round);
 	assert_int_equal(world_switch(&world).chunks_reduced, 6);
 	trio_close(&job);
+}
+
+/* Ranks 0 and 2 have returned and are idle when the tree is lost, and rank 0 misses the news. */
+static void an_idle_rank_learns_from_its_lease_that_it_must_rejoin(void **state UNUSED)
+{
+	static struct tape news;
+	struct world world;
+	struct job job = trio_open(&world);
+	struct round round;
+
+	job_join(&job);
+	tape_attach(&news, &job, 0, WIRE_REJOIN, 1);
+	tape_attach(&tape, &job, 1, WIRE_DOWN, 1);
+	round_start(&round, &job, sum_of(5));
+	world_run(&world, 10 * NS_PER_US);
+	world_drop_tree(&world, world_epoch(&world, "t"));
+	assert_in_range(round_finish(&round), NS_PER_S / 2, 2 * NS_PER_S);
+	assert_int_equal(news.count, 2);
+	trio_close(&job);
+}
+
+/* The old tree still works while rank 0's JOIN is on its way, and must not move it on. */
+static void a_rank_stands_still_while_it_rejoins(void **state UNUSED)
+{
+	struct world world;
+	struct job job = trio_open(&world);
+	uint8_t bytes[WIRE_CONTROL_MAX];
+
+	job_join(&job);
+
+	const struct wire_message rejoin = {.type = WIRE_REJOIN, .epoch = world_epoch(&world, "t")};
+
+	sim_set_control_delay(world.sim, NS_PER_MS);
+	assert_true(sim_rank_inject(job.ranks[0], SIM_DOWN, bytes, wire_encode(bytes, &rejoin), 0));
+	world_run(&world, NS_PER_US);
+	job_allreduce(&job, sum_of(5 * TRIO_LANES * TRIO_CHUNK));
+	world_run(&world, 10 * NS_PER_MS);
+	job_allreduce(&job, sum_of(5));
+	trio_close(&job);
+}
+
+/* Left to itself, the new manager would choose more lanes and longer frames. */
+static void lanes_and_mtu_outlast_the_manager(void **state UNUSED)
+{
+	const char *const hosts[] = {"h1", "h2", "h3"};
+	struct world world;
+	struct job job = trio_open(&world);
+	struct error err;
+
+	assert_true(manager_reserve(sim_manager(world.sim), "t", hosts, 3, 7, &err));
+	job.config.lanes = 0;
+	job.config.mtu = 1500;
+	job_start(&job);
+	job_allreduce(&job, sum_of(20 * TRIO_CHUNK));
+	world.topology->mtu = 1500;
+	assert_true(sim_restart_daemon(world.sim, &err));
+	job_allreduce(&job, sum_of(20 * TRIO_CHUNK));
+	assert_int_equal(member_stats(job_member(&job, 0)).rejoins, 1);
+	assert_int_equal(member_stats(job_member(&job, 0)).lanes, 7);
+	trio_close(&job);
+}
+
+/* Nobody tells the manager, so the news has to come down the tree. */
+static void leaves_drop_a_tree_that_their_spine_has_lost(void **state UNUSED)
+{
+	struct world world;
+	struct job job = clos_open(&world, 0);
+	struct staged_order staged;
+
+	job_join(&job);
+	fabric_stage(&staged, order_create(ORDER_ABORT_ALL, world_node(&world, "spine1"), 0));
+	fabric_apply(sim_fabric(world.sim), &staged, world_now_ns(&world));
+	fabric_retire(&staged);
+	assert_in_range(job_allreduce(&job, sum_of(50000)), 0, 10 * NS_PER_MS);
+	trio_close(&job);
+}
+
+static void a_tree_that_keeps_being_lost_does_not_hang_a_call(void **state UNUSED)
+{
+	struct world world;
+	struct job job = trio_open(&world);
+	struct round round;
+
+	job.config.timeout_ns = NS_PER_S;
+	job_join(&job);
+	tape_attach(&tape, &job, 1, WIRE_UP, UINT32_MAX);
+	round_start(&round, &job, sum_of(5));
+	for (unsigned i = 0; i < 25; i++) {
+		world_run(&world, 50 * NS_PER_MS);
+		world_drop_tree(&world, world_epoch(&world, "t"));
+	}
+	assert_true(round.calls[0].done);
+	job_expect_fault(&job, 0, WIRE_FAULT_TIMEOUT, "times in a row; look for a link that flaps");
+	trio_close(&job);
+	round_free(&round);
+}
+
+static void closing_ends_as_soon_as_all_ranks_close(void **state UNUSED)
+{
+	struct world world;
+	struct job job = trio_open(&world);
+
+	job_join(&job);
+
+	uint64_t began_ns = world_now_ns(&world);
+
+	job_close(&job);
+	assert_in_range(world_now_ns(&world) - began_ns, 0, NS_PER_MS);
+	world_close(&world);
 }
 
 static void survive_restarts(uint64_t seed)
@@ -233,6 +364,13 @@ int main(int argc, char **argv)
 		cmocka_unit_test(an_attempt_serves_one_tree),
 		cmocka_unit_test(old_joins_do_not_disturb_a_tree),
 		cmocka_unit_test(ranks_that_have_returned_repeat_their_last_chunks),
+		cmocka_unit_test(a_welcome_is_taken_once_and_in_its_own_run),
+		cmocka_unit_test(an_idle_rank_learns_from_its_lease_that_it_must_rejoin),
+		cmocka_unit_test(a_rank_stands_still_while_it_rejoins),
+		cmocka_unit_test(lanes_and_mtu_outlast_the_manager),
+		cmocka_unit_test(leaves_drop_a_tree_that_their_spine_has_lost),
+		cmocka_unit_test(a_tree_that_keeps_being_lost_does_not_hang_a_call),
+		cmocka_unit_test(closing_ends_as_soon_as_all_ranks_close),
 		cmocka_unit_test(calls_keep_their_bits_when_the_tree_is_lost),
 		cmocka_unit_test(lanes_far_apart_are_resumed),
 		cmocka_unit_test(leases_keep_an_idle_tree),

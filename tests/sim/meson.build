@@ -10,10 +10,14 @@ foreach name : ['bridge', 'chunks', 'exact', 'faults', 'joining', 'speed']
   sim_tests += {name: executable('sim-' + name, name + '.c', dependencies: world_dep)}
   test('sim-' + name, sim_tests[name], suite: 'sim', timeout: 600)
 endforeach
+subdir('chaos')
 
-# Each row takes one check out of a copy of the source, and names a test that must then fail.
+# Each row takes one check out of a copy of the source, and names a test, or a range of seeds,
+# that must then fail.
 mutant = find_program('mutant.sh')
 engine = 'reduce/engine/gather.c'
+joining = 'control/manager/joining.c'
+session = 'reduce/host/session.c'
 mutants = [
   ['duplicate-check', engine, 's/if (lane->slots.sender->place..arrived)/if (0)/',
    'chunks', 'a_repeat_is_taken_once', 'wrong result'],
@@ -31,15 +35,44 @@ mutants = [
    'chunks', 'a_lost_last_result_is_sent_again', 'made no progress'],
   ['kept-input', 'reduce/host/lanes.c', 's/read_part(part, kept_input(lanes, lane));//',
    'joining', 'ranks_that_have_returned_repeat_their_last_chunks', 'wrong result'],
-  ['ticket', 'control/manager/joining.c', 's/control->ticket == job->ticket/control->ticket/',
+  ['ticket', joining, 's/control->ticket == job->ticket/control->ticket/',
    'joining', 'a_join_of_an_earlier_run_gets_no_seat', 'FAILED'],
-  ['highest-attempt', 'control/manager/joining.c',
+  ['highest-attempt', joining,
    's/control.attempt < seat->attempt/control.attempt < 0/; s/attempt > seat->/attempt != seat->/',
    'joining', 'old_joins_do_not_disturb_a_tree', 'FAILED'],
   ['spent-attempt', 'control/manager/forming.c', 's/seat->spent_attempt = seat->attempt;//',
    'joining', 'an_attempt_serves_one_tree', 'FAILED'],
-  ['attempt-echo', 'reduce/host/session.c', 's/control->attempt != session->attempt/0/',
+  ['attempt-echo', session, 's/control->attempt != session->attempt/0/',
    'joining', 'a_welcome_to_an_earlier_attempt_is_ignored', 'a chunk that this rank lacks'],
+  ['dropping-an-orphan', 'dataplane/trees/receive.c', 's/trees_remove(node, message->epoch);//',
+   'joining', 'leaves_drop_a_tree_that_their_spine_has_lost', 'made no progress'],
+  ['partial-as-result', 'reduce/engine/ascend.c', 's/wire_kind_copies(down->collective.kind)/0/',
+   'chaos', '1 2000', 'without cause'],
+  ['lasting-result', engine, 's/lane->subject = .subject;/& lane->has_result = false;/',
+   'chunks', 'a_stored_result_outlasts_any_wait', 'made no progress'],
+  ['job-id', joining, 's/job->id != control->job/0/',
+   'faults', 'a_second_job_cannot_have_the_name', 'claimed twice'],
+  ['attempt-after-ticket', session, '/case WIRE_TICKET/,/return/s/start_attempt(.*//',
+   'joining', 'an_attempt_serves_one_tree', 'FAILED'],
+  ['nonce-echo', session, 's/control->nonce != session->config.nonce/0/',
+   'joining', 'a_welcome_is_taken_once_and_in_its_own_run', 'FAILED'],
+  ['welcome-once', session, 's/if (session->phase == SESSION_JOINING)/if (session->phase <= SESSION_JOINED)/',
+   'joining', 'a_welcome_is_taken_once_and_in_its_own_run', 'a chunk that this rank lacks'],
+  # A seated rank's epoch is current whenever its job runs, so the two guards go together.
+  ['rejoin-for-a-renewal', joining, 's/job->phase != JOB_RUNNING || request->message.epoch != job->epoch/0/',
+   'joining', 'an_idle_rank_learns_from_its_lease_that_it_must_rejoin', 'rank 0 has not joined'],
+  ['rejoin-for-a-stranger', joining, '/^static void handle_stranger/,$s/WIRE_REJOIN/WIRE_WAIT/',
+   'joining', 'ranks_that_have_returned_repeat_their_last_chunks', 'not joined'],
+  ['standing-still', 'reduce/host/member.c', 's/return is_joined(member)/return member->lanes.count/',
+   'joining', 'a_rank_stands_still_while_it_rejoins', 'a chunk that this rank lacks'],
+  ['fixed-lanes', 'control/manager/forming.c', 's/if (veteran)/if (0)/',
+   'joining', 'lanes_and_mtu_outlast_the_manager', 'other lanes'],
+  ['fixed-mtu', session, 's/session->epoch ? session->mtu : config->mtu/config->mtu/',
+   'joining', 'lanes_and_mtu_outlast_the_manager', 'another MTU'],
+  ['closing-flag', session, 's/WIRE_FLAG_CLOSING/0/',
+   'joining', 'closing_ends_as_soon_as_all_ranks_close', 'FAILED'],
+  ['staying-on', session, 's/define CLOSE_NS (2/define CLOSE_NS (0/',
+   'joining', 'ranks_that_have_returned_repeat_their_last_chunks', 'not joined'],
 ]
 foreach row : mutants
   source = custom_target(
@@ -52,10 +85,10 @@ foreach row : mutants
   program = executable('without-' + row[0], source,
     objects: sim_tests[row[3]].extract_all_objects(recursive: false),
     c_args: '-w',
-    dependencies: world_dep,
+    dependencies: row[3] == 'chaos' ? chaos_dep : world_dep,
     build_by_default: false,
   )
-  test('without-' + row[0], mutant, args: [program, row[4], row[5]],
+  test('without-' + row[0], mutant, args: [program, row[5], row[4].split()],
     suite: 'sim',
     timeout: 120,
   )

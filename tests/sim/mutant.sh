@@ -1,8 +1,10 @@
 #!/bin/sh
-# Usage: mutant.sh PROGRAM TEST TEXT
-# Passes if TEST fails in PROGRAM, which was built without one of the protocol's checks, and says TEXT.
-output=$("$1" "$2" 2>&1) && echo "$2 passes without the check" && exit 1
-echo "$output" | grep -F -- "$3" && exit 0
+# Usage: mutant.sh PROGRAM TEXT ARGUMENT...
+# Passes if PROGRAM, which was built without one of the protocol's checks, fails and says TEXT.
+program=$1 text=$2
+shift 2
+output=$("$program" "$@" 2>&1) && echo "$* passes without the check" && exit 1
+echo "$output" | grep -F -- "$text" && exit 0
 echo "$output"
-echo "$2 fails, but not with: $3"
+echo "$* fails, but not with: $text"
 exit 1

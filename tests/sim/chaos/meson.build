@@ -1,0 +1,10 @@
+chaos_dep = declare_dependency(
+  dependencies: [virtual_dep, cmocka, libm],
+  link_with: numeric_harness,
+)
+
+sim_tests += {'chaos': executable('sim-chaos',
+  files('calls.c', 'jobs.c', 'main.c', 'oracle.c', 'run.c', 'scene.c', 'storm.c', 'verdict.c'),
+  dependencies: chaos_dep,
+)}
+test('sim-chaos', sim_tests['chaos'], suite: 'sim', timeout: 600)

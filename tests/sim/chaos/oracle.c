@@ -1,0 +1,188 @@
+/* What each call must give, from the numeric contract and the topology alone. */
+#include "reduce/wire/collective.h"
+#include "tests/sim/chaos/chaos.h"
+#include "tests/unit/numeric/model.h"
+
+#define LEAVES_MAX 8
+#define PODS_MAX 4
+
+struct period {
+	uint8_t bytes[PERIOD * sizeof(uint64_t)];
+};
+
+/* Ranks meet at their leaf, then in their pod, then at the top. A lone child changes no bit. */
+static void reason_shape(struct job *job)
+{
+	const struct run *run = job->run;
+
+	job->root = RANKS_MAX + LEAVES_MAX + PODS_MAX;
+	for (unsigned rank = 0; rank < job->config.size; rank++) {
+		unsigned host = job->ranks[rank].node - run->topology->switch_count;
+		uint16_t leaf = RANKS_MAX + run->leaves[host];
+		uint16_t pod = RANKS_MAX + LEAVES_MAX + run->pods[host];
+
+		job->parents[rank] = leaf;
+		job->parents[leaf] = pod;
+		job->parents[pod] = job->root;
+	}
+}
+
+/* Whatever goes wrong later, the shape is the one of a healthy and empty fabric. */
+static void plan_shape(struct job *job)
+{
+	uint16_t nodes[RANKS_MAX];
+	bool usable[LINKS_MAX];
+	struct plan_room rooms[NODES_MAX];
+	const struct plan_request request = {nodes, job->config.size, .lanes = 1, .usable = usable,
+					     .rooms = rooms};
+	struct plan plan;
+	struct error err;
+
+	memset(usable, true, sizeof(usable));
+	for (unsigned i = 0; i < NODES_MAX; i++)
+		rooms[i] = (struct plan_room){.buffers = UINT16_MAX};
+	for (unsigned rank = 0; rank < job->config.size; rank++)
+		nodes[rank] = job->ranks[rank].node;
+	if (plan_tree(job->run->topology, &request, &plan, &err) != PLAN_MADE) {
+		run_fail(job->run, "a healthy fabric has no plan: %s", err.text);
+		return;
+	}
+	for (unsigned vertex = 0; vertex < plan.vertex_count; vertex++)
+		job->parents[vertex] = plan.shape[vertex].parent;
+	job->root = plan_root(&plan);
+	plan_free(&plan);
+}
+
+void oracle_find_shape(struct job *job)
+{
+	if (job->run->is_regular)
+		reason_shape(job);
+	else
+		plan_shape(job);
+}
+
+static struct fold_spec spec_of(const struct job *job, const struct script *script)
+{
+	return (struct fold_spec){script->type, script->op, job->config.size,
+				  .no_saturate = job->config.no_saturate};
+}
+
+/* Going through the ranks in order meets the children by their lowest rank. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
+static void fold_vertex(const struct job *job, const struct script *script, uint16_t vertex,
+			struct period *out)
+{
+	struct fold_spec spec = spec_of(job, script);
+	struct fold_source sources[RANKS_MAX];
+	struct period partials[RANKS_MAX];
+	unsigned count = 0;
+	uint64_t met = 0;
+
+	for (uint16_t rank = 0; rank < job->config.size; rank++) {
+		uint16_t child = rank;
+
+		while (child != job->root && job->parents[child] != vertex)
+			child = job->parents[child];
+		if (child == job->root || met >> child & 1)
+			continue;
+		met |= UINT64_C(1) << child;
+		if (child != rank)
+			fold_vertex(job, script, child, &partials[count]);
+		sources[count] = (struct fold_source){child == rank ? script->inputs[rank]
+								    : partials[count].bytes,
+						      child != rank};
+		count++;
+	}
+	spec.partial = vertex != job->root;
+	model_fold(&spec, out->bytes, sources, count, PERIOD);
+}
+
+/* The ring starts after the rank at which a segment becomes whole, and rounds at every hop. */
+static void fold_ring(const struct job *job, const struct script *script, unsigned last,
+		      struct period *out)
+{
+	unsigned size = job->config.size;
+	struct fold_spec spec = spec_of(job, script);
+	struct period so_far;
+	struct fold_source sources[2] = {{.data = script->inputs[(last + 1) % size]}};
+
+	if (size == 1)
+		model_fold(&spec, out->bytes, sources, 1, PERIOD);
+	for (unsigned hop = 2; hop <= size; hop++) {
+		spec.op = script->op == ELEMENT_AVG && hop < size ? ELEMENT_SUM : script->op;
+		sources[1].data = script->inputs[(last + hop) % size];
+		model_fold(&spec, out->bytes, sources, 2, PERIOD);
+		so_far = *out;
+		sources[0].data = so_far.bytes;
+	}
+}
+
+void oracle_tile(uint8_t *to, const uint8_t *period, size_t size, uint64_t first, uint64_t count)
+{
+	for (uint64_t done = 0, length; done < count; done += length) {
+		uint64_t at = (first + done) % PERIOD;
+
+		length = MIN(count - done, PERIOD - at);
+		memcpy(to + done * size, period + at * size, length * size);
+	}
+}
+
+uint64_t oracle_share(const struct script *script, unsigned from, unsigned to)
+{
+	uint64_t hash = hash_add(hash_add(script->salt, from), to);
+
+	return hash % 5 ? (hash >> 8) % (script->count + 1) : 0;
+}
+
+static void expect_folded(const struct call *call, bool on_ring, unsigned last, uint8_t *to,
+			  uint64_t first, uint64_t count)
+{
+	const struct job *job = call->rank->job;
+	struct period result;
+
+	if (on_ring)
+		fold_ring(job, call->script, last, &result);
+	else
+		fold_vertex(job, call->script, job->root, &result);
+	oracle_tile(to, result.bytes, element_size(call->script->type), first, count);
+}
+
+static void expect_copied(const struct call *call, unsigned from, uint8_t *output)
+{
+	const struct script *script = call->script;
+	size_t size = element_size(script->type);
+	uint64_t first = 0, count = script->count;
+
+	if (script->kind == WIRE_ALLTOALL) {
+		for (unsigned to = 0; to < call->rank->index; to++)
+			first += oracle_share(script, from, to);
+		count = oracle_share(script, from, call->rank->index);
+		output += call->exchanges[from].receive_offset;
+	} else if (script->kind == WIRE_ALLGATHER) {
+		output += from * count * size;
+	} else if (from != script->root) {
+		return;
+	}
+	oracle_tile(output, script->inputs[from], size, first, count);
+}
+
+void oracle_expect(const struct call *call, bool on_ring, uint8_t *output)
+{
+	const struct script *script = call->script;
+	unsigned self = call->rank->index, ranks = call->rank->job->config.size;
+	uint64_t count = script->count, segment = on_ring ? howmany(count, ranks) : count;
+
+	if (script->kind == WIRE_ALLREDUCE)
+		for (uint64_t first = 0; first < count; first += segment)
+			expect_folded(call, on_ring, first / segment,
+				      output + first * element_size(script->type), first,
+				      MIN(segment, count - first));
+	else if (script->kind == WIRE_REDUCE_SCATTER)
+		expect_folded(call, on_ring, self, output, self * count, count);
+	else if (script->kind == WIRE_REDUCE && self == script->root)
+		expect_folded(call, on_ring, self, output, 0, count);
+	else if (!wire_kind_folds(script->kind))
+		for (unsigned from = 0; from < ranks; from++)
+			if (from != self)
+				expect_copied(call, from, output);
+}

@@ -1,0 +1,265 @@
+/*
+ * What goes wrong. Links and control messages are bad from the start, faults strike one after
+ * another, and within two seconds all is calm. Only a lasting fault stays, until the jobs are over.
+ */
+#include <inttypes.h>
+
+#include "tests/sim/chaos/chaos.h"
+
+#define GAP_MAX_NS (50 * NS_PER_MS)
+#define OUTAGE_MAX_NS (1200 * NS_PER_MS) /* long enough for keep-alives to notice */
+#define AFTERMATH_NS (200 * NS_PER_MS)
+
+const char *fault_name(enum fault_kind kind)
+{
+	static const char *const names[FAULT_KIND_COUNT] = {
+		"link down",  "link silent",     "switch down",   "link lags",   "switch restart",
+		"trees lost", "manager restart", "daemon killed", "rank killed", "tree deleted"};
+
+	return names[kind];
+}
+
+static double pick_share(struct rng *rng)
+{
+	return (double)PICK(rng, 0, 0, 0, 1, 3, 10, 25) / 100;
+}
+
+static void light_fuse(struct run *run)
+{
+	struct storm *storm = &run->storm;
+
+	storm->fuse = 1 + any_scale(&storm->rng, 100) + rng_below(&storm->rng, 2) * 60;
+	storm->next_ns =
+		storm->begun < storm->fault_count ? run_now_ns(run) + GAP_MAX_NS : TIME_NEVER;
+	storm->calm_ns = MAX(storm->calm_ns, run_now_ns(run) + AFTERMATH_NS);
+}
+
+static bool touches(const struct run *run, const struct fault *fault, uint32_t link)
+{
+	const uint32_t *ends = run->topology->links[link].ends;
+
+	return fault->kind == FAULT_SWITCH_DOWN
+		       ? ends[0] == fault->target || ends[1] == fault->target
+		       : fault->target == link;
+}
+
+/* The topology is kept up to date too, as the daemon's is. */
+static void set_links(struct run *run)
+{
+	struct storm *storm = &run->storm;
+
+	for (uint32_t link = 0; link < run->topology->link_count; link++) {
+		struct link_params params = storm->links[link];
+		struct link_params *known = &run->topology->links[link].params;
+
+		for (const struct fault *fault = storm->faults;
+		     fault < storm->faults + storm->begun; fault++) {
+			if (!fault->active || !touches(run, fault, link))
+				continue;
+			storm->severed[link] |= fault->lasting;
+			if (fault->kind == FAULT_LINK_SILENT)
+				params.loss = 1;
+			else if (fault->kind == FAULT_LINK_LAGS)
+				params.jitter_ns = storm->hold_ns;
+			else
+				params.down = true;
+		}
+		if (params.down == known->down && params.loss == known->loss &&
+		    params.duplicate == known->duplicate && params.jitter_ns == known->jitter_ns)
+			continue;
+		*known = params;
+		fabric_set_link(sim_fabric(run->sim), link, &params, run_now_ns(run));
+	}
+}
+
+void storm_pick(struct run *run)
+{
+	struct storm *storm = &run->storm;
+	struct rng *rng = &storm->rng;
+
+	*rng = rng_seeded(run->seed, UINT32_MAX);
+
+	double loss = pick_share(rng), duplicate = pick_share(rng), reach = PICK(rng, 3, 10) / 10.0;
+	uint64_t jitter_ns = PICK(rng, 0, 0, 2000, 50000, NS_PER_MS);
+	struct sim_control control = {.delay_ns = PICK(rng, 0, 0, 10000, NS_PER_MS)};
+
+	control.jitter_ns = PICK(rng, 0, 0, 100000, 5 * NS_PER_MS);
+	control.loss = pick_share(rng) / 2;
+	sim_set_control(run->sim, &control);
+	for (uint32_t link = 0; link < run->topology->link_count; link++) {
+		storm->links[link] = run->topology->links[link].params;
+		if (!rng_chance(rng, reach))
+			continue;
+		storm->links[link].loss = loss;
+		storm->links[link].duplicate = duplicate;
+		storm->links[link].jitter_ns = jitter_ns;
+	}
+	storm->holding = pick_share(rng);
+	storm->hold_ns = PICK(rng, NS_PER_MS, 20 * NS_PER_MS, 300 * NS_PER_MS);
+	storm->fault_count = rng_below(rng, FAULTS_MAX + 1);
+	run_say(run, "on %g of the links: loss %g, duplicates %g, jitter %" PRIu64 " ns", reach,
+		loss, duplicate, jitter_ns);
+	run_say(run,
+		"%g held for %" PRIu64 " ns; control takes %" PRIu64 " + %" PRIu64 " ns, loses %g",
+		storm->holding, storm->hold_ns, control.delay_ns, control.jitter_ns, control.loss);
+	set_links(run);
+	light_fuse(run);
+}
+
+static void begin_outage(struct run *run, struct fault *fault)
+{
+	struct storm *storm = &run->storm;
+	bool is_switch = fault->kind == FAULT_SWITCH_DOWN, lags = fault->kind == FAULT_LINK_LAGS;
+	uint64_t span_ns = rng_chance(&storm->rng, 0.2)
+				   ? between(&storm->rng, OUTAGE_MAX_NS / 2, OUTAGE_MAX_NS)
+				   : any_scale(&storm->rng, GAP_MAX_NS);
+
+	fault->target = rng_below(&storm->rng, is_switch ? run->topology->switch_count
+							 : run->topology->link_count);
+	fault->active = true;
+	fault->lasting = !lags && !storm->has_lasting && rng_chance(&storm->rng, 0.15);
+	storm->has_lasting |= fault->lasting;
+	fault->end_ns =
+		fault->lasting ? TIME_NEVER : run_now_ns(run) + (lags ? NS_PER_MS : span_ns);
+	if (!fault->lasting)
+		storm->calm_ns = MAX(storm->calm_ns, fault->end_ns);
+	run_say(run, "  %s%s",
+		is_switch ? run->topology->nodes[fault->target].name
+			  : topology_link_name(run->topology, fault->target).text,
+		fault->lasting ? ", for good" : "");
+	set_links(run);
+}
+
+static void restart_switch(struct run *run, uint32_t node)
+{
+	run_say(run, "  %s", run->topology->nodes[node].name);
+	fabric_restart(sim_fabric(run->sim), node, run_now_ns(run));
+}
+
+static void lose_trees(struct run *run, uint32_t node)
+{
+	struct staged_order staged;
+
+	run_say(run, "  %s", run->topology->nodes[node].name);
+	fabric_stage(&staged, order_create(ORDER_ABORT_ALL, node, 0));
+	fabric_apply(sim_fabric(run->sim), &staged, run_now_ns(run));
+	fabric_retire(&staged);
+}
+
+static void strike_job(struct run *run, enum fault_kind kind)
+{
+	struct job *job = &run->jobs[rng_below(&run->storm.rng, run->job_count)];
+	struct rank *rank = &job->ranks[rng_below(&run->storm.rng, job->config.size)];
+	struct error ignored;
+
+	run_say(run, "  %s rank %u", job->config.name, rank->index);
+	job->doomed_ns = run_now_ns(run);
+	if (kind == FAULT_TREE_DELETED) {
+		job->deleted |= manager_delete(sim_manager(run->sim), job->config.name,
+					       run_now_ns(run), &ignored);
+	} else if (rank->stage != RANK_GONE) {
+		rank->killed = true;
+		rank_end(rank);
+	}
+}
+
+static void strike(struct run *run, struct fault *fault)
+{
+	struct rng *rng = &run->storm.rng;
+	struct error err;
+
+	/* The last two kinds end a job, and with it the chance to find anything else. */
+	fault->kind = rng_below(rng, rng_chance(rng, 0.15) ? FAULT_KIND_COUNT : FAULT_RANK_KILLED);
+	run->tally->faults[fault->kind]++;
+	run_say(run, "%s", fault_name(fault->kind));
+	if (fault->kind <= FAULT_LINK_LAGS)
+		begin_outage(run, fault);
+	else if (fault->kind == FAULT_SWITCH_RESTART)
+		restart_switch(run, rng_below(rng, run->topology->switch_count));
+	else if (fault->kind == FAULT_TREES_LOST)
+		lose_trees(run, rng_below(rng, run->topology->switch_count));
+	else if (fault->kind >= FAULT_RANK_KILLED)
+		strike_job(run, fault->kind);
+	else if (!(fault->kind == FAULT_MANAGER_RESTART ? sim_restart_manager
+							: sim_restart_daemon)(run->sim, &err))
+		run_fail(run, "%s", err.text);
+}
+
+static void calm_down(struct run *run)
+{
+	struct storm *storm = &run->storm;
+
+	run_say(run, "calm");
+	storm->is_calm = true;
+	storm->holding = 0;
+	for (uint32_t link = 0; link < run->topology->link_count; link++)
+		storm->links[link] = (struct link_params){.rate_bps = storm->links[link].rate_bps,
+							  .delay_ns = storm->links[link].delay_ns};
+	sim_set_control(run->sim, &(struct sim_control){0});
+	set_links(run);
+}
+
+uint64_t storm_step(struct run *run)
+{
+	struct storm *storm = &run->storm;
+	uint64_t now_ns = run_now_ns(run), next_ns = TIME_NEVER;
+	bool is_over = jobs_are_over(run);
+
+	if (is_over) {
+		storm->next_ns = TIME_NEVER;
+	} else if (storm->begun < storm->fault_count &&
+		   (!storm->fuse || storm->next_ns <= now_ns)) {
+		strike(run, &storm->faults[storm->begun++]);
+		light_fuse(run);
+	}
+	for (struct fault *fault = storm->faults; fault < storm->faults + storm->begun; fault++)
+		if (fault->active && (is_over || fault->end_ns <= now_ns)) {
+			run_say(run, "%s no more", fault_name(fault->kind));
+			fault->active = false;
+			if (fault->kind == FAULT_SWITCH_DOWN)
+				restart_switch(run, fault->target);
+			set_links(run);
+		} else if (fault->active) {
+			next_ns = MIN(next_ns, fault->end_ns);
+		}
+	if (!storm->is_calm && (is_over || storm->calm_ns <= now_ns))
+		calm_down(run);
+	return MIN(MIN(next_ns, storm->next_ns), storm->is_calm ? TIME_NEVER : storm->calm_ns);
+}
+
+static void describe(const struct rank *rank, enum sim_direction direction, const void *datagram,
+		     size_t length)
+{
+	struct wire_message message;
+
+	if (wire_is_peer(datagram, length) || wire_decode(datagram, length, &message) != WIRE_VALID)
+		return;
+	run_say(rank->job->run, "%s rank %u %s type %u, flags %#x, epoch %04x: %" PRIu64 " %s",
+		rank->job->config.name, rank->index, direction == SIM_UP ? "sends" : "gets",
+		message.type, message.flags, (uint16_t)message.epoch,
+		message.type <= WIRE_DOWN   ? message.chunk.number
+		: message.type >= WIRE_JOIN ? message.control.attempt
+					    : 0,
+		message.type >= WIRE_JOIN && message.type != WIRE_REJOIN ? message.control.text
+									 : "");
+}
+
+bool storm_tap(void *context, struct sim_rank *process, enum sim_direction direction,
+	       const void *datagram, size_t length)
+{
+	struct rank *rank = context;
+	struct run *run = rank->job->run;
+	struct storm *storm = &run->storm;
+
+	if (run->verbosity > 1)
+		describe(rank, direction, datagram, length);
+	if (storm->fuse && --storm->fuse == 0)
+		run->has_news = true;
+	/* A copy goes to the switch, so one for another rank can be held only where it arrives. */
+	if (!rng_chance(&storm->rng, storm->holding) ||
+	    (direction == SIM_UP && wire_is_peer(datagram, length)))
+		return true;
+	sim_rank_inject(process, direction, datagram, length,
+			run_now_ns(run) + any_scale(&storm->rng, storm->hold_ns));
+	return rng_chance(&storm->rng, 0.5);
+}

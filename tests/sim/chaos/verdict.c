@@ -1,0 +1,167 @@
+/* A job may fail only for a cause that it was given, by name and in time. Nothing may be left. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "tests/sim/chaos/chaos.h"
+
+/* A rank may hear that it must join again only at its next renewal, and its timeout starts then. */
+#define GRACE_NS (1500 * NS_PER_MS)
+
+static bool names_rank(const char *text, unsigned rank)
+{
+	char name[16];
+	int length = snprintf(name, sizeof(name), "rank %u", rank);
+	/* Whoever only passes the news on does not count. */
+	const char *cause = strstr(text, " gave up: ");
+
+	if (cause && !strstr(cause, "closed before all ranks had joined"))
+		text = cause;
+	for (; (text = strstr(text, name)); text += length)
+		if (!isdigit((unsigned char)text[length]))
+			return true;
+	return false;
+}
+
+/* The nodes that a switch reaches over the links that are left. Hosts pass nothing on. */
+static uint64_t find_reach(const struct run *run, uint32_t start)
+{
+	const struct topology *topology = run->topology;
+	uint64_t reach = UINT64_C(1) << start;
+
+	for (uint64_t before = 0; before != reach;) {
+		before = reach;
+		for (uint32_t i = 0; i < 2 * topology->link_count; i++) {
+			uint32_t near = topology->links[i / 2].ends[i % 2];
+
+			if (!run->storm.severed[i / 2] && near < topology->switch_count &&
+			    reach >> near & 1)
+				reach |= UINT64_C(1) << topology->links[i / 2].ends[!(i % 2)];
+		}
+	}
+	return reach;
+}
+
+/* The ranks that lie outside a largest group that some switch still joins. */
+static unsigned find_stranded(const struct job *job)
+{
+	unsigned stranded = 0;
+	int fewest = RANKS_MAX;
+
+	for (uint32_t node = 0; node < job->run->topology->switch_count; node++) {
+		uint64_t reach = find_reach(job->run, node);
+		unsigned outside = 0;
+
+		for (unsigned rank = 0; rank < job->config.size; rank++)
+			outside |= (unsigned)!(reach >> job->ranks[rank].node & 1) << rank;
+		if (__builtin_popcount(outside) < fewest)
+			stranded = 0;
+		fewest = MIN(fewest, __builtin_popcount(outside));
+		if (__builtin_popcount(outside) == fewest)
+			stranded |= outside;
+	}
+	return stranded;
+}
+
+static bool may_lack_room(const struct job *job)
+{
+	return job->run->is_tight && (!job->reserved || job->run->storm.begun);
+}
+
+/* Whether the text names a rank that really has left the others alone. */
+static bool blames_an_absentee(const struct job *job, const char *text, unsigned stranded)
+{
+	for (const struct rank *rank = job->ranks; rank < job->ranks + job->config.size; rank++) {
+		bool is_absent = rank->killed || rank->gave_up_closing || rank->judged ||
+				 rank->call_count < job->call_count || stranded >> rank->index & 1;
+
+		if (is_absent && names_rank(text, rank->index))
+			return true;
+	}
+	return false;
+}
+
+static bool has_cause(const struct rank *rank, const char *text)
+{
+	const struct job *job = rank->job;
+	unsigned stranded = find_stranded(job);
+
+	if (strstr(text, "has room for"))
+		return may_lack_room(job) && (job->config.algorithm == MEMBER_SWITCH ||
+					      strstr(text, "cannot be placed again"));
+	if (strstr(text, "ranks differ in length") || strstr(text, "ranks disagree on call"))
+		return job->odd_rank != NOBODY;
+	if (strstr(text, "deleted by the operator"))
+		return job->deleted;
+	if (strstr(text, "no switch answers"))
+		return stranded >> rank->index & 1;
+	if (strstr(text, "closed before all ranks had joined") && !rank->call_count)
+		return true;
+	return blames_an_absentee(job, text, stranded);
+}
+
+void verdict_on_fault(struct rank *rank, uint64_t since_ns)
+{
+	struct job *job = rank->job;
+	struct run *run = job->run;
+	const char *text = member_fault_text(sim_rank_peek(rank->process));
+	uint64_t due_ns = MAX(MAX(since_ns, job->doomed_ns), run->storm.calm_ns) +
+			  job->config.timeout_ns + GRACE_NS;
+
+	if (rank->judged)
+		return;
+	run_say(run, "%s rank %u says: %s", job->config.name, rank->index, text);
+	if (!has_cause(rank, text))
+		run_fail(run, "rank %u fails without cause: %s", rank->index, text);
+	else if (run_now_ns(run) > due_ns)
+		run_fail(run, "rank %u fails %" PRIu64 " ms too late: %s", rank->index,
+			 (uint64_t)((run_now_ns(run) - due_ns) / NS_PER_MS), text);
+	rank->judged = true;
+	run->tally->failed_ranks++;
+}
+
+bool verdict_on_path(struct rank *rank)
+{
+	struct job *job = rank->job;
+	const struct member *member = sim_rank_peek(rank->process);
+	const char *why = member_fallback_text(member);
+	bool on_ring = member_stats(member).ring;
+	bool fell_back = on_ring && job->config.algorithm != MEMBER_RING;
+
+	job->run->tally->fallbacks += fell_back && !job->seen_on_ring;
+	*(on_ring ? &job->seen_on_ring : &job->seen_on_tree) = true;
+	if (job->seen_on_tree && (job->seen_on_ring || job->config.algorithm == MEMBER_RING))
+		run_fail(job->run, "%s is on a tree and on the ring", job->config.name);
+	else if (fell_back && (job->config.algorithm == MEMBER_SWITCH || !may_lack_room(job)))
+		run_fail(job->run, "%s falls back without cause: %s", job->config.name, why);
+	else if (fell_back && !strstr(why, "has room for"))
+		run_fail(job->run, "%s falls back and says \"%s\"", job->config.name, why);
+	return on_ring;
+}
+
+static void check_tree(void *context, const struct tree_view *tree)
+{
+	if (tree->state != TREE_RESERVED)
+		run_fail(context, "the manager still has the tree %s", tree->name);
+}
+
+void verdict_on_leftovers(struct run *run)
+{
+	struct error err;
+
+	if (!manager_visit_trees(sim_manager(run->sim), check_tree, run, &err))
+		run_fail(run, "%s", err.text);
+	for (uint32_t node = 0; node < run->topology->node_count; node++) {
+		struct node_status status = fabric_node_status(sim_fabric(run->sim), node);
+		const char *name = run->topology->nodes[node].name;
+
+		if (status.trees || status.tree_buffers_reserved || status.tree_buffers_held)
+			run_fail(run, "%s still has a tree", name);
+		if (status.drops[DROP_NO_BUFFER] || status.drops[DROP_MALFORMED])
+			run_fail(run, "%s ran out of buffers, or took a message for malformed",
+				 name);
+		for (unsigned i = 0; i < CLASS_COUNT; i++)
+			if (status.class_buffers_used[i])
+				run_fail(run, "%s still counts buffers of class %u", name, i);
+	}
+}
