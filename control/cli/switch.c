@@ -118,5 +118,18 @@ const struct command switch_commands[] = {
 		.needs_option = true,
 		.run = set_switch,
 	},
+	{
+		.name = "switch restart",
+		.summary = "Make a switch lose its state, as a reboot would",
+		.details =
+			"It loses its queues, routes, trees and all that it has learned. It keeps "
+			"its ports,\nsettings, static entries and counters. Jobs go on with the "
+			"same bits.\n",
+		.arguments = WORDS({.name = "NAME",
+				    .key = "switch",
+				    .help = "a switch",
+				    .check = command_check_name}),
+		.method = "switch.restart",
+	},
 	{0},
 };

@@ -97,6 +97,26 @@ static json_t *set_switches(void *live, json_t *params, struct error *err)
 	return switches_json(live, range.first, range.end, err);
 }
 
+static void restart_node(struct fabric *fabric, void *node, uint64_t now_ns)
+{
+	fabric_restart(fabric, *(uint32_t *)node, now_ns);
+}
+
+static json_t *restart_switch(void *live, json_t *params, struct error *err)
+{
+	const char *name = rpc_text(params, "switch");
+	uint32_t node;
+
+	if (!methods_find_node(live, params, &node, err))
+		return NULL;
+	if (node >= live_topology(live)->switch_count) {
+		error_format(err, "%s is a host; name a switch", name);
+		return NULL;
+	}
+	live_call(live, restart_node, &node);
+	return rpc_result(json_pack("{s:s}", "name", name), err);
+}
+
 static const struct rpc_param set_params[] = {
 	{"switch", RPC_TEXT, RPC_REQUIRED},
 	SETTINGS(SETTING_PARAM){0},
@@ -105,5 +125,6 @@ static const struct rpc_param set_params[] = {
 const struct rpc_method switch_methods[] = {
 	{"switch.list", list_switches, NULL},
 	{"switch.set", set_switches, set_params},
+	{"switch.restart", restart_switch, RPC_PARAMS({"switch", RPC_TEXT, RPC_REQUIRED})},
 	{0},
 };

@@ -64,6 +64,27 @@ def test_a_job_over_a_kept_tap_goes_on(site: Site):
     assert_survives(daemon, ranks)
 
 
+def test_a_job_goes_on_when_a_switch_of_a_lab_restarts(lab_up):
+    lab = lab_up("leaf-spine:leaves=2,spines=1,hosts=4")
+    job = lab.start("lab", "run", "--", program("library"), "endless")
+
+    def epoch_at_work() -> str | None:
+        assert job.poll() is None, finish(job, None)
+        if not lab.json("tree", "list")["trees"]:
+            return None
+        tree = lab.json("tree", "show", "endless")
+        return tree["epoch"] if tree["chunks_reduced"] > 300 else None
+
+    epochs = [None, wait_until(epoch_at_work)]
+    for name in "spine1", "leaf2":
+        assert lab("switch", "restart", name).stdout == ""
+        epochs.append(wait_until(lambda: (epoch := epoch_at_work()) not in epochs and epoch))
+    assert "h1 is a host" in lab.fails("switch", "restart", "h1")
+    assert "leaf9" in lab.fails("switch", "restart", "leaf9")
+    job.terminate()
+    finish(job, None)
+
+
 def test_a_tap_of_the_daemons_is_made_again(site: Site):
     needs_taps()
     one = site.behind_veth("one")
