@@ -129,7 +129,7 @@ static const struct route_hop *by_credit(struct node *node, const struct route_h
 			owed += credits[hop->port];
 			live++;
 		}
-	if (!live)
+	if (!count || !live)
 		return NULL;
 
 	/* What warnings have taken from some is dealt out to all, so the accounts add up to

@@ -180,6 +180,22 @@ static uint32_t look_up(const struct node *node, const struct addresses *address
 	return owner ? (uint32_t)FDB_AT_NODE | owner->node : FDB_NOWHERE;
 }
 
+static bool keeps_flooding(const struct node *node, const struct frame_tag *tag, uint32_t place)
+{
+	return place == FDB_NOWHERE || (tag->target == TARGET_FLOOD && !node->config.is_nic);
+}
+
+/* Whether it would go back whence it came, up from a NIC again, or to a third target. */
+static bool turns_back(const struct node *node, const struct port *in, const struct frame_tag *tag,
+		       uint32_t place)
+{
+	if (place < FDB_AT_NODE)
+		return place == port_slot(in);
+	return !keeps_flooding(node, tag, place) &&
+	       (in->uplink || tag->redirected ||
+		(place == ((uint32_t)FDB_AT_NODE | tag->origin) && tag->target != TARGET_FLOOD));
+}
+
 /* The frame has no target yet, is being flooded, or has reached its target. */
 static void bridge(struct node *node, struct port *in, struct rte_mbuf *frame,
 		   const struct addresses *addresses, uint64_t now_ns)
@@ -188,15 +204,12 @@ static void bridge(struct node *node, struct port *in, struct rte_mbuf *frame,
 	uint32_t place = look_up(node, addresses, now_ns);
 	bool has_arrived = tag->target == node->config.index;
 
-	if (place == port_slot(in) ||
-	    (place == ((uint32_t)FDB_AT_NODE | tag->origin) && tag->target != TARGET_FLOOD)) {
+	if (turns_back(node, in, tag, place)) {
 		port_drop(in, frame, DROP_SAME_PORT);
 	} else if (place < FDB_AT_NODE) {
 		unicast(node, in, node->slots[place], frame, now_ns);
-	} else if (place == FDB_NOWHERE || (tag->target == TARGET_FLOOD && !node->config.is_nic)) {
+	} else if (keeps_flooding(node, tag, place)) {
 		flood(node, in, frame, now_ns);
-	} else if (in->uplink || tag->redirected) {
-		port_drop(in, frame, DROP_SAME_PORT);
 	} else {
 		TRACE(node, frame, "its destination is at %s",
 		      node->config.roster->names[place - FDB_AT_NODE]);

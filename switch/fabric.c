@@ -272,8 +272,15 @@ void fabric_set_link(struct fabric *fabric, uint32_t link, const struct link_par
 		     uint64_t now_ns)
 {
 	fabric_advance(fabric, now_ns);
-	link_configure(&fabric->links[link], params, now_ns);
-	set_paces(fabric);
+
+	struct link *changed = &fabric->links[link];
+	uint64_t crossing_ns = link_crossing_ns(changed);
+
+	link_configure(changed, params, now_ns);
+	if (link_crossing_ns(changed) != crossing_ns)
+		set_paces(fabric);
+	else
+		link_set_pace(changed, fabric->nodes->node.round_trip_ns + fabric->host_pause_ns);
 }
 
 void fabric_set_groups(struct fabric *fabric, const struct topology *topology, uint64_t now_ns)
@@ -282,10 +289,12 @@ void fabric_set_groups(struct fabric *fabric, const struct topology *topology, u
 		struct node *node = fabric_node(fabric, i, now_ns);
 
 		groups_unpin_all(node);
-		for (const struct topology_member *member = topology->members;
-		     member < topology->members + topology->member_count; member++)
+		for (uint32_t k = 0; k < topology->member_count; k++) {
+			const struct topology_member *member = &topology->members[k];
+
 			groups_pin(node, group_key(member->group, member->address, member->vlan),
 				   member->node, member->port);
+		}
 	}
 }
 

@@ -75,7 +75,8 @@ def against_udp_mbps(bench: Bench) -> float:
         for port, host in enumerate(("h3", "h4"), 5301):
             flood = ("-c", H1, "-p", port, "-u", "-b", "1G", "-t", SECONDS + 10)
             floods.enter_context(background(bench, host, "connected", *flood))
-        return tcp_mbps(bench)
+        rate = tcp_mbps(bench)
+    return rate
 
 
 def feedback(bench: Bench) -> Iterator[Row]:

@@ -29,10 +29,9 @@ struct station {
 /* Serials rise from the packet's, and so do source ports if there are several flows. */
 struct stream {
 	struct packet packet;
-	unsigned count, flows;
 	uint64_t every_ns; /* 0 for as fast as the NIC takes them */
-	unsigned sent;
 	uint64_t due_ns;
+	unsigned count, flows, sent;
 };
 
 extern struct net {

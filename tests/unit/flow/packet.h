@@ -24,19 +24,17 @@ enum {
 
 struct packet {
 	unsigned shape;
-	uint8_t from, to; /* station n is 02::n+1, and 0xff is everybody */
-	uint8_t dscp, ecn;
+	uint32_t payload_bytes, tcp_sequence;
 	uint16_t serial; /* in the IPv4 id or the IPv6 flow label */
-	bool more_fragments;
 	uint16_t fragment_offset;
 	uint16_t from_port, to_port;
-	bool tcp; /* or else UDP */
-	uint8_t tcp_flags;
-	uint32_t tcp_sequence;
-	uint8_t header[18]; /* the start of the payload */
-	uint32_t payload_bytes;
 	uint16_t segment_bytes; /* not 0 for TCP that is still to be cut */
-	bool partial_checksum;
+	uint8_t from, to;       /* station n is 02::n+1, and 0xff is everybody */
+	uint8_t dscp, ecn;
+	bool tcp; /* or else UDP */
+	bool more_fragments, partial_checksum;
+	uint8_t tcp_flags;
+	uint8_t header[18]; /* the start of the payload */
 };
 
 #define UET(type) .to_port = 4793, .header = {(type) << 3}

@@ -47,17 +47,22 @@ static void assert_classified(struct packet packet, enum traffic traffic, unsign
 	}
 }
 
+static bool is_among(unsigned value, const char *values)
+{
+	return value && strchr(values, (int)value);
+}
+
 static void every_uet_type_and_roce_opcode_is_known(void **state UNUSED)
 {
 	for (uint8_t type = 0; type < 32; type++)
 		assert_classified((struct packet){UET(type)}, TRAFFIC_UET,
-				  memchr("\7\10\11\12\13\14", type, 6) ? FEEDBACK
-				  : memchr("\2\4\5\6\15", type, 5)     ? UNORDERED
-								       : 0);
+				  is_among(type, "\7\10\11\12\13\14") ? FEEDBACK
+				  : is_among(type, "\2\4\5\6\15")     ? UNORDERED
+								      : 0);
 	for (unsigned opcode = 0; opcode < 256; opcode++) {
-		bool is_write = memchr("\xc6\xc7\xc8\xc9\xca\xcb", (int)opcode, 6);
-		bool is_mrc = is_write || memchr("\xd1\xdc\xdd", (int)opcode, 3);
-		bool is_feedback = memchr("\x11\x12\x81\xd1\xdc\xdd", (int)opcode, 6);
+		bool is_write = is_among(opcode, "\xc6\xc7\xc8\xc9\xca\xcb");
+		bool is_mrc = is_write || is_among(opcode, "\xd1\xdc\xdd");
+		bool is_feedback = is_among(opcode, "\x11\x12\x81\xd1\xdc\xdd");
 
 		assert_classified((struct packet){ROCE(opcode), .ecn = ECT, .dscp = 26},
 				  is_mrc ? TRAFFIC_MRC : TRAFFIC_ROCE,
