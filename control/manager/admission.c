@@ -3,6 +3,7 @@
  * is needed, so there is no account that could drift.
  */
 #include "control/manager/job.h"
+#include "control/plan/survey.h"
 
 static uint32_t buffers_at(const struct plan *plan, uint32_t node)
 {
@@ -80,4 +81,34 @@ enum plan_outcome admission_plan(const struct manager *manager, const char *name
 	free(rooms);
 	free(quotas);
 	return outcome;
+}
+
+static bool stripe_is_whole(struct graph *graph, const struct job *job, unsigned stripe)
+{
+	const struct plan *plan = &job->plan;
+
+	graph_search(graph, plan_site(plan, stripe, plan_root(plan))->node, false);
+	for (uint16_t vertex = 0; vertex < plan->vertex_count; vertex++) {
+		uint16_t node = vertex < plan->ranks ? job->seats[vertex].at.node
+						     : plan_site(plan, stripe, vertex)->node;
+
+		if (graph->distance[node] == GRAPH_FAR)
+			return false;
+	}
+	return true;
+}
+
+bool admission_still_serves(const struct manager *manager, const struct job *job)
+{
+	struct survey survey;
+
+	if (!job->plan.lanes || job->plan.mtu != job->mtu)
+		return false;
+
+	bool serves = survey_open(&survey, manager->topology, manager->routing.usable);
+
+	for (unsigned stripe = 0; serves && stripe < job->plan.stripe_count; stripe++)
+		serves = stripe_is_whole(&survey.graph, job, stripe);
+	survey_close(&survey);
+	return serves;
 }

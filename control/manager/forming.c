@@ -43,6 +43,21 @@ static enum plan_outcome make_plan(const struct manager *manager, const struct j
 	return admission_plan(manager, job->name, job, request, plan, err);
 }
 
+/* Notes who is cut off, on the ring too, and returns whether its tree must make way for another. */
+static bool survey_job(const struct manager *manager, struct job *job)
+{
+	struct plan plan;
+	struct error err;
+	enum plan_outcome outcome = make_plan(manager, job, &plan, &err);
+	bool differs = job->plan.lanes && plan.signature != job->plan.signature;
+
+	plan_free(&plan);
+	snprintf(job->outage, sizeof(job->outage), "%.*s", WIRE_TEXT_SIZE - 1,
+		 outcome == PLAN_CUT_OFF ? err.text : "");
+	return differs && (outcome == PLAN_MADE ||
+			   (outcome == PLAN_NO_ROOM && !admission_still_serves(manager, job)));
+}
+
 static uint64_t round_of(const struct seat *seat, unsigned lane)
 {
 	return seat->positions ? seat->positions->base + seat->positions->ahead[lane] : 0;
@@ -92,6 +107,8 @@ static void start(struct manager *manager, struct job *job, uint64_t now_ns)
 		return;
 	}
 	job->outage[0] = '\0';
+	if (!job->plan.lanes)
+		survey_job(manager, job);
 	job->epoch = spend_attempts(job);
 	install_begin(manager, job, now_ns);
 }
@@ -116,6 +133,8 @@ static void plan_and_start(struct manager *manager, struct job *job, uint64_t no
 	} else if (outcome == PLAN_MADE) {
 		plan_free(&job->plan);
 		job->plan = plan;
+		start(manager, job, now_ns);
+	} else if (admission_still_serves(manager, job)) {
 		start(manager, job, now_ns);
 	} else if (may_fall_back(job)) {
 		snprintf(job->cause, sizeof(job->cause), "%.*s", WIRE_TEXT_SIZE - 1, err.text);
@@ -185,22 +204,15 @@ static bool has_lost_a_seat(const struct job *job)
 /* While ranks are cut off no other plan would do, so the tree stays for when a link comes back. */
 void forming_review(struct manager *manager, struct job *job, uint64_t now_ns)
 {
-	struct plan plan;
-	struct error err;
+	bool was_cut = job->outage[0];
 
-	if (job->phase == JOB_FORMING)
+	if (job->phase == JOB_FORMING) {
 		forming_try(manager, job, now_ns);
-	if (job->phase == JOB_FORMING || !job->plan.lanes || has_lost_a_seat(job))
 		return;
+	}
 
-	bool is_cut = make_plan(manager, job, &plan, &err) == PLAN_CUT_OFF,
-	     was_cut = job->outage[0];
-
-	snprintf(job->outage, sizeof(job->outage), "%.*s", WIRE_TEXT_SIZE - 1,
-		 is_cut ? err.text : "");
-	if (!is_cut && plan.signature != job->plan.signature)
+	if (survey_job(manager, job) && !has_lost_a_seat(job))
 		forming_restart(manager, job);
-	else if ((is_cut || was_cut) && job->phase == JOB_RUNNING)
+	else if ((job->outage[0] || was_cut) && job->phase == JOB_RUNNING)
 		job_tell_all(manager, job, WIRE_LEASE);
-	plan_free(&plan);
 }

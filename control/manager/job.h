@@ -133,6 +133,8 @@ void forming_review(struct manager *manager, struct job *job, uint64_t now_ns);
 enum plan_outcome admission_plan(const struct manager *manager, const char *name,
 				 const struct job *job, struct plan_request request,
 				 struct plan *plan, struct error *err);
+/* Whether the job has a plan, and so its room, all of whose parts working links still join. */
+bool admission_still_serves(const struct manager *manager, const struct job *job);
 
 /* install.c: from a plan to a tree on the switches. */
 

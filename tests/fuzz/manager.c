@@ -1,14 +1,17 @@
-/* The manager under any members' messages, with a switch that answers late, refuses or not at all.
+/*
+ * The manager under any members' messages, with switches that answer late, refuse, restart
+ * or lose links.
  */
 #include "control/manager/manager.h"
 #include "base/clock.h"
 #include "tests/fuzz/script.h"
 
 #define HOSTS 4
-#define PENDING_MAX 16
+#define PENDING_MAX 32
 
 struct world {
 	struct script script;
+	struct topology *topology;
 	struct manager *manager;
 	uint64_t now_ns, tickets_drawn;
 	/* What each host was last told. */
@@ -18,9 +21,11 @@ struct world {
 		struct wire_positions positions;
 	} hosts[HOSTS];
 	unsigned pending_count;
-	struct {
+	struct pending {
 		enum order_kind kind;
+		uint32_t node;
 		uint64_t epoch;
+		uint16_t generation;
 	} pending[PENDING_MAX];
 };
 
@@ -44,12 +49,13 @@ static void take_order(void *context, struct order *order)
 {
 	struct world *world = context;
 
-	if (order->kind == ORDER_SEND) {
+	require(order->node < world->topology->node_count);
+	if (order->kind == ORDER_SEND)
 		note_sent(world, order);
-	} else if (order->kind <= ORDER_COMMIT && world->pending_count < PENDING_MAX) {
-		world->pending[world->pending_count].kind = order->kind;
-		world->pending[world->pending_count++].epoch = order->epoch;
-	}
+	else if ((order->kind <= ORDER_COMMIT || order->kind == ORDER_ROUTES) &&
+		 world->pending_count < PENDING_MAX)
+		world->pending[world->pending_count++] =
+			(struct pending){order->kind, order->node, order->epoch, order->generation};
 	free(order);
 }
 
@@ -58,32 +64,38 @@ static uint64_t draw_ticket(void *context, const char *name UNUSED, uint64_t job
 	return ++((struct world *)context)->tickets_drawn;
 }
 
-static struct attachment attachment_of(unsigned host)
+/* From a host, by way of its first link. */
+static struct report report_from(const struct world *world, enum report_kind kind, unsigned host)
 {
-	uint32_t ip = IPV4(198, 18, 0, 1 + host);
+	const struct topology_link *link = world->topology->links;
+	uint16_t node = world->topology->switch_count + host;
+	uint32_t ip = world->topology->nodes[node].ip;
 
-	return (struct attachment){.port = host, .endpoint = {ip, 5000, 0, mac_from_ipv4(ip)}};
+	while (link->ends[0] != node)
+		link++;
+	return (struct report){kind, link->ends[1],
+			       .from = {node, host, .endpoint = {ip, 5000, 0, mac_from_ipv4(ip)}}};
 }
 
 static void send_as_member(struct world *world, enum wire_type type)
 {
 	unsigned choice = script_byte(&world->script), index = choice % HOSTS;
-	struct report report = {.kind = REPORT_DATAGRAM, .from = attachment_of(index)};
+	struct report report = report_from(world, REPORT_DATAGRAM, index);
 	struct host *host = &world->hosts[index];
 	struct wire_message message;
 
 	host->attempt += choice >> 2 & 1;
-	wire_start(&message, type, host->epoch, index % 2);
-	message.flags = choice & WIRE_FLAG_CLOSING;
+	wire_start(&message, type, host->epoch, index / 2);
+	message.flags = choice >= 192 ? script_byte(&world->script) : 0;
 	message.control = (struct wire_control){
-		.job = 1 + (choice >> 4 & 1),
+		.job = 1 + (index % 2 ^ ((choice & 24) == 24)),
 		.nonce = 1 + index,
 		.ticket = host->ticket,
 		.attempt = 1 + host->attempt,
-		.rank = index % 2,
+		.rank = index / 2,
 		.size = 2,
 		.mtu = WIRE_MTU_DEFAULT,
-		.name = {choice & 32 ? 'a' : 'b'},
+		.name = {(index % 2 ^ ((choice & 40) == 40)) ? 'a' : 'b'},
 		.positions = host->positions,
 	};
 	snprintf(report.datagram.host, sizeof(report.datagram.host), "h%u", index + 1);
@@ -96,6 +108,7 @@ static void answer_as_switch(struct world *world)
 	static const enum report_kind answers[] = {
 		[ORDER_PREPARE] = REPORT_PREPARED,
 		[ORDER_COMMIT] = REPORT_COMMITTED,
+		[ORDER_ROUTES] = REPORT_ROUTES_HELD,
 	};
 	unsigned choice = script_byte(&world->script), index;
 	struct report report = {0};
@@ -106,7 +119,10 @@ static void answer_as_switch(struct world *world)
 	report.kind = choice >= 240   ? REPORT_REFUSED
 		      : choice >= 224 ? REPORT_MISMATCH
 				      : answers[world->pending[index].kind];
+	report.node = world->pending[index].node;
 	report.epoch = world->pending[index].epoch;
+	if (report.kind == REPORT_ROUTES_HELD)
+		report.generation = world->pending[index].generation;
 	/* Sometimes the answer comes twice. */
 	if (!(choice & 16))
 		world->pending[index] = world->pending[--world->pending_count];
@@ -116,28 +132,45 @@ static void answer_as_switch(struct world *world)
 static void act_as_operator(struct world *world)
 {
 	unsigned choice = script_byte(&world->script);
-	struct report gone = {.kind = REPORT_GONE, .from = attachment_of(choice % HOSTS)};
+	struct report gone = report_from(world, REPORT_GONE, choice % HOSTS);
 	struct error err;
 
 	if (choice < 64)
-		manager_reserve(world->manager, "a", (const char *[]){"h1", "h2"}, 2, choice, &err);
+		manager_reserve(world->manager, "a", (const char *[]){"h2", "h4"}, 2, choice, &err);
 	else if (choice < 128)
 		manager_delete(world->manager, "a", world->now_ns, &err);
 	else
 		manager_report(world->manager, &gone, world->now_ns);
 }
 
+static void change_fabric(struct world *world)
+{
+	unsigned choice = script_byte(&world->script);
+	struct report report = {.kind = choice < 224 ? REPORT_LINK : REPORT_RESTARTED};
+
+	report.node = script_byte(&world->script) %
+		      (choice < 224 ? world->topology->node_count : world->topology->switch_count);
+	report.link.port = choice % 4;
+	report.link.works = choice & 4;
+	manager_report(world->manager, &report, world->now_ns);
+}
+
 static void act(struct world *world)
 {
-	unsigned choice = script_byte(&world->script) % 16;
+	static const enum wire_type types[] = {WIRE_JOIN, WIRE_JOIN,  WIRE_JOIN,  WIRE_JOIN,
+					       WIRE_JOIN, WIRE_RENEW, WIRE_LOCATE};
+	unsigned choice = script_byte(&world->script) % 32;
 
-	if (choice < 9)
-		send_as_member(world, choice < 6   ? WIRE_JOIN
-				      : choice < 8 ? WIRE_RENEW
-						   : WIRE_LEAVE);
-	else if (choice < 13)
-		answer_as_switch(world);
-	else if (choice == 13)
+	if (choice < 14)
+		send_as_member(world, types[choice / 2]);
+	else if (choice == 14)
+		send_as_member(world, WIRE_LEAVE);
+	else if (choice < 26)
+		for (unsigned i = 14; i < choice; i++)
+			answer_as_switch(world);
+	else if (choice < 29)
+		change_fabric(world);
+	else if (choice == 29)
 		act_as_operator(world);
 	else
 		world->now_ns += script_pause_ns(&world->script);
@@ -171,13 +204,19 @@ static void run_out(struct world *world)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	static const char *const fabrics[] = {"star:hosts=4", "planes:planes=2,hosts=4",
+					      "leaf-spine:leaves=2,spines=2,hosts=4"};
 	struct world world = {.script = script_of(data, size), .now_ns = NS_PER_S};
 	const struct manager_io io = {take_order, draw_ticket, &world, 0};
 	struct error err;
-	struct topology *topology = topology_load("star:hosts=4", NULL, &err);
+	unsigned choice = script_byte(&world.script);
 
-	require(topology);
-	world.manager = manager_create(topology, &io, &err);
+	world.topology = topology_load(fabrics[choice % ARRAY_SIZE(fabrics)], NULL, &err);
+	require(world.topology);
+	if (choice >= 192)
+		world.topology->nodes[choice / 4 % world.topology->switch_count].tree_buffers =
+			choice;
+	world.manager = manager_create(world.topology, &io, &err);
 	require(world.manager);
 	while (world.script.at < world.script.end) {
 		act(&world);
@@ -186,6 +225,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	run_out(&world);
 	manager_destroy(world.manager);
-	topology_free(topology);
+	topology_free(world.topology);
 	return 0;
 }

@@ -2,15 +2,18 @@
  */
 #include "reduce/host/member.h"
 #include "base/clock.h"
+#include "reduce/wire/collective.h"
 #include "tests/fuzz/script.h"
 
 #define MTU WIRE_MTU_MIN
+#define RANKS 2
 #define CALLS_MAX 8
 #define UPS_KEPT 16
 
 struct call {
 	struct collective collective;
-	uint8_t tensor[255 * 64];
+	uint8_t tensor[RANKS * 255 * 64];
+	struct exchange exchanges[RANKS];
 	bool done;
 };
 
@@ -23,7 +26,11 @@ struct world {
 	struct call calls[CALLS_MAX];
 	/* What the member sent last, for the answers to start from. */
 	struct wire_control control;
-	struct wire_chunk ups[UPS_KEPT];
+	struct up {
+		struct wire_chunk chunk;
+		uint16_t stripe, distances[WIRE_SPAN_MAX];
+	} ups[UPS_KEPT];
+	bool deep;
 	uint8_t sent[MTU - WIRE_IP_UDP_BYTES];
 };
 
@@ -34,15 +41,25 @@ static void *claim(void *context)
 	return world->full ? NULL : world->sent;
 }
 
+static void keep_up(struct up *up, const struct wire_message *message)
+{
+	up->chunk = message->chunk;
+	up->stripe = message->stripe;
+	up->chunk.payload = memcpy(up->distances, message->chunk.payload,
+				   (message->chunk.span - 1) * sizeof(up->distances[0]));
+}
+
 static void note_sent(void *context, const struct wire_endpoint *to UNUSED, size_t length)
 {
 	struct world *world = context;
 	struct wire_message message;
 
 	require(length <= sizeof(world->sent));
+	if (wire_is_peer(world->sent, length))
+		return;
 	require(wire_decode(world->sent, length, &message) == WIRE_VALID);
 	if (message.type == WIRE_UP)
-		world->ups[world->up_count++ % UPS_KEPT] = message.chunk;
+		keep_up(&world->ups[world->up_count++ % UPS_KEPT], &message);
 	else if (message.type >= WIRE_JOIN)
 		world->control = message.control;
 }
@@ -50,8 +67,10 @@ static void note_sent(void *context, const struct wire_endpoint *to UNUSED, size
 static uint8_t *tensor_at(struct collective *collective, uint64_t offset, size_t length)
 {
 	struct call *call = CONTAINER_OF(collective, struct call, collective);
+	uint64_t parts = collective->kind >= WIRE_REDUCE_SCATTER ? RANKS : 1;
 
-	require(!call->done && offset + length <= collective->count * sizeof(float));
+	require(!call->done &&
+		offset + length <= parts * collective->count * element_size(collective->type));
 	return call->tensor + offset;
 }
 
@@ -75,19 +94,26 @@ static void call_done(struct collective *self, enum wire_fault fault UNUSED)
 
 static void submit(struct world *world)
 {
-	struct collective *collective;
-
 	if (world->call_count == CALLS_MAX)
 		return;
-	collective = &world->calls[world->call_count++].collective;
-	*collective = (struct collective){
-		.type = ELEMENT_F32,
-		.count = script_byte(&world->script) * 16,
+
+	struct call *call = &world->calls[world->call_count++];
+	unsigned choice = script_byte(&world->script);
+	enum element_type type = choice / 8 % ELEMENT_TYPE_COUNT;
+	uint64_t bytes = UINT64_C(64) * script_byte(&world->script);
+
+	call->exchanges[1] = (struct exchange){bytes, bytes, bytes, bytes};
+	call->collective = (struct collective){
+		.kind = choice % 8 % WIRE_KIND_COUNT,
+		.type = type,
+		.count = bytes / element_size(type),
+		.root = choice >> 7,
+		.exchanges = call->exchanges,
 		.read = call_read,
 		.write = call_write,
 		.done = call_done,
 	};
-	member_submit(world->member, collective, world->now_ns);
+	member_submit(world->member, &call->collective, world->now_ns);
 }
 
 /* In a block of its own size, so that ASan sees a read past its end. */
@@ -102,38 +128,88 @@ static void deliver(struct world *world, const struct wire_message *message, siz
 	free(datagram);
 }
 
+/* The first WELCOME may have no lanes, which is the ring. Each deals them to stripes anew. */
+static void describe_tree(struct world *world, struct wire_message *message)
+{
+	struct wire_control *welcome = &message->control;
+	unsigned choice = script_byte(&world->script);
+
+	if (!welcome->positions.lanes) {
+		welcome->positions.lanes = choice % 16;
+		world->deep = choice & 16;
+	}
+
+	unsigned lanes = welcome->positions.lanes, stripes = MIN(1 + choice / 64, lanes);
+
+	message->flags = world->deep ? WIRE_FLAG_DEEP : 0;
+	welcome->lease_ms = 1000;
+	welcome->target_delay_ns = welcome->ack_delay_ns = 50000;
+	welcome->stripe_count = stripes;
+	for (unsigned i = 0; i < stripes; i++)
+		welcome->stripes[i] = (struct wire_stripe){
+			IPV4(198, 19, 0, 1 + i), choice & 32 ? 0 : i, (lanes + i) / stripes};
+	/* As if another rank lacked a last chunk. */
+	if (lanes && welcome->positions.ahead[choice % lanes])
+		welcome->positions.ahead[choice % lanes]--;
+}
+
 static void answer_control(struct world *world)
 {
+	static const enum wire_type types[] = {
+		WIRE_WELCOME, WIRE_WELCOME, WIRE_WELCOME, WIRE_WELCOME, WIRE_PEERS,  WIRE_PEERS,
+		WIRE_PEERS,   WIRE_PEERS,   WIRE_TICKET,  WIRE_WAIT,    WIRE_REJOIN, WIRE_REJOIN,
+		WIRE_LEASE,   WIRE_LEASE,   WIRE_FAULT,   WIRE_CLOSED};
 	unsigned choice = script_byte(&world->script);
-	enum wire_type type = WIRE_TICKET + choice % (WIRE_CLOSED - WIRE_TICKET + 1);
+	enum wire_type type = types[choice % ARRAY_SIZE(types)];
 	struct wire_message message;
 
-	world->epoch += type == WIRE_WELCOME;
-	wire_start(&message, type, world->epoch, 0);
+	wire_start(&message, type, world->epoch = world->control.attempt, 0);
 	message.control = world->control;
 	message.control.ticket = 7;
-	message.control.lease_ms = 1000;
-	message.control.target_delay_ns = message.control.ack_delay_ns = 50000;
-	if (!message.control.positions.lanes)
-		message.control.positions.lanes = 1 + choice / 16;
+	message.control.finished = choice < 224 ? UINT64_MAX : choice / 16 % 2;
+	message.control.fault = type == WIRE_FAULT ? WIRE_FAULT_PEER : WIRE_FAULT_NONE;
+	message.control.peer_count = 1 + (choice >> 4 & 1);
+	if (type == WIRE_WELCOME)
+		describe_tree(world, &message);
 	deliver(world, &message, 0);
+}
+
+/* What rank 0 is due for a chunk. It has no count of where its call began, so it guesses. */
+static size_t result_bytes(const struct world *world, const struct wire_chunk *up, bool is_last)
+{
+	const struct wire_collective *call = &up->collective;
+	uint32_t full = wire_part_bytes(call, MTU, world->deep);
+
+	if (up->span > 1 || !wire_takes(call->kind, wire_owner(call, up->number, RANKS) == 0))
+		return 0;
+	if (up->payload_bytes)
+		return up->payload_bytes;
+	return is_last ? call->count * element_size(call->type) % full : full;
 }
 
 static void answer_chunk(struct world *world, enum wire_type type)
 {
 	unsigned choice = script_byte(&world->script);
-	const struct wire_chunk *up = &world->ups[choice % UPS_KEPT];
 	struct wire_message message;
 
+	if (!world->up_count)
+		return;
+
+	const struct up *up =
+		&world->ups[(world->up_count - 1 - choice % 8 % world->up_count) % UPS_KEPT];
+
 	wire_start(&message, type, world->epoch, 0);
+	message.stripe = up->stripe;
 	if (type == WIRE_DOWN) {
-		message.chunk = *up;
+		message.chunk = up->chunk;
+		message.chunk.payload_bytes = result_bytes(world, &up->chunk, choice & 16);
 	} else {
 		message.flags = choice >> 4 & (WIRE_FLAG_POLLED | WIRE_FLAG_FENCE);
-		message.feedback = (struct wire_feedback){.stamp = up->stamp};
-		wire_ranges_add(&message.feedback, up->number);
+		message.feedback = (struct wire_feedback){.stamp = up->chunk.stamp};
+		message.feedback.ranges[message.feedback.range_count++] =
+			(struct wire_range){0, 1 + up->chunk.number % 256};
 	}
-	deliver(world, &message, type == WIRE_DOWN ? up->payload_bytes : 0);
+	deliver(world, &message, type == WIRE_DOWN ? message.chunk.payload_bytes : 0);
 }
 
 static void act(struct world *world)
@@ -148,7 +224,7 @@ static void act(struct world *world)
 		submit(world);
 	else if (choice == 12)
 		world->full = !world->full;
-	else if (choice == 13)
+	else if (choice == 13 && script_byte(&world->script) < 32)
 		member_close(world->member, world->now_ns);
 	else
 		world->now_ns += script_pause_ns(&world->script);
@@ -172,7 +248,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.name = "fuzz",
 		.job = 1,
 		.nonce = 2,
-		.size = 2,
+		.size = RANKS,
 		.mtu = MTU,
 		.timeout_ns = 10 * NS_PER_S,
 	};

@@ -1,5 +1,6 @@
 fuzz_targets = {
   'capture': viewer_dep,
+  'engine': engine_dep,
   'frames': [live_dep, viewer_dep, virtual_dep],
   'headers': [dataplane_dep, viewer_dep],
   'manager': manager_dep,

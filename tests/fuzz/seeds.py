@@ -152,6 +152,7 @@ def topologies() -> Iterator[bytes]:
 
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "capture": captures,
+    "engine": scripts,
     "frames": frames,
     "headers": lambda: (*plain_frames(), *group_frames()),
     "manager": scripts,

@@ -35,6 +35,8 @@ mutants = [
    'chunks', 'a_lost_last_result_is_sent_again', 'made no progress'],
   ['kept-input', 'reduce/host/lanes.c', 's/read_part(part, kept_input(lanes, lane));//',
    'joining', 'ranks_that_have_returned_repeat_their_last_chunks', 'wrong result'],
+  ['kept-input-seeded', 'reduce/host/lanes.c', 's/read_part(part, kept_input(lanes, lane));//',
+   'chaos', '1 2000', 'wrong result'],
   ['ticket', joining, 's/control->ticket == job->ticket/control->ticket/',
    'joining', 'a_join_of_an_earlier_run_gets_no_seat', 'FAILED'],
   ['highest-attempt', joining,

@@ -68,6 +68,7 @@ struct job {
 	struct rank ranks[RANKS_MAX];
 	uint16_t parents[RANKS_MAX + NODES_MAX]; /* the model's shape: first the ranks */
 	uint16_t root;
+	bool on_ports; /* ranks may be behind a switch's own ports, as on a stand-alone daemon */
 	bool reserved, seen_on_ring, seen_on_tree;
 	uint16_t odd_rank, odd_call; /* who passes another length, if anybody */
 	uint64_t think_ns;           /* the most that a rank waits before a call */

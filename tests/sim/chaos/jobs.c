@@ -16,7 +16,8 @@ static void pick_ranks(struct job *job)
 		struct rank *rank = &job->ranks[i];
 
 		*rank = (struct rank){.job = job, .index = i, .call_count = job->call_count};
-		rank->node = between(rng, topology->switch_count, topology->node_count - 1);
+		rank->node = between(rng, job->on_ports ? 0 : topology->switch_count,
+				     topology->node_count - 1);
 		rank->wake_ns = run_now_ns(run) + any_scale(rng, lateness_ns);
 		rank->depth = PICK(rng, 1, 1, 2, CALLS_MAX);
 		run_say(run, "  rank %u on %s", i, topology->nodes[rank->node].name);
@@ -72,6 +73,7 @@ static void pick_job(struct run *run, struct job *job)
 	config->algorithm = PICK(rng, MEMBER_SWITCH, MEMBER_SWITCH, MEMBER_SWITCH_OR_RING,
 				 MEMBER_SWITCH_OR_RING, MEMBER_SWITCH_OR_RING, MEMBER_RING);
 	job->call_count = between(rng, 1, CALLS_MAX);
+	job->on_ports = !run->is_regular && rng_chance(rng, 0.25);
 	job->think_ns = PICK(rng, 0, 0, 100 * NS_PER_US, 20 * NS_PER_MS);
 	run_say(run, "job %s: %u lanes, algorithm %d", config->name, config->lanes,
 		config->algorithm);
@@ -80,7 +82,7 @@ static void pick_job(struct run *run, struct job *job)
 		script_pick(&job->scripts[i], job);
 	pick_blunder(job);
 	oracle_find_shape(job);
-	if (config->algorithm != MEMBER_RING && rng_chance(rng, 0.15))
+	if (config->algorithm != MEMBER_RING && !job->on_ports && rng_chance(rng, 0.15))
 		reserve(job);
 }
 

@@ -4,6 +4,7 @@
  */
 #include <inttypes.h>
 
+#include "dataplane/congestion.h"
 #include "tests/sim/chaos/chaos.h"
 
 #define GAP_MAX_NS (50 * NS_PER_MS)
@@ -244,6 +245,13 @@ static void describe(const struct rank *rank, enum sim_direction direction, cons
 									 : "");
 }
 
+/* A copy goes up to the switch, not to another rank, and comes down without a mark of trimming. */
+static bool can_be_held(enum sim_direction direction, const void *datagram, size_t length)
+{
+	return !wire_is_peer(datagram, length) ||
+	       (direction == SIM_DOWN && (!wire_is_bulk(datagram, length) || length > TRIM_BYTES));
+}
+
 bool storm_tap(void *context, struct sim_rank *process, enum sim_direction direction,
 	       const void *datagram, size_t length)
 {
@@ -255,9 +263,7 @@ bool storm_tap(void *context, struct sim_rank *process, enum sim_direction direc
 		describe(rank, direction, datagram, length);
 	if (storm->fuse && --storm->fuse == 0)
 		run->has_news = true;
-	/* A copy goes to the switch, so one for another rank can be held only where it arrives. */
-	if (!rng_chance(&storm->rng, storm->holding) ||
-	    (direction == SIM_UP && wire_is_peer(datagram, length)))
+	if (!rng_chance(&storm->rng, storm->holding) || !can_be_held(direction, datagram, length))
 		return true;
 	sim_rank_inject(process, direction, datagram, length,
 			run_now_ns(run) + any_scale(&storm->rng, storm->hold_ns));

@@ -63,9 +63,19 @@ static unsigned find_stranded(const struct job *job)
 	return stranded;
 }
 
+/* A job keeps the room that it has, unless it loses paths or the manager forgets it. */
+static bool may_lose_room(const struct run *run)
+{
+	for (unsigned i = 0; i < run->storm.begun; i++)
+		if (run->storm.faults[i].kind < FAULT_LINK_LAGS ||
+		    run->storm.faults[i].kind >= FAULT_MANAGER_RESTART)
+			return run->is_tight;
+	return false;
+}
+
 static bool may_lack_room(const struct job *job)
 {
-	return job->run->is_tight && (!job->reserved || job->run->storm.begun);
+	return job->reserved ? may_lose_room(job->run) : job->run->is_tight;
 }
 
 /* Whether the text names a rank that really has left the others alone. */
@@ -86,9 +96,10 @@ static bool has_cause(const struct rank *rank, const char *text)
 	const struct job *job = rank->job;
 	unsigned stranded = find_stranded(job);
 
+	if (strstr(text, "cannot be placed again"))
+		return may_lose_room(job->run) && strstr(text, "has room for");
 	if (strstr(text, "has room for"))
-		return may_lack_room(job) && (job->config.algorithm == MEMBER_SWITCH ||
-					      strstr(text, "cannot be placed again"));
+		return may_lack_room(job) && job->config.algorithm == MEMBER_SWITCH;
 	if (strstr(text, "ranks differ in length") || strstr(text, "ranks disagree on call"))
 		return job->odd_rank != NOBODY;
 	if (strstr(text, "deleted by the operator"))
