@@ -99,32 +99,66 @@ static unsigned choose_stripes(const struct draft *draft, unsigned lanes,
 	return stripes;
 }
 
-/* Each lane goes where it adds least to the time that the slowest stripe takes (D'Hondt). */
-static void share_lanes(const struct draft *draft, const struct candidate **chosen, unsigned count)
+/* Adds a lane's buffers to a candidate's switches, or takes them back. False if one is overfull. */
+static bool charge(const struct draft *draft, const struct candidate *candidate, bool adds)
 {
 	struct plan *plan = draft->plan;
+	bool fits = true;
+
+	for (unsigned fold = 0; fold < draft_folds(draft); fold++) {
+		uint32_t node = candidate->nodes[fold];
+		uint32_t buffers = tree_buffer_count(1, plan->shape[plan->ranks + fold].children);
+
+		plan->buffers[node] += adds ? buffers : -buffers;
+		fits &= plan->buffers[node] <= draft->request->rooms[node].buffers;
+	}
+	return fits;
+}
+
+static void add_stripe(const struct draft *draft, const struct candidate *candidate, unsigned lanes)
+{
+	struct plan *plan = draft->plan;
+
+	for (unsigned fold = 0; fold < draft_folds(draft); fold++)
+		plan_site(plan, plan->stripe_count, plan->ranks + fold)->node =
+			candidate->nodes[fold];
+	plan->stripe_lanes[plan->stripe_count++] = lanes;
+}
+
+/*
+ * Each lane goes where it adds least to the time that the slowest stripe takes (D'Hondt). With
+ * `within_room` a stripe that is full gets no more, so the plan may get fewer than are wanted.
+ */
+static void share_lanes(const struct draft *draft, unsigned wanted, bool within_room)
+{
+	struct plan *plan = draft->plan;
+	const struct candidate *chosen[WIRE_STRIPES_MAX];
+	unsigned count = choose_stripes(draft, wanted, chosen), open = count;
 	double weights[WIRE_STRIPES_MAX] = {0};
 	uint16_t lanes[WIRE_STRIPES_MAX] = {0};
 
 	for (unsigned i = 0; i < count; i++)
 		weights[i] = weight_of(draft, chosen[i]);
-	for (unsigned lane = 0; lane < plan->lanes; lane++) {
+	memset(plan->buffers, 0, plan->switch_count * sizeof(*plan->buffers));
+	for (plan->lanes = 0; plan->lanes < wanted && open;) {
 		unsigned best = 0;
 
 		for (unsigned i = 1; i < count; i++)
 			if (weights[i] / (lanes[i] + 1) > weights[best] / (lanes[best] + 1))
 				best = i;
-		lanes[best]++;
+		if (charge(draft, chosen[best], true) || !within_room) {
+			lanes[best]++;
+			plan->lanes++;
+		} else {
+			charge(draft, chosen[best], false);
+			weights[best] = 0;
+			open--;
+		}
 	}
 	plan->stripe_count = 0;
-	for (unsigned i = 0; i < count; i++) {
-		if (!lanes[i])
-			continue;
-		for (unsigned fold = 0; fold < draft_folds(draft); fold++)
-			plan_site(plan, plan->stripe_count, plan->ranks + fold)->node =
-				chosen[i]->nodes[fold];
-		plan->stripe_lanes[plan->stripe_count++] = lanes[i];
-	}
+	for (unsigned i = 0; i < count; i++)
+		if (lanes[i])
+			add_stripe(draft, chosen[i], lanes[i]);
 }
 
 /* Returns the switch that is shortest of room, or `switch_count` if all have enough. */
@@ -132,16 +166,9 @@ static uint32_t try_lanes(const struct draft *draft, unsigned lanes)
 {
 	struct plan *plan = draft->plan;
 	const struct plan_room *rooms = draft->request->rooms;
-	const struct candidate *chosen[WIRE_STRIPES_MAX];
 	uint32_t worst = plan->switch_count;
 
-	plan->lanes = lanes;
-	share_lanes(draft, chosen, choose_stripes(draft, lanes, chosen));
-	memset(plan->buffers, 0, plan->switch_count * sizeof(*plan->buffers));
-	for (unsigned stripe = 0; stripe < plan->stripe_count; stripe++)
-		for (uint16_t vertex = plan->ranks; vertex < plan->vertex_count; vertex++)
-			plan->buffers[plan_site(plan, stripe, vertex)->node] += tree_buffer_count(
-				plan->stripe_lanes[stripe], plan->shape[vertex].children);
+	share_lanes(draft, lanes, false);
 	for (uint32_t node = 0; node < plan->switch_count; node++)
 		if (plan->buffers[node] > rooms[node].buffers &&
 		    (worst == plan->switch_count ||
@@ -225,6 +252,9 @@ static bool fit_lanes(struct draft *draft, struct error *err)
 			return true;
 		if (first)
 			explain_shortage(draft, node, least, err);
+		share_lanes(draft, wanted, true);
+		if (draft->plan->lanes >= least)
+			return true;
 		if (!avoid(draft, node))
 			return false;
 	}

@@ -101,24 +101,26 @@ static void find_costs(const struct draft *draft, const struct costs *costs)
 	}
 }
 
-/* Follows a partial's way back from its parent's switch to where it is folded. */
+/*
+ * Follows a partial's way back from its parent's switch to where it is folded. Stripes take equal
+ * ways in turn, so that hosts with a link to each of two leaves use both.
+ */
 static uint16_t descend(const struct graph *graph, const struct cost *having, uint16_t node,
 			unsigned turn)
 {
 	for (;;) {
-		uint32_t degree = graph_degree(graph, node);
-		const struct arc *back = NULL;
+		const struct arc *arcs = graph_arcs(graph, node);
+		uint16_t ways[NODE_PORTS_MAX];
+		unsigned count = 0;
 
-		for (uint32_t i = 0; i < degree && !back; i++) {
-			const struct arc *arc = &graph_arcs(graph, node)[(i + turn) % degree];
-
+		for (const struct arc *arc = arcs; arc < arcs + graph_degree(graph, node); arc++)
 			if (joins_switches(graph, arc) &&
-			    !is_less(having[node], one_link_on(having[arc->peer])))
-				back = arc;
-		}
-		if (!back)
+			    !is_less(having[node], one_link_on(having[arc->peer])) &&
+			    !(count && ways[count - 1] == arc->peer))
+				ways[count++] = arc->peer;
+		if (!count)
 			return node;
-		node = back->peer;
+		node = ways[turn % count];
 	}
 }
 

@@ -153,6 +153,44 @@ static void lanes_follow_working_links_capacity_and_load(void **state UNUSED)
 	close_stage();
 }
 
+static void a_stripe_with_little_room_leaves_its_lanes_to_the_others(void **state UNUSED)
+{
+	/* A spine needs 3 buffers a lane. */
+	open_stage("leaf-spine:leaves=2,spines=2,hosts=4", NULL);
+	stage.rooms[2].buffers = 3 * 30;
+	stage.rooms[3].buffers = 3 * 100;
+	stage.request.lanes = 130;
+	expect_stripes("spine1=30 spine2=100");
+	assert_int_equal(stage.plan.buffers[2], 3 * 30);
+	stage.request.lanes = 131;
+	assert_int_equal(replan(), PLAN_NO_ROOM);
+	stage.request.lanes = 0;
+	stage.rooms[2].buffers = 3 * 10;
+	stage.rooms[3].buffers = 3 * 60;
+	expect_stripes("spine1=10 spine2=60");
+	close_stage();
+}
+
+static void hosts_on_two_leaves_use_both(void **state UNUSED)
+{
+	static const char yaml[] = "switches: 6\nhosts: 4\n"
+				   "links: [s1:s5, s2:s5, s3:s5, s4:s5, s1:s6, s2:s6, s3:s6, s4:s6,"
+				   " h1:s1, h1:s2, h2:s1, h2:s2, h3:s3, h3:s4, h4:s3, h4:s4]\n";
+	FILE *file = tmpfile();
+	char path[32];
+
+	fputs(yaml, file);
+	fflush(file);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(file));
+	open_stage(path, NULL);
+	fclose(file);
+	stage.request.lanes = 100;
+	expect_shape("((0 1) (2 3))");
+	for (unsigned node = 0; node < 6; node++)
+		assert_int_equal(stage.plan.buffers[node], 3 * 50);
+	close_stage();
+}
+
 static void a_plane_needs_every_member(void **state UNUSED)
 {
 	open_stage("planes:planes=2,hosts=3", NULL);
@@ -182,6 +220,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(shapes_follow_the_wiring_and_the_lowest_rank),
 		cmocka_unit_test(lanes_follow_working_links_capacity_and_load),
+		cmocka_unit_test(a_stripe_with_little_room_leaves_its_lanes_to_the_others),
+		cmocka_unit_test(hosts_on_two_leaves_use_both),
 		cmocka_unit_test(a_plane_needs_every_member),
 		cmocka_unit_test(a_thousand_hosts_use_every_core),
 	};
