@@ -74,7 +74,7 @@ static void a_full_spine_is_left_out(void **state UNUSED)
 	struct world world;
 	struct job job = clos_open(&world, 0);
 
-	world.topology->nodes[world_node(&world, "spine2")].tree_buffers = 10;
+	world.topology->nodes[world_node(&world, "spine2")].tree_buffers = 4; /* a lane needs 5 */
 	job_join(&job);
 	job_allreduce(&job, sum_of(MIB / 4));
 	assert_int_equal(clos_status(&world, "spine2").trees, 0);
