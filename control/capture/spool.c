@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -24,7 +25,8 @@ static void *run(void *context)
 		const struct parcel *parcel = relay_take_full(&spool->relay);
 
 		is_last = parcel->is_last;
-		if (!spool->failure && gzfwrite(parcel->bytes, 1, parcel->length, spool->file) < parcel->length)
+		if (!spool->failure &&
+		    gzfwrite(parcel->bytes, 1, parcel->length, spool->file) < parcel->length)
 			spool->failure = errno;
 	}
 	return NULL;
@@ -70,7 +72,8 @@ FILE *capture_spool(const char *path, bool gzipped)
 
 	if (!spool)
 		return NULL;
-	spool->file = strcmp(path, "-") == 0 ? gzdopen(dup(STDOUT_FILENO), mode) : gzopen(path, mode);
+	spool->file =
+		strcmp(path, "-") == 0 ? gzdopen(dup(STDOUT_FILENO), mode) : gzopen(path, mode);
 	if (!spool->file || !relay_start(&spool->relay, run, spool)) {
 		gzclose(spool->file);
 		free(spool);
@@ -84,4 +87,21 @@ FILE *capture_spool(const char *path, bool gzipped)
 	else
 		close_spool(spool);
 	return file;
+}
+
+bool capture_names_output(const char *path)
+{
+	struct stat named, own;
+
+	return path && (strcmp(path, "-") == 0 ||
+			(stat(path, &named) == 0 && !S_ISCHR(named.st_mode) &&
+			 fstat(STDOUT_FILENO, &own) == 0 && named.st_dev == own.st_dev &&
+			 named.st_ino == own.st_ino));
+}
+
+bool capture_names_gzip(const char *path)
+{
+	const char *suffix = strrchr(path, '.');
+
+	return suffix && strcmp(suffix, ".gz") == 0;
 }

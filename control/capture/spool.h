@@ -9,3 +9,8 @@
  * fclose, which waits until all is written.
  */
 FILE *capture_spool(const char *path, bool gzipped);
+
+/* Whether a path, or NULL, is "-" or another name for the file or pipe on standard output. */
+bool capture_names_output(const char *path);
+/* Whether a file of this name is to be gzipped. */
+bool capture_names_gzip(const char *path);

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "control/capture/filter.h"
+#include "control/capture/spool.h"
 #include "control/cli/command.h"
 #include "control/cli/watch/journeys.h"
 #include "control/lab/programs.h"
@@ -71,10 +72,12 @@ static bool check_folders(const struct invocation *invocation, struct error *err
 {
 	json_t *params = invocation->params;
 
-	if (json_object_get(params, "out") || json_object_get(params, "expect") || json_object_get(params, "trace"))
-		return error_set(err,
-				 "--out, --expect and --trace are for captures, and a folder holds cases; "
-				 "name the files in it");
+	if (json_object_get(params, "out") || json_object_get(params, "expect") ||
+	    json_object_get(params, "trace"))
+		return error_set(
+			err,
+			"--out, --expect and --trace are for captures, and a folder holds cases; "
+			"name the files in it");
 	return !(invocation->json && json_object_get(params, "tap")) ||
 	       error_set(err, "--json and --tap both want standard output; give one");
 }
@@ -109,17 +112,27 @@ static bool check_trace(json_t *params, struct error *err)
 	uint64_t count;
 
 	if (!text)
-		return !rpc_text(params, "trace-filter") || error_set(err, "--trace-filter needs --trace");
+		return !rpc_text(params, "trace-filter") ||
+		       error_set(err, "--trace-filter needs --trace");
 	if (!units_parse_count(text, 1, JOURNEYS_MAX, &count, err))
 		return error_wrap(err, "--trace");
 	json_object_set_new(params, "trace", json_integer(count));
 	return true;
 }
 
+/* So that the report keeps out of it. */
+static void name_standard_output(json_t *params, const char *key)
+{
+	if (capture_names_output(rpc_text(params, key)))
+		json_object_set_new(params, key, json_string("-"));
+}
+
 static json_t *replay(struct invocation *invocation, struct error *err)
 {
 	if (!check_usage(invocation, err) || !check_trace(invocation->params, err))
 		return NULL;
+	name_standard_output(invocation->params, "out");
+	name_standard_output(invocation->params, "junit");
 	json_object_set(invocation->params, "fabric", invocation->fabric);
 	json_object_set_new(invocation->params, "json", json_boolean(invocation->json));
 
@@ -166,9 +179,14 @@ const struct command replay_commands[] = {
 			       .value = "BPF",
 			       .help = "replay only the packets that match, such as 'tcp port 80'",
 			       .check = check_filter},
-			      {.name = "trace", .value = "N", .help = "tell each decision taken for the first N packets"},
-			{.name = "trace-filter", .value = "BPF", .help = "trace only packets that match, and replay all", .check = check_filter},
-			{.name = "tap", .help = "report on cases in TAP", .kind = WORD_SET},
+			      {.name = "trace",
+			       .value = "N",
+			       .help = "tell each decision taken for the first N packets"},
+			      {.name = "trace-filter",
+			       .value = "BPF",
+			       .help = "trace only packets that match, and replay all",
+			       .check = check_filter},
+			      {.name = "tap", .help = "report on cases in TAP", .kind = WORD_SET},
 			      {.name = "junit",
 			       .value = "FILE",
 			       .help = "also report on cases in JUnit XML"}),

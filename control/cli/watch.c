@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "control/capture/spool.h"
 #include "control/cli/watch/journeys.h"
 #include "control/cli/watch/recording.h"
 #include "control/cli/watch/session.h"
@@ -47,8 +48,8 @@ static bool check_buffer(const char *key, const char *text, struct error *err)
 
 static bool check_direction(const char *key, const char *text, struct error *err)
 {
-	return strcmp(text, "in") == 0 || strcmp(text, "out") == 0 || strcmp(text, "both") == 0 ||
-	       error_set(err, "--%s must be in, out or both", key);
+	return strcasecmp(text, "in") == 0 || strcasecmp(text, "out") == 0 ||
+	       strcasecmp(text, "both") == 0 || error_set(err, "--%s must be in, out or both", key);
 }
 
 static uint64_t wanted_count(const struct invocation *invocation)
@@ -74,7 +75,7 @@ static bool choose_destination(struct invocation *invocation, struct destination
 {
 	json_t *params = invocation->params;
 	const char *out = json_string_value(json_object_get(params, "out"));
-	bool text = json_object_get(params, "text"), piped = out && strcmp(out, "-") == 0;
+	bool text = json_object_get(params, "text"), piped = capture_names_output(out);
 
 	if (json_object_get(params, "drops") && json_object_get(params, "direction"))
 		return error_set(err, "a drop has no direction; give --drops or --direction");
@@ -125,11 +126,18 @@ static int record(struct session *session, struct recording *recording, uint64_t
 	return failure ? failure : last_failure;
 }
 
+static FILE *open_destination(const struct destination *to)
+{
+	/* A stream of our own, as a reader that has had enough is no failure of standard output. */
+	if (!*to->path)
+		return fdopen(dup(STDOUT_FILENO), "w");
+	return capture_names_gzip(to->path) ? capture_spool(to->path, true) : fopen(to->path, "we");
+}
+
 static json_t *capture_to(const struct destination *to, struct session *session, uint64_t count,
 			  struct error *err)
 {
-	/* A stream of our own, as a reader that has had enough is no failure of standard output. */
-	FILE *out = *to->path ? fopen(to->path, "we") : fdopen(dup(STDOUT_FILENO), "w");
+	FILE *out = open_destination(to);
 	const char *name = *to->path ? to->path : "standard output";
 	struct recording recording;
 
@@ -249,7 +257,7 @@ static json_t *run_trace(struct invocation *invocation, struct error *err)
 	 .check = command_check_name}, \
 	{.name = "host", .key = "switch", .value = "NAME", .help = "only at this host's NIC", \
 	 .check = command_check_name}, \
-	{.name = "port", .key = "ports", .value = "A,B", .kind = WORD_LIST, \
+	{.name = "port", .letter = 'i', .key = "ports", .value = "A,B", .kind = WORD_LIST, \
 	 .help = "only at these ports, as `sumwire port list` names them"}, \
 	{.name = "direction", .value = "in|out", .check = check_direction, \
 	 .help = "only into or out of the switch (default: both)"}, \

@@ -62,7 +62,7 @@ static bool join(struct sweep_driver *driver, struct report_run *run, struct err
 	run->lanes = stats.lanes;
 	run->mtu = stats.mtu;
 	run->ring = strcmp(stats.algorithm, "ring") == 0;
-	if (stats.rx_capacity < stats.lanes)
+	if (strcmp(stats.transport, "udp") == 0 && stats.rx_capacity < stats.lanes)
 		fprintf(stderr,
 			"sumwire-perf: rank %u can hold %" PRIu64 " results of %u in flight, so "
 			"some may be sent twice; raise net.core.rmem_max or lower --lanes\n",

@@ -128,6 +128,22 @@ void frames_excuse_checksum(struct rte_mbuf *frame, uint16_t ip_offset, uint16_t
 	frame->l3_len = payload_offset - sizeof(*udp) - ip_offset;
 }
 
+void frames_amend_datagram(struct rte_mbuf *frame, uint16_t payload_offset, const void *payload,
+			   size_t length)
+{
+	struct rte_udp_hdr *udp =
+		rte_pktmbuf_mtod_offset(frame, void *, payload_offset - sizeof(*udp));
+	/* RFC 1624, equation 3 */
+	const uint16_t terms[] = {(uint16_t)~udp->dgram_cksum,
+				  (uint16_t)~rte_raw_cksum(udp + 1, length),
+				  rte_raw_cksum(payload, length)};
+	uint16_t sum = (uint16_t)~rte_raw_cksum(terms, sizeof(terms));
+
+	memcpy(udp + 1, payload, length);
+	if (udp->dgram_cksum && !offload_wants_checksum(frame))
+		udp->dgram_cksum = sum ? sum : UINT16_MAX;
+}
+
 static void hand_over(struct rte_mbuf *frame, uint8_t *room, frames_sink *sink, void *context)
 {
 	uint32_t mark = *captured_bytes(frame);

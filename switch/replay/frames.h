@@ -14,6 +14,10 @@ struct rte_mbuf *frames_build(const struct capture_packet *packet, struct rte_me
 /* For IPv4 UDP: if the checksum is as its sender left it for the device, the frame says so. */
 void frames_excuse_checksum(struct rte_mbuf *frame, uint16_t ip_offset, uint16_t payload_offset);
 
+/* Replaces a UDP payload with one as long. The checksum stays as right or as wrong as it was. */
+void frames_amend_datagram(struct rte_mbuf *frame, uint16_t payload_offset, const void *payload,
+			   size_t length);
+
 typedef void frames_sink(void *context, struct capture_packet *packet);
 
 /*

@@ -1,5 +1,6 @@
 #include "switch/replay/output.h"
 
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -21,11 +22,32 @@ struct output {
 	struct expectation *expectation;
 };
 
+static const char *volatile unfinished; /* the draft, for a signal's handler */
+
+static void remove_draft(int number)
+{
+	if (unfinished)
+		unlink(unfinished);
+	raise(number);
+}
+
+/* Whatever would end the process still does, but leaves no draft among the user's cases. */
+static void guard_draft(const char *draft)
+{
+	static const int numbers[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+	const struct sigaction action = {.sa_handler = remove_draft, .sa_flags = SA_RESETHAND};
+	struct sigaction old;
+
+	unfinished = draft;
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+			sigaction(numbers[i], &action, NULL);
+}
+
 /* Creates `path` to hold what will be known as `name`. */
 static bool add_sink(struct output *output, const char *path, const char *name, struct error *err)
 {
-	const char *suffix = strrchr(name, '.');
-	FILE *file = capture_spool(path, suffix && strcmp(suffix, ".gz") == 0);
+	FILE *file = capture_spool(path, capture_names_gzip(name));
 	struct sink *sink = &output->sinks[output->sink_count];
 
 	if (!file)
@@ -42,10 +64,12 @@ static bool open_expectation(struct output *output, bool update, struct error *e
 
 	if (!update)
 		return (output->expectation = expect_open(path, err));
-	if (asprintf(&output->draft, "%s.%d~", path, getpid()) >= 0)
-		return add_sink(output, output->draft, path, err);
-	output->draft = NULL;
-	return error_set(err, "out of memory");
+	if (asprintf(&output->draft, "%s.%d~", path, getpid()) < 0) {
+		output->draft = NULL;
+		return error_set(err, "out of memory");
+	}
+	guard_draft(output->draft);
+	return add_sink(output, output->draft, path, err);
 }
 
 struct output *output_open(const struct output_paths *paths, struct tally *tally, struct error *err)
@@ -92,6 +116,7 @@ void output_close(struct output *output)
 	close_sinks(output, &ignored);
 	if (output->draft)
 		unlink(output->draft);
+	unfinished = NULL;
 	expect_close(output->expectation);
 	free(output->draft);
 	free(output);

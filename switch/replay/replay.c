@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "reduce/wire/message.h"
 #include "switch/replay/frames.h"
 #include "switch/replay/tickets.h"
 #include "switch/replay/wiring.h"
@@ -29,8 +28,8 @@ struct replay {
 	struct wiring *wiring;
 	struct tickets *tickets;
 	struct tracer *tracer; /* or NULL */
-	uint64_t silence_ns; /* after so long, a longer silence would change nothing */
-	struct error *err;   /* for the survey's visits */
+	uint64_t silence_ns;   /* after so long, a longer silence would change nothing */
+	struct error *err;     /* for the survey's visits */
 };
 
 static struct topology *load_topology(const struct replay_request *request, struct error *err)
@@ -84,13 +83,33 @@ static bool survey_input(void *context, const struct input *input)
 	return wiring_place(replay->wiring, input, &port, replay->err);
 }
 
-static bool start_trace(struct replay *replay, const struct replay_request *request, struct error *err)
+/* A switch with one port would drop all that it is given. */
+static bool add_way_out(struct ports *ports, struct error *err)
+{
+	return ports->count != 1 || ports_configured(ports) ||
+	       ports_add(ports, 0, "elsewhere", err);
+}
+
+static void check_link_options(const struct replay *replay, const json_t *options)
+{
+	static const char *const names[] = {"rate", "delay", "jitter", "loss", "duplicate"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names) && !replay->topology->link_count; i++)
+		if (json_object_get(options, names[i]))
+			tally_warn(replay->tally,
+				   "--%s is for links, and one switch without hosts has none; see "
+				   "--config",
+				   names[i]);
+}
+
+static bool start_trace(struct replay *replay, const struct replay_request *request,
+			struct error *err)
 {
 	if (!request->trace_count)
 		return true;
 	replay->tally->trace = json_array();
-	replay->tracer = tracer_start(sim_fabric(replay->sim), request->trace_count, request->trace_filter,
-0, sim_now_ns(replay->sim), err);
+	replay->tracer = tracer_start(sim_fabric(replay->sim), request->trace_count,
+				      request->trace_filter, 0, sim_now_ns(replay->sim), err);
 	return replay->tracer;
 }
 
@@ -106,12 +125,14 @@ static bool start(struct replay *replay, const struct replay_request *request, s
 	    !(replay->output = output_open(&request->paths, replay->tally, err)) ||
 	    !start_fabric(replay, err))
 		return false;
+	check_link_options(replay, request->fabric_options);
 	replay->ports.time_offset_ns =
 		(first ? first->packet.time_ns : 0) - sim_now_ns(replay->sim);
 	while (inputs_look_ahead(replay->inputs, SURVEY_BYTES))
 		;
 	return wiring_connect(replay->wiring, err) &&
-	       inputs_visit_ahead(replay->inputs, survey_input, replay) && start_trace(replay, request, err);
+	       inputs_visit_ahead(replay->inputs, survey_input, replay) &&
+	       add_way_out(&replay->ports, err) && start_trace(replay, request, err);
 }
 
 /* Journeys come on virtual time, whose distance from the captures' grows with each silence. */
@@ -166,6 +187,41 @@ static bool has_room(void *edge)
 	return edge_has_room(edge);
 }
 
+static void check_terms(struct replay *replay, struct tree_terms terms)
+{
+	if (terms.mtu > replay->topology->mtu)
+		tally_warn(replay->tally, "a tree was recorded with a larger MTU; pass --mtu %u",
+			   terms.mtu);
+	if (terms.is_deep && replay->topology->switch_count == 1)
+		tally_warn(replay->tally, "a tree was recorded on several switches; pass their "
+					  "topology with --config");
+}
+
+/* A JOIN asks for what it was given live, since its chunks fit no other tree. */
+static void prepare_join(struct replay *replay, struct rte_mbuf *frame,
+			 const struct wire_datagram *datagram)
+{
+	const void *bytes = rte_pktmbuf_mtod_offset(frame, const void *, datagram->offset);
+	uint8_t amended[WIRE_CONTROL_MAX];
+	struct wire_message message;
+	struct wire_control *join = &message.control;
+
+	if (wire_is_bulk(bytes, datagram->length) ||
+	    wire_decode(bytes, datagram->length, &message) != WIRE_VALID ||
+	    message.type != WIRE_JOIN)
+		return;
+
+	struct tree_terms terms = tickets_prepare(replay->tickets, join, replay->inputs);
+
+	if (!terms.mtu)
+		return;
+	check_terms(replay, terms);
+	join->mtu = MIN(join->mtu, terms.mtu);
+	join->lanes = terms.lanes ? terms.lanes : join->lanes;
+	if (wire_encode(amended, &message) == datagram->length)
+		frames_amend_datagram(frame, datagram->offset, amended, datagram->length);
+}
+
 /* False for a message to the switch that lacks its end: zeros in its place would be summed. */
 static bool prepare_message(struct replay *replay, struct rte_mbuf *frame, bool is_cut)
 {
@@ -182,7 +238,7 @@ static bool prepare_message(struct replay *replay, struct rte_mbuf *frame, bool 
 		return false;
 	}
 	frames_excuse_checksum(frame, datagram.ip_offset, datagram.offset);
-	tickets_prepare(replay->tickets, bytes + datagram.offset, datagram.length, replay->inputs);
+	prepare_join(replay, frame, &datagram);
 	return true;
 }
 
@@ -196,7 +252,8 @@ static bool feed(struct replay *replay, const struct input *input, struct error 
 		return false;
 
 	/* First, so that the copy has left the store buffer by the time that it is parsed. */
-	struct rte_mbuf *frame = port ? frames_build(packet, replay->pools.frames, replay->topology->mtu) : NULL;
+	struct rte_mbuf *frame =
+		port ? frames_build(packet, replay->pools.frames, replay->topology->mtu) : NULL;
 
 	run_until(replay, packet->time_ns);
 	if (!port) {
@@ -224,7 +281,7 @@ static bool count_nodes(struct replay *replay)
 	bool is_busy = false;
 
 	memset(tally->drops, 0, sizeof(tally->drops));
-	tally->chunks_reduced = 0;
+	tally->chunks_reduced = tally->membership_reports = 0;
 	for (uint32_t i = 0; i < replay->topology->node_count; i++) {
 		struct node_status status = fabric_node_status(sim_fabric(replay->sim), i);
 
@@ -233,6 +290,7 @@ static bool count_nodes(struct replay *replay)
 		for (enum egress_class class = 0; class < CLASS_COUNT; class ++)
 			is_busy |= status.class_buffers_used[class] > 0;
 		tally->chunks_reduced += status.chunks_reduced;
+		tally->membership_reports += status.membership_reports;
 	}
 	return is_busy;
 }
@@ -256,7 +314,7 @@ static void finish(struct replay *replay)
 	}
 	if (tally->drops[DROP_UNKNOWN_EPOCH] && !tally->chunks_reduced)
 		tally_warn(tally, "no chunk found its tree; record from before the ranks join, and "
-				  "pass the lab's topology and fabric options");
+				  "pass the lab's topology with --config");
 }
 
 static bool play(struct replay *replay, struct error *err)

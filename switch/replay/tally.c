@@ -83,14 +83,15 @@ static json_t *counts_json(const uint64_t *counts, const struct drop_label *labe
 
 json_t *tally_to_json(const struct tally *tally)
 {
-	return json_pack("{s:I, s:I, s:I, s:o, s:o, s:I, s:I, s:O, s:O, s:O*, s:O*}", "read",
+	return json_pack("{s:I, s:I, s:I, s:o, s:o, s:I, s:I, s:I, s:O, s:O, s:O*, s:O*}", "read",
 			 (json_int_t)tally->read, "skipped",
 			 (json_int_t)sum(tally->skipped, SKIP_REASON_COUNT), "written",
 			 (json_int_t)tally->written, "drops",
 			 counts_json(tally->drops, drop_label(0), DROP_REASON_COUNT), "skips",
 			 counts_json(tally->skipped, skip_labels, SKIP_REASON_COUNT), "retimed",
 			 (json_int_t)tally->retimed, "chunks_reduced",
-			 (json_int_t)tally->chunks_reduced, "ports", tally->ports, "warnings",
+			 (json_int_t)tally->chunks_reduced, "membership_reports",
+			 (json_int_t)tally->membership_reports, "ports", tally->ports, "warnings",
 			 tally->warnings, "trace", tally->trace, "difference", tally->difference);
 }
 
@@ -122,6 +123,10 @@ void tally_print(FILE *out, const struct tally *tally)
 			" had no time, or went back in it, and took that of the packet "
 			"before\n",
 			tally->retimed);
+	if (tally->membership_reports)
+		fprintf(out,
+			"  %" PRIu64 " IGMP and MLD reports snooped, which go on only to routers\n",
+			tally->membership_reports);
 	if (tally->chunks_reduced)
 		fprintf(out, "  %" PRIu64 " chunks reduced\n", tally->chunks_reduced);
 }

@@ -23,11 +23,11 @@ enum skip_reason {
 struct tally {
 	uint64_t read, written;
 	uint64_t retimed; /* their time was absent, or before an earlier packet's */
-	uint64_t chunks_reduced;
+	uint64_t chunks_reduced, membership_reports;
 	uint64_t skipped[SKIP_REASON_COUNT], drops[DROP_REASON_COUNT];
 	json_t *ports;      /* {"name", "in", "out"} for each */
 	json_t *warnings;   /* texts */
-	json_t *trace;     /* journeys, or NULL */
+	json_t *trace;      /* journeys, or NULL */
 	json_t *difference; /* the first from the expectation, or NULL */
 };
 

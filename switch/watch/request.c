@@ -12,11 +12,11 @@ static bool read_kinds(const json_t *params, struct watcher_config *config, stru
 
 	if (json_is_true(json_object_get(params, "drops")))
 		config->kinds = 1U << SIGHTING_DROP;
-	else if (!direction || strcmp(direction, "both") == 0)
+	else if (!direction || strcasecmp(direction, "both") == 0)
 		config->kinds = 1U << SIGHTING_IN | 1U << SIGHTING_OUT;
-	else if (strcmp(direction, "in") == 0)
+	else if (strcasecmp(direction, "in") == 0)
 		config->kinds = 1U << SIGHTING_IN;
-	else if (strcmp(direction, "out") == 0)
+	else if (strcasecmp(direction, "out") == 0)
 		config->kinds = 1U << SIGHTING_OUT;
 	return config->kinds || error_set(err, "the direction must be in, out or both");
 }

@@ -279,3 +279,18 @@ def test_a_trace_names_our_messages_and_finds_what_a_switch_makes(lab):
     assert words.startswith("DOWN chunk ") and " of allreduce bf16 max, epoch " in words
     assert result["steps"][0]["node"] == "s1" and result["steps"][-1]["event"] == "delivered"
     assert packets_of(finish(ups))[0]["summary"].endswith(words.replace("DOWN", "UP"))
+
+
+def test_a_name_that_ends_in_gz_is_gzipped(lab, tmp_path):
+    file = tmp_path / "ping.pcapng.gz"
+    capture = listen(lab, "capture", "-i", "h1", "--direction", "IN", "-w", file, "icmp")
+    ping(lab)
+    interrupt(capture)
+    assert file.read_bytes().startswith(b"\x1f\x8b")
+    assert tshark(file, "frame.interface_name", "icmp.type") == [("s1:h1", "8")]
+
+
+def test_dev_stdout_is_standard_output(lab):
+    assert "both need standard output" in lab.fails(
+        "capture", "--json", "-w", "/dev/stdout", status=2
+    )

@@ -225,3 +225,8 @@ def test_usage_outside_a_lab():
     place = {"RANK": "0", "WORLD_SIZE": "1"}
     assert "SUMWIRE_VHOST" in command.fails("allreduce", env=place)
     assert "RANK: " in command.fails("allreduce", status=2, env={**place, "RANK": "1"})
+
+
+def test_a_bypass_attachment_gets_no_advice_on_socket_buffers(lab):
+    words = perf("allreduce", "-e", 8, "-n", 1, "--lanes", 512)
+    assert not lab.run("env", "SUMWIRE_TRANSPORT=vhost", *words).stderr

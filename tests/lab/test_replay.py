@@ -3,10 +3,13 @@
 import gzip
 import json
 import random
+import signal
+import subprocess
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+from harness import program, wait_until
 from replaying import TALK, Packet, datagram, mac, packets, spaced
 
 pytest_plugins = ["replaying"]
@@ -41,7 +44,37 @@ def test_sources_beyond_256_share_ports(replay):
 def test_a_source_that_first_speaks_late_gets_its_port_then(replay):
     filler = [datagram(1, 1, bytes(8000))] * 1100
     done = replay(packets.pcap(spaced([datagram(1, 2), *filler, datagram(2, 1), datagram(1, 2)])))
-    assert [packet.port[-1] for packet in done.output] == ["1", "2"]
+    assert [packet.port for packet in done.output] == [
+        "elsewhere",
+        *(mac(n).hex(":") for n in (1, 2)),
+    ]
+
+
+def test_a_single_source_has_somewhere_to_send(replay):
+    done = replay(packets.pcap(TALK[::2]))
+    assert [(p.port, p.frame) for p in done.output] == [("elsewhere", p.frame) for p in TALK[::2]]
+    assert not done.drops
+
+
+def test_an_option_for_links_is_not_ignored_in_silence(replay):
+    assert "--loss is for links" in replay(packets.pcap(TALK), "--loss", "50%").stderr
+
+
+def test_the_report_keeps_out_of_dev_stdout(replay):
+    command = [program("sumwire"), "replay", "-", "--out", "/dev/stdout"]
+    piped = subprocess.run(command, input=packets.pcap(TALK), capture_output=True, check=True)
+    replay(packets.pcap(TALK))
+    assert piped.stdout == replay.out.read_bytes()
+
+
+def test_an_interrupted_update_leaves_nothing_behind(replay):
+    command = [program("sumwire"), "replay", "-", "--expect", replay.out, "--update"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as running:
+        running.stdin.write(packets.pcap(spaced([datagram(1, 2, bytes(8000))] * 1500)))
+        wait_until(lambda: any(replay.folder.glob("*~")))
+        running.terminate()
+        assert running.wait() == -signal.SIGTERM
+    assert not any(replay.folder.glob("out*"))
 
 
 def test_captures_merge_by_time_and_a_filter_selects(replay):

@@ -89,8 +89,20 @@ def test_an_allgather_gives_each_host_what_the_others_sent():
 def test_a_star_needs_no_topology_and_a_pipe_yields_its_tickets(replay):
     case = "allreduce-bf16"
     with subprocess.Popen(["cat", CASES / case / "input.pcapng.gz"], stdout=subprocess.PIPE) as cat:
-        output = replay("-", "--mtu", 1280, stdin=cat.stdout).output
+        output = replay("-", stdin=cat.stdout).output
     assert results(output) == right_results(ALLREDUCES[case])
+
+
+@pytest.mark.parametrize("name", ["allreduce-f32-lossy-udp", "allreduce-i32-leaf-spine"])
+def test_a_recording_keeps_its_lanes_and_mtu_under_other_fabric_options(replay, name):
+    other = "--config", CASES / name / "topology.yaml", "--mtu", 9000, "--delay", "200us"
+    done = replay(CASES / name / "input.pcapng.gz", *other, "--rate", "100G")
+    assert results(done.output) == right_results(ALLREDUCES[name])
+
+
+def test_a_deep_tree_asks_for_its_topology(replay):
+    done = replay(CASES / "allreduce-i32-leaf-spine/input.pcapng.gz")
+    assert "recorded on several switches" in done.stderr
 
 
 def test_chunks_that_were_cut_or_lack_their_joins_are_never_summed(replay):
@@ -174,6 +186,13 @@ def test_tcp_arrives_whole_in_segments_of_the_mtu():
         start, data = int(row["tcp.seq"]) - 1, bytes.fromhex(row["tcp.payload"])
         stream[start : start + len(data)] = data
     assert stream == hosts.TEXT
+
+
+def test_reports_that_end_at_the_switch_are_accounted_for(replay):
+    path = CASES / "multicast/input.pcapng.gz"
+    kinds = [{*row.values()} for row in tshark(path, "igmp.type", "icmpv6.type")]
+    reports = sum(bool(row & {"0x16", "0x17", "0x22", "131", "132", "143"}) for row in kinds)
+    assert replay(path).report["membership_reports"] == reports
 
 
 def test_multicast_follows_joins_and_leaves():

@@ -26,7 +26,7 @@ static void count_frames(uint64_t frames[LINKS_MAX])
 /* Checks who gets a frame, and that no link has it twice. Returns the links that it crossed. */
 static uint64_t links_crossed(unsigned from, uint32_t members)
 {
-	uint64_t before[LINKS_MAX], after[LINKS_MAX], crossed = 0;
+	uint64_t before[LINKS_MAX] = {0}, after[LINKS_MAX] = {0}, crossed = 0;
 
 	count_frames(before);
 	expect_data(from, GROUP, members);
