@@ -8,6 +8,7 @@
 #include "control/lab/enter.h"
 #include "control/lab/job.h"
 #include "control/lab/lifecycle.h"
+#include "control/lab/mpirun.h"
 #include "control/rpc/client.h"
 #include "control/rpc/method.h"
 
@@ -191,16 +192,33 @@ static void warn_unless_isolated(json_t *lab)
 			rpc_text(lab, "name"));
 }
 
-static json_t *exec(struct invocation *invocation, struct error *err)
+static void exec_on(struct invocation *invocation, const char *name, char *const command[],
+		    struct error *err)
 {
 	json_t *lab = show(invocation, err);
-	json_t *host = lab ? lab_host_find(lab, rpc_text(invocation->params, "host"), err) : NULL;
+	json_t *host = lab ? lab_host_find(lab, name, err) : NULL;
 
 	if (host && lab_enter(lab, host, err)) {
 		warn_unless_isolated(lab);
-		lab_execute(invocation->trailing, err);
+		lab_execute(command, err);
 	}
 	json_decref(lab);
+}
+
+static json_t *exec(struct invocation *invocation, struct error *err)
+{
+	exec_on(invocation, rpc_text(invocation->params, "host"), invocation->trailing, err);
+	return NULL;
+}
+
+static json_t *rsh(struct invocation *invocation, struct error *err)
+{
+	char *line = lab_words_join(invocation->trailing, err);
+
+	if (line)
+		exec_on(invocation, rpc_text(invocation->params, "host"),
+			(char *[]){(char[]){"/bin/sh"}, (char[]){"-c"}, line, NULL}, err);
+	free(line);
 	return NULL;
 }
 
@@ -228,7 +246,10 @@ static bool hosts_choose(json_t *lab, json_t *names, json_t *chosen, struct erro
 	       error_set(err, "lab \"%s\" has no hosts", rpc_text(lab, "name"));
 }
 
-static bool job_launch(struct invocation *invocation, struct lab_job *job, struct error *err)
+typedef bool job_runner(struct invocation *invocation, struct lab_job *job, struct error *err);
+
+static bool job_launch(struct invocation *invocation, struct lab_job *job, job_runner *runner,
+		       struct error *err)
 {
 	const char *grace = rpc_text(invocation->params, "grace");
 
@@ -240,22 +261,48 @@ static bool job_launch(struct invocation *invocation, struct lab_job *job, struc
 		return false;
 	job->id = rpc_text(granted, "id");
 	job->port = json_integer_value(json_object_get(granted, "port"));
-	warn_unless_isolated(job->lab);
-	bool ok = lab_job_run(job, err);
+	bool ok = runner(invocation, job, err);
 	json_decref(granted);
 	return ok;
 }
 
-static json_t *run(struct invocation *invocation, struct error *err)
+static json_t *job_command(struct invocation *invocation, job_runner *runner, struct error *err)
 {
 	struct lab_job job = {.lab = show(invocation, err),
 			      .hosts = json_array(),
 			      .command = invocation->trailing};
-	bool ok = job.lab && job_launch(invocation, &job, err);
+	bool ok = job.lab && job_launch(invocation, &job, runner, err);
 
 	json_decref(job.hosts);
 	json_decref(job.lab);
 	return ok ? json_null() : NULL;
+}
+
+static bool run_copies(UNUSED struct invocation *invocation, struct lab_job *job, struct error *err)
+{
+	warn_unless_isolated(job->lab);
+	return lab_job_run(job, err);
+}
+
+static json_t *run(struct invocation *invocation, struct error *err)
+{
+	return job_command(invocation, run_copies, err);
+}
+
+static bool run_mpi(struct invocation *invocation, struct lab_job *job, struct error *err)
+{
+	bool offload = !json_object_get(invocation->params, "no-offload");
+	bool report = json_object_get(invocation->params, "report");
+	bool ok = (!report || lab_variable_set("SUMWIRE_MPI_REPORT", "1", err)) &&
+		  lab_mpirun(job, offload, err);
+
+	invocation->exit_status = job->exit_status;
+	return ok;
+}
+
+static json_t *mpirun(struct invocation *invocation, struct error *err)
+{
+	return job_command(invocation, run_mpi, err);
 }
 
 static bool check_lab_name(UNUSED const char *key, const char *text, struct error *err)
@@ -267,6 +314,18 @@ static bool check_duration(UNUSED const char *key, const char *text, struct erro
 {
 	return units_parse_duration(text, &(uint64_t){0}, err);
 }
+
+#define HOST_ARGUMENT \
+	{ \
+		.name = "HOST", .key = "host", .help = "a host of the lab, such as h1", \
+		.check = command_check_name \
+	}
+#define HOSTS_OPTION \
+	{ \
+		.name = "hosts", .value = "h1,h2", \
+		.help = "only these hosts, ranked in this order", .kind = WORD_LIST, \
+		.check = command_check_name \
+	}
 
 const struct command lab_commands[] = {
 	{
@@ -292,10 +351,7 @@ const struct command lab_commands[] = {
 		.summary = "Run a command on one host",
 		.details = "The command takes the place of sumwire, so input, signals and the exit "
 			   "status\nare its own.\n",
-		.arguments = WORDS({.name = "HOST",
-				    .key = "host",
-				    .help = "a host of the lab, such as h1",
-				    .check = command_check_name}),
+		.arguments = WORDS(HOST_ARGUMENT),
 		.trailing = true,
 		.run = exec,
 	},
@@ -305,11 +361,7 @@ const struct command lab_commands[] = {
 		.details = "Each copy gets RANK, WORLD_SIZE, LOCAL_RANK, MASTER_ADDR, MASTER_PORT "
 			   "and\n"
 			   "SUMWIRE_JOB, and rank 0 gets the input. It fails if any copy fails.\n",
-		.options = WORDS({.name = "hosts",
-				  .value = "h1,h2",
-				  .help = "only these hosts, ranked in this order",
-				  .kind = WORD_LIST,
-				  .check = command_check_name},
+		.options = WORDS(HOSTS_OPTION,
 				 {.name = "grace",
 				  .value = "TIME",
 				  .help = "how long the others may go on after a copy fails; "
@@ -317,6 +369,32 @@ const struct command lab_commands[] = {
 				  .check = check_duration}),
 		.trailing = true,
 		.run = run,
+	},
+	{
+		.name = "lab mpirun",
+		.summary = "Run an MPI program with one rank on each host",
+		.details = "Open MPI starts the ranks, and the switches compute their collectives. "
+			   "The exit\n"
+			   "status is mpirun's. Its own options may stand before the program, "
+			   "after --.\n",
+		.options =
+			WORDS(HOSTS_OPTION,
+			      {.name = "no-offload",
+			       .help = "leave all collectives to Open MPI",
+			       .kind = WORD_SET},
+			      {.name = "report",
+			       .help = "tell at the end what was offloaded, what was not and why",
+			       .kind = WORD_SET}),
+		.trailing = true,
+		.run = mpirun,
+	},
+	{
+		.name = "lab rsh",
+		.summary = "Run a line of shell on one host, for launchers that expect ssh",
+		.details = "The command's words are joined by spaces and given to sh.\n",
+		.arguments = WORDS(HOST_ARGUMENT),
+		.trailing = true,
+		.run = rsh,
 	},
 	{.name = "lab list", .summary = "List your labs", .run = list, .print = print_list},
 	{.name = "lab show", .summary = "Show a lab's hosts", .run = show, .print = print_show},

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 #include "base/clock.h"
 
 #define FOLDER_SUFFIX ".lab"
+#define WALK_FDS 16
 #define LOCK_FILE "lock"
 #define ALONE_SOCKET_FILE "sumwired.sock"
 #define CLAIM_TIMEOUT_S 60
@@ -265,22 +267,16 @@ int lab_folder_claim(const struct lab_folder *folder, struct error *err)
 	return -1;
 }
 
+static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int kind,
+			struct FTW *place)
+{
+	return place->level == 0 || remove(path) == 0 || errno == ENOENT ? 0 : -1;
+}
+
 bool lab_folder_empty(const struct lab_folder *folder, struct error *err)
 {
-	DIR *directory = opendir(folder->path);
-	bool ok = true;
-
-	if (!directory)
-		return error_set(err, "%s: %m", folder->path);
-	for (const struct dirent *entry; ok && (entry = readdir(directory));) {
-		const char *file = entry->d_name;
-
-		if (strcmp(file, ".") != 0 && strcmp(file, "..") != 0 &&
-		    unlinkat(dirfd(directory), file, 0) != 0 && errno != ENOENT)
-			ok = error_set(err, "removing %s/%s: %m", folder->path, file);
-	}
-	closedir(directory);
-	return ok;
+	return nftw(folder->path, remove_entry, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
+	       error_set(err, "emptying %s: %m", folder->path);
 }
 
 bool lab_folder_remove(const struct lab_folder *folder, struct error *err)

@@ -1,5 +1,6 @@
 #include "control/lab/enter.h"
 
+#include <argz.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -163,4 +164,17 @@ void lab_execute(char *const command[], struct error *err)
 		error_format(err, "%.200s: command not found", command[0]);
 	else
 		error_format(err, "cannot run %.200s: %m", command[0]);
+}
+
+char *lab_words_join(char *const words[], struct error *err)
+{
+	char *line;
+	size_t length;
+
+	if (argz_create(words, &line, &length) != 0) {
+		error_format(err, "out of memory");
+		return NULL;
+	}
+	argz_stringify(line, length, ' ');
+	return line;
 }

@@ -19,6 +19,9 @@ bool lab_enter(json_t *lab, json_t *host, struct error *err);
 /* Returns only if the command cannot be run. */
 void lab_execute(char *const command[], struct error *err);
 
+/* The words with spaces between them. Free it. */
+char *lab_words_join(char *const words[], struct error *err);
+
 /* setenv, or unsetenv for NULL. */
 bool lab_variable_set(const char *name, const char *value, struct error *err);
 bool lab_variable_set_number(const char *name, long value, struct error *err);

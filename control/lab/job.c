@@ -17,7 +17,7 @@
 #define FAILURES_NAMED 4
 
 struct launcher {
-	const struct lab_job *job;
+	struct lab_job *job;
 	sigset_t awaited, mask_before;
 	pid_t copies[LAB_HOSTS_MAX]; /* by rank; 0 once waited for */
 	uint32_t count, running;
@@ -29,7 +29,7 @@ struct launcher {
 };
 
 /* Ends the copies' descendants unless it is sent a byte, so also if the launcher is killed. */
-static _Noreturn void sweeper_main(const char *job_id, int pipe_end)
+static _Noreturn void sweeper_main(const struct lab_job *job, int pipe_end)
 {
 	struct error ignored;
 	char byte;
@@ -38,7 +38,9 @@ static _Noreturn void sweeper_main(const char *job_id, int pipe_end)
 	dup2(pipe_end, STDIN_FILENO);
 	closefrom(STDOUT_FILENO);
 	if (read(STDIN_FILENO, &byte, 1) == 0)
-		lab_processes_end(lab_mark(LAB_JOB_VARIABLE, job_id), &ignored);
+		lab_processes_end(lab_mark(LAB_JOB_VARIABLE, job->id), &ignored);
+	if (job->launcher_files)
+		lab_folder_remove(job->launcher_files, &ignored);
 	_exit(EXIT_SUCCESS);
 }
 
@@ -66,7 +68,7 @@ static bool sweeper_start(struct launcher *launcher, struct error *err)
 {
 	launcher->sweeper = fork_piped(0, &launcher->sweeper_pipe, err);
 	if (launcher->sweeper == 0)
-		sweeper_main(launcher->job->id, launcher->sweeper_pipe);
+		sweeper_main(launcher->job, launcher->sweeper_pipe);
 	return launcher->sweeper > 0;
 }
 
@@ -78,15 +80,20 @@ static void sweeper_finish(const struct launcher *launcher, bool sweep)
 	waitpid(launcher->sweeper, NULL, 0);
 }
 
+static bool rank_announce(const struct lab_job *job, uint32_t rank, struct error *err)
+{
+	return lab_variable_set_number("RANK", rank, err) &&
+	       lab_variable_set_number("LOCAL_RANK", 0, err) &&
+	       lab_variable_set_number("WORLD_SIZE", json_array_size(job->hosts), err);
+}
+
 static bool copy_prepare(const struct lab_job *job, uint32_t rank, struct error *err)
 {
 	/* Copies that shared the input would each get arbitrary pieces of it. */
 	if (rank > 0 && !freopen("/dev/null", "r", stdin))
 		return error_set(err, "/dev/null: %m");
 	return lab_enter(job->lab, json_array_get(job->hosts, rank), err) &&
-	       lab_variable_set_number("RANK", rank, err) &&
-	       lab_variable_set_number("LOCAL_RANK", 0, err) &&
-	       lab_variable_set_number("WORLD_SIZE", json_array_size(job->hosts), err) &&
+	       (job->launcher_files || rank_announce(job, rank, err)) &&
 	       lab_variable_set("MASTER_ADDR", rpc_text(json_array_get(job->hosts, 0), "address"),
 				err) &&
 	       lab_variable_set_number("MASTER_PORT", job->port, err) &&
@@ -128,6 +135,9 @@ static void failure_note(struct launcher *launcher, uint32_t rank, int wait_stat
 {
 	struct error before = launcher->failed;
 
+	if (!launcher->failures)
+		launcher->job->exit_status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
+								    : 128 + WTERMSIG(wait_status);
 	if (++launcher->failures <= FAILURES_NAMED)
 		error_format(&launcher->failed, "%s%s%s (rank %u) %s", before.text,
 			     *before.text ? "; " : "",
@@ -233,18 +243,19 @@ static void signals_block(struct launcher *launcher)
 	sigprocmask(SIG_BLOCK, &launcher->awaited, &launcher->mask_before);
 }
 
-bool lab_job_run(const struct lab_job *job, struct error *err)
+bool lab_job_run(struct lab_job *job, struct error *err)
 {
 	struct launcher launcher = {.job = job};
+	size_t copies = job->launcher_files ? 1 : json_array_size(job->hosts);
 
 	signals_block(&launcher);
 	bool ok = sweeper_start(&launcher, err);
 	if (ok) {
-		while (ok && launcher.count < json_array_size(job->hosts))
+		while (ok && launcher.count < copies)
 			ok = copy_start(&launcher, err);
 		ok = ok && supervise(&launcher, err);
 		copies_end(&launcher);
-		sweeper_finish(&launcher, !ok);
+		sweeper_finish(&launcher, !ok || job->launcher_files);
 	}
 	/* A shell stops its script only if the command died of the signal. */
 	if (launcher.interrupted_by)

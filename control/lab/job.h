@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "control/lab/directory.h"
 
 struct lab_job {
 	json_t *lab;   /* the result of lab.show */
@@ -16,10 +17,14 @@ struct lab_job {
 	uint16_t port;
 	char *const *command;
 	uint64_t grace_ns; /* for the others to end by themselves once a copy has failed */
+	/* Unless NULL, the command is a launcher. It runs on the first host alone and starts the
+	 * ranks itself. However it ends, they are ended too, and this folder is removed. */
+	const struct lab_folder *launcher_files;
+	int exit_status; /* a result: that of the first copy that failed, as a shell gives it */
 };
 
 /*
  * True if every copy succeeded; what they left in the background then runs on. Otherwise nothing
  * of the job remains. A signal that ends the job then ends the caller too.
  */
-bool lab_job_run(const struct lab_job *job, struct error *err);
+bool lab_job_run(struct lab_job *job, struct error *err);

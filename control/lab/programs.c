@@ -6,10 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-/* `built_in` leads from sumwire's folder in the build tree to that of `program`. */
-static bool folder_of(const char *program, const char *built_in, char folder[PATH_MAX])
+/* The places lead from sumwire's folder to that of `file`: when installed, and in the build tree.
+ */
+static bool folder_of(const char *file, const char *installed, const char *built_in,
+		      char folder[PATH_MAX])
 {
-	const char *places[] = {".", built_in};
+	const char *places[] = {installed, built_in};
 	char own[PATH_MAX];
 	char path[2 * PATH_MAX];
 
@@ -17,8 +19,8 @@ static bool folder_of(const char *program, const char *built_in, char folder[PAT
 		return false;
 	*strrchr(own, '/') = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		snprintf(path, sizeof(path), "%s/%s/%s", own, places[i], program);
-		if (access(path, X_OK) == 0) {
+		snprintf(path, sizeof(path), "%s/%s/%s", own, places[i], file);
+		if (access(path, F_OK) == 0) {
 			*strrchr(path, '/') = '\0';
 			return realpath(path, folder) != NULL;
 		}
@@ -44,7 +46,7 @@ static bool expose(const char *program, const char *built_in, struct error *err)
 
 	if (!list)
 		list = "/bin:/usr/bin"; /* as execvp has it */
-	if (!folder_of(program, built_in, folder) || is_listed(list, folder))
+	if (!folder_of(program, ".", built_in, folder) || is_listed(list, folder))
 		return true;
 	if (asprintf(&longer, "%s:%s", folder, list) < 0)
 		return error_set(err, "setting PATH: %m");
@@ -59,12 +61,18 @@ bool lab_programs_expose(struct error *err)
 	       expose("sumwire-perf", "../../reduce/perf", err);
 }
 
+bool lab_programs_mpi_adapter(char folder[PATH_MAX])
+{
+	return folder_of(LAB_MPI_ADAPTER, BINDIR_TO_LIBDIR "/sumwire", "../../reduce/adapters/mpi",
+			 folder);
+}
+
 char *lab_programs_daemon(void)
 {
 	char folder[PATH_MAX];
 	char *path;
 
-	if (!folder_of("sumwired", "../../switch", folder))
+	if (!folder_of("sumwired", ".", "../../switch", folder))
 		return strdup("sumwired");
 	return asprintf(&path, "%s/sumwired", folder) < 0 ? NULL : path;
 }

@@ -1,13 +1,20 @@
 /* Finds the programs that were built or installed together with this one. One thread. */
 #pragma once
 
+#include <limits.h>
+
 #include "base/error.h"
+
+#define LAB_MPI_ADAPTER "libsumwire-mpi.so"
 
 /*
  * Makes sumwire, sumwired and sumwire-perf reachable through this process's PATH. A folder that is
  * there already keeps its place, so /usr/bin never overtakes the user's own choices.
  */
 bool lab_programs_expose(struct error *err);
+
+/* The folder that holds LAB_MPI_ADAPTER. False if it was not built. */
+bool lab_programs_mpi_adapter(char folder[PATH_MAX]);
 
 /* The sumwired that belongs to this program, or just "sumwired" for PATH to find. Free it. */
 char *lab_programs_daemon(void);

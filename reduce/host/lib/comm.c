@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "base/units.h"
 #include "reduce/host/lib/descriptor.h"
 #include "reduce/host/lib/service.h"
 
@@ -9,6 +10,7 @@
 #define YIELD_NS (100 * NS_PER_US)
 /* Far below a lease, and long enough that the service thread's visits cost nothing. */
 #define STANDBY_NS (10 * NS_PER_MS)
+#define CALLBACK_NS NS_PER_MS
 
 static void *claim(void *context)
 {
@@ -48,6 +50,21 @@ static void deliver(void *context, const void *datagram, size_t length, unsigned
 	member_receive(comm->member, datagram, length, marks, arrival->now_ns);
 }
 
+/* It needs no deadline, since the member keeps asking a switch that does not answer. */
+static void watch_silence(struct sumwire_comm *comm, bool heard, uint64_t now_ns)
+{
+	struct error why;
+
+	if (heard || (comm->unfinished == 0 && member_state(comm->member) != MEMBER_JOINING))
+		comm->heard_ns = now_ns;
+	if (now_ns < comm->heard_ns + comm->waiting.silence_ns)
+		return;
+	error_format(&why,
+		     "the switch has not answered rank %u for %s; check its link and sumwired",
+		     comm->config.rank, units_duration(comm->waiting.silence_ns).text);
+	member_abort(comm->member, why.text, now_ns);
+}
+
 /* Returns whether anything arrived. */
 static bool progress(struct sumwire_comm *comm, uint64_t now_ns)
 {
@@ -55,6 +72,8 @@ static bool progress(struct sumwire_comm *comm, uint64_t now_ns)
 	struct arrival arrival = {.comm = comm, .now_ns = now_ns};
 
 	attachment->ops->receive(attachment, deliver, &arrival);
+	if (comm->waiting.silence_ns)
+		watch_silence(comm, arrival.any, now_ns);
 	if (arrival.any || now_ns >= comm->deadline_ns) {
 		comm->deadline_ns = member_step(comm->member, now_ns);
 		attachment->ops->flush(attachment);
@@ -76,10 +95,17 @@ static void driver_yield(struct sumwire_comm *comm)
 	pthread_mutex_lock(&comm->lock);
 }
 
-static void driver_sleep(struct sumwire_comm *comm)
+static void driver_call_back(struct sumwire_comm *comm)
+{
+	pthread_mutex_unlock(&comm->lock);
+	comm->waiting.callback(comm->waiting.context);
+	pthread_mutex_lock(&comm->lock);
+}
+
+static void driver_sleep(struct sumwire_comm *comm, uint64_t until_ns)
 {
 	struct attachment *attachment = comm->attachment;
-	uint64_t deadline_ns = comm->deadline_ns;
+	uint64_t deadline_ns = MIN(comm->deadline_ns, until_ns);
 	struct pollfd fds[ATTACHMENT_FDS + 1];
 	struct pollfd *nudge = &fds[ATTACHMENT_FDS];
 
@@ -100,16 +126,21 @@ static void driver_sleep(struct sumwire_comm *comm)
 static void drive(struct sumwire_comm *comm, comm_condition *reached, const void *argument)
 {
 	uint64_t now_ns = clock_now_ns(), busy_ns = now_ns;
+	uint64_t callback_ns = comm->waiting.callback ? now_ns + CALLBACK_NS : TIME_NEVER;
 
 	for (;; now_ns = clock_now_ns()) {
 		if (progress(comm, now_ns))
 			busy_ns = now_ns;
 		if (reached(comm, argument))
 			break;
-		if (now_ns - busy_ns < YIELD_NS)
+		if (now_ns >= callback_ns) {
+			driver_call_back(comm);
+			callback_ns = clock_now_ns() + CALLBACK_NS;
+		} else if (now_ns - busy_ns < YIELD_NS) {
 			driver_yield(comm);
-		else
-			driver_sleep(comm);
+		} else {
+			driver_sleep(comm, callback_ns);
+		}
 	}
 	comm->left_ns = now_ns;
 }

@@ -17,8 +17,17 @@
 #include "reduce/host/lib/sumwire.h"
 #include "reduce/host/member.h"
 
+/* The options that concern waiting. */
+struct comm_waiting {
+	uint64_t silence_ns; /* how long nothing may arrive, if that is less than the member's
+				timeout */
+	void (*callback)(void *context);
+	void *context;
+};
+
 struct sumwire_comm {
 	struct member_config config;
+	struct comm_waiting waiting;
 	bool inherited; /* this process is a forked child, and leaves the rest alone */
 	int done_fd;    /* readable while `uncollected` is not zero */
 	int nudge_fd;   /* wakes a sleeping driver */
@@ -29,6 +38,7 @@ struct sumwire_comm {
 	struct member *member;
 	uint64_t deadline_ns; /* of the member's next step; 0 after any call to it */
 	uint64_t left_ns;     /* when the last driver left */
+	uint64_t heard_ns;    /* when something last arrived, or nothing was awaited */
 	bool asleep;          /* the driver is, on descriptors */
 	bool aborted;         /* by the user */
 	unsigned unfinished, uncollected;

@@ -17,6 +17,8 @@
 #define TIMEOUT_MAX_MS (UINT64_C(365) * 24 * 3600 * 1000)
 /* DPDK may take a second to notice a connection, however short the user's timeout is. */
 #define ATTACH_MIN_NS (2 * NS_PER_S)
+/* A rank that waits for another may hear no more than the answer to a renewal each second. */
+#define SILENCE_MIN_NS (2 * NS_PER_S)
 #define OPTIONS_SIZE_FIRST (offsetof(struct sumwire_options, no_saturate) + sizeof(uint32_t))
 #define OPTIONS_SIZE_MAX 4096
 
@@ -84,9 +86,24 @@ static bool choose_algorithm(uint64_t wanted, enum member_algorithm *chosen, str
 	return true;
 }
 
+static void choose_waiting(const struct sumwire_options *options, struct member_config *config,
+			   struct comm_waiting *waiting)
+{
+	uint64_t timeout_ms = options->timeout_ms ? options->timeout_ms : TIMEOUT_DEFAULT_MS;
+	uint64_t timeout_ns = MIN(timeout_ms, TIMEOUT_MAX_MS) * NS_PER_MS;
+	uint64_t patience_ns = MIN(options->patience_ms, TIMEOUT_MAX_MS) * NS_PER_MS;
+
+	config->timeout_ns = MAX(timeout_ns, patience_ns);
+	*waiting = (struct comm_waiting){
+		.silence_ns = patience_ns > timeout_ns ? MAX(timeout_ns, SILENCE_MIN_NS) : 0,
+		.callback = options->while_waiting,
+		.context = options->context,
+	};
+}
+
 /* `config` comes with its nonce. */
-static bool configure(struct member_config *config, const char *name, int rank, int size,
-		      const struct sumwire_options *given, struct error *err)
+static bool configure(struct member_config *config, struct comm_waiting *waiting, const char *name,
+		      int rank, int size, const struct sumwire_options *given, struct error *err)
 {
 	struct sumwire_options options;
 	const char *job;
@@ -99,14 +116,12 @@ static bool configure(struct member_config *config, const char *name, int rank, 
 		return error_set(err,
 				 "no job id; run under `sumwire lab run`, or set SUMWIRE_JOB to "
 				 "a text that is the same on all ranks and new in every run");
-	if (options.timeout_ms == 0)
-		options.timeout_ms = TIMEOUT_DEFAULT_MS;
+	choose_waiting(&options, config, waiting);
 	name_copy(config->name, name);
 	config->job = job && *job ? hash_text(job) : hash_mix(config->nonce);
 	config->rank = rank;
 	config->size = size;
 	config->lanes = options.lanes;
-	config->timeout_ns = MIN(options.timeout_ms, TIMEOUT_MAX_MS) * NS_PER_MS;
 	config->no_saturate = options.no_saturate;
 	return true;
 }
@@ -114,7 +129,9 @@ static bool configure(struct member_config *config, const char *name, int rank, 
 static bool attach(struct sumwire_comm *comm, const struct attachment_config *how,
 		   struct error *err)
 {
-	uint64_t deadline_ns = clock_now_ns() + MAX(comm->config.timeout_ns, ATTACH_MIN_NS);
+	uint64_t timeout_ns =
+		comm->waiting.silence_ns ? comm->waiting.silence_ns : comm->config.timeout_ns;
+	uint64_t deadline_ns = clock_now_ns() + MAX(timeout_ns, ATTACH_MIN_NS);
 	struct member_io io = comm_member_io(comm);
 
 	comm->attachment = how->vhost_path ? vhost_attach(how, deadline_ns, err)
@@ -122,6 +139,7 @@ static bool attach(struct sumwire_comm *comm, const struct attachment_config *ho
 	if (!comm->attachment)
 		return false;
 	comm->config.mtu = comm->attachment->mtu;
+	comm->heard_ns = clock_now_ns();
 	comm->member = member_create(&comm->config, &io, clock_now_ns(), err);
 	return comm->member != NULL;
 }
@@ -137,6 +155,7 @@ static void destroy(struct sumwire_comm *comm)
 }
 
 static struct sumwire_comm *create(const struct member_config *config,
+				   const struct comm_waiting *waiting,
 				   const struct attachment_config *how, struct error *err)
 {
 	struct sumwire_comm *comm = malloc(sizeof(*comm));
@@ -147,6 +166,7 @@ static struct sumwire_comm *create(const struct member_config *config,
 	}
 	*comm = (struct sumwire_comm){
 		.config = *config,
+		.waiting = *waiting,
 		.done_fd = -1,
 		.nudge_fd = -1,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -165,7 +185,7 @@ static bool has_joined(const struct sumwire_comm *comm, const void *argument UNU
 	       member_fault(comm->member) != WIRE_FAULT_NONE;
 }
 
-static enum sumwire_result join(struct sumwire_comm *comm, struct sumwire_comm **joined)
+static enum sumwire_result join(struct sumwire_comm *comm)
 {
 	enum sumwire_result result = SUMWIRE_OK;
 
@@ -179,19 +199,15 @@ static enum sumwire_result join(struct sumwire_comm *comm, struct sumwire_comm *
 			"sumwire: falling back to the ring (SUMWIRE_STRICT=1 forbids that): %s\n",
 			member_fallback_text(comm->member));
 	pthread_mutex_unlock(&comm->lock);
-	if (result == SUMWIRE_OK)
-		*joined = comm;
-	else
-		sumwire_close(comm);
 	return result;
 }
 
-enum sumwire_result sumwire_open(struct sumwire_comm **comm, const char *name, int rank, int size,
-				 const struct sumwire_options *options)
+enum sumwire_result sumwire_open_start(struct sumwire_comm **comm, const char *name, int rank,
+				       int size, const struct sumwire_options *options)
 {
 	struct member_config config = {0};
 	struct attachment_config how;
-	struct sumwire_comm *created;
+	struct comm_waiting waiting;
 	struct error err;
 
 	if (!comm)
@@ -199,13 +215,25 @@ enum sumwire_result sumwire_open(struct sumwire_comm **comm, const char *name, i
 	*comm = NULL;
 	if (getentropy(&config.nonce, sizeof(config.nonce)) < 0)
 		return result_set(SUMWIRE_ERROR_SYSTEM, "cannot get random bytes: %m");
-	if (!configure(&config, name, rank, size, options, &err) ||
+	if (!configure(&config, &waiting, name, rank, size, options, &err) ||
 	    !attachment_configure(&how, config.nonce, &err))
 		return result_set(SUMWIRE_ERROR_INVALID, "%s", err.text);
-	created = create(&config, &how, &err);
-	if (!created)
+	*comm = create(&config, &waiting, &how, &err);
+	if (!*comm)
 		return result_set(SUMWIRE_ERROR_SYSTEM, "tree \"%s\": %s", name, err.text);
-	return join(created, comm);
+	return SUMWIRE_OK;
+}
+
+enum sumwire_result sumwire_open(struct sumwire_comm **comm, const char *name, int rank, int size,
+				 const struct sumwire_options *options)
+{
+	enum sumwire_result result = sumwire_open_start(comm, name, rank, size, options);
+
+	if (result == SUMWIRE_OK && (result = join(*comm)) != SUMWIRE_OK) {
+		sumwire_close(*comm);
+		*comm = NULL;
+	}
+	return result;
 }
 
 static bool has_left(const struct sumwire_comm *comm, const void *argument UNUSED)
@@ -259,6 +287,7 @@ enum sumwire_result sumwire_get_stats(struct sumwire_comm *comm, struct sumwire_
 	pthread_mutex_lock(&comm->lock);
 	all = comm->stats;
 	member = member_stats(comm->member);
+	all.fallback = member_fallback_text(comm->member);
 	pthread_mutex_unlock(&comm->lock);
 	all.transport = comm->attachment->ops->name;
 	all.rx_capacity = comm->attachment->rx_capacity;

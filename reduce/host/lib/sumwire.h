@@ -82,10 +82,17 @@ struct sumwire_options {
 	uint32_t no_saturate;
 	/* An enum sumwire_algorithm. If one rank asks for the ring, all must. */
 	uint64_t algorithm;
+	/* A longer time than timeout_ms, which replaces it for as long as the switch answers. So
+	 * ranks may be very late, and a lost switch is still noticed soon. */
+	uint64_t patience_ms;
+	/* Called each millisecond by a thread that waits in the library, so that another library
+	 * can make progress meanwhile. It must not use this communicator. */
+	void (*while_waiting)(void *context);
+	void *context;
 };
 
 /* clang-format off */
-#define SUMWIRE_OPTIONS_INIT {sizeof(struct sumwire_options), NULL, 0, 0, 0, 0}
+#define SUMWIRE_OPTIONS_INIT {sizeof(struct sumwire_options), NULL, 0, 0, 0, 0, 0, NULL, NULL}
 /* clang-format on */
 
 /* Counts run from opening. Bytes are of all frames, with their Ethernet, IP and UDP headers. */
@@ -101,6 +108,7 @@ struct sumwire_stats {
 	/* From host to host: data packets, repeats among them, waits that ran out, and packets of
 	 * this rank that a switch cut to a header. */
 	uint64_t peer_packets, peer_retransmissions, peer_timeouts, peer_trimmed;
+	const char *fallback; /* why the ring runs, if it was not asked for; else NULL */
 };
 
 /*
@@ -109,6 +117,13 @@ struct sumwire_stats {
  */
 enum sumwire_result sumwire_open(struct sumwire_comm **comm, const char *name, int rank, int size,
 				 const struct sumwire_options *options);
+
+/*
+ * The same without waiting for the other ranks. Calls may be made at once: they run when all have
+ * joined, or fail with the reason why not. It prints nothing; see `fallback` in the statistics.
+ */
+enum sumwire_result sumwire_open_start(struct sumwire_comm **comm, const char *name, int rank,
+				       int size, const struct sumwire_options *options);
 
 /*
  * Finishes the calls that were started, waits a few seconds at most for the other ranks to close,

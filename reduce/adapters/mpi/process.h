@@ -1,0 +1,32 @@
+/*
+ * The MPI adapter: a library that is loaded ahead of MPI, takes over some of its collectives, and
+ * reaches MPI itself through the PMPI_ names. It calls MPI only on threads that called it, so it
+ * needs no more thread support than the program does.
+ *
+ * Its one rule is that all ranks of a communicator take the same path for a call. So the path
+ * follows only from what MPI requires to be equal on all of them, and from what they have agreed.
+ *
+ * This header has what a process holds from MPI_Init to MPI_Finalize. It is constant in between.
+ */
+#pragma once
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <sumwire.h>
+
+#include "base/macros.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+#define TEXT_SIZE 512
+
+struct process {
+	bool active;
+	MPI_Comm self; /* a private copy of MPI_COMM_SELF */
+	struct sumwire_options options;
+	bool strict, report;
+	char trouble[TEXT_SIZE]; /* why this process cannot reach a switch, or "" */
+};
+
+extern struct process process;
+
+uint64_t process_random(void);

@@ -1,0 +1,258 @@
+/* The blocking collectives. Each runs twice, and whole buffers are compared, gaps and all. */
+#include <math.h>
+
+#include "tests/lab/mpi/ranks.h"
+
+#define COUNT_MAX 5003
+#define ROOM (8 * COUNT_MAX * 16)
+#define WORDS 3000
+
+static _Alignas(16) uint8_t input[ROOM], got[ROOM], expected[ROOM];
+
+#define BOTH(function, ...) \
+	do { \
+		void *output = memcpy(got, input, ROOM); \
+		MPI_##function(__VA_ARGS__); \
+		output = memcpy(expected, input, ROOM); \
+		PMPI_##function(__VA_ARGS__); \
+	} while (0)
+#define SAME(function, ...) \
+	do { \
+		BOTH(function, __VA_ARGS__); \
+		CHECK(memcmp(got, expected, ROOM) == 0); \
+	} while (0)
+
+static void fill_bytes(void)
+{
+	uint64_t state = rank + 1;
+
+	for (size_t i = 0; i < ROOM; i++) {
+		state = state * 6364136223846793005 + 1442695040888963407;
+		input[i] = state >> 56;
+	}
+}
+
+/* Whole numbers of both signs, so that no order of summing rounds or overflows. */
+static void fill_numbers(char kind)
+{
+	for (int i = 0; i < ROOM / (kind == 'f' || kind == 'i' ? 4 : 8); i++) {
+		int value = (i * 31 + rank * 577) % 1001 - 500;
+
+		if (kind == 'f')
+			((float *)input)[i] = value;
+		else if (kind == 'd')
+			((double *)input)[i] = value;
+		else if (kind == 'i')
+			((int32_t *)input)[i] = value;
+		else
+			((int64_t *)input)[i] = value * INT64_C(5000000011);
+	}
+}
+
+static void reduce_all_ways(int count, MPI_Datatype type, MPI_Op op)
+{
+	MPI_Comm comm = MPI_COMM_WORLD;
+	int root = count % size, bytes;
+
+	SAME(Allreduce, input, output, count, type, op, comm);
+	SAME(Allreduce, MPI_IN_PLACE, output, count, type, op, comm);
+	SAME(Reduce, input, rank == root ? output : NULL, count, type, op, root, comm);
+	SAME(Reduce, rank == 0 ? MPI_IN_PLACE : input, output, count, type, op, 0, comm);
+	SAME(Reduce_scatter_block, input, output, count, type, op, comm);
+	BOTH(Reduce_scatter_block, MPI_IN_PLACE, output, count, type, op, comm);
+	MPI_Type_size(type, &bytes);
+	CHECK(memcmp(got, expected, (size_t)count * bytes) == 0);
+}
+
+/* 6 types with 3 operators and 4 with one, at 3 lengths: 66 times each way. */
+void scenario_reductions(void)
+{
+	const struct {
+		MPI_Datatype type;
+		char kind;
+		int ops;
+	} types[] = {
+		{MPI_FLOAT, 'f', 3},
+		{MPI_DOUBLE, 'd', 3},
+		{MPI_INT, 'i', 3},
+		{MPI_INT32_T, 'i', 3},
+		{MPI_LONG, 'l', 3},
+		{MPI_LONG_LONG, 'l', 3},
+		{MPI_UNSIGNED, 'i', 1},
+		{MPI_UINT64_T, 'l', 1},
+		{MPI_C_FLOAT_COMPLEX, 'f', 1},
+		{MPI_C_DOUBLE_COMPLEX, 'd', 1},
+	};
+	const MPI_Op ops[] = {MPI_SUM, MPI_MIN, MPI_MAX};
+	static const int counts[] = {0, 1, COUNT_MAX};
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		fill_numbers(types[i].kind);
+		for (int op = 0; op < types[i].ops; op++)
+			for (size_t at = 0; at < ARRAY_SIZE(counts); at++)
+				reduce_all_ways(counts[at], types[i].type, ops[op]);
+	}
+	MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void keep_left(void *left, void *right, int *count, UNUSED MPI_Datatype *type)
+{
+	memcpy(right, left, *count * sizeof(int));
+}
+
+/* What is left to MPI, and where MPI leaves the result open. */
+void scenario_others(void)
+{
+	MPI_Comm comm = MPI_COMM_WORLD, half, inter;
+	float extremes[] = {rank == 1 ? NAN : 1, rank == 1 ? -0.0F : 0};
+	int class;
+	MPI_Op own;
+
+	fill_bytes();
+	SAME(Allreduce, input, output, 100, MPI_UNSIGNED, MPI_MAX, comm);
+	SAME(Allreduce, input, output, 100, MPI_UINT64_T, MPI_MIN, comm);
+	SAME(Allreduce, input, output, 100, MPI_SHORT, MPI_MAX, comm);
+	SAME(Allreduce, input, output, 100, MPI_INT, MPI_BXOR, comm);
+	MPI_Op_create(keep_left, false, &own);
+	SAME(Allreduce, input, output, 100, MPI_INT, own, comm);
+	MPI_Op_free(&own);
+
+	MPI_Comm_split(comm, rank > 0, 0, &half);
+	MPI_Intercomm_create(half, 0, comm, rank == 0, 0, &inter);
+	check_sum(inter);
+	MPI_Comm_free(&inter);
+
+	MPI_Comm_set_errhandler(half, MPI_ERRORS_RETURN);
+	MPI_Error_class(MPI_Bcast(input, 1, MPI_INT, size, half), &class);
+	CHECK(class == MPI_ERR_ROOT);
+	MPI_Error_class(MPI_Bcast(input, -1, MPI_INT, 0, half), &class);
+	CHECK(class == MPI_ERR_COUNT);
+	MPI_Comm_free(&half);
+
+	MPI_Allreduce(MPI_IN_PLACE, extremes, 2, MPI_FLOAT, MPI_MIN, comm);
+	CHECK(isnan(extremes[0]) && signbit(extremes[1]));
+}
+
+enum {
+	INTS,
+	BYTES,
+	CONTIGUOUS,
+	STRIDED,
+	RESIZED,
+	SWAPPED,
+	ABSOLUTE,
+	LAYOUTS
+};
+
+struct layout {
+	void *base;
+	int count;
+	MPI_Datatype type;
+};
+
+/* WORDS integers in or around `buffer`. */
+static struct layout layout_of(int kind, void *buffer)
+{
+	struct layout made = {buffer, 1, MPI_DATATYPE_NULL};
+	MPI_Aint address;
+
+	MPI_Get_address(buffer, &address);
+	if (kind == INTS || kind == BYTES) {
+		MPI_Type_dup(kind == INTS ? MPI_INT : MPI_BYTE, &made.type);
+		made.count = kind == INTS ? WORDS : WORDS * sizeof(int);
+	} else if (kind == CONTIGUOUS) {
+		MPI_Type_contiguous(WORDS, MPI_INT, &made.type);
+	} else if (kind == STRIDED) {
+		MPI_Type_vector(WORDS / 3, 3, 5, MPI_INT, &made.type);
+	} else if (kind == RESIZED) {
+		MPI_Type_create_resized(MPI_INT, -4, 12, &made.type);
+		made.count = WORDS;
+	} else if (kind == SWAPPED) {
+		MPI_Type_create_indexed_block(2, 1, (int[]){1, 0}, MPI_INT, &made.type);
+		made.count = WORDS / 2;
+	} else {
+		MPI_Type_create_hindexed_block(1, WORDS, &address, MPI_INT, &made.type);
+		made.base = MPI_BOTTOM;
+	}
+	MPI_Type_commit(&made.type);
+	return made;
+}
+
+/* `way` 0 is a broadcast, 1 gathers, and 2 gathers in place. Each rank has its own layouts. */
+static void move(int turn, int way, bool plain)
+{
+	void *output = memcpy(plain ? expected : got, input, ROOM);
+	struct layout from = layout_of((turn + 2 * rank) % LAYOUTS, input);
+	struct layout to = layout_of((turn + rank) % LAYOUTS, output);
+
+	if (way == 0)
+		(plain ? PMPI_Bcast : MPI_Bcast)(to.base, to.count, to.type, turn % size,
+						 MPI_COMM_WORLD);
+	else
+		(plain ? PMPI_Allgather
+		       : MPI_Allgather)(way == 1 ? from.base : MPI_IN_PLACE, from.count,
+					way == 1 ? from.type : MPI_DATATYPE_NULL, to.base, to.count,
+					to.type, MPI_COMM_WORLD);
+	MPI_Type_free(&from.type);
+	MPI_Type_free(&to.type);
+}
+
+void scenario_datatypes(void)
+{
+	fill_bytes();
+	for (int turn = 0; turn < LAYOUTS; turn++)
+		for (int way = 0; way < 3; way++) {
+			move(turn, way, false);
+			move(turn, way, true);
+			CHECK(memcmp(got, expected, ROOM) == 0);
+		}
+	SAME(Bcast, output, 7, MPI_SHORT_INT, 1, MPI_COMM_WORLD);
+	SAME(Bcast, output, 0, MPI_INT, 1, MPI_COMM_WORLD);
+	SAME(Allgather, input, 3, MPI_CHAR, output, 3, MPI_CHAR, MPI_COMM_WORLD);
+	SAME(Allgather, NULL, 0, MPI_INT, output, 0, MPI_INT, MPI_COMM_WORLD);
+}
+
+static void use_and_free(MPI_Comm comm)
+{
+	check_sum(comm);
+	MPI_Comm_free(&comm);
+}
+
+/* Ten sums on every rank, and one more on ranks 0 and 1. */
+void scenario_communicators(void)
+{
+	MPI_Comm world = MPI_COMM_WORLD, comm, half, copy;
+	MPI_Group all, two;
+	MPI_Request request;
+
+	MPI_Comm_group(world, &all);
+	MPI_Group_incl(all, 2, (int[]){1, 0}, &two);
+	if (rank < 2) {
+		MPI_Comm_create_group(world, two, 0, &comm);
+		use_and_free(comm);
+	}
+	check_sum(MPI_COMM_SELF);
+	MPI_Comm_split(world, rank % 2, -rank, &half);
+	check_sum(half);
+	MPI_Comm_dup(half, &copy);
+	MPI_Intercomm_create(half, 0, world, size - 1 - (rank % 2 == (size - 1) % 2), 0, &comm);
+	MPI_Comm_free(&half);
+	use_and_free(copy);
+	MPI_Intercomm_merge(comm, rank % 2, &copy);
+	MPI_Comm_free(&comm);
+	use_and_free(copy);
+	MPI_Comm_idup(world, &comm, &request);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	use_and_free(comm);
+	MPI_Comm_create(world, all, &comm);
+	use_and_free(comm);
+	MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm);
+	use_and_free(comm);
+	MPI_Cart_create(world, 2, (int[]){size, 1}, (int[]){0, 0}, false, &comm);
+	MPI_Cart_sub(comm, (int[]){true, false}, &copy);
+	use_and_free(comm);
+	use_and_free(copy);
+	check_sum(world);
+	MPI_Group_free(&all);
+	MPI_Group_free(&two);
+}

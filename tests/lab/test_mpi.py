@@ -1,0 +1,254 @@
+"""The MPI adapter and `sumwire lab mpirun`. The ranks check their own results: see mpi/ranks.h."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import Sumwire, finish, is_running, program, wait_until
+from test_lab_privileges import as_nobody  # noqa: F401
+
+pytestmark = pytest.mark.skipif("TEST_OPENMPI_RANKS" not in os.environ, reason="no Open MPI")
+slow = pytest.mark.skipif(not os.environ.get("SUMWIRE_TEST_FULL"), reason="SUMWIRE_TEST_FULL=1")
+SMALL_SWITCH = "hosts: 3\nswitches:\n  - {name: s1, tree_buffers: 16}\n"
+# The adapter is preloaded ahead of a sanitizer's runtime, and MPI itself leaks.
+SANITIZED = "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0"
+CUT_OFF_H3 = (
+    "sh",
+    "-c",
+    '[ $SUMWIRE_HOST != h3 ] || SUMWIRE_VHOST=$SUMWIRE_VHOST.none; exec "$@"',
+    "-",
+)
+
+
+def ranks(*scenarios, mpi="openmpi"):
+    return (program(f"{mpi}-ranks"), *scenarios)
+
+
+def start(lab, *command, options=("--report",), env=(), **popen):
+    env = dict([SANITIZED.split("=", 1)], **dict(env))
+    return lab.start("lab", "mpirun", *options, "--", *command, env=env, **popen)
+
+
+def mpirun(lab, *command, status=0, **options):
+    return finish(start(lab, *command, **options), status)
+
+
+def report(result):
+    """{(call, path): calls}"""
+    rows = re.findall(r"^MPI_(\w+) +(\d+) +\d+  (.*)$", result.stderr, re.M)
+    return {(call, path): int(calls) for call, calls, path in rows}
+
+
+def reduced(lab):
+    return sum(switch["chunks_reduced"] for switch in lab.json("counters")["switches"].values())
+
+
+def trees(lab):
+    return lab.json("tree", "list")["trees"]
+
+
+def test_every_blocking_collective_gives_what_mpi_gives(lab_up):
+    lab = lab_up("leaf-spine:leaves=2,spines=2,hosts=4")
+    result = mpirun(lab, *ranks("reductions", "datatypes"))
+    assert report(result) == {
+        ("Allreduce", "switch"): 4 * 132,
+        ("Reduce", "switch"): 4 * 132,
+        ("Reduce_scatter_block", "switch"): 4 * 132,
+        ("Barrier", "switch"): 4,
+        ("Bcast", "switch"): 4 * 9,
+        ("Allgather", "switch"): 4 * 16,
+    }
+    assert reduced(lab) >= 2 * 132
+
+
+def test_the_rest_is_left_to_mpi_and_the_report_says_why(lab):
+    assert report(mpirun(lab, *ranks("others"))) == {
+        ("Allreduce", "switch"): 3,
+        ("Allreduce", "MPI: the switch compares integers as signed"): 6,
+        ("Allreduce", "MPI: the switch does not reduce this datatype"): 3,
+        ("Allreduce", "MPI: the switch does not have this operator"): 6,
+        ("Allreduce", "MPI: an intercommunicator, or one made out of the adapter's sight"): 3,
+        ("Bcast", "MPI: an argument is not valid"): 6,
+    }
+
+
+def test_a_tree_lives_from_first_use_until_its_communicator_is_freed(lab):
+    job = start(lab, *ranks("communicators", "pause"), stdin=subprocess.PIPE)
+    assert job.stdout.readline() == "paused\n"
+    # MPI_COMM_WORLD and each rank's MPI_COMM_SELF.
+    wait_until(lambda: sorted(len(tree["hosts"]) for tree in trees(lab)) == [1, 1, 1, 3])
+    assert report(mpirun(lab, *ranks("sum"))) == {("Allreduce", "switch"): 3}
+    assert report(finish(job, input="\n")) == {("Allreduce", "switch"): 3 * 11 + 2}
+    wait_until(lambda: not trees(lab))
+
+
+def test_requests_complete_in_every_form_and_nothing_blocks_progress(lab):
+    assert report(mpirun(lab, *ranks("requests", "early", "progress"))) == {
+        ("Iallreduce", "switch"): 3 * (2 * 9 + 2),
+        ("Iallreduce", "MPI: the switch does not have this operator"): 3 * 9,
+        ("Allreduce", "switch"): 3,
+        ("Barrier", "switch"): 6,
+    }
+    assert reduced(lab) >= 9 * 20000 * 8 / 9000
+
+
+def test_threads_use_their_own_communicators_at_once(lab):
+    assert report(mpirun(lab, *ranks("threads"))) == {
+        ("Iallreduce", "switch"): 180,
+        ("Allreduce", "switch"): 180,
+    }
+
+
+def test_a_failure_reaches_the_error_handler_with_its_cause(lab):
+    texts = mpirun(lab, *ranks("mismatch")).stdout.splitlines()
+    assert [text.split(": ")[1] for text in texts] == ["MPI_Allreduce"] + ["MPI_Iallreduce"] * 9
+    assert all(re.search(r'tree "mpi-\w+": .*rank 1', text) for text in texts)
+
+
+def test_one_rank_without_a_switch_sends_its_communicators_to_mpi(lab):
+    result = mpirun(lab, *CUT_OFF_H3, *ranks("requests", "sum", "without-last"))
+    assert report(result) == {
+        ("Iallreduce", "MPI: a rank cannot reach a switch"): 3 * 2 * 9,
+        ("Iallreduce", "MPI: the switch does not have this operator"): 3 * 9,
+        ("Allreduce", "MPI: a rank cannot reach a switch"): 3 + 1,
+        ("Allreduce", "switch"): 2,
+    }
+    assert len(re.findall("back to MPI.*rank 2 .*h3.vhost.none", result.stderr)) == 1
+
+    result = mpirun(lab, *CUT_OFF_H3, *ranks("sum"), env={"SUMWIRE_STRICT": "1"}, status=None)
+    assert result.returncode != 0
+    assert "sumwire: MPI_Allreduce: rank 2 cannot reach a switch" in result.stderr
+
+
+def test_a_full_switch_sends_all_to_mpi_and_says_so_once(lab_up, tmp_path):
+    (tmp_path / "small.yaml").write_text(SMALL_SWITCH)
+    lab = lab_up(tmp_path / "small.yaml")
+    result = mpirun(lab, *ranks("sum", "requests", "early"))
+    assert report(result) == {
+        ("Allreduce", "MPI: the communicator got no tree"): 6,
+        ("Iallreduce", "MPI: the communicator got no tree"): 3 * 2 * 9,
+        ("Iallreduce", "MPI: the switch does not have this operator"): 3 * 9,
+        ("Iallreduce", "ring: the hosts computed it"): 6,
+    }
+    assert len(re.findall("back to MPI.*lanes", result.stderr)) == 1
+    assert len(re.findall("back to the hosts' ring.*lanes", result.stderr)) == 1
+    assert reduced(lab) == 0
+
+    result = mpirun(lab, *ranks("sum"), env={"SUMWIRE_STRICT": "1"}, status=None)
+    assert result.returncode != 0
+    assert re.search("sumwire: MPI_Allreduce: .*lanes", result.stderr)
+
+
+@slow
+def test_a_rank_may_be_later_than_the_timeout(lab):
+    result = mpirun(lab, *ranks("late"), env={"SUMWIRE_MPI_TIMEOUT": "2"})
+    assert report(result) == {("Allreduce", "switch"): 6}
+
+
+def test_mpi4py_gives_the_same_with_and_without_the_adapter(lab):
+    pytest.importorskip("mpi4py")
+    script = ("/usr/bin/python3", Path(__file__).parent / "mpi/with_mpi4py.py")
+    plain = mpirun(lab, *script, options=["--no-offload"])
+    assert reduced(lab) == 0
+    offloaded = mpirun(lab, *script)
+    assert offloaded.stdout == plain.stdout != ""
+    assert len(report(offloaded)) == 7
+    assert {path for _, path in report(offloaded)} == {"switch"}
+    assert reduced(lab) > 0
+
+
+def beside_one_host(lab, *command, **env):
+    """A user's own launcher, with no job id. All its ranks share h1's attachment."""
+    words = [f"{name}={value}" for name, value in env.items()]
+    return lab.start(
+        "lab", "exec", "h1", "--", "env", SANITIZED, "SUMWIRE_MPI_REPORT=1", *words, *command
+    )
+
+
+def plain_mpirun(lab, tmp_path, *scenarios, **env):
+    options = ("--allow-run-as-root", "--oversubscribe", "-n", 3, "--mca", "btl", "self,vader")
+    preload = ("-x", f"LD_PRELOAD={program('openmpi-adapter')}")
+    command = ("mpirun.openmpi", *options, *preload, *ranks(*scenarios))
+    return beside_one_host(lab, *command, TMPDIR=tmp_path, OMPI_MCA_mpi_yield_when_idle=1, **env)
+
+
+def test_a_plain_mpirun_needs_no_job_id(lab, tmp_path):
+    assert report(finish(plain_mpirun(lab, tmp_path, "sum"))) == {("Allreduce", "switch"): 3}
+    assert reduced(lab) > 0
+
+
+@slow
+def test_a_lost_switch_ends_the_job_long_before_its_patience(lab, tmp_path):
+    job = plain_mpirun(lab, tmp_path, *["late"] * 9, SUMWIRE_MPI_TIMEOUT=2)
+    wait_until(lambda: reduced(lab))
+    lab.kill_daemon()
+    result = finish(job, None)
+    assert result.returncode != 0
+    assert "the switch has not answered" in result.stderr
+
+
+@pytest.mark.skipif("TEST_MPICH_RANKS" not in os.environ, reason="built without -Dmpich=enabled")
+def test_mpich(lab):
+    scenarios = ranks("communicators", "requests", "early", "mismatch", mpi="mpich")
+    preload = ("-genv", "LD_PRELOAD", program("mpich-adapter"))
+    result = finish(beside_one_host(lab, "mpirun.mpich", "-n", 3, *preload, *scenarios))
+    assert report(result)["Iallreduce", "switch"] == 3 * (2 * 9 + 2)
+    assert report(result)["Allreduce", "switch"] == 3 * 12 + 2
+    assert result.stdout.count("sumwire: MPI_") == 10
+    assert reduced(lab) > 0
+
+
+def test_the_adapter_exports_mpi_names_alone():
+    command = ["nm", "--dynamic", "--defined-only", "-j", program("openmpi-adapter")]
+    names = subprocess.check_output(command, text=True).split()
+    assert "MPI_Allreduce" in names
+    assert [name for name in names if not name.startswith(("MPI_", "__odr_asan"))] == []
+
+
+def test_ranks_follow_the_hosts(lab):
+    lab.require_taps()
+    result = mpirun(lab, *ranks("where"), options=["--hosts", "h3,h1"])
+    assert sorted(result.stdout.splitlines()) == ["0/2 h3 h3", "1/2 h1 h1"]
+    assert result.stderr == ""
+    assert lab("lab", "rsh", "h2", "echo", "$SUMWIRE_HOST;", "uname -n").stdout == "h2\nh2\n"
+
+
+def test_the_status_is_passed_on_and_nothing_is_left(lab):
+    files = set(lab.directory.iterdir())
+    script = "[ $SUMWIRE_HOST = h2 ] || exit 0; setsid sleep 600 <&- >&- 2>&- & echo $!; exit 7"
+    quick = {"OMPI_MCA_odls_base_sigkill_timeout": "0"}
+    assert not is_running(int(mpirun(lab, "sh", "-c", script, env=quick, status=7).stdout))
+
+    job = start(lab, "sh", "-c", "echo $$; exec sleep 600")
+    pids = [int(job.stdout.readline()) for _ in lab.hosts]
+    job.send_signal(signal.SIGKILL)
+    wait_until(lambda: not any(map(is_running, pids)) and set(lab.directory.iterdir()) == files)
+
+
+def test_what_is_missing_is_named(lab, tmp_path):
+    assert "install Open MPI" in lab.fails(
+        "lab", "mpirun", "--", "true", env={"PATH": str(tmp_path)}
+    )
+    alone = Sumwire(lab.env, [shutil.copy(program("sumwire"), tmp_path)])
+    assert "install libopenmpi-dev" in alone.fails("lab", "mpirun", "--", "true")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can drop privileges")
+@pytest.mark.parametrize("tun_mode", ["666", "600"])
+def test_a_plain_user_with_or_without_taps(as_nobody, lab_up, tun_mode):  # noqa: F811
+    user = as_nobody(tun_mode)
+    home = Path(user.env["HOME"])
+    built = home / "reduce/adapters/mpi"
+    for folder, name in [(built, "openmpi-adapter"), (home / "control/cli", "sumwire")]:
+        folder.mkdir(parents=True)
+        shutil.copy(program(name), folder)
+    lab = lab_up("star:hosts=3", runner=user)
+    lab.command[-1] = home / "control/cli/sumwire"
+    result = mpirun(lab, shutil.copy(program("openmpi-ranks"), home), "sum", "where")
+    assert report(result) == {("Allreduce", "switch"): 3}
+    assert sorted(line.split()[2] for line in result.stdout.splitlines()) == ["h1", "h2", "h3"]
+    assert ("has no taps" in result.stderr) == (tun_mode == "600")
