@@ -17,7 +17,11 @@ add_project_arguments(
 )
 
 root_include = include_directories('.')
-dpdk = dependency('libdpdk', version: '>=22.11', include_type: 'system')
+dpdk = declare_dependency(
+  dependencies: dependency('libdpdk', version: '>=22.11', include_type: 'system'),
+  # Included after base/clock.h, it would silently redefine NS_PER_S as an int.
+  compile_args: ['-include', 'rte_cycles.h'],
+)
 jansson = dependency('jansson')
 libevent = dependency('libevent_core')
 libm = cc.find_library('m')
@@ -30,6 +34,20 @@ subdir('dataplane')
 subdir('control')
 subdir('switch')
 subdir('wireshark')
+subdir('man')
+subdir('system')
+
+doc_dir = get_option('datadir') / 'doc' / 'sumwire'
+install_subdir('docs', install_dir: doc_dir, strip_directory: true)
+install_subdir('examples', install_dir: doc_dir, exclude_directories: 'torch/__pycache__')
+# For pip, since only the user knows which Python has PyTorch.
+install_subdir('reduce/adapters/torch',
+  install_dir: get_option('datadir') / 'sumwire',
+  exclude_directories: 'sumwire_torch/__pycache__',
+  exclude_files: '.gitignore',
+)
+
 if get_option('tests')
+  executable('example-allreduce', 'examples/allreduce.c', dependencies: libsumwire_dep)
   subdir('tests')
 endif

@@ -36,8 +36,7 @@ static bool reserve_frame_tag(struct error *err)
 			      "device out of the EAL arguments, and name it only as a port");
 }
 
-bool eal_start(UNUSED const struct pool_sizes *sizes, int argument_count, char **arguments,
-	       struct error *err)
+bool eal_start(int argument_count, char **arguments, struct error *err)
 {
 	char lcores[24];
 	const char *defaults[] = {"--no-huge",      "--no-pci", "--no-shconf",  "--no-telemetry",
@@ -83,7 +82,7 @@ bool eal_start_quickly(struct error *err)
 	sigaction(SIGALRM, &action, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
 
-	bool started = eal_start(NULL, 0, NULL, err);
+	bool started = eal_start(0, NULL, err);
 
 	setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
 	return started;

@@ -8,11 +8,9 @@
 
 /*
  * Once in a process. With no `arguments` it needs no hugepages, devices or privileges.
- * Otherwise they are the user's EAL arguments. The calling
- * thread keeps its CPU affinity.
+ * Otherwise they are the user's EAL arguments. The calling thread keeps its CPU affinity.
  */
-bool eal_start(const struct pool_sizes *sizes, int argument_count, char **arguments,
-	       struct error *err);
+bool eal_start(int argument_count, char **arguments, struct error *err);
 
 /* The same with no arguments and 100 ms sooner, for virtual time. It takes over SIGALRM. */
 bool eal_start_quickly(struct error *err);

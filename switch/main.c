@@ -101,7 +101,7 @@ static bool start_fabric(struct daemon *daemon, const struct arguments *argument
 	cpu_set_t cpus;
 	bool pinned;
 
-	daemon->has_eal = eal_start(&sizes, arguments->eal_count, arguments->eal, err);
+	daemon->has_eal = eal_start(arguments->eal_count, arguments->eal, err);
 	if (!daemon->has_eal || !pools_create(&daemon->pools, &sizes, err))
 		return false;
 	pinned = eal_worker_cpus(arguments->eal_count, arguments->eal, &cpus);

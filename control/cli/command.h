@@ -1,7 +1,7 @@
 /*
- * The one table of commands, which drives parsing and help. A command maps its words to the
- * parameters of a daemon's method, or to a function of its own. Either gives one JSON value, which
- * is printed as it is for --json and rendered as text otherwise.
+ * The one table of commands, which drives parsing, help, completion and the manual page. A command
+ * maps its words to the parameters of a daemon's method, or to a function of its own. Either gives
+ * one JSON value, which is printed as it is for --json and rendered as text otherwise.
  *
  * Tables are static, and their lists end with a NULL name. Main thread only.
  */

@@ -1,8 +1,10 @@
 /* sumwire: the command line of labs and daemons (docs/cli.md). */
 #include <locale.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/name.h"
+#include "control/cli/complete.h"
 #include "control/cli/help.h"
 #include "control/cli/parse.h"
 
@@ -79,6 +81,10 @@ int main(int argc, char **argv)
 	struct error err;
 	int status;
 
+	if (argc > 1 && strcmp(argv[1], "--complete") == 0) {
+		complete_print(stdout, argv + 2);
+		return EXIT_SUCCESS;
+	}
 	setlocale(LC_CTYPE, ""); /* tables measure characters by it */
 	if (parse_command_line(command_groups, argv + (argc > 0), &parsed, &err))
 		status = act(&parsed);

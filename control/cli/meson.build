@@ -7,7 +7,7 @@ cli_dep = declare_dependency(
   dependencies: cli_needs,
   link_with: static_library('cli',
     files(
-      'command.c', 'help.c', 'parse.c', 'table.c',
+      'command.c', 'complete.c', 'help.c', 'parse.c', 'table.c',
       'fdb.c', 'lab.c', 'link.c', 'mcast.c', 'port.c', 'replay.c', 'sim.c', 'status.c', 'switch.c',
       'topo.c', 'tree.c', 'tree_drawing.c', 'watch.c', 'watch/session.c',
     ),
@@ -16,3 +16,4 @@ cli_dep = declare_dependency(
 )
 
 sumwire_exe = executable('sumwire', 'main.c', dependencies: cli_dep, install: true)
+manual_exe = executable('manual', 'manual.c', dependencies: cli_dep)

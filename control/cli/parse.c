@@ -70,6 +70,16 @@ struct word parse_option_at(const struct command *command, size_t index)
 			     .check = fabric_option_check};
 }
 
+/* The name is NULL past the last, unless that repeats. */
+static struct word argument_at(const struct command *command, size_t index)
+{
+	size_t count = word_count(command->arguments);
+
+	if (count > 0 && index >= count && command->arguments[count - 1].repeats)
+		index = count - 1;
+	return index < count ? command->arguments[index] : (struct word){0};
+}
+
 static bool is_named(const struct word *word, const char *typed)
 {
 	if (typed[1] != '-')
@@ -204,11 +214,6 @@ static struct survey survey_line(struct scanner scanner, struct parse_result *re
 	return survey;
 }
 
-static const char *word_key(const struct word *word)
-{
-	return word->key ? word->key : word->name;
-}
-
 static json_t *text_value(const struct word *word, const char *text, struct error *err)
 {
 	json_t *value;
@@ -313,14 +318,12 @@ static bool take_argument(size_t index, const char *text, struct invocation *inv
 			  struct error *err)
 {
 	const struct command *command = invocation->command;
-	size_t count = word_count(command->arguments);
+	struct word argument = argument_at(command, index);
 
-	if (count > 0 && index >= count - 1 && command->arguments[count - 1].repeats)
-		return append(invocation->params, &command->arguments[count - 1], text, err);
-	if (index >= count)
+	if (!argument.name)
 		return error_set(err, "`%s` does not expect \"%s\"", command->name,
 				 shown(text).text);
-	return store(invocation->params, &command->arguments[index], text, err);
+	return (argument.repeats ? append : store)(invocation->params, &argument, text, err);
 }
 
 static bool take_words(struct scanner scanner, size_t name_words, struct invocation *invocation,
@@ -382,6 +385,7 @@ bool parse_command_line(const struct command *const *groups, char **argv,
 	*result = (struct parse_result){
 		.invocation = {.params = json_object(), .fabric = json_object()}};
 	survey = survey_line(scanner, result);
+	result->is_unknown = survey.unknown;
 	if (survey.unknown)
 		return error_set(err, "there is no command `%s%s%s`",
 				 result->noun ? result->noun : "", result->noun ? " " : "",
@@ -393,6 +397,24 @@ bool parse_command_line(const struct command *const *groups, char **argv,
 				 result->noun ? result->noun : "sumwire");
 	return take_words(scanner, survey.name_words, invocation, err) &&
 	       check_complete(invocation, err);
+}
+
+struct word parse_next_word(const struct command *const *groups, char **argv,
+			    const struct parse_result *result)
+{
+	static const struct command no_command;
+	const struct command *command = result->invocation.command ?: &no_command;
+	struct scanner scanner = {.groups = groups, .next = argv};
+	size_t name_words = survey_line(scanner, &(struct parse_result){0}).name_words, words = 0;
+	struct token token = {0};
+	struct word option;
+
+	while (scan(&scanner, &token))
+		words += !token.is_option;
+	if (token.is_option && !token.text && find_option(command, token.option, &option) &&
+	    !word_is_flag(&option))
+		return option;
+	return argument_at(command, words - name_words);
 }
 
 void parse_release(struct parse_result *result)

@@ -156,6 +156,11 @@ static const struct preset *preset_find(const char *source)
 	return NULL;
 }
 
+const char *topology_preset_example(size_t index)
+{
+	return index < ARRAY_SIZE(presets) ? presets[index].example : NULL;
+}
+
 bool preset_matches(const char *source)
 {
 	return preset_find(source);

@@ -92,6 +92,8 @@ struct topology {
  * options as typed, such as {"rate": "1G", "mtu": "1500"}, which override the source.
  */
 struct topology *topology_load(const char *source, const json_t *options, struct error *err);
+/* Each preset as one would type it, such as "star:hosts=8". NULL past the last. */
+const char *topology_preset_example(size_t index);
 /* Links start from `link_defaults`, where topology_load's are unlimited and have no delay. */
 struct topology *topology_load_with_defaults(const char *source, const json_t *options,
 					     const struct link_params *link_defaults,

@@ -42,7 +42,7 @@ static void start_once(void)
 
 	topology = topology_load("star:hosts=2", options, &err);
 	json_decref(options);
-	require(topology && eal_start(&sizes, 0, NULL, &err) && pools_create(&pools, &sizes, &err));
+	require(topology && eal_start(0, NULL, &err) && pools_create(&pools, &sizes, &err));
 	topology->links[1].params.rate_bps = 1000000000; /* so that it cuts frames, and queues */
 }
 

@@ -22,7 +22,7 @@ int world_start_dpdk(void **state UNUSED)
 	const struct pool_sizes sizes = {24000, 48000, WIRE_MTU_DEFAULT};
 	struct error err;
 
-	if (!eal_start(&sizes, 0, NULL, &err) || !pools_create(&pools, &sizes, &err))
+	if (!eal_start_quickly(&err) || !pools_create(&pools, &sizes, &err))
 		fail_msg("%s", err.text);
 	return 0;
 }

@@ -110,7 +110,7 @@ int main(int argc, char **argv)
 		fputs(usage, stderr);
 		return 2;
 	}
-	if (!eal_start(&sizes, 0, NULL, &err) || !pools_create(&pools, &sizes, &err)) {
+	if (!eal_start_quickly(&err) || !pools_create(&pools, &sizes, &err)) {
 		fprintf(stderr, "%s\n", err.text);
 		return EXIT_FAILURE;
 	}

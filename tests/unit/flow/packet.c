@@ -15,7 +15,7 @@ int pools_start(void **state UNUSED)
 	const struct pool_sizes sizes = {40000, 40000, 9000};
 	struct error err;
 
-	if (!eal_start(&sizes, 0, NULL, &err) || !pools_create(&pools, &sizes, &err))
+	if (!eal_start_quickly(&err) || !pools_create(&pools, &sizes, &err))
 		fail_msg("%s", err.text);
 	return 0;
 }

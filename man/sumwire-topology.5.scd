@@ -1,0 +1,96 @@
+sumwire-topology(5) "" "Sumwire"
+
+# NAME
+
+sumwire-topology - switches, hosts, links and ports of a Sumwire fabric
+
+# DESCRIPTION
+
+A topology is a preset or a YAML file. *sumwire topo check* names the line of a
+file's first fault, and *sumwire config show* prints a running fabric in this
+format.
+
+# PRESETS
+
+```
+star:hosts=8
+leaf-spine:leaves=4,spines=2,hosts=8
+fat-tree:k=4
+planes:planes=4,hosts=8
+```
+
+Hosts are h1, h2 and so on, with ranks from 0 and addresses from 198.18.0.1.
+
+# KEYS
+
+Every key at the top level is optional. An item of a list is a mapping, or just
+the value of its first key. Keys that start with x- are ignored, and any other
+unknown key is an error.
+
+*version*, *mtu*, *seed*
+	The format's version, 1; the largest IP packet, 9000; the seed, 1.
+
+*switches*
+	A list, or a number. A switch has a *name*, an IPv4 *address* to which ranks
+	send, *ports*, *ageing*, *tree_buffers*, *tree_quota*, and the settings among
+	the fabric options of *sumwire*(1), with \_ for -.
+
+*hosts*
+	A list in the order of ranks, or a number. A host has a *name* and an
+	*address*. Only a lab or a simulation can hold hosts.
+
+*links*
+	A list. A link has *ends*, such as h1:s1 or left:right/2 for a second one,
+	and *rate*, *delay*, *jitter*, *loss*, *duplicate*, *mtu* and *up*. Where there
+	is one switch, a host that no link names is linked to it.
+
+*groups*
+	A list of static multicast groups, with *address*, *vlan* and *members*.
+
+*switch_defaults*, *link_defaults*
+	Keys for all the switches or links that do not set them.
+
+# PORTS
+
+A port has a *spec*, and may have a *name* and *up*.
+
+*vhost:*_PATH_
+	A vhost-user socket, for *libsumwire*(3), virtio-user and virtual machines.
+
+*tap:*_NAME_
+	A tap, for a kernel's stack.
+
+*iface:*_NAME_
+	An Ethernet interface that exists.
+
+*dpdk:*_DEVARGS_
+	Any DPDK ethdev.
+
+# VALUES
+
+A rate is in bits per second: 1G, 250M or unlimited. A time has its unit: 10us,
+1.5ms, 30s. A share is 1% or 0.01. A name has 1 to 63 letters, digits, dots,
+hyphens and underscores.
+
+# EXAMPLES
+
+A switch between two interfaces:
+
+```
+switches:
+  - name: s1
+    ports: [iface:eth1, iface:eth2]
+```
+
+Eight hosts, one of them on a bad link:
+
+```
+hosts: 8
+link_defaults: {rate: 1G}
+links:
+  - {ends: h8:s1, rate: 250M, loss: 0.5%}
+```
+
+# SEE ALSO
+
+*sumwire*(1), *sumwired*(1), and topology.md in share/doc/sumwire
