@@ -254,6 +254,9 @@ static void explain_lanes(const struct member *member, struct error *why)
 	struct stall stall = lanes_stall(&member->lanes);
 	size_t packet_bytes = WIRE_IP_UDP_BYTES + WIRE_CHUNK_HEADER_BYTES +
 			      (stall.unacknowledged ? stall.up_bytes : stall.down_bytes);
+	const char *or_else = member->lanes.deep ? ", or it is lost between switches; `sumwire "
+						   "tree show` says where it waits"
+						 : "";
 
 	if (stall.unacknowledged)
 		error_format(
@@ -262,14 +265,15 @@ static void explain_lanes(const struct member *member, struct error *why)
 			"check the MTU of its link",
 			member->session.config.rank, packet_bytes);
 	else if (stall.absence.count > 1)
-		error_format(why, "rank %u and %u more have not sent their part",
-			     stall.absence.rank, stall.absence.count - 1);
+		error_format(why, "rank %u and %u more have not sent their part%s",
+			     stall.absence.rank, stall.absence.count - 1, or_else);
 	else if (stall.absence.count)
-		error_format(why, "rank %u has not sent its part", stall.absence.rank);
+		error_format(why, "rank %u has not sent its part%s", stall.absence.rank, or_else);
 	else
-		error_format(why,
-			     "results of %zu bytes do not reach rank %u; check the MTU of its link",
-			     packet_bytes, member->session.config.rank);
+		error_format(why, "results of %zu bytes do not reach rank %u; check the MTU of %s",
+			     packet_bytes, member->session.config.rank,
+			     member->lanes.deep ? "the links between it and the tree's root"
+						: "its link");
 }
 
 static void explain_stall(const struct member *member, bool is_peers, uint64_t now_ns,

@@ -27,7 +27,8 @@ static void write_graph(struct rng *rng, FILE *file)
 		unsigned first = rng_below(rng, switches), links = PICK(rng, 1, 1, 1, 2, 2, 3);
 
 		for (unsigned i = 0; i < MIN(links, switches); i++)
-			fprintf(file, "h%u:s%u, ", host, (first + i) % switches + 1);
+			fprintf(file, "h%u:s%u, ", host,
+				first + i + 1 - (first + i < switches ? 0 : switches));
 	}
 	fputs("]}", file);
 }
