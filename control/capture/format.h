@@ -22,8 +22,7 @@ struct capture_reader {
 	uint32_t countable_bytes; /* a shorter packet tells its record's size, which saves asking */
 
 	struct source source;
-	/* If set, its thread has all of the above. The source's size keeps their cache lines apart.
-	 */
+	/* If set, its thread has all of the above. The source keeps their cache lines apart. */
 	struct prefetch *prefetch;
 	struct capture_interface *interfaces;
 	struct stamping *stampings;

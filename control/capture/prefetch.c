@@ -36,12 +36,14 @@ static enum capture_result fill(struct prefetch *prefetch, struct parcel *parcel
 	struct capture_packet packet;
 
 	while (parcel->length + RECORD_BYTES(CAPTURE_FRAME_MAX) <= RELAY_PARCEL_BYTES) {
-		enum capture_result result = classic_read(prefetch->reader, &packet, &prefetch->failure);
+		enum capture_result result =
+			classic_read(prefetch->reader, &packet, &prefetch->failure);
 		struct record *record = (struct record *)(parcel->bytes + parcel->length);
 
 		if (result != CAPTURE_PACKET)
 			return result;
-		*record = (struct record){packet.time_ns, packet.length, MIN(packet.captured, CAPTURE_FRAME_MAX)};
+		*record = (struct record){packet.time_ns, packet.length,
+					  MIN(packet.captured, CAPTURE_FRAME_MAX)};
 		memcpy(record + 1, packet.bytes, record->captured);
 		parcel->length += RECORD_BYTES(record->captured);
 	}

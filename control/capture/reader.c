@@ -67,10 +67,12 @@ struct capture_reader *capture_open(const char *path, struct error *err)
 		return NULL;
 	}
 
-	bool is_large = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size >= PREFETCH_MIN_BYTES;
+	bool is_large = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+			status.st_size >= PREFETCH_MIN_BYTES;
 	struct capture_reader *reader = source_open(&source, fd, err) ? create(&source, err) : NULL;
 
-	if (reader && reader->pcap && is_large && !(reader->prefetch = prefetch_start(reader, err))) {
+	if (reader && reader->pcap && is_large &&
+	    !(reader->prefetch = prefetch_start(reader, err))) {
 		capture_close(reader);
 		return NULL;
 	}
@@ -104,8 +106,9 @@ void capture_close(struct capture_reader *reader)
 enum capture_result capture_read(struct capture_reader *reader, struct capture_packet *packet,
 				 struct error *err)
 {
-	enum capture_result result =
-		reader->prefetch ? prefetch_read(reader->prefetch, packet, err) : reader->pcap ? classic_read(reader, packet, err) : blocks_read(reader, packet, err);
+	enum capture_result result = reader->prefetch ? prefetch_read(reader->prefetch, packet, err)
+				     : reader->pcap   ? classic_read(reader, packet, err)
+						      : blocks_read(reader, packet, err);
 
 	if (result == CAPTURE_PACKET)
 		packet->length = MAX(packet->length, packet->captured);

@@ -6,7 +6,8 @@
 bool relay_start(struct relay *relay, void *(*run)(void *context), void *context)
 {
 	*relay = (struct relay){
-		.parcels = aligned_alloc(_Alignof(struct parcel), RELAY_PARCELS * sizeof(struct parcel)),
+		.parcels = aligned_alloc(_Alignof(struct parcel),
+					 RELAY_PARCELS * sizeof(struct parcel)),
 	};
 	if (!relay->parcels)
 		return false;

@@ -62,8 +62,7 @@ static bool add_snoopers(const struct passage *p, const struct group *group,
 {
 	struct node *node = p->node;
 	const struct segments *segments = &node->groups.segments;
-	/* Only where it would otherwise be withheld does data start a segment, to ask for members.
-	 */
+	/* Data starts a segment, to ask for members, only where it would be withheld. */
 	bool must_ask =
 		segments->missed_some && (group || !node->config.settings.flood_unregistered);
 	const struct segment *segment = must_ask ? segment_open(node, &p->packet.group, p->now_ns)

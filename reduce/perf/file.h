@@ -1,5 +1,4 @@
-/* A rank's raw tensor file. In a pattern, each "{rank}" stands for the rank. No state; any thread.
- */
+/* A rank's raw tensor file. In a pattern, "{rank}" stands for the rank. No state; any thread. */
 #pragma once
 
 #include <stdint.h>

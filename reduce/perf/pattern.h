@@ -1,5 +1,4 @@
-/* The traffic patterns, and what each one's sizes and bandwidths mean. Constant data; any thread.
- */
+/* The traffic patterns, and what their sizes and bandwidths mean. Constant data; any thread. */
 #pragma once
 
 #include "reduce/wire/message.h"

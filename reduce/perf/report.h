@@ -32,8 +32,7 @@ struct report_row {
 	uint64_t wrong;             /* elements, of all ranks and iterations */
 	uint64_t tx_bytes_per_host; /* of one iteration, on the rank that sent most */
 	uint64_t events[REPORT_EVENT_COUNT];
-	json_t *drops; /* counts by reason, or NULL if the fabric is not seen; the report takes it
-			*/
+	json_t *drops; /* by reason, or NULL if the fabric is not seen; the report takes it */
 };
 
 struct perf_report {

@@ -111,8 +111,7 @@ static uint64_t start_of(const struct exchange *exchange, bool sent)
 	return sent ? exchange->send_offset : exchange->receive_offset;
 }
 
-/* The last part that starts at or before `offset`, since those before it are empty or end earlier.
- */
+/* The last part that starts at or before `offset`: earlier ones are empty or end before it. */
 static uint32_t find_peer(const struct share *share, bool sent, uint64_t offset)
 {
 	struct peer_range range = sent ? share->receivers : share->senders;

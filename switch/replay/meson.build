@@ -3,8 +3,8 @@ replay_dep = declare_dependency(
   dependencies: replay_needs,
   link_with: static_library('replay',
     files(
-      'cases.c', 'command.c', 'expect.c', 'frames.c', 'inputs.c', 'output.c', 'ports.c', 'replay.c',
-      'tally.c', 'tickets.c', 'verdicts.c', 'wiring.c',
+      'cases.c', 'command.c', 'expect.c', 'frames.c', 'inputs.c', 'messages.c', 'output.c',
+      'ports.c', 'replay.c', 'tally.c', 'tickets.c', 'verdicts.c', 'wiring.c',
     ),
     dependencies: replay_needs,
   ),

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "switch/replay/frames.h"
-#include "switch/replay/tickets.h"
+#include "switch/replay/messages.h"
 #include "switch/replay/wiring.h"
 #include "switch/watch/tracer.h"
 
@@ -27,6 +27,7 @@ struct replay {
 	struct ports ports;
 	struct wiring *wiring;
 	struct tickets *tickets;
+	struct messages messages;
 	struct tracer *tracer; /* or NULL */
 	uint64_t silence_ns;   /* after so long, a longer silence would change nothing */
 	struct error *err;     /* for the survey's visits */
@@ -70,6 +71,10 @@ static bool start_fabric(struct replay *replay, struct error *err)
 	replay->tickets = tickets_create();
 	if (!replay->wiring || !replay->tickets)
 		return error_set(err, "out of memory");
+	replay->messages = (struct messages){.topology = topology,
+					     .inputs = replay->inputs,
+					     .tickets = replay->tickets,
+					     .tally = replay->tally};
 	sim_set_tickets(replay->sim, tickets_find, replay->tickets);
 	return ports_start(&replay->ports, err);
 }
@@ -187,61 +192,6 @@ static bool has_room(void *edge)
 	return edge_has_room(edge);
 }
 
-static void check_terms(struct replay *replay, struct tree_terms terms)
-{
-	if (terms.mtu > replay->topology->mtu)
-		tally_warn(replay->tally, "a tree was recorded with a larger MTU; pass --mtu %u",
-			   terms.mtu);
-	if (terms.is_deep && replay->topology->switch_count == 1)
-		tally_warn(replay->tally, "a tree was recorded on several switches; pass their "
-					  "topology with --config");
-}
-
-/* A JOIN asks for what it was given live, since its chunks fit no other tree. */
-static void prepare_join(struct replay *replay, struct rte_mbuf *frame,
-			 const struct wire_datagram *datagram)
-{
-	const void *bytes = rte_pktmbuf_mtod_offset(frame, const void *, datagram->offset);
-	uint8_t amended[WIRE_CONTROL_MAX];
-	struct wire_message message;
-	struct wire_control *join = &message.control;
-
-	if (wire_is_bulk(bytes, datagram->length) ||
-	    wire_decode(bytes, datagram->length, &message) != WIRE_VALID ||
-	    message.type != WIRE_JOIN)
-		return;
-
-	struct tree_terms terms = tickets_prepare(replay->tickets, join, replay->inputs);
-
-	if (!terms.mtu)
-		return;
-	check_terms(replay, terms);
-	join->mtu = MIN(join->mtu, terms.mtu);
-	join->lanes = terms.lanes ? terms.lanes : join->lanes;
-	if (wire_encode(amended, &message) == datagram->length)
-		frames_amend_datagram(frame, datagram->offset, amended, datagram->length);
-}
-
-/* False for a message to the switch that lacks its end: zeros in its place would be summed. */
-static bool prepare_message(struct replay *replay, struct rte_mbuf *frame, bool is_cut)
-{
-	const uint8_t *bytes = rte_pktmbuf_mtod(frame, const uint8_t *);
-	struct wire_datagram datagram;
-
-	if (wire_frame_read(bytes, frame->data_len, frame->data_len, &datagram) !=
-		    WIRE_FRAME_OURS ||
-	    datagram.to.udp_port != WIRE_UDP_PORT)
-		return true;
-	if (is_cut) {
-		tally_warn(replay->tally, "skipped messages to the switch that the snap length has "
-					  "cut; record whole frames to replay a reduction");
-		return false;
-	}
-	frames_excuse_checksum(frame, datagram.ip_offset, datagram.offset);
-	prepare_join(replay, frame, &datagram);
-	return true;
-}
-
 static bool feed(struct replay *replay, const struct input *input, struct error *err)
 {
 	const struct capture_packet *packet = &input->packet;
@@ -264,7 +214,7 @@ static bool feed(struct replay *replay, const struct input *input, struct error 
 		sim_run(sim, sim_now_ns(sim) + replay->silence_ns, has_room, port->edge);
 	if (!frame) {
 		edge_count_drop(port->edge, DROP_NO_BUFFER, 1);
-	} else if (prepare_message(replay, frame, packet->captured < packet->length)) {
+	} else if (messages_prepare(&replay->messages, frame, packet->captured < packet->length)) {
 		port->in++;
 		fabric_receive(sim_fabric(sim), port->edge, &frame, 1, sim_now_ns(sim));
 	} else {
@@ -312,9 +262,7 @@ static void finish(struct replay *replay)
 						"in", (json_int_t)port->in, "out",
 						(json_int_t)port->out));
 	}
-	if (tally->drops[DROP_UNKNOWN_EPOCH] && !tally->chunks_reduced)
-		tally_warn(tally, "no chunk found its tree; record from before the ranks join, and "
-				  "pass the lab's topology with --config");
+	messages_finish(&replay->messages);
 }
 
 static bool play(struct replay *replay, struct error *err)

@@ -269,8 +269,8 @@ static const struct topology_node *node_with(const struct topology *topology, st
 	return NULL;
 }
 
-static bool place_by_source(struct wiring *wiring, const struct mac *source, struct replay_port **port,
-			    struct error *err)
+static bool place_by_source(struct wiring *wiring, const struct mac *source,
+			    struct replay_port **port, struct error *err)
 {
 	uint32_t head;
 	uint16_t tail;
@@ -278,7 +278,8 @@ static bool place_by_source(struct wiring *wiring, const struct mac *source, str
 	memcpy(&head, source->bytes, sizeof(head));
 	memcpy(&tail, source->bytes + sizeof(head), sizeof(tail));
 
-	uint64_t key = (uint64_t)be32toh(head) << 16 | be16toh(tail), hash = key * GOLDEN_RATIO >> 40;
+	uint64_t key = (uint64_t)be32toh(head) << 16 | be16toh(tail),
+		 hash = key * GOLDEN_RATIO >> 40;
 	struct source_slot *slot = &wiring->sources[hash % SOURCE_SLOTS];
 
 	while (slot->port && slot->mac != key)
@@ -320,7 +321,8 @@ bool wiring_place(struct wiring *wiring, const struct input *input, struct repla
 	const struct capture_packet *packet = &input->packet;
 	const struct wires *wires = &wiring->captures[input->capture];
 	static const struct mac none;
-	const struct mac *source = packet->captured < 2 * sizeof(none) ? &none : (const struct mac *)packet->bytes + 1;
+	const struct mac *source =
+		packet->captured < 2 * sizeof(none) ? &none : (const struct mac *)packet->bytes + 1;
 
 	if (packet->interface >= wires->count && !wiring_connect(wiring, err))
 		return false;
