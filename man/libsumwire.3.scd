@@ -29,6 +29,7 @@ closing.
 
 *sumwire_open*, *sumwire_close*
 	Join a tree and wait for all its ranks; leave it. _options_ may be NULL.
+	*sumwire_open_start* joins in the background.
 
 *sumwire_allreduce*, *sumwire_reduce*, *sumwire_broadcast*, *sumwire_reduce_scatter*, *sumwire_allgather*, *sumwire_alltoall*, *sumwire_alltoallv*, *sumwire_barrier*
 	Block until this rank has the result. After the communicator they take

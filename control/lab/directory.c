@@ -18,6 +18,7 @@
 #define WALK_FDS 16
 #define LOCK_FILE "lock"
 #define ALONE_SOCKET_FILE "sumwired.sock"
+#define SERVICE_SOCKET "/run/sumwire/" ALONE_SOCKET_FILE /* as sumwired.service has it */
 #define CLAIM_TIMEOUT_S 60
 
 static const char *variable(const char *name)
@@ -226,7 +227,12 @@ bool lab_find_socket(const char *name_or_null, char path[PATH_MAX], struct error
 
 	if (name ? lab_folder_find(name, &folder, err) : find_only(&folder, &up, err))
 		return lab_socket_path(folder.path, LAB_SOCKET_FILE, "", path, err);
-	return !name && up == 0 && lab_default_socket(path, &ignored) && access(path, F_OK) == 0;
+	if (name || up > 0)
+		return false;
+	if (lab_default_socket(path, &ignored) && access(path, F_OK) == 0)
+		return true;
+	snprintf(path, PATH_MAX, SERVICE_SOCKET);
+	return !variable("SUMWIRE_RUNTIME_DIR") && access(path, F_OK) == 0;
 }
 
 /* -1 with EWOULDBLOCK or ENOENT if another has the folder or has just removed it. */

@@ -22,7 +22,7 @@ struct lab_folder {
 };
 
 /* The control socket of the lab `name_or_null`, else $SUMWIRE_LAB, else the only lab that is up,
- * else a daemon that runs alone on its default socket. */
+ * else a daemon that runs alone on its default socket, else that of sumwired.service. */
 bool lab_find_socket(const char *name_or_null, char path[PATH_MAX], struct error *err);
 /* The default socket of a daemon that runs alone. Makes the runtime directory if need be. */
 bool lab_default_socket(char path[PATH_MAX], struct error *err);

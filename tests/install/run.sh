@@ -39,7 +39,9 @@ install_into_prefix() {
 step "Cloning" clone
 step "Building the packages" env -C source DEB_BUILD_OPTIONS="noautodbgsym parallel=$(nproc)" \
 	dpkg-buildpackage -us -uc -b
-step "Running lintian" lintian --allow-root --fail-on error,warning ./*.changes
+# The sources have no notice for debian/copyright to repeat.
+step "Running lintian" lintian --allow-root --fail-on error,warning \
+	--suppress-tags copyright-without-copyright-notice ./*.changes
 step "Installing into a prefix" install_into_prefix
 cp -r source/tests/install source/pcaps .
 rm -rf source origin.git

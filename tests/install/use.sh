@@ -23,12 +23,9 @@ check_library() {
 }
 
 check_mpi() {
-	local before
-
-	before=$(chunks_reduced)
-	mpicc -o "$work/mpi" install/mpi.c
-	sumwire lab mpirun -- "$work/mpi"
-	(($(chunks_reduced) > before))
+	sumwire lab mpirun --report -- \
+		/usr/bin/python3 -c 'from mpi4py import MPI; MPI.COMM_WORLD.Barrier()' 2>&1 |
+		tee -a /dev/stderr | grep 'MPI_Barrier .* switch$'
 }
 
 check_manuals() {

@@ -163,4 +163,5 @@ def test_the_documented_example(lab, tmp_path, compiler):
 def test_the_library_exports_its_header_and_nothing_else():
     header = (ROOT / "reduce/host/lib/sumwire.h").read_text()
     symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", program("libsumwire")])
-    assert set(symbols.decode().split()) == set(re.findall(r"\b(sumwire_\w+)\(", header))
+    declared = {f"{name}@@SUMWIRE_0.1" for name in re.findall(r"\b(sumwire_\w+)\(", header)}
+    assert set(symbols.decode().split()) == declared | {"SUMWIRE_0.1"}
