@@ -39,11 +39,22 @@ static bool names(const struct wire_feedback *ack, uint64_t number)
 	return false;
 }
 
+/* As RACK widens its window: the newest stamp times only the luckiest of jittered packets. */
+static void note_reordering(struct hop_sender *sender, uint64_t rtt_ns)
+{
+	uint64_t late_ns = rtt_ns - MIN(rtt_ns, sender->acked_rtt_ns);
+
+	sender->reordering_ns =
+		MAX(sender->reordering_ns, MIN(2 * late_ns, 4 * sender->window.smoothed_ns));
+}
+
 void hop_sender_acknowledge(struct hop_sender *sender, const struct wire_feedback *ack,
 			    struct hop_packets *arrived, uint64_t now_ns)
 {
+	uint64_t overtaker_ns = sender->acked_sent_ns;
 	struct hop_packet *next;
 
+	sender->reordering_ns -= sender->reordering_ns / 64;
 	if (ack->stamp > sender->acked_sent_ns && ack->stamp <= sender->last_sent_ns) {
 		uint64_t elapsed_ns = now_ns - MIN(ack->stamp, now_ns);
 
@@ -57,6 +68,8 @@ void hop_sender_acknowledge(struct hop_sender *sender, const struct wire_feedbac
 	for (struct hop_packet *packet = TAILQ_FIRST(&sender->flight); packet; packet = next) {
 		next = TAILQ_NEXT(packet, flight);
 		if (names(ack, packet->number)) {
+			if (packet->sent_ns < overtaker_ns)
+				note_reordering(sender, now_ns - packet->sent_ns);
 			take_out(sender, packet);
 			TAILQ_INSERT_TAIL(arrived, packet, flight);
 		}
@@ -86,7 +99,8 @@ uint64_t hop_sender_deadline(const struct hop_sender *sender)
 	if (!oldest)
 		return TIME_NEVER;
 
-	uint64_t spread_ns = sender->ack_delay_ns + 4 * window->variation_ns;
+	uint64_t spread_ns =
+		MAX(sender->ack_delay_ns + 4 * window->variation_ns, sender->reordering_ns);
 
 	if (overtaken(sender, oldest))
 		return oldest->sent_ns + sender->acked_rtt_ns + spread_ns;

@@ -32,8 +32,9 @@ struct hop_sender {
 	uint64_t ack_delay_ns;
 	uint64_t last_sent_ns;
 	uint64_t acked_sent_ns, acked_rtt_ns; /* of the newest packet known to have arrived */
-	uint64_t heard_ns;                    /* the last sign of progress, or the last probe */
-	unsigned probes;                      /* since the last sign of progress */
+	uint64_t reordering_ns; /* to allow for, by how late overtaken packets have come */
+	uint64_t heard_ns;      /* the last sign of progress, or the last probe */
+	unsigned probes;        /* since the last sign of progress */
 };
 
 void hop_sender_init(struct hop_sender *sender, uint32_t packets_max, uint64_t target_delay_ns,
