@@ -9,10 +9,14 @@
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_lcore.h>
+#include <rte_log.h>
 #include <rte_mbuf_dyn.h>
 
 /* For DPDK's own tables and its drivers' queues. It cannot grow, and costs 1% until it is used. */
 #define HEAP_MEGABYTES "256"
+
+/* It makes /tmp/dpdk, which it never uses here, and complains if that is another user's. */
+#define QUIET_START "--log-level=lib.eal:critical"
 
 static bool has_user_arguments;
 
@@ -39,8 +43,9 @@ static bool reserve_frame_tag(struct error *err)
 bool eal_start(int argument_count, char **arguments, struct error *err)
 {
 	char lcores[24];
-	const char *defaults[] = {"--no-huge",      "--no-pci", "--no-shconf",  "--no-telemetry",
-				  "--iova-mode=va", "-m",       HEAP_MEGABYTES, lcores};
+	const char *defaults[] = {"--no-huge",      "--no-pci",       "--no-shconf",
+				  "--no-telemetry", "--iova-mode=va", "-m",
+				  HEAP_MEGABYTES,   lcores,           QUIET_START};
 	int count = argument_count ? argument_count : (int)ARRAY_SIZE(defaults);
 	const char **argv = calloc(count + 3, sizeof(*argv));
 	cpu_set_t affinity;
@@ -61,6 +66,8 @@ bool eal_start(int argument_count, char **arguments, struct error *err)
 	if (parsed < 0)
 		return error_set(err, "cannot start DPDK: %s%s", rte_strerror(rte_errno),
 				 argument_count ? "; check the EAL arguments" : "");
+	if (!argument_count)
+		rte_log_set_level(RTE_LOGTYPE_EAL, RTE_LOG_ERR);
 	if (sched_setaffinity(0, sizeof(affinity), &affinity) != 0)
 		return error_set(err, "cannot undo DPDK's pinning: %m");
 	return reserve_frame_tag(err);
