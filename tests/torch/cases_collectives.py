@@ -164,8 +164,8 @@ def case_functional(rank, gloo):
     assert_bits(
         functional.all_reduce(inputs[rank], "avg", world).wait(), fold(inputs, ReduceOp.AVG)
     )
-    assert_bits(functional.all_gather_tensor(inputs[rank], 0, world).wait(), torch.cat(inputs))
-    share = functional.reduce_scatter_tensor(inputs[rank], "sum", 0, world).wait()
+    assert_bits(functional.all_gather_single(inputs[rank], 0, world).wait(), torch.cat(inputs))
+    share = functional.reduce_scatter_single(inputs[rank], "sum", 0, world).wait()
     assert_bits(share, fold(inputs).chunk(SIZE)[rank])
     exchanged = functional.all_to_all_single(inputs[rank], None, None, world).wait()
     assert_bits(exchanged, torch.cat([t.chunk(SIZE)[rank] for t in inputs]))

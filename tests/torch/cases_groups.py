@@ -71,8 +71,10 @@ def case_callbacks_may_wait_for_collectives(rank, gloo):
 
 def case_ddp_hooks(rank, gloo):
     def losses(group, hook, state):
+        # PowerSGD's callbacks would race with the all-reduce that finds unused parameters.
+        unused = hook is not powerSGD_hook.powerSGD_hook
         model = DistributedDataParallel(
-            make_model(), process_group=group, find_unused_parameters=True, bucket_cap_mb=100
+            make_model(), process_group=group, find_unused_parameters=unused, bucket_cap_mb=100
         )
         model.register_comm_hook(state, hook)
         return train(model, 6)

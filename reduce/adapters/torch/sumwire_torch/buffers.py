@@ -21,7 +21,7 @@ class Buffer:
         """Copies a result to the tensors that it is for."""
         if not self.copy_of:
             return
-        parts = self.flat.split([tensor.numel() for tensor in self.copy_of])
+        parts = torch.split(self.flat, [tensor.numel() for tensor in self.copy_of])
         # The one mode that may write to parameters and to inference tensors alike.
         with torch.inference_mode():
             for tensor, part in zip(self.copy_of, parts, strict=True):
@@ -54,7 +54,7 @@ def readable(tensors: Sequence[Tensor], dtype: torch.dtype) -> Buffer:
     """The tensors' values, one after the other. It can take a result in their place too."""
     buffer = writable(tensors, dtype)
     if buffer.copy_of:
-        parts = buffer.flat.split([tensor.numel() for tensor in tensors])
+        parts = torch.split(buffer.flat, [tensor.numel() for tensor in tensors])
         for tensor, part in zip(tensors, parts, strict=True):
             part.view(tensor.shape).copy_(tensor.detach())
     return buffer

@@ -7,6 +7,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import torch
 from torch import Tensor
@@ -14,6 +15,9 @@ from torch.distributed import ReduceOp
 
 from .buffers import Buffer, check, readable, writable
 from .library import Op, Type
+
+# PyTorch accepts either in its options, and always gives back the first.
+Operator: TypeAlias = "ReduceOp | ReduceOp.RedOpType"
 
 TYPES = {
     torch.float32: Type.F32,
@@ -44,20 +48,20 @@ class Call:
             self.output.deliver()
 
 
-def allreduce(tensor: Tensor, op: ReduceOp) -> Call:
+def allreduce(tensor: Tensor, op: Operator) -> Call:
     dtype, how = _reduction([tensor], op)
     data = readable([tensor], dtype)
     return Call("allreduce", (data.flat, data.flat, tensor.numel(), *how), data)
 
 
-def reduce(tensor: Tensor, op: ReduceOp, root: int, rank: int) -> Call:
+def reduce(tensor: Tensor, op: Operator, root: int, rank: int) -> Call:
     dtype, how = _reduction([tensor], op)
     data = readable([tensor], dtype)
     arguments = (data.flat, data.flat, tensor.numel(), *how, root)
     return Call("reduce", arguments, data if rank == root else None)
 
 
-def reduce_scatter(output: Tensor, inputs: Sequence[Tensor], op: ReduceOp, size: int) -> Call:
+def reduce_scatter(output: Tensor, inputs: Sequence[Tensor], op: Operator, size: int) -> Call:
     dtype, how = _reduction([output, *inputs], op)
     _check_shares("reduce_scatter's input", inputs, output, size)
     result = writable([output], dtype)
@@ -158,11 +162,11 @@ def _check_shares(what: str, shares: Sequence[Tensor], one: Tensor, size: int) -
         )
 
 
-def _reduction(tensors: Sequence[Tensor], op: ReduceOp) -> tuple[torch.dtype, tuple[Type, Op]]:
+def _reduction(tensors: Sequence[Tensor], op: Operator) -> tuple[torch.dtype, tuple[Type, Op]]:
     """The type in which the tensors are reduced, and libsumwire's type and operator."""
     check(tensors, tensors[0].dtype)
     dtype = torch.int32 if tensors[0].dtype in WIDENED else tensors[0].dtype
-    name: str = op.op.name  # type: ignore[attr-defined]
+    name: str = op.op.name  # type: ignore[union-attr]
     if name not in Op.__members__:
         raise NotImplementedError(
             f"sumwire: ReduceOp.{name} is not supported, only SUM, AVG, MIN and MAX; use "

@@ -1,7 +1,7 @@
 """The process group: PyTorch's methods, by PyTorch's names, on one communicator."""
 
 # PyTorch's stubs overload these methods with forms that torch.distributed never calls.
-# mypy: disable-error-code="override"
+# mypy: disable-error-code="override, assignment"
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def create_group(
 class ProcessGroupSumwire(dist.ProcessGroup):
     def __init__(
         self,
-        store: dist.Store,
+        store: c10d.Store,
         rank: int,
         size: int,
         timeout: timedelta,
