@@ -28,6 +28,7 @@ struct port {
 	uint32_t queued_bytes;
 	/* The driver's to set. */
 	bool is_link, no_carrier;
+	bool is_trunk;        /* a link to another daemon */
 	uint16_t far;         /* a link's other node */
 	bool uplink;          /* a NIC's link */
 	bool takes_checksums; /* partial ones */

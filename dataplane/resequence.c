@@ -17,17 +17,6 @@ struct sequence {
 	struct rte_mbuf *first, *last; /* held, by rising stamp */
 };
 
-/* Clones and copies have it too. A frame before segmentation has a number for each segment. */
-struct __attribute__((may_alias)) stamp {
-	uint32_t number, count;
-};
-
-static struct stamp *stamp_of(const struct rte_mbuf *frame)
-{
-	static_assert(sizeof(struct stamp) <= sizeof(frame->hash), "it lies in the hash");
-	return (struct stamp *)&frame->hash;
-}
-
 static struct sequence *sequence_with(const struct node *node, uint16_t other, uint32_t flow)
 {
 	size_t gateway = node->config.roster->gateways[other];

@@ -22,6 +22,17 @@ struct resequencer {
 	struct heap timers; /* of the held frames */
 };
 
+/* Clones and copies have it too. A frame before segmentation has a number for each segment. */
+struct __attribute__((may_alias)) stamp {
+	uint32_t number, count;
+};
+
+static inline struct stamp *stamp_of(const struct rte_mbuf *frame)
+{
+	static_assert(sizeof(struct stamp) <= sizeof(frame->hash), "it lies in the hash");
+	return (struct stamp *)&frame->hash;
+}
+
 bool resequence_init(struct node *node);
 /* Drops what it holds and starts every sequence afresh. */
 void resequence_forget(struct node *node);

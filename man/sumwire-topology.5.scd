@@ -47,6 +47,12 @@ unknown key is an error.
 *groups*
 	A list of static multicast groups, with *address*, *vlan* and *members*.
 
+*daemons*
+	A list, for a fabric on several machines. A daemon has a *name*, a *socket* and
+	*manager*, which is true for the first unless another says so. Each switch then
+	names its *daemon*, and a link between two daemons has *devices*: a port's spec
+	for each end.
+
 *switch_defaults*, *link_defaults*
 	Keys for all the switches or links that do not set them.
 

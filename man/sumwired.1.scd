@@ -27,6 +27,10 @@ sumwired switch.yaml -- -l 3 -a 0000:03:00.0
 *--socket* _PATH_
 	The control socket. *sumwire* finds the default one by itself.
 
+*--daemon* _NAME_
+	Which of the topology's daemons this is, if it lists some. It runs only that
+	one's switches. See machines.md in share/doc/sumwire.
+
 *--ready-fd* _N_
 	Write "ready", or else the error, to descriptor _N_ and close it.
 

@@ -10,6 +10,7 @@
 /* Indices into getopt's table, where the fabric options follow. */
 enum {
 	OPTION_SOCKET,
+	OPTION_DAEMON,
 	OPTION_LAB_DIR,
 	OPTION_READY_FD,
 	OPTION_HELP,
@@ -20,6 +21,8 @@ enum {
 static const struct fabric_option own_options[OPTION_COUNT] = {
 	[OPTION_SOCKET] = {"socket", "PATH",
 			   "the control socket; default: in the user's runtime directory"},
+	[OPTION_DAEMON] = {"daemon", "NAME",
+			   "which of the topology's daemons this is, if it lists some"},
 	[OPTION_LAB_DIR] = {"lab-dir", "DIR",
 			    "hold the lab whose folder this is, as `sumwire lab up` asks"},
 	[OPTION_READY_FD] = {"ready-fd", "N",
@@ -74,6 +77,9 @@ static bool take_option(struct arguments *arguments, int index, const char *valu
 	switch (index) {
 	case OPTION_SOCKET:
 		arguments->socket = value;
+		return true;
+	case OPTION_DAEMON:
+		arguments->daemon = value;
 		return true;
 	case OPTION_LAB_DIR:
 		arguments->lab_directory = value;

@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 struct arguments {
-	const char *topology, *socket, *lab_directory;
+	const char *topology, *socket, *daemon, *lab_directory;
 	int ready_fd;    /* or -1 */
 	json_t *options; /* for topology_load; the caller's, also after a failure */
 	int eal_count;

@@ -1,16 +1,14 @@
 /* An edge: the outlet behind which a driver puts a device. */
 #include <stdio.h>
 
-#include "switch/outlet.h"
-
-#define RETRY_MIN_NS (20 * NS_PER_US)
-#define RETRY_MAX_NS (200 * NS_PER_MS)
+#include "switch/trunk.h"
 
 struct edge {
 	struct outlet outlet;
 	unsigned (*transmit)(void *device, struct rte_mbuf **frames, unsigned count);
 	void (*resume)(void *device);
 	void *device;
+	struct trunk *trunk; /* or NULL */
 	bool is_held;
 	LIST_ENTRY(edge) held;
 	/* Out of the queues, but not yet taken by the device. */
@@ -67,11 +65,8 @@ static void serve(struct task *task, uint64_t now_ns)
 		edge->offered[edge->offered_count++] = frame;
 	if (offer(edge) || !was_stuck)
 		edge->stuck_since_ns = now_ns;
-	/* A reader that has been stopped for long costs little, and one that is back is not kept.
-	 */
 	if (edge->offered_count)
-		outlet_schedule(&edge->outlet, now_ns + CLAMP((now_ns - edge->stuck_since_ns) / 8,
-							      RETRY_MIN_NS, RETRY_MAX_NS));
+		outlet_schedule(&edge->outlet, outlet_retry_ns(edge->stuck_since_ns, now_ns));
 	else if (port_has_frames(port))
 		outlet_schedule(&edge->outlet, now_ns);
 }
@@ -114,10 +109,26 @@ bool edge_plug(struct edge *edge, struct fabric_node *owner, struct error *err)
 	return node_attach(&owner->node, &edge->outlet.port, err);
 }
 
+bool edge_plug_trunk(struct edge *edge, struct trunk *trunk, uint64_t now_ns, struct error *err)
+{
+	if (trunk->transmit)
+		return error_set(err, "its link has a peer already, and takes only one");
+	edge->trunk = trunk;
+	trunk->transmit = edge->transmit;
+	trunk->device = edge->device;
+	trunk_set_carrier(trunk, true, now_ns);
+	return true;
+}
+
 void edge_unplug(struct edge *edge, uint64_t now_ns)
 {
 	struct port *port = &edge->outlet.port;
 
+	if (edge->trunk) {
+		trunk_set_carrier(edge->trunk, false, now_ns);
+		edge->trunk->transmit = NULL;
+		return;
+	}
 	while (edge->offered_count)
 		port_drop_charged(port, edge->offered[--edge->offered_count], DROP_PORT_DOWN);
 	if (edge->is_held)
@@ -127,9 +138,12 @@ void edge_unplug(struct edge *edge, uint64_t now_ns)
 	node_detach(port->node, port, now_ns);
 }
 
-struct outlet *edge_outlet(struct edge *edge)
+void edge_receive(struct edge *edge, struct rte_mbuf **frames, unsigned count, uint64_t now_ns)
 {
-	return &edge->outlet;
+	if (edge->trunk)
+		trunk_receive(edge->trunk, frames, count, now_ns);
+	else
+		outlet_deliver(&edge->outlet, frames, count, now_ns);
 }
 
 bool edge_has_room(struct edge *edge)
@@ -159,5 +173,6 @@ void edges_resume(struct fabric_node *owner)
 
 void edge_count_drop(struct edge *edge, enum drop_reason reason, unsigned count)
 {
-	port_count_drop(&edge->outlet.port, reason, count);
+	port_count_drop(edge->trunk ? &edge->trunk->outlet->port : &edge->outlet.port, reason,
+			count);
 }

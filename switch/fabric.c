@@ -1,8 +1,11 @@
 #include "switch/fabric.h"
 
+#include <rte_ether.h>
+
 #include "dataplane/budget.h"
 #include "switch/link.h"
 #include "switch/span.h"
+#include "switch/trunk.h"
 
 #define LINK_BUFFERS_MAX 4096
 /* What a worker's pool caches and its bursts in hand keep outside any budget. */
@@ -27,7 +30,7 @@ static uint32_t frames_in_flight(const struct link_params *params, uint16_t mtu)
 
 /* What a node's links ask of its budgets. */
 struct load {
-	uint16_t links, buffers;
+	uint16_t links, buffers, trunks;
 };
 
 static void measure_loads(const struct topology *topology, struct load *loads)
@@ -38,6 +41,7 @@ static void measure_loads(const struct topology *topology, struct load *loads)
 			struct load *load = &loads[link->ends[end]];
 
 			load->links++;
+			load->trunks += topology->here && link->trunk;
 			load->buffers =
 				MIN(load->buffers + frames_in_flight(&link->params, topology->mtu),
 				    4 * LINK_BUFFERS_MAX);
@@ -63,6 +67,16 @@ static struct node_config configure_node(const struct topology *topology, uint32
 	};
 }
 
+/* What is small when a switch makes it takes a whole buffer when it comes from a device. */
+static uint64_t count_trunk_frames(const struct node_config *config, uint32_t trunks)
+{
+	struct budget ports[CLASS_COUNT] = {0}, uplinks[CLASS_COUNT] = {0};
+
+	budgets_set(config, ports, uplinks);
+	return (uint64_t)ports[CLASS_FEEDBACK].limit + ports[CLASS_REDUCE].limit +
+	       ports[CLASS_TRIMMED].limit + (uint64_t)trunks * 2 * FRAME_BURST;
+}
+
 struct pool_sizes fabric_pool_sizes(const struct topology *topology, uint32_t device_buffers)
 {
 	uint64_t frames = SPARE_BUFFERS + device_buffers, small = SPARE_BUFFERS;
@@ -72,7 +86,11 @@ struct pool_sizes fabric_pool_sizes(const struct topology *topology, uint32_t de
 	for (uint32_t i = 0; i < topology->node_count; i++) {
 		struct node_config config = configure_node(topology, i, loads[i]);
 
+		if (!topology_is_here(topology, i))
+			continue;
 		budgets_count(&config, topology->switch_count > 1, &frames, &small);
+		if (loads[i].trunks)
+			frames += count_trunk_frames(&config, loads[i].trunks);
 	}
 	return (struct pool_sizes){MIN(frames, UINT32_MAX), MIN(small, UINT32_MAX), topology->mtu};
 }
@@ -138,6 +156,7 @@ static bool create_nodes(struct fabric *fabric, const struct topology *topology,
 		config.context = &fabric->hooks;
 		owner->task.run = expire_node;
 		owner->agenda = &fabric->agenda;
+		owner->is_elsewhere = !topology_is_here(topology, config.index);
 		if (!node_init(&owner->node, &config, pools))
 			return false;
 	}
@@ -236,6 +255,42 @@ bool fabric_plug(struct fabric *fabric, uint32_t node, struct edge *edge, uint64
 	return edge_plug(edge, &fabric->nodes[node], err);
 }
 
+static struct trunk *find_trunk(struct fabric *fabric, uint32_t link)
+{
+	const struct link_end *ends = fabric->links[link].ends;
+
+	return ends[0].trunk ? ends[0].trunk : ends[1].trunk;
+}
+
+uint32_t fabric_trunk_mtu(uint16_t mtu)
+{
+	return mtu + FRAME_OVERHEAD_BYTES + SHIM_BYTES - RTE_ETHER_HDR_LEN;
+}
+
+bool fabric_plug_trunk(struct fabric *fabric, uint32_t link, struct edge *edge, uint64_t now_ns,
+		       struct error *err)
+{
+	fabric_advance(fabric, now_ns);
+	return edge_plug_trunk(edge, find_trunk(fabric, link), now_ns, err);
+}
+
+void fabric_set_carrier(struct fabric *fabric, uint32_t link, bool has_carrier, uint64_t now_ns)
+{
+	fabric_advance(fabric, now_ns);
+	trunk_set_carrier(find_trunk(fabric, link), has_carrier, now_ns);
+}
+
+void fabric_announce_links(struct fabric *fabric, uint64_t now_ns)
+{
+	for (uint32_t i = 0; i < fabric->node_count; i++) {
+		struct node *node = fabric_node(fabric, i, now_ns);
+
+		for (unsigned slot = 0; !fabric->nodes[i].is_elsewhere && slot < node->link_count;
+		     slot++)
+			node_report_link(node, node->slots[slot]);
+	}
+}
+
 void fabric_unplug(struct fabric *fabric, struct edge *edge, uint64_t now_ns)
 {
 	fabric_advance(fabric, now_ns);
@@ -246,7 +301,7 @@ void fabric_receive(struct fabric *fabric, struct edge *edge, struct rte_mbuf **
 		    unsigned count, uint64_t now_ns)
 {
 	fabric_advance(fabric, now_ns);
-	outlet_deliver(edge_outlet(edge), frames, count, now_ns);
+	edge_receive(edge, frames, count, now_ns);
 }
 
 void fabric_stage(struct staged_order *staged, struct order *order)

@@ -79,6 +79,20 @@ void fabric_receive(struct fabric *fabric, struct edge *edge, struct rte_mbuf **
 /* For frames that the device itself had to drop, in either direction. */
 void edge_count_drop(struct edge *edge, enum drop_reason reason, unsigned count);
 
+/*
+ * Links between daemons. Where the topology has a `here`, only that daemon's nodes run, and a link
+ * to another's is down until the edge with its device is plugged in. fabric_unplug ends that.
+ */
+
+/* The MTU that such a device needs, in a fabric with this one. Any thread. */
+uint32_t fabric_trunk_mtu(uint16_t mtu);
+bool fabric_plug_trunk(struct fabric *fabric, uint32_t link, struct edge *edge, uint64_t now_ns,
+		       struct error *err);
+/* While it is plugged in. */
+void fabric_set_carrier(struct fabric *fabric, uint32_t link, bool has_carrier, uint64_t now_ns);
+/* Reports the state of every link's ends here, for a manager that does not know it. */
+void fabric_announce_links(struct fabric *fabric, uint64_t now_ns);
+
 /* The manager's orders, in three steps so that the worker neither allocates nor frees. */
 
 /* Any thread. Takes the order. */

@@ -3,6 +3,7 @@
 #include <rte_ether.h>
 
 #include "dataplane/offload.h"
+#include "switch/trunk.h"
 
 static uint64_t arrival_ns(struct rte_mbuf *frame)
 {
@@ -15,7 +16,10 @@ static void reschedule(struct link_end *end, uint64_t now_ns)
 		port_has_frames(&end->outlet.port) ? MAX(end->free_ns, now_ns) : TIME_NEVER;
 	uint64_t land_ns = MIN(arrival_ns(end->first), heap_deadline(&end->overtaking));
 
-	outlet_schedule(&end->outlet, MIN(send_ns, land_ns));
+	if (unlikely(end->trunk) && end->trunk->offered_count)
+		outlet_schedule(&end->outlet, MAX(end->trunk->retry_ns, now_ns));
+	else
+		outlet_schedule(&end->outlet, MIN(send_ns, MAX(land_ns, now_ns)));
 }
 
 static void wake(struct port *port, uint64_t now_ns)
@@ -125,6 +129,10 @@ static void serve(struct task *task, uint64_t now_ns)
 	struct rte_mbuf *frames[FRAME_BURST], *frame;
 	unsigned count = 0;
 
+	if (unlikely(end->trunk) && !trunk_flush(end->trunk, now_ns)) {
+		reschedule(end, now_ns);
+		return;
+	}
 	for (unsigned buffers = 0; buffers < FRAME_BURST && end->free_ns <= now_ns &&
 				   (frame = port_dequeue(port, now_ns));) {
 		buffers += frame->nb_segs;
@@ -135,7 +143,9 @@ static void serve(struct task *task, uint64_t now_ns)
 		port_uncharge(port, frame_place(frame));
 		frames[count++] = frame;
 	}
-	if (count)
+	if (unlikely(end->trunk))
+		trunk_send(end->trunk, frames, count, now_ns);
+	else if (count)
 		outlet_deliver(&end->far->outlet, frames, count, now_ns);
 	reschedule(end, now_ns);
 	edges_resume(end->outlet.owner);
@@ -177,6 +187,9 @@ bool link_connect(struct link *link, const struct topology *topology, uint32_t i
 		};
 		name_copy(port->status.name, topology_port_name(topology, index, i).text);
 		name_copy(port->host, topology->nodes[ends[!i]].name);
+		if (!nodes[i]->is_elsewhere && nodes[!i]->is_elsewhere &&
+		    !(end->trunk = trunk_create(&end->outlet, topology, index, i)))
+			return error_set(err, "no memory for the fabric");
 		if (!node_attach(&nodes[i]->node, port, err))
 			return false;
 	}
@@ -186,6 +199,8 @@ bool link_connect(struct link *link, const struct topology *topology, uint32_t i
 void link_disconnect(struct link *link, uint64_t now_ns)
 {
 	for (struct link_end *end = link->ends; end < link->ends + 2; end++) {
+		free(end->trunk);
+		end->trunk = NULL;
 		if (!end->outlet.port.node)
 			continue;
 		drop_flying(end);
@@ -217,7 +232,7 @@ void link_set_pace(struct link *link, uint64_t round_trip_ns)
 	for (struct link_end *end = link->ends; end < link->ends + 2; end++) {
 		struct port *port = &end->outlet.port;
 
-		port_set_pace(port, params->rate_bps, round_trip_ns, takes_uncut);
+		port_set_pace(port, params->rate_bps, round_trip_ns, takes_uncut && !end->trunk);
 		keepalive_set_pace(port, link_sending_ns(link), link_crossing_ns(link));
 	}
 }
@@ -231,6 +246,8 @@ void link_configure(struct link *link, const struct link_params *params, uint64_
 	for (struct link_end *end = link->ends; end < link->ends + 2; end++) {
 		struct port *port = &end->outlet.port;
 
+		if (end->outlet.owner->is_elsewhere)
+			continue;
 		fabric_node_touch(end->outlet.owner, now_ns);
 		if (rate_changed) {
 			end->free_ns = MIN(end->free_ns, now_ns);

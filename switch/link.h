@@ -12,6 +12,7 @@ struct link_end {
 	struct outlet outlet;
 	struct link *link;
 	struct link_end *far;
+	struct trunk *trunk; /* NULL unless this end is here and the far one is not */
 	struct rng rng;
 	/* In flight. Frames that are to arrive in turn form a list; those that overtake, a heap. */
 	struct rte_mbuf *first, *last;

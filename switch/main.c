@@ -8,6 +8,7 @@
 
 #include "control/lab/directory.h"
 #include "switch/arguments.h"
+#include "switch/cluster/cluster.h"
 #include "switch/methods/methods.h"
 #include "switch/replay/command.h"
 #include "switch/sim/command.h"
@@ -26,6 +27,7 @@ struct daemon {
 	struct pools pools;
 	struct live *live;
 	struct watchers *watchers;
+	struct cluster *cluster;
 };
 
 /* Each vhost peer takes half a dozen descriptors. */
@@ -65,6 +67,31 @@ static bool start_loop(struct daemon *daemon, struct error *err)
 	       error_set(err, "cannot start the control loop: %m");
 }
 
+static bool choose_part(struct topology *topology, const struct arguments *arguments,
+			struct error *err)
+{
+	uint32_t index;
+
+	if (!topology->daemon_count && !arguments->daemon)
+		return true;
+	if (arguments->lab_directory)
+		return error_set(
+			err, "the topology has daemons, and a lab is one; remove \"daemons\", or "
+			     "run `sumwired FILE --daemon NAME` on each machine");
+	if (!arguments->daemon)
+		return error_set(err, "%s has daemons; say which this is, as in --daemon %s",
+				 arguments->topology, topology->daemons[0].name);
+	if (!topology_find_daemon(topology, arguments->daemon, &index, err))
+		return error_wrap(err, "%s", arguments->topology);
+	if (topology->node_count > topology->switch_count)
+		return error_set(err,
+				 "%s has hosts, which only a lab can hold, and daemons; give the "
+				 "switches ports instead of hosts",
+				 arguments->topology);
+	topology->here = &topology->daemons[index];
+	return true;
+}
+
 static bool create_hosts(struct daemon *daemon, const struct arguments *arguments,
 			 struct error *err)
 {
@@ -84,8 +111,12 @@ static bool create_hosts(struct daemon *daemon, const struct arguments *argument
 static bool start_server(struct daemon *daemon, const struct arguments *arguments,
 			 struct error *err)
 {
+	const struct topology_daemon *here = daemon->topology->here;
+
 	if (arguments->socket)
 		snprintf(daemon->socket, sizeof(daemon->socket), "%s", arguments->socket);
+	else if (here && here->socket[0])
+		snprintf(daemon->socket, sizeof(daemon->socket), "%s", here->socket);
 	else if (arguments->lab_directory ? !lab_folder_file(arguments->lab_directory,
 							     LAB_SOCKET_FILE, daemon->socket, err)
 					  : !lab_default_socket(daemon->socket, err))
@@ -115,11 +146,12 @@ static bool daemon_start(struct daemon *daemon, const struct arguments *argument
 {
 	raise_descriptor_limit();
 	daemon->topology = topology_load(arguments->topology, arguments->options, err);
-	return daemon->topology && create_hosts(daemon, arguments, err) &&
-	       start_loop(daemon, err) && start_server(daemon, arguments, err) &&
-	       start_fabric(daemon, arguments, err) &&
+	return daemon->topology && choose_part(daemon->topology, arguments, err) &&
+	       create_hosts(daemon, arguments, err) && start_loop(daemon, err) &&
+	       start_server(daemon, arguments, err) && start_fabric(daemon, arguments, err) &&
 	       methods_serve(daemon->live, daemon->server, err) &&
 	       (daemon->watchers = watchers_serve(daemon->live, daemon->server, err)) &&
+	       (daemon->cluster = cluster_start(daemon->loop, daemon->live, daemon->server, err)) &&
 	       (!daemon->hosts || lab_hosts_serve(daemon->hosts, daemon->server, err));
 }
 
@@ -128,6 +160,8 @@ static void daemon_stop(struct daemon *daemon)
 {
 	if (daemon->server)
 		rpc_server_destroy(daemon->server);
+	if (daemon->cluster)
+		cluster_stop(daemon->cluster);
 	if (daemon->watchers)
 		watchers_destroy(daemon->watchers);
 	if (daemon->live)

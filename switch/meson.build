@@ -1,6 +1,6 @@
 fabric_dep = declare_dependency(
   dependencies: [dataplane_dep, topology_dep],
-  link_with: static_library('fabric', files('eal.c', 'edge.c', 'fabric.c', 'lazy_pool.c', 'link.c', 'pools.c', 'span.c'),
+  link_with: static_library('fabric', files('eal.c', 'edge.c', 'fabric.c', 'lazy_pool.c', 'link.c', 'pools.c', 'shim.c', 'span.c', 'trunk.c'),
     dependencies: [base_dep, dpdk, jansson],
   ),
 )
@@ -8,11 +8,12 @@ fabric_dep = declare_dependency(
 subdir('virtual')
 subdir('methods')
 subdir('live')
+subdir('cluster')
 subdir('watch')
 subdir('replay')
 subdir('sim')
 
 sumwired_exe = executable('sumwired', files('arguments.c', 'main.c'),
-  dependencies: [methods_dep, live_dep, replay_dep, sim_dep, watchers_dep],
+  dependencies: [cluster_dep, methods_dep, live_dep, replay_dep, sim_dep, watchers_dep],
   install: true,
 )

@@ -26,10 +26,18 @@ json_t *command_call(const struct invocation *invocation, const char *method, js
 		     struct error *err)
 {
 	char path[PATH_MAX];
+	json_t *result, *daemon;
+	size_t i;
 
 	if (!command_find_socket(invocation, path, err))
 		return NULL;
-	return rpc_call(path, method, params, RPC_TIMEOUT_NS, err);
+	result = rpc_call(path, method, params, RPC_TIMEOUT_NS, err);
+	json_array_foreach(json_object_get(result, "unreachable"), i, daemon)
+		fprintf(stderr,
+			"sumwire: daemon %s is unreachable, so its switches are left out; `sumwire "
+			"daemon list` says why\n",
+			json_string_value(daemon));
+	return result;
 }
 
 bool command_check_name(const char *key, const char *text, struct error *err)

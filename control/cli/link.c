@@ -17,6 +17,10 @@ static bool check_setting(const char *key, const char *text, struct error *err)
 
 static const char *link_state(const json_t *link)
 {
+	if (json_is_true(json_object_get(link, "unreachable")))
+		return "unreachable";
+	if (json_is_true(json_object_get(link, "no_carrier")))
+		return "no carrier";
 	if (json_is_true(json_object_get(link, "silent")))
 		return "silent";
 	return json_is_true(json_object_get(link, "up")) ? "up" : "down";

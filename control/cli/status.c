@@ -122,7 +122,29 @@ static void print_config(FILE *out, json_t *result)
 	fputc('\n', out);
 }
 
+static void print_daemons(FILE *out, json_t *result)
+{
+	if (json_array_size(json_object_get(result, "daemons")) == 0) {
+		fputs("The topology lists no daemons, so this one runs all of it.\n", out);
+		return;
+	}
+	table_print(
+		out, json_object_get(result, "daemons"),
+		COLUMNS({"DAEMON", "name", COLUMN_TEXT}, {"STATE", "state", COLUMN_TEXT},
+			{"MANAGER", "manager", COLUMN_TEXT}, {"SWITCHES", "switches", COLUMN_TEXT},
+			{"RESTARTS", "restarts", COLUMN_COUNT}, {"CAUSE", "cause", COLUMN_TEXT}));
+}
+
 const struct command status_commands[] = {
+	{
+		.name = "daemon list",
+		.summary = "List a fabric's daemons, and whether they are connected",
+		.details =
+			"The one that holds the manager knows of all, and any other only of that "
+			"one.\n",
+		.method = "daemon.list",
+		.print = print_daemons,
+	},
 	{
 		.name = "counters",
 		.summary = "Show what was reduced and forwarded, and what was dropped and why",

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "control/manager/daemons.h"
+
 #define MISSING_NAMED 8
 
 struct job *job_create(struct manager *manager, const char *name, uint64_t id, uint64_t now_ns)
@@ -156,6 +158,7 @@ static void tell(struct manager *manager, const struct job *job, uint16_t rank, 
 		describe_lease(job, &message.control);
 	else if (type == WIRE_FAULT)
 		memcpy(message.control.text, job->cause, sizeof(job->cause));
+	daemons_explain(manager, job, &message);
 	job_send(manager, routing_switch_of(&manager->routing, seat->at.node, seat->node),
 		 &seat->at, &message);
 }

@@ -2,8 +2,8 @@ manager_dep = declare_dependency(
   dependencies: plan_dep,
   link_with: static_library('manager',
     files(
-      'admission.c', 'directory.c', 'forming.c', 'install.c', 'job.c', 'joining.c', 'manager.c',
-      'reservation.c', 'routing.c', 'view.c',
+      'admission.c', 'daemons.c', 'directory.c', 'forming.c', 'install.c', 'job.c', 'joining.c',
+      'manager.c', 'reservation.c', 'routing.c', 'view.c',
     ),
     dependencies: [base_dep, jansson],
   ),

@@ -1,5 +1,7 @@
 #include "control/manager/routing.h"
 
+#include <assert.h>
+
 #include "control/routes/routes.h"
 
 /* After this, a change goes ahead without the nodes that have not answered, and is then repeated.
@@ -16,6 +18,14 @@ static void index_links(struct routing *routing)
 		routing->first[node + 1] += routing->first[node];
 	for (uint32_t i = 2 * topology->link_count; i-- > 0;)
 		routing->links[--routing->first[topology->links[i / 2].ends[i % 2]]] = i / 2;
+}
+
+static void judge_link(struct routing *routing, uint32_t link)
+{
+	const uint32_t *ends = routing->topology->links[link].ends;
+
+	routing->usable[link] = !routing->dead_ends[link] && !routing_is_absent(routing, ends[0]) &&
+				!routing_is_absent(routing, ends[1]);
 }
 
 bool routing_init(struct routing *routing, const struct topology *topology,
@@ -41,9 +51,11 @@ bool routing_init(struct routing *routing, const struct topology *topology,
 	while (routing->switch_count < topology->node_count &&
 	       topology->nodes[routing->switch_count].kind == NODE_SWITCH)
 		routing->switch_count++;
+	for (uint32_t i = 0; topology->here && i < topology->daemon_count; i++)
+		routing->absent |= (uint64_t)(&topology->daemons[i] != topology->here) << i;
 	for (uint32_t i = 0; i < topology->link_count; i++) {
-		routing->usable[i] = !topology->links[i].params.down;
-		routing->dead_ends[i] = routing->usable[i] ? 0 : 3;
+		routing->dead_ends[i] = topology->links[i].params.down ? 3 : 0;
+		judge_link(routing, i);
 	}
 	return true;
 }
@@ -69,7 +81,8 @@ static bool is_host(const struct routing *routing, uint32_t node)
 
 static bool needs_routes(const struct routing *routing, uint32_t node)
 {
-	return link_count(routing, node) > is_host(routing, node);
+	return link_count(routing, node) > is_host(routing, node) &&
+	       !routing_is_absent(routing, node);
 }
 
 static void note_link(struct routing *routing, const struct report *report)
@@ -79,7 +92,25 @@ static void note_link(struct routing *routing, const struct report *report)
 
 	routing->dead_ends[link] =
 		(routing->dead_ends[link] & ~end) | (report->link.works ? 0 : end);
-	routing->usable[link] = !routing->dead_ends[link];
+	judge_link(routing, link);
+}
+
+static void stop_awaiting(struct routing *routing, uint32_t node)
+{
+	routing->awaited_count -= routing->awaited[node];
+	routing->awaited[node] = false;
+}
+
+void routing_set_absent(struct routing *routing, uint32_t daemon, bool absent)
+{
+	static_assert(TOPOLOGY_DAEMONS_MAX <= 64, "a bit for each");
+	routing->absent = (routing->absent & ~(UINT64_C(1) << daemon)) | (uint64_t)absent << daemon;
+	routing->outdated = true;
+	for (uint32_t link = 0; link < routing->topology->link_count; link++)
+		judge_link(routing, link);
+	for (uint32_t node = 0; node < routing->topology->node_count; node++)
+		if (routing_is_absent(routing, node))
+			stop_awaiting(routing, node);
 }
 
 void routing_report(struct routing *routing, const struct report *report)
@@ -89,9 +120,8 @@ void routing_report(struct routing *routing, const struct report *report)
 		if (report->kind == REPORT_LINK &&
 		    report->link.port < link_count(routing, report->node))
 			note_link(routing, report);
-	} else if (report->generation == routing->generation && routing->awaited[report->node]) {
-		routing->awaited[report->node] = false;
-		routing->awaited_count--;
+	} else if (report->generation == routing->generation) {
+		stop_awaiting(routing, report->node);
 	}
 }
 

@@ -17,7 +17,8 @@ struct routing {
 	uint32_t switch_count;
 	uint8_t *dead_ends; /* for each link, a bit for each end that says it does not work */
 	bool *usable;
-	bool *awaited; /* the nodes that have yet to hold `generation` */
+	uint64_t absent; /* a bit for each daemon that is out of reach: its links do not work */
+	bool *awaited;   /* the nodes that have yet to hold `generation` */
 	uint32_t awaited_count;
 	uint16_t generation;
 	bool outdated;
@@ -32,6 +33,13 @@ void routing_free(struct routing *routing);
 void routing_report(struct routing *routing, const struct report *report);
 /* Returns true when routes have come into use that no later change has outdated. */
 bool routing_step(struct routing *routing, uint64_t now_ns);
+
+void routing_set_absent(struct routing *routing, uint32_t daemon, bool absent);
+
+static inline bool routing_is_absent(const struct routing *routing, uint32_t node)
+{
+	return routing->absent >> routing->topology->nodes[node].daemon & 1;
+}
 
 static inline uint64_t routing_deadline(const struct routing *routing)
 {

@@ -35,6 +35,18 @@ static const struct rpc_method *find_method(const struct rpc_dispatcher *dispatc
 	return NULL;
 }
 
+json_t *rpc_dispatch_directly(const struct rpc_dispatcher *dispatcher, const char *name,
+			      json_t *params, struct error *err)
+{
+	void *context;
+	const struct rpc_method *method = find_method(dispatcher, name, &context);
+
+	if (method)
+		return method->call(context, params, err);
+	error_format(err, "this daemon has no method \"%.64s\"", name);
+	return NULL;
+}
+
 static json_t *call_method(const struct rpc_dispatcher *dispatcher, json_t *id, const char *name,
 			   json_t *params)
 {
@@ -48,7 +60,9 @@ static json_t *call_method(const struct rpc_dispatcher *dispatcher, json_t *id, 
 				      "this daemon has no method \"%.64s\"", name);
 	if (!rpc_check_params(method, params, &err))
 		return error_response(id, RPC_INVALID_PARAMS, "%s", err.text);
-	result = method->call(context, params, &err);
+	result = dispatcher->intercept
+			 ? dispatcher->intercept(dispatcher->interceptor, name, params, &err)
+			 : method->call(context, params, &err);
 	if (!result)
 		return error_response(id, RPC_FAILED, "%s", err.text);
 	return json_pack("{s:s, s:O?, s:o}", "jsonrpc", "2.0", "id", id, "result", result);

@@ -18,6 +18,10 @@ enum rpc_code {
 	RPC_REFUSED = -32001, /* the server is ending the connection */
 };
 
+/* Is called in place of each method, with parameters that have been checked. */
+typedef json_t *rpc_interceptor(void *context, const char *method, json_t *params,
+				struct error *err);
+
 /* Zeroed, it has no methods. */
 struct rpc_dispatcher {
 	struct {
@@ -25,6 +29,8 @@ struct rpc_dispatcher {
 		void *context;
 	} tables[RPC_TABLES_MAX];
 	size_t table_count;
+	rpc_interceptor *intercept; /* may be NULL */
+	void *interceptor;
 };
 
 /* A batch is answered a request at a time, so that it costs no more than single requests do. */
@@ -39,6 +45,10 @@ char *rpc_dispatch(const struct rpc_dispatcher *dispatcher, const char *message,
 		   struct rpc_batch *batch);
 /* Carries out the batch's next request. Returns what that adds to the line, or NULL. */
 char *rpc_dispatch_next(const struct rpc_dispatcher *dispatcher, struct rpc_batch *batch);
+
+/* Calls the method itself, past any interceptor and with no check of the parameters. */
+json_t *rpc_dispatch_directly(const struct rpc_dispatcher *dispatcher, const char *name,
+			      json_t *params, struct error *err);
 
 /* An error that answers no request in particular. */
 char *rpc_error_line(enum rpc_code code, const char *message);

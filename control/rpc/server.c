@@ -12,7 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "control/rpc/dispatch.h"
 #include "control/rpc/socket.h"
 
 struct connection {
@@ -25,6 +24,10 @@ struct connection {
 	struct rpc_batch batch;
 	void (*release)(void *context); /* NULL unless it holds a lease */
 	void *lease;
+	void (*take)(void *context, int fd); /* NULL unless it is to be handed over */
+	void *taker;
+	struct rpc_errand *errand;
+	bool deferred;   /* it sleeps until its errand is finished */
 	int enclosed_fd; /* goes with the next bytes, unless it is -1 */
 	char *answer;
 	size_t answer_bytes, sent_bytes, input_bytes;
@@ -45,6 +48,13 @@ struct rpc_server {
 
 static void on_connection(evutil_socket_t fd, short what, void *argument);
 
+static void release_errand(struct connection *connection)
+{
+	if (connection->errand)
+		connection->errand->release(connection->errand);
+	connection->errand = NULL;
+}
+
 static void connection_close(struct connection *connection)
 {
 	TAILQ_REMOVE(&connection->server->connections, connection, entry);
@@ -53,7 +63,11 @@ static void connection_close(struct connection *connection)
 		event_free(connection->event);
 	if (connection->release)
 		connection->release(connection->lease);
-	close(connection->fd);
+	release_errand(connection);
+	if (connection->take && !connection->answer)
+		connection->take(connection->taker, connection->fd);
+	else
+		close(connection->fd);
 	json_decref(connection->batch.requests);
 	free(connection->answer);
 	free(connection);
@@ -126,6 +140,8 @@ static char *answer_line(struct connection *connection)
 	else if (!blank && !connection->skipping)
 		answer = rpc_dispatch(&connection->server->dispatcher, line, bytes,
 				      &connection->batch);
+	if (connection->deferred)
+		return answer;
 	connection->skipping = cut;
 	connection->input_bytes -= bytes;
 	memmove(connection->input, line + bytes, connection->input_bytes);
@@ -139,12 +155,21 @@ static bool has_request(const struct connection *connection)
 
 static void connection_answer(struct connection *connection)
 {
+	const struct rpc_batch before = connection->batch;
+
 	connection->server->caller = connection;
 	if (connection->batch.requests)
 		connection->answer =
 			rpc_dispatch_next(&connection->server->dispatcher, &connection->batch);
 	else
 		connection->answer = answer_line(connection);
+	if (connection->deferred) {
+		free(connection->answer);
+		connection->answer = NULL;
+		connection->batch = before;
+	} else {
+		release_errand(connection);
+	}
 	connection->answer_bytes = connection->answer ? strlen(connection->answer) : 0;
 }
 
@@ -165,7 +190,9 @@ static bool connection_wait(struct connection *connection)
 	static const struct timeval patience = {.tv_sec = RPC_UNREAD_MAX_S};
 	bool owing = connection->answer || has_request(connection);
 
-	if (!owing && connection->ended)
+	if (connection->deferred)
+		return true;
+	if ((!owing && connection->ended) || (connection->take && !connection->answer))
 		return false;
 	event_assign(connection->event, connection->server->loop, connection->fd,
 		     owing ? EV_WRITE : EV_READ, on_connection, connection);
@@ -176,6 +203,7 @@ static void on_connection(evutil_socket_t fd UNUSED, short what, void *argument)
 {
 	struct connection *connection = argument;
 
+	connection->deferred = false;
 	TAILQ_REMOVE(&connection->server->connections, connection, entry);
 	TAILQ_INSERT_TAIL(&connection->server->connections, connection, entry);
 	if (!connection_step(connection, what) || !connection_wait(connection))
@@ -304,6 +332,35 @@ bool rpc_server_lease(struct rpc_server *server, int fd, void (*release)(void *c
 	caller->release = release;
 	caller->lease = context;
 	return true;
+}
+
+void rpc_server_hand_over(struct rpc_server *server, void (*take)(void *context, int fd),
+			  void *context)
+{
+	server->caller->take = take;
+	server->caller->taker = context;
+}
+
+struct rpc_dispatcher *rpc_server_dispatcher(struct rpc_server *server)
+{
+	return &server->dispatcher;
+}
+
+void rpc_server_defer(struct rpc_server *server, struct rpc_errand *errand)
+{
+	errand->connection = server->caller;
+	server->caller->errand = errand;
+	server->caller->deferred = true;
+}
+
+void rpc_errand_finish(struct rpc_errand *errand)
+{
+	event_active(errand->connection->event, EV_WRITE, 0);
+}
+
+struct rpc_errand *rpc_server_errand(const struct rpc_server *server)
+{
+	return server->caller->errand;
 }
 
 /* The path may since have been given to another file. */

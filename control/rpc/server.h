@@ -6,7 +6,7 @@
 
 #include <event2/event.h>
 
-#include "control/rpc/method.h"
+#include "control/rpc/dispatch.h"
 
 #define RPC_MESSAGE_MAX_BYTES 65536
 #define RPC_CONNECTIONS_MAX 128
@@ -25,5 +25,28 @@ bool rpc_server_add(struct rpc_server *server, const struct rpc_method *methods,
  */
 bool rpc_server_lease(struct rpc_server *server, int fd, void (*release)(void *context),
 		      void *context, struct error *err);
+/* For a method that turns its connection into something else: once it is answered, `take` gets it.
+ */
+void rpc_server_hand_over(struct rpc_server *server, void (*take)(void *context, int fd),
+			  void *context);
+
+/* Its methods, to be intercepted or called directly. */
+struct rpc_dispatcher *rpc_server_dispatcher(struct rpc_server *server);
+
+/* What a method is waiting for. Its owner embeds it. */
+struct rpc_errand {
+	/* The request has been answered, or its caller has gone. */
+	void (*release)(struct rpc_errand *errand);
+	struct connection *connection; /* the server's */
+};
+
+/*
+ * For a method that cannot answer yet. What it returns is dropped, and after rpc_errand_finish it
+ * is called again with the same parameters. Only then is rpc_server_errand not NULL.
+ */
+void rpc_server_defer(struct rpc_server *server, struct rpc_errand *errand);
+void rpc_errand_finish(struct rpc_errand *errand);
+struct rpc_errand *rpc_server_errand(const struct rpc_server *server);
+
 /* Removes the socket file too. */
 void rpc_server_destroy(struct rpc_server *server);

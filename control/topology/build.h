@@ -75,6 +75,10 @@ bool topology_port_parse_at(const struct topology *topology, const char *directo
 			    const char *name, const char *spec, struct topology_port *port,
 			    struct error *err);
 
+/* Gives a link between two daemons the devices at its ends[0] and ends[1]. */
+bool topology_add_trunk(struct topology *topology, const char *directory, uint32_t link,
+			const char *const specs[2], struct error *err);
+
 /* The two sources. Each fills an empty topology. */
 bool preset_matches(const char *source);
 bool preset_build(struct builder *builder, const char *source, struct error *err);

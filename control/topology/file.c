@@ -8,9 +8,9 @@ static const struct record_form topology_form = {
 	.what = "a topology",
 	.example = "\"hosts: 8\"",
 	.keys = {"version", "mtu", "seed", "switch_defaults", "link_defaults", "switches", "hosts",
-		 "links", "groups"},
+		 "links", "groups", "daemons"},
 	.kinds = {VALUE_TEXT, VALUE_TEXT, VALUE_TEXT, VALUE_ANY, VALUE_ANY, VALUE_ANY, VALUE_ANY,
-		  VALUE_LIST, VALUE_LIST},
+		  VALUE_LIST, VALUE_LIST, VALUE_LIST},
 };
 
 static const struct record_form port_form = {
@@ -24,7 +24,8 @@ static const struct record_form link_form = {
 	.what = "a link",
 	.example = "{ends: h1:s1, rate: 1G}",
 	.shorthand = true,
-	.keys = {"ends", LINK_KEYS},
+	.keys = {"ends", LINK_KEYS, "devices"},
+	.kinds = {[8] = VALUE_ANY},
 };
 
 static const struct record_form link_defaults_form = {
@@ -91,7 +92,8 @@ static bool read_link(struct reader *r, const yaml_node_t *item, const struct re
 		return fail_at(r, item, "this link has no ends; add them as in \"ends: h1:s1\"");
 	return read_link_params(r, record, &params) &&
 	       (builder_add_named_link(r->builder, node_text(ends), &params, r->err) ||
-		wrap_at(r, ends));
+		wrap_at(r, ends)) &&
+	       read_link_devices(r, item, record);
 }
 
 static bool read_links(struct reader *r)
@@ -153,8 +155,8 @@ static bool read_topology(struct reader *r)
 	}
 	return read_version(r) &&
 	       record_read(r->document, r->document->root, &topology_form, &r->top, r->err) &&
-	       read_setting(r, "mtu") && read_setting(r, "seed") && read_nodes(r) &&
-	       read_links(r) &&
+	       read_setting(r, "mtu") && read_setting(r, "seed") && read_daemons(r) &&
+	       read_nodes(r) && read_links(r) &&
 	       each_record(r, record_get(&r->top, "switches"), &switch_form, read_ports) &&
 	       check_reach(r) && read_groups(r);
 }

@@ -17,10 +17,10 @@ const struct record_form switch_form = {
 	.what = "a switch",
 	.example = "{name: s1, ageing: 300s}",
 	.shorthand = true,
-	.keys = {"name", "address", "ports", "ageing", "tree_buffers", "tree_quota",
+	.keys = {"name", "address", "ports", "ageing", "tree_buffers", "tree_quota", "daemon",
 		 SETTINGS(SETTING_KEY)},
 	.kinds = {VALUE_TEXT, VALUE_TEXT, VALUE_LIST, VALUE_TEXT, VALUE_TEXT, VALUE_TEXT,
-		  SETTINGS(SETTING_KIND)},
+		  VALUE_TEXT, SETTINGS(SETTING_KIND)},
 };
 
 static const struct record_form switch_defaults_form = {
@@ -172,7 +172,8 @@ static bool read_switch(struct reader *r, const yaml_node_t *item, const struct 
 	struct topology_node node = builder_next_switch(r->builder, r->host_count);
 
 	return read_tables(r, &r->switch_defaults, &node) && read_tables(r, record, &node) &&
-	       read_settings(r, record, &node.settings) && read_node(r, item, record, &node);
+	       read_settings(r, record, &node.settings) &&
+	       read_switch_daemon(r, item, record, &node) && read_node(r, item, record, &node);
 }
 
 static bool read_host(struct reader *r, const yaml_node_t *item, const struct record *record)

@@ -38,11 +38,13 @@ static json_t *switch_to_json(const struct topology *topology, uint32_t index)
 	for (uint32_t i = 0; i < topology->port_count; i++)
 		if (topology->ports[i].node == index)
 			ports = append(ports, port_to_json(&topology->ports[i]));
-	object = json_pack("{ss ss ss si so* so}", "name", node->name, "address",
-			   ipv4_text(node->ip).text, "ageing", units_duration(node->ageing_ns).text,
-			   "tree_buffers", (int)node->tree_buffers, "tree_quota",
-			   node->tree_quota == UINT32_MAX ? NULL : json_integer(node->tree_quota),
-			   "ports", ports);
+	object = json_pack(
+		"{ss ss* ss ss si so* so}", "name", node->name, "daemon",
+		topology->daemon_count ? topology_daemon_of(topology, index)->name : NULL,
+		"address", ipv4_text(node->ip).text, "ageing", units_duration(node->ageing_ns).text,
+		"tree_buffers", (int)node->tree_buffers, "tree_quota",
+		node->tree_quota == UINT32_MAX ? NULL : json_integer(node->tree_quota), "ports",
+		ports);
 	if (json_object_update_new(object, own) == 0)
 		return object;
 	json_decref(object);
@@ -54,17 +56,40 @@ static json_t *host_to_json(const struct topology_node *node)
 	return json_pack("{ss ss}", "name", node->name, "address", ipv4_text(node->ip).text);
 }
 
+static json_t *devices_to_json(const struct topology *topology, uint16_t trunk)
+{
+	if (!trunk)
+		return NULL;
+	return json_pack("[ss]", topology->trunks[trunk - 1].ends[0].spec,
+			 topology->trunks[trunk - 1].ends[1].spec);
+}
+
+static json_t *daemons_to_json(const struct topology *topology)
+{
+	json_t *daemons = topology->daemon_count ? json_array() : NULL;
+
+	for (uint32_t i = 0; i < topology->daemon_count; i++) {
+		const struct topology_daemon *daemon = &topology->daemons[i];
+
+		daemons = append(daemons, json_pack("{ss ss* sb}", "name", daemon->name, "socket",
+						    daemon->socket[0] ? daemon->socket : NULL,
+						    "manager", i == topology->manager));
+	}
+	return daemons;
+}
+
 static json_t *link_to_json(const struct topology *topology, uint32_t link)
 {
 	const struct link_params *params = &topology->links[link].params;
 
 	return json_pack(
-		"{ss ss ss ss ss ss so* sb}", "ends", topology_link_name(topology, link).text,
+		"{ss ss ss ss ss ss so* sb so*}", "ends", topology_link_name(topology, link).text,
 		"rate", units_rate(params->rate_bps).text, "delay",
 		units_duration(params->delay_ns).text, "jitter",
 		units_duration(params->jitter_ns).text, "loss", units_fraction(params->loss).text,
 		"duplicate", units_fraction(params->duplicate).text, "mtu",
-		params->mtu ? json_integer(params->mtu) : NULL, "up", !params->down);
+		params->mtu ? json_integer(params->mtu) : NULL, "up", !params->down, "devices",
+		devices_to_json(topology, topology->links[link].trunk));
 }
 
 /* Neighbours in one group share an item, so the members keep their order. */
@@ -107,8 +132,9 @@ json_t *topology_to_json(const struct topology *topology)
 	}
 	for (uint32_t i = 0; i < topology->link_count; i++)
 		links = append(links, link_to_json(topology, i));
-	return json_pack("{si si so so so so so so}", "version", TOPOLOGY_VERSION, "mtu",
+	return json_pack("{si si so so so so so so so*}", "version", TOPOLOGY_VERSION, "mtu",
 			 topology->mtu, "seed", seed_to_json(topology->seed), "switch_defaults",
 			 settings_to_json(default_settings(topology), NULL), "switches", switches,
-			 "hosts", hosts, "links", links, "groups", groups_to_json(topology));
+			 "hosts", hosts, "links", links, "groups", groups_to_json(topology),
+			 "daemons", daemons_to_json(topology));
 }

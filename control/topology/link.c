@@ -138,3 +138,16 @@ struct link_text topology_link_name(const struct topology *topology, uint32_t li
 		 topology_port_name(topology, link, 0).text);
 	return name;
 }
+
+bool topology_find_link_port(const struct topology *topology, uint32_t node, const char *name,
+			     uint32_t *link)
+{
+	for (*link = 0; *link < topology->link_count; ++*link) {
+		const uint32_t *ends = topology->links[*link].ends;
+
+		if ((ends[0] == node || ends[1] == node) &&
+		    strcmp(topology_port_name(topology, *link, ends[1] == node).text, name) == 0)
+			return true;
+	}
+	return false;
+}

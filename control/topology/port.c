@@ -8,7 +8,7 @@
 #include "control/topology/build.h"
 #include "control/topology/group.h"
 
-#define SOCKET_PATH_SIZE sizeof(((struct sockaddr_un *)0)->sun_path)
+_Static_assert(SOCKET_PATH_SIZE == sizeof(((struct sockaddr_un *)0)->sun_path), "unix(7)");
 
 static const char *const kind_prefixes[] = {
 	[PORT_VHOST] = "vhost:",
@@ -62,7 +62,7 @@ static bool target_check(const struct topology_port *port, struct error *err)
 	if (!device_length(port))
 		return error_set(err, "it names no device; write one as in dpdk:0000:03:00.0");
 	if (port->kind == PORT_VHOST && strlen(target) >= SOCKET_PATH_SIZE)
-		return error_set(err, "its full path has %zu bytes; a socket's may have %zu",
+		return error_set(err, "its full path has %zu bytes; a socket's may have %d",
 				 strlen(target), SOCKET_PATH_SIZE - 1);
 	/* Besides the kernel's rules: '%' makes it pick a number, and ',' ends DPDK's argument. */
 	if (is_interface(port) && (strlen(target) >= IF_NAMESIZE || strpbrk(target, "/: %,")))
@@ -120,6 +120,22 @@ static bool same_device(const struct topology_port *a, const struct topology_por
 	       memcmp(topology_port_target(a), topology_port_target(b), device_length(a)) == 0;
 }
 
+/* Each daemon has devices of its own, whatever their names. */
+static bool device_check_free(const struct topology *topology, const struct topology_port *port,
+			      struct error *err)
+{
+	for (uint32_t i = 0; i < topology_device_count(topology); i++) {
+		const struct topology_port *other = topology_device(topology, i);
+
+		if (topology->nodes[other->node].daemon == topology->nodes[port->node].daemon &&
+		    same_device(other, port))
+			return error_set(err,
+					 "port %s already uses %s; give each port its own device",
+					 other->name, other->spec);
+	}
+	return true;
+}
+
 static bool port_check_room(const struct topology *topology, const struct topology_port *port,
 			    struct error *err)
 {
@@ -141,10 +157,6 @@ static bool port_check_room(const struct topology *topology, const struct topolo
 		const struct topology_port *other = &topology->ports[i];
 
 		count += other->node == port->node;
-		if (same_device(other, port))
-			return error_set(err,
-					 "port %s already uses %s; give each port its own device",
-					 other->name, other->spec);
 		if (other->node == port->node && strcmp(other->name, port->name) == 0)
 			return error_set(err, "a port of that name already exists; choose another");
 	}
@@ -175,7 +187,34 @@ bool topology_port_parse_at(const struct topology *topology, const char *directo
 	if (!name_check("port", name, err))
 		return false;
 	name_copy(port->name, name);
-	return port_check_room(topology, port, err) || error_wrap(err, "port %s", name);
+	return (device_check_free(topology, port, err) && port_check_room(topology, port, err)) ||
+	       error_wrap(err, "port %s", name);
+}
+
+bool topology_add_trunk(struct topology *topology, const char *directory, uint32_t link,
+			const char *const specs[2], struct error *err)
+{
+	struct topology_trunk trunk = {0}, *trunks;
+
+	if (topology->trunk_count == TOPOLOGY_PORTS_MAX)
+		return error_set(err, "too many links between daemons; the limit is %d",
+				 TOPOLOGY_PORTS_MAX);
+	for (unsigned end = 0; end < 2; end++) {
+		struct topology_port *port = &trunk.ends[end];
+
+		port->node = topology->links[link].ends[end];
+		name_copy(port->name, topology_port_name(topology, link, end).text);
+		if (!spec_parse(directory, specs[end], port, err) ||
+		    !device_check_free(topology, port, err))
+			return error_wrap(err, "device \"%s\"", shown(specs[end]).text);
+	}
+	trunks = reallocarray(topology->trunks, topology->trunk_count + 1, sizeof(*trunks));
+	if (!trunks)
+		return error_set(err, "devices: %m");
+	topology->trunks = trunks;
+	trunks[topology->trunk_count] = trunk;
+	topology->links[link].trunk = ++topology->trunk_count;
+	return true;
 }
 
 bool topology_port_parse(const struct topology *topology, uint32_t node, const char *name,

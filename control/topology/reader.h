@@ -1,6 +1,7 @@
 /*
  * What the parts of the file reader share: file.c reads the top level, links and ports,
- * file_nodes.c switches and hosts, and file_groups.c multicast groups. For this folder only.
+ * file_nodes.c switches and hosts, file_groups.c multicast groups, and file_daemons.c the split
+ * into daemons. For this folder only.
  */
 #pragma once
 
@@ -40,3 +41,10 @@ bool read_nodes(struct reader *r);
 const yaml_node_t *node_item(const struct reader *r, uint32_t node);
 
 bool read_groups(struct reader *r);
+
+/* Before the switches. */
+bool read_daemons(struct reader *r);
+bool read_switch_daemon(struct reader *r, const yaml_node_t *item, const struct record *record,
+			struct topology_node *node);
+/* For the link that has just been added. */
+bool read_link_devices(struct reader *r, const yaml_node_t *item, const struct record *record);

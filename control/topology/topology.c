@@ -53,6 +53,8 @@ void topology_free(struct topology *topology)
 	free(topology->links);
 	free(topology->ports);
 	free(topology->members);
+	free(topology->daemons);
+	free(topology->trunks);
 	free(topology);
 }
 
@@ -86,4 +88,18 @@ bool topology_find_node(const struct topology *topology, const char *name, uint3
 	}
 	return error_set(err, "no switch or host is named \"%s\"; the topology has %s%s",
 			 shown(name).text, some, topology->node_count > 4 ? ", ..." : "");
+}
+
+bool topology_find_daemon(const struct topology *topology, const char *name, uint32_t *daemon,
+			  struct error *err)
+{
+	for (*daemon = 0; *daemon < topology->daemon_count; ++*daemon)
+		if (strcmp(topology->daemons[*daemon].name, name) == 0)
+			return true;
+	if (!topology->daemon_count)
+		return error_set(err, "there is no daemon \"%s\": the topology lists no daemons",
+				 shown(name).text);
+	return error_set(err,
+			 "there is no daemon \"%s\"; name one of those under daemons, such as %s",
+			 shown(name).text, topology->daemons[0].name);
 }

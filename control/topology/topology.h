@@ -17,6 +17,8 @@
 #define TOPOLOGY_LINKS_MAX 32768
 #define TOPOLOGY_PORTS_MAX 4096
 #define TOPOLOGY_MEMBERS_MAX 8192
+#define TOPOLOGY_DAEMONS_MAX 64
+#define SOCKET_PATH_SIZE 108
 #define TOPOLOGY_SUBNET_BITS 15 /* hosts count up from 198.18.0.1, switches down from the top */
 
 enum node_kind {
@@ -34,6 +36,7 @@ struct topology_node {
 	uint64_t ageing_ns;    /* default 300 s */
 	uint32_t tree_buffers; /* for all its trees; default 32,768, or 512 a host if more */
 	uint32_t tree_quota;   /* the most of those for the trees of one job; default UINT32_MAX */
+	uint32_t daemon;       /* into `daemons`, if there are any */
 };
 
 /* Both directions have these, and draw from the seed independently. */
@@ -49,6 +52,7 @@ struct topology_link {
 	uint32_t ends[2]; /* into `nodes` */
 	struct link_params params;
 	uint16_t parallel; /* how many links between the same ends come before it */
+	uint16_t trunk;    /* between daemons: 1 plus its index in `trunks`; else 0 */
 };
 
 enum port_kind {
@@ -76,6 +80,17 @@ struct topology_member {
 	char port[NAME_SIZE]; /* empty for a host */
 };
 
+/* A sumwired process that runs some of the switches. */
+struct topology_daemon {
+	char name[NAME_SIZE];
+	char socket[SOCKET_PATH_SIZE]; /* the manager's may be empty */
+};
+
+/* The devices of a link between two daemons, at its ends[0] and ends[1], named as its ports are. */
+struct topology_trunk {
+	struct topology_port ends[2];
+};
+
 struct topology {
 	uint16_t mtu;
 	uint64_t seed;
@@ -85,7 +100,45 @@ struct topology {
 	struct topology_link *links; /* hosts' first, by rank, each with its host as ends[0] */
 	struct topology_port *ports;
 	struct topology_member *members;
+
+	uint32_t daemon_count, trunk_count; /* 0 for a fabric in one process */
+	uint32_t manager;                   /* the daemon that holds it */
+	struct topology_daemon *daemons;
+	struct topology_trunk *trunks;
+	/* The daemon that this process is. NULL, as loaded, ignores the split: all is here. */
+	const struct topology_daemon *here;
 };
+
+/* The ports, and then the ends of the links between daemons. */
+static inline uint32_t topology_device_count(const struct topology *topology)
+{
+	return topology->port_count + 2 * topology->trunk_count;
+}
+
+static inline const struct topology_port *topology_device(const struct topology *topology,
+							  uint32_t index)
+{
+	uint32_t end = index - topology->port_count;
+
+	return index < topology->port_count ? &topology->ports[index]
+					    : &topology->trunks[end / 2].ends[end % 2];
+}
+
+static inline const struct topology_daemon *topology_daemon_of(const struct topology *topology,
+							       uint32_t node)
+{
+	return &topology->daemons[topology->nodes[node].daemon];
+}
+
+static inline bool topology_is_here(const struct topology *topology, uint32_t node)
+{
+	return !topology->here || topology->here == topology_daemon_of(topology, node);
+}
+
+static inline bool topology_manager_is_here(const struct topology *topology)
+{
+	return !topology->here || topology->here == &topology->daemons[topology->manager];
+}
 
 /*
  * `source` is a preset ("star:hosts=8") or a file's path. `options` is NULL or an object of fabric
@@ -108,6 +161,18 @@ bool topology_find_node(const struct topology *topology, const char *name, uint3
 /* `name` is "A:B" in either order, or "A:B/2" for the second of several. */
 bool topology_find_link(const struct topology *topology, const char *name, uint32_t *link,
 			struct error *err);
+
+bool topology_find_daemon(const struct topology *topology, const char *name, uint32_t *daemon,
+			  struct error *err);
+/* The link that has a port of this name at `node`. */
+bool topology_find_link_port(const struct topology *topology, uint32_t node, const char *name,
+			     uint32_t *link);
+
+/*
+ * What daemons must agree on, as an object with a short text for each part. Devices and paths are
+ * left out, since only the daemon that opens one needs it right.
+ */
+json_t *topology_fingerprint(const struct topology *topology);
 
 /* Returned by value, so that `topology_link_name(...).text` can be an argument. */
 struct name_text {

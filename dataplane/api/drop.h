@@ -28,6 +28,8 @@
 	X(LINK_DOWN, "link_down", "its link was down") \
 	X(LINK_LOSS, "link_loss", "lost on a link, at the configured rate") \
 	X(LINK_MTU, "link_mtu", "longer than its link's MTU allows") \
+	X(FOREIGN, "foreign", "on the device of a link between daemons, but not of that link") \
+	X(BAD_SHIM, "bad_shim", "from another daemon, ill-formed or of another version") \
 	X(MALFORMED, "malformed", "sent to the switch, but not a well-formed message for it") \
 	X(BAD_CHECKSUM, "bad_checksum", "a message with a wrong UDP checksum") \
 	X(UNSUPPORTED, "unsupported", "a message of another protocol version") \

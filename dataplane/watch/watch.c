@@ -90,7 +90,7 @@ void watch_see_ingress(const struct port *port, const struct rte_mbuf *frame)
 void watch_see_egress(const struct port *port, const struct rte_mbuf *frame)
 {
 	see(&(struct glimpse){port->node, port, frame}, &(struct sighting){.kind = SIGHTING_OUT},
-	    port->is_link);
+	    port->is_link && !port->is_trunk);
 }
 
 void watch_see_drop(const struct node *node, const struct port *port, const struct rte_mbuf *frame,

@@ -18,6 +18,8 @@ struct parcel {
 STAILQ_HEAD(parcels, parcel);
 
 struct courier {
+	const struct topology *topology;
+	const struct courier_relay *relay;
 	struct manager *manager;
 	struct worker *worker;
 	struct event *timer, *reports_waiting;
@@ -43,6 +45,14 @@ bool courier_report(void *context, const struct report *report)
 	return true;
 }
 
+static void hand_in(struct courier *courier, const struct report *report)
+{
+	if (courier->manager)
+		manager_report(courier->manager, report, clock_now_ns());
+	else if (courier->relay)
+		courier->relay->report(courier->relay->context, report);
+}
+
 static void on_reports(int fd, UNUSED short what, void *context)
 {
 	struct courier *courier = context;
@@ -51,7 +61,7 @@ static void on_reports(int fd, UNUSED short what, void *context)
 
 	eventfd_read(fd, &ignored);
 	for (end = atomic_load(&courier->written); taken != end; taken++)
-		manager_report(courier->manager, &courier->ring[taken % RING_SIZE], clock_now_ns());
+		hand_in(courier, &courier->ring[taken % RING_SIZE]);
 	atomic_store(&courier->taken, taken);
 	/* Later ones wait for the loop's next turn, so that a flood leaves time for requests. */
 	if (atomic_load(&courier->written) != taken)
@@ -65,9 +75,8 @@ static void on_timer(UNUSED int fd, UNUSED short what, void *context)
 }
 
 /* The manager copes with an order that is lost. */
-static void take_order(void *context, struct order *order)
+void courier_take_order(struct courier *courier, struct order *order)
 {
-	struct courier *courier = context;
 	struct parcel *parcel = malloc(sizeof(*parcel));
 
 	if (!parcel) {
@@ -76,6 +85,24 @@ static void take_order(void *context, struct order *order)
 	}
 	fabric_stage(&parcel->staged, order);
 	STAILQ_INSERT_TAIL(&courier->orders, parcel, entry);
+}
+
+static void take_order(void *context, struct order *order)
+{
+	struct courier *courier = context;
+
+	if (topology_is_here(courier->topology, order->node)) {
+		courier_take_order(courier, order);
+		return;
+	}
+	if (courier->relay)
+		courier->relay->order(courier->relay->context, order);
+	free(order);
+}
+
+void courier_set_relay(struct courier *courier, const struct courier_relay *relay)
+{
+	courier->relay = relay;
 }
 
 static uint64_t draw_ticket(UNUSED void *context, UNUSED const char *name, UNUSED uint64_t job)
@@ -110,7 +137,7 @@ static void deliver_orders(struct courier *courier)
 	for (struct parcel *parcel = STAILQ_FIRST(&parcels); parcel; parcel = next) {
 		next = STAILQ_NEXT(parcel, entry);
 		if (parcel->staged.answered)
-			manager_report(courier->manager, &parcel->staged.answer, clock_now_ns());
+			hand_in(courier, &parcel->staged.answer);
 		fabric_retire(&parcel->staged);
 		free(parcel);
 	}
@@ -127,13 +154,18 @@ static void set_timer(struct courier *courier, uint64_t deadline_ns)
 		event_add(courier->timer, &(struct timeval){wait.tv_sec, wait.tv_nsec / NS_PER_US});
 }
 
+static uint64_t step_manager(struct courier *courier)
+{
+	return courier->manager ? manager_step(courier->manager, clock_now_ns()) : TIME_NEVER;
+}
+
 void courier_step(struct courier *courier)
 {
-	uint64_t deadline_ns = manager_step(courier->manager, clock_now_ns());
+	uint64_t deadline_ns = step_manager(courier);
 
 	while (!STAILQ_EMPTY(&courier->orders)) {
 		deliver_orders(courier);
-		deadline_ns = manager_step(courier->manager, clock_now_ns());
+		deadline_ns = step_manager(courier);
 	}
 	set_timer(courier, deadline_ns);
 }
@@ -155,6 +187,7 @@ static bool courier_init(struct courier *courier, struct event_base *loop,
 {
 	struct manager_io io = {take_order, draw_ticket, courier, HOST_PAUSE_NS};
 
+	courier->topology = topology;
 	STAILQ_INIT(&courier->orders);
 	courier->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	courier->timer = evtimer_new(loop, on_timer, courier);
@@ -163,6 +196,8 @@ static bool courier_init(struct courier *courier, struct event_base *loop,
 	if (courier->wake_fd < 0 || !courier->timer || !courier->reports_waiting ||
 	    event_add(courier->reports_waiting, NULL) != 0)
 		return error_set(err, "cannot start the manager: %m");
+	if (!topology_manager_is_here(topology))
+		return true;
 	courier->manager = manager_create(topology, &io, err);
 	return courier->manager != NULL;
 }

@@ -25,6 +25,19 @@ void courier_connect(struct courier *courier, struct worker *worker);
 /* The hook of struct fabric_hooks, and the one function here that the worker calls. */
 bool courier_report(void *context, const struct report *report);
 
+/* NULL if another daemon holds it. */
 struct manager *courier_manager(struct courier *courier);
 /* Steps the manager and carries its orders until it has no more. Not from within the manager. */
 void courier_step(struct courier *courier);
+
+/* For what is bound for another daemon: orders from a manager here, or reports to one elsewhere. */
+struct courier_relay {
+	void (*order)(void *context, const struct order *order);
+	void (*report)(void *context, const struct report *report);
+	void *context;
+};
+
+/* Until it is set, and with NULL, those are lost. */
+void courier_set_relay(struct courier *courier, const struct courier_relay *relay);
+/* Takes an order for a node here, which the next courier_step carries. */
+void courier_take_order(struct courier *courier, struct order *order);

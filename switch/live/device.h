@@ -21,7 +21,9 @@ struct live_port {
 	LIST_ENTRY(live_port) entry;
 	struct topology_port config; /* once the port is open, `down` is the worker's */
 	bool no_carrier;             /* the worker writes it, at the control thread's call */
-	uint16_t mtu;
+	uint16_t mtu;                /* that its device should have */
+	bool is_trunk;               /* it is the device of `link`, which leads to another daemon */
+	uint32_t link;
 	struct rte_mempool *pool;
 	struct worker *worker;
 	void *driver;
@@ -73,6 +75,21 @@ void ethdev_port_close(struct live_port *port);
 /* The most buffers that a dpdk port's rings hold. */
 #define ETHDEV_RING_SIZE 512
 #define ETHDEV_BUFFERS (2 * ETHDEV_RING_SIZE)
+
+/* For a link's device that has only `mtu`. `err` holds the remedy that its kind has. */
+bool port_refuse_mtu(const struct live_port *port, uint32_t mtu, struct error *err);
+/* Refuses an interface that exists and has less than the port's MTU. */
+bool kernel_port_check_mtu(const struct live_port *port, struct error *err);
+
+/* Sets a port up or down or, if it is a link's device, that link. The worker calls it. */
+static inline void port_apply_state(struct fabric *fabric, const struct live_port *port,
+				    const char *name, bool up, uint64_t now_ns)
+{
+	if (port->is_trunk)
+		fabric_set_carrier(fabric, port->link, up, now_ns);
+	else
+		fabric_set_port(fabric, port->config.node, name, up, now_ns);
+}
 
 /* For what the user should know, when there is no call to fail. */
 #define port_warn(port, format, ...) \

@@ -193,6 +193,10 @@ static bool configure(struct ethdev *ethdev, struct error *err)
 	    !choose_pool(ethdev, info.driver_name, err))
 		return false;
 	mtu = MIN(info.max_mtu, info.max_rx_pktlen - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN);
+	if (mtu < port->mtu && port->is_trunk) {
+		error_format(err, "use a device that takes it");
+		return port_refuse_mtu(port, mtu, err);
+	}
 	if (mtu < port->mtu)
 		port_warn(port, "its MTU is %u, so longer frames end as too_big; pass --mtu %u",
 			  mtu, mtu);

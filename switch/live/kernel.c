@@ -287,6 +287,22 @@ bool iface_port_has_carrier(struct live_port *port)
 	return ioctl(kernel->fd, SIOCGIFFLAGS, &request) == 0 && (request.ifr_flags & IFF_RUNNING);
 }
 
+bool kernel_port_check_mtu(const struct live_port *port, struct error *err)
+{
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq request = {0};
+	bool exists;
+
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s",
+		 topology_port_target(&port->config));
+	exists = ioctl(fd, SIOCGIFMTU, &request) == 0;
+	close(fd);
+	if (!exists || request.ifr_mtu >= port->mtu)
+		return true;
+	error_format(err, "`ip link set %s mtu %u`", request.ifr_name, port->mtu);
+	return port_refuse_mtu(port, request.ifr_mtu, err);
+}
+
 void kernel_port_close(struct live_port *port)
 {
 	struct kernel_device *kernel = port->driver;

@@ -34,12 +34,17 @@ static const struct {
 	[PORT_DPDK] = {ethdev_port_open, ethdev_port_close, ethdev_port_has_carrier, carrier_poll},
 };
 
+static bool is_ethdev_here(const struct topology *topology, const struct topology_port *port)
+{
+	return port->kind == PORT_DPDK && topology_is_here(topology, port->node);
+}
+
 static uint32_t count_ethdevs(const struct topology *topology)
 {
 	uint32_t count = 0;
 
-	for (uint32_t i = 0; i < topology->port_count; i++)
-		count += topology->ports[i].kind == PORT_DPDK;
+	for (uint32_t i = 0; i < topology_device_count(topology); i++)
+		count += is_ethdev_here(topology, topology_device(topology, i));
 	return count;
 }
 
@@ -55,8 +60,8 @@ static void toggle_carrier(struct fabric *fabric, void *argument, uint64_t now_n
 	struct live_port *port = argument;
 
 	port->no_carrier = !port->no_carrier;
-	fabric_set_port(fabric, port->config.node, port->config.name,
-			!port->no_carrier && !port->config.down, now_ns);
+	port_apply_state(fabric, port, port->config.name, !port->no_carrier && !port->config.down,
+			 now_ns);
 }
 
 static void follow_carrier(struct live_port *port)
@@ -81,10 +86,29 @@ static void follow_carriers(void *context)
 		carrier_stop_polling(&live->carriers);
 }
 
+bool port_refuse_mtu(const struct live_port *port, uint32_t mtu, struct error *err)
+{
+	uint32_t overhead = fabric_trunk_mtu(0);
+	const struct error remedy = *err;
+	char other[64] = "";
+
+	if (mtu >= WIRE_MTU_MIN + overhead)
+		snprintf(other, sizeof(other), ", or give the topology \"mtu: %u\"",
+			 mtu - overhead);
+	return error_set(
+		err,
+		"its MTU is %u, and a link between daemons needs %u, the fabric's plus %u; "
+		"%.100s%s",
+		mtu, port->mtu, overhead, remedy.text, other);
+}
+
 static bool open_driver(struct live *live, struct live_port *port, struct error *err)
 {
 	enum port_kind kind = port->config.kind;
 
+	if (port->is_trunk && (kind == PORT_TAP || kind == PORT_IFACE) &&
+	    !kernel_port_check_mtu(port, err))
+		return false;
 	return (!drivers[kind].watch_carrier ||
 		drivers[kind].watch_carrier(&live->carriers, err)) &&
 	       drivers[kind].open(port, err);
@@ -106,6 +130,11 @@ static struct live_port *open_port(struct live *live, const struct topology_port
 		.pool = live->pools->frames,
 		.worker = live->worker,
 	};
+	port->is_trunk =
+		topology_find_link_port(live->topology, config->node, config->name, &port->link) &&
+		live->topology->links[port->link].trunk;
+	if (port->is_trunk)
+		port->mtu = fabric_trunk_mtu(port->mtu);
 	if (tap_fd >= 0 ? !tap_port_adopt(port, tap_fd, err) : !open_driver(live, port, err)) {
 		error_prepend(err, "port \"%s\" (%s)", config->name, config->spec);
 		free(port);
@@ -151,8 +180,10 @@ static bool open_ports(struct live *live, struct lab_hosts *hosts, struct error 
 {
 	const struct topology *topology = live->topology;
 
-	for (uint32_t i = 0; i < topology->port_count; i++) {
-		if (!open_port(live, &topology->ports[i], -1, err))
+	for (uint32_t i = 0; i < topology_device_count(topology); i++) {
+		const struct topology_port *port = topology_device(topology, i);
+
+		if (topology_is_here(topology, port->node) && !open_port(live, port, -1, err))
 			return false;
 	}
 	for (uint32_t node = 0; hosts && node < topology->node_count; node++) {
@@ -226,6 +257,11 @@ struct topology *live_topology(struct live *live)
 const struct pools *live_pools(const struct live *live)
 {
 	return live->pools;
+}
+
+struct courier *live_courier(struct live *live)
+{
+	return live->courier;
 }
 
 struct manager *live_manager(struct live *live)

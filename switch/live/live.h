@@ -27,7 +27,9 @@ void live_stop(struct live *live);
 struct topology *live_topology(struct live *live);
 const struct pools *live_pools(const struct live *live);
 
-/* After changing the manager, call live_step_manager. */
+struct courier *live_courier(struct live *live);
+
+/* NULL if another daemon holds it. After changing the manager, call live_step_manager. */
 struct manager *live_manager(struct live *live);
 void live_step_manager(struct live *live);
 

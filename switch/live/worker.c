@@ -77,8 +77,7 @@ static bool serve_call(struct worker *worker)
 static void take_down(struct worker *worker, struct device *device)
 {
 	device->vanished = false;
-	fabric_set_port(worker->fabric, device->port->config.node, device->name, false,
-			worker->now_ns);
+	port_apply_state(worker->fabric, device->port, device->name, false, worker->now_ns);
 	advance(worker);
 }
 
@@ -268,8 +267,10 @@ static void plug(struct fabric *fabric, void *argument, uint64_t now_ns)
 	struct device *device = plugging->device;
 	const struct live_port *port = device->port;
 
-	plugging->plugged =
-		fabric_plug(fabric, port->config.node, device->edge, now_ns, plugging->err);
+	plugging->plugged = port->is_trunk ? fabric_plug_trunk(fabric, port->link, device->edge,
+							       now_ns, plugging->err)
+					   : fabric_plug(fabric, port->config.node, device->edge,
+							 now_ns, plugging->err);
 	if (!plugging->plugged)
 		return;
 	if (port->config.down)

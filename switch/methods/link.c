@@ -32,16 +32,25 @@ static json_t *links_json(const struct topology *topology, uint32_t first, uint3
 static json_t *list_links(void *live, json_t *params UNUSED, struct error *err)
 {
 	const struct topology *topology = live_topology(live);
-	bool *silent = calloc(topology->link_count + 1, sizeof(*silent));
-	json_t *links = silent && methods_find_silent_links(live, silent) ? json_array() : NULL;
+	struct link_faults *faults = calloc(topology->link_count + 1, sizeof(*faults));
+	json_t *links = faults && methods_find_link_faults(live, faults) ? json_array() : NULL;
 
 	for (uint32_t i = 0; links && i < topology->link_count; i++) {
+		const uint32_t *ends = topology->links[i].ends;
+
+		if (!topology_manager_is_here(topology) && !topology_is_here(topology, ends[0]) &&
+		    !topology_is_here(topology, ends[1]))
+			continue;
+
 		json_t *link = link_json(topology, i);
 
-		links = methods_append(links,
-				       silent[i] ? methods_put(link, "silent", json_true()) : link);
+		if (faults[i].silent)
+			link = methods_put(link, "silent", json_true());
+		if (faults[i].no_carrier)
+			link = methods_put(link, "no_carrier", json_true());
+		links = methods_append(links, link);
 	}
-	free(silent);
+	free(faults);
 	return rpc_result(json_pack("{s:o}", "links", links), err);
 }
 

@@ -145,11 +145,14 @@ static bool find_switch(struct live *live, const json_t *params, uint32_t *node,
 	const struct topology *topology = live_topology(live);
 
 	*node = 0;
+	while (*node + 1 < topology->switch_count && !topology_is_here(topology, *node))
+		++*node;
 	if (rpc_text(params, "switch") && !methods_find_node(live, params, node, err))
 		return false;
-	return *node < topology->switch_count ||
-	       error_set(err, "%s is a host, and keeps no groups; name a switch",
-			 topology->nodes[*node].name);
+	return (*node < topology->switch_count ||
+		error_set(err, "%s is a host, and keeps no groups; name a switch",
+			  topology->nodes[*node].name)) &&
+	       methods_check_here(topology, *node, err);
 }
 
 static json_t *list_groups(void *live, json_t *params, struct error *err)

@@ -14,15 +14,27 @@ bool methods_serve(struct live *live, struct rpc_server *server, struct error *e
 	return true;
 }
 
+bool methods_check_here(const struct topology *topology, uint32_t node, struct error *err)
+{
+	return topology_is_here(topology, node) ||
+	       error_set(err, "%s runs in daemon %s, and this is %s; ask that one, on its machine",
+			 topology->nodes[node].name, topology_daemon_of(topology, node)->name,
+			 topology->here->name);
+}
+
 bool methods_find_node(struct live *live, const json_t *params, uint32_t *node, struct error *err)
 {
 	const struct topology *topology = live_topology(live);
 	const char *name = rpc_text(params, "switch");
+	uint32_t count = 0;
 
-	*node = 0;
 	if (name)
-		return topology_find_node(topology, name, node, err);
-	return topology->switch_count == 1 ||
+		return topology_find_node(topology, name, node, err) &&
+		       methods_check_here(topology, *node, err);
+	for (uint32_t i = 0; i < topology->switch_count; i++)
+		if (topology_is_here(topology, i) && count++ == 0)
+			*node = i;
+	return count == 1 ||
 	       error_set(err, "the fabric has %u switches; name one, as in --switch %s",
 			 topology->switch_count, topology->nodes[0].name);
 }
@@ -33,7 +45,8 @@ static json_t *list_everywhere(struct live *live, json_t *(*list)(struct live *,
 	json_t *all = json_array();
 
 	for (uint32_t node = 0; all && node < topology->switch_count; node++) {
-		json_t *items = list(live, node), *item;
+		json_t *items = topology_is_here(topology, node) ? list(live, node) : json_array();
+		json_t *item;
 		size_t i;
 
 		json_array_foreach(items, i, item) {

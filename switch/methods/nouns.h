@@ -15,7 +15,10 @@
 extern const struct rpc_method port_methods[], link_methods[], switch_methods[], fdb_methods[],
 	mcast_methods[], tree_methods[], status_methods[];
 
-/* The switch or host's NIC that the parameter "switch" names, or else the only switch. */
+/* Refuses a node that another daemon runs, and says which. */
+bool methods_check_here(const struct topology *topology, uint32_t node, struct error *err);
+
+/* The switch or host's NIC that the parameter "switch" names, or else the only switch here. */
 bool methods_find_node(struct live *live, const json_t *params, uint32_t *node, struct error *err);
 
 /*
@@ -31,11 +34,19 @@ bool methods_read_count(const json_t *params, const char *name, uint64_t min, ui
 
 struct node_status methods_node_status(struct live *live, uint32_t node);
 
-/* Marks each link that is up but answers no keep-alive at one of its ends. False without memory. */
-bool methods_find_silent_links(struct live *live, bool *silent);
+/* What keeps a link that is set up from working, at one of its ends. */
+struct link_faults {
+	bool silent, no_carrier;
+};
+
+/* Fills one for each link. False without memory. */
+bool methods_find_link_faults(struct live *live, struct link_faults *faults);
 
 /* Gives the fabric the settings that the topology now has for `count` links from `first`. */
 void methods_apply_links(struct live *live, uint32_t first, uint32_t count);
+
+/* The same for the nodes from `first` up to `end`. */
+void methods_apply_settings(struct live *live, uint32_t first, uint32_t end);
 
 /* Gives the fabric the static groups that the topology now has. */
 void methods_apply_groups(struct live *live);

@@ -13,19 +13,6 @@ struct port_listing {
 	struct port_status ports[NODE_PORTS_MAX];
 };
 
-static bool find_link_port(const struct topology *topology, uint32_t node, const char *name,
-			   uint32_t *link)
-{
-	for (*link = 0; *link < topology->link_count; ++*link) {
-		const uint32_t *ends = topology->links[*link].ends;
-
-		if ((ends[0] == node || ends[1] == node) &&
-		    strcmp(topology_port_name(topology, *link, ends[1] == node).text, name) == 0)
-			return true;
-	}
-	return false;
-}
-
 static json_t *port_json(const struct port_status *port)
 {
 	json_t *queued = json_object();
@@ -77,7 +64,7 @@ static json_t *listing_json(const struct topology *topology, struct port_listing
 	for (size_t i = 0; i < listing->count; i++) {
 		struct port_status *port = &listing->ports[i];
 
-		if (find_link_port(topology, listing->node, port->name, &link))
+		if (topology_find_link_port(topology, listing->node, port->name, &link))
 			port->up &= !topology->links[link].params.down;
 		ports = methods_append(ports, port_json(port));
 	}
@@ -109,7 +96,7 @@ static json_t *node_ports(struct live *live, uint32_t node)
 	return ports;
 }
 
-bool methods_find_silent_links(struct live *live, bool *silent)
+bool methods_find_link_faults(struct live *live, struct link_faults *faults)
 {
 	const struct topology *topology = live_topology(live);
 	struct port_listing *listing = malloc(sizeof(*listing));
@@ -118,12 +105,20 @@ bool methods_find_silent_links(struct live *live, bool *silent)
 	if (!listing)
 		return false;
 	for (uint32_t node = 0; node < topology->node_count; node++) {
+		if (!topology_is_here(topology, node))
+			continue;
 		listing->node = node;
 		live_call(live, copy_ports, listing);
-		for (size_t i = 0; i < listing->count; i++)
-			if (listing->ports[i].silent &&
-			    find_link_port(topology, node, listing->ports[i].name, &link))
-				silent[link] = !topology->links[link].params.down;
+		for (size_t i = 0; i < listing->count; i++) {
+			const struct port_status *port = &listing->ports[i];
+
+			if ((port->silent || !port->up) &&
+			    topology_find_link_port(topology, node, port->name, &link) &&
+			    !topology->links[link].params.down) {
+				faults[link].silent |= port->silent;
+				faults[link].no_carrier |= !port->up;
+			}
+		}
 	}
 	free(listing);
 	return true;
@@ -137,6 +132,8 @@ static json_t *list_ports(void *live, json_t *params, struct error *err)
 /* Hosts' floods must reach each switch that has a port. */
 static void replan(struct live *live)
 {
+	if (!live_manager(live))
+		return;
 	manager_replan(live_manager(live));
 	live_step_manager(live);
 }
@@ -165,7 +162,7 @@ static json_t *set_port(void *live, json_t *params, struct error *err)
 	if (!methods_find_node(live, params, &node, err))
 		return NULL;
 	/* A link has one state for both its ends, which `link set` shares. */
-	if (find_link_port(topology, node, name, &link)) {
+	if (topology_find_link_port(topology, node, name, &link)) {
 		topology->links[link].params.down = !up;
 		methods_apply_links(live, link, 1);
 	} else if (!live_set_port(live, node, name, up, err)) {

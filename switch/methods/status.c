@@ -91,7 +91,9 @@ static json_t *snapshot_json(const struct topology *topology, const struct snaps
 		const struct topology_node *node = &topology->nodes[snapshot->first + i];
 		json_t **group = node->kind == NODE_SWITCH ? &switches : &hosts;
 
-		*group = methods_put(*group, node->name, node_json(node, &snapshot->nodes[i]));
+		if (topology_is_here(topology, snapshot->first + i))
+			*group = methods_put(*group, node->name,
+					     node_json(node, &snapshot->nodes[i]));
 	}
 	return json_pack("{s:o, s:o, s:{s:o, s:o}}", "switches", switches, "hosts", hosts, "pools",
 			 "frames", pool_json(snapshot->pools->frames, snapshot->frames_free),

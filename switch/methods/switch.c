@@ -28,8 +28,10 @@ static json_t *switches_json(struct live *live, uint32_t first, uint32_t end, st
 	json_t *switches = json_array();
 
 	for (uint32_t i = first; i < MIN(end, topology->switch_count); i++)
-		switches = methods_append(
-			switches, switch_json(&topology->nodes[i], methods_node_status(live, i)));
+		if (topology_is_here(topology, i))
+			switches =
+				methods_append(switches, switch_json(&topology->nodes[i],
+								     methods_node_status(live, i)));
 	return rpc_result(json_pack("{s:o}", "switches", switches), err);
 }
 
@@ -78,8 +80,14 @@ static void apply_range(struct fabric *fabric, void *argument, uint64_t now_ns)
 	const struct node_range *range = argument;
 
 	for (uint32_t i = range->first; i < range->end; i++)
-		node_configure(fabric_node(fabric, i, now_ns), &range->topology->nodes[i].settings,
-			       now_ns);
+		if (topology_is_here(range->topology, i))
+			node_configure(fabric_node(fabric, i, now_ns),
+				       &range->topology->nodes[i].settings, now_ns);
+}
+
+void methods_apply_settings(struct live *live, uint32_t first, uint32_t end)
+{
+	live_call(live, apply_range, &(struct node_range){live_topology(live), first, end});
 }
 
 static json_t *set_switches(void *live, json_t *params, struct error *err)
@@ -93,7 +101,7 @@ static json_t *set_switches(void *live, json_t *params, struct error *err)
 		return NULL;
 	for (uint32_t i = range.first; i < range.end; i++)
 		read_settings(params, &topology->nodes[i].settings, err);
-	live_call(live, apply_range, &range);
+	methods_apply_settings(live, range.first, range.end);
 	return switches_json(live, range.first, range.end, err);
 }
 

@@ -12,6 +12,8 @@ struct tree_search {
 	struct live *live;
 	const char *name; /* NULL for a summary of every tree */
 	json_t *trees;
+	const json_t
+		*remote; /* the engines in other daemons, as switch/cluster has gathered them */
 };
 
 /* As text, since many readers of JSON round numbers above 2^53. */
@@ -60,13 +62,15 @@ static json_t *member_json(const struct tree_member_view *member)
 			 member->closing);
 }
 
-static json_t *add_details(struct live *live, const struct tree_view *tree, json_t *object)
+static json_t *add_details(const struct tree_search *search, const struct tree_view *tree,
+			   json_t *object)
 {
 	json_t *members = json_array();
 
 	for (uint32_t i = 0; i < tree->member_count; i++)
 		members = methods_append(members, member_json(&tree->members[i]));
-	return tree_shape_add(live, tree, methods_put(object, "members", members));
+	return tree_shape_add(search->live, tree, search->remote,
+			      methods_put(object, "members", members));
 }
 
 static void visit_tree(void *context, const struct tree_view *tree)
@@ -78,13 +82,14 @@ static void visit_tree(void *context, const struct tree_view *tree)
 		return;
 	object = summary_json(live_topology(search->live), tree);
 	if (search->name)
-		object = add_details(search->live, tree, object);
+		object = add_details(search, tree, object);
 	search->trees = methods_append(search->trees, object);
 }
 
-static json_t *search_trees(struct live *live, const char *name, struct error *err)
+static json_t *search_trees(struct live *live, const char *name, const json_t *remote,
+			    struct error *err)
 {
-	struct tree_search search = {live, name, json_array()};
+	struct tree_search search = {live, name, json_array(), remote};
 
 	if (manager_visit_trees(live_manager(live), visit_tree, &search, err))
 		return rpc_result(search.trees, err);
@@ -94,7 +99,7 @@ static json_t *search_trees(struct live *live, const char *name, struct error *e
 
 static json_t *list_trees(void *live, json_t *params UNUSED, struct error *err)
 {
-	json_t *trees = search_trees(live, NULL, err);
+	json_t *trees = search_trees(live, NULL, NULL, err);
 
 	return trees ? rpc_result(json_pack("{s:o}", "trees", trees), err) : NULL;
 }
@@ -102,7 +107,7 @@ static json_t *list_trees(void *live, json_t *params UNUSED, struct error *err)
 static json_t *show_tree(void *live, json_t *params, struct error *err)
 {
 	const char *name = rpc_text(params, "tree");
-	json_t *trees = search_trees(live, name, err);
+	json_t *trees = search_trees(live, name, json_object_get(params, "engines"), err);
 	json_t *tree = json_incref(json_array_get(trees, 0));
 
 	if (trees && !tree)
@@ -115,7 +120,7 @@ static json_t *show_tree(void *live, json_t *params, struct error *err)
 static json_t *preview_tree(struct live *live, const char *name, const char *const *hosts,
 			    size_t count, uint16_t lanes, struct error *err)
 {
-	struct tree_search search = {live, name, json_array()};
+	struct tree_search search = {live, name, json_array(), NULL};
 	json_t *tree = NULL;
 
 	if (manager_preview(live_manager(live), name, hosts, count, lanes, visit_tree, &search,

@@ -4,4 +4,8 @@
 #include "switch/methods/nouns.h"
 
 /* Adds "stripes", "nodes" and the totals of its counters. Frees `object` if it fails. */
-json_t *tree_shape_add(struct live *live, const struct tree_view *tree, json_t *object);
+json_t *tree_shape_add(struct live *live, const struct tree_view *tree, const json_t *remote,
+		       json_t *object);
+
+/* For a tree as the manager's daemon has shown it: this daemon's part of that one's `remote`. */
+json_t *tree_shape_read_engines(struct live *live, const json_t *tree);

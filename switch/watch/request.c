@@ -26,7 +26,8 @@ static bool choose_node(struct live *live, const char *name, struct watcher_conf
 {
 	uint32_t node;
 
-	if (!topology_find_node(live_topology(live), name, &node, err))
+	if (!topology_find_node(live_topology(live), name, &node, err) ||
+	    !methods_check_here(live_topology(live), node, err))
 		return false;
 	if (config->nodes == WATCHER_ONE_NODE && config->node != node)
 		return error_set(err, "one watch cannot pick ports at both %s and %s; run two",
@@ -87,7 +88,8 @@ static void search_port(struct fabric *fabric, void *argument, uint64_t now_ns)
 		const struct node *node = fabric_node(fabric, i, now_ns);
 		const struct port *port;
 
-		if (!watcher_covers_node(search->config, node))
+		if (!watcher_covers_node(search->config, node) ||
+		    !topology_is_here(search->topology, i))
 			continue;
 		search->found |= will_have_port(search->topology, i, search->port);
 		TAILQ_FOREACH(port, &node->ports, siblings)

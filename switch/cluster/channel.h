@@ -1,0 +1,53 @@
+/*
+ * A connection between two daemons, which carries messages in order over any byte stream. It never
+ * blocks, holds a bounded backlog, and ends when the far side has said nothing for a while. Its
+ * callbacks come from the loop, never from within a call here. The control thread only.
+ */
+#pragma once
+
+#include <event2/event.h>
+#include <jansson.h>
+
+#include "base/error.h"
+
+/* Well within a lease, so that a hung daemon is noticed before its ranks seem to have died. */
+#define CHANNEL_PATIENCE_S 3
+
+enum channel_kind {
+	CHANNEL_GREETING, /* the line that answers channel_greet */
+	CHANNEL_BEAT,
+	CHANNEL_ORDER,    /* a struct order with its body */
+	CHANNEL_REPORT,   /* a struct report */
+	CHANNEL_SETTINGS, /* these two are mirror.c's */
+	CHANNEL_PORTS,
+	CHANNEL_CALL,   /* JSON: "method" and "params" */
+	CHANNEL_ANSWER, /* JSON: "result" or "error", for the oldest call */
+};
+
+struct channel_user {
+	/* `bytes` is borrowed, and aligned for any type. False ends the channel. */
+	bool (*receive)(void *context, enum channel_kind kind, const void *bytes, size_t length,
+			struct error *err);
+	/* The channel has been freed. */
+	void (*ended)(void *context, const char *cause);
+	void *context;
+};
+
+struct channel;
+
+/* Takes `fd`, even on failure. */
+struct channel *channel_create(struct event_base *loop, int fd, const struct channel_user *user);
+/* Not from its own callbacks. It does not call `ended`. */
+void channel_destroy(struct channel *channel);
+
+/* For a new channel to a control socket: sends a request, and takes the answer as a line. */
+void channel_greet(struct channel *channel, const json_t *request);
+
+void channel_send(struct channel *channel, enum channel_kind kind, const void *bytes,
+		  size_t length);
+/* Takes `value`. */
+void channel_send_json(struct channel *channel, enum channel_kind kind, json_t *value);
+/* Whether a message that its sender will repeat had better be dropped. */
+bool channel_is_busy(const struct channel *channel);
+/* Ends it soon. */
+void channel_fail(struct channel *channel, const char *cause);

@@ -1,0 +1,177 @@
+#include <stdlib.h>
+#include <sys/random.h>
+
+#include "dataplane/api/routes.h"
+#include "dataplane/api/tree.h"
+#include "switch/cluster/parts.h"
+#include "switch/methods/nouns.h"
+
+void peer_note_connected(struct peer *peer, json_int_t process)
+{
+	bool restarted = peer->process && peer->process != process;
+
+	peer->connected = true;
+	peer->cause.text[0] = '\0';
+	peer->process = process;
+	peer->restarts += restarted;
+	fprintf(stderr, "sumwired: daemon %s is connected%s\n", peer_name(peer),
+		restarted ? ", and has restarted" : "");
+}
+
+void peer_note_lost(struct peer *peer, const char *cause)
+{
+	struct error clean;
+
+	error_format(&clean, "%s", cause);
+	text_sanitize(clean.text);
+	if (strcmp(peer->cause.text, clean.text) != 0)
+		fprintf(stderr, "sumwired: daemon %s is unreachable: %s\n", peer_name(peer),
+			clean.text);
+	peer->connected = false;
+	peer->cause = clean;
+}
+
+static void announce_links(struct fabric *fabric, void *argument UNUSED, uint64_t now_ns)
+{
+	fabric_announce_links(fabric, now_ns);
+}
+
+void cluster_announce_links(struct cluster *cluster)
+{
+	live_call(cluster->live, announce_links, NULL);
+}
+
+/* The rest of the fabric may have been running, and have groups that these must learn again. */
+static void restart_switches(struct fabric *fabric, void *argument, uint64_t now_ns)
+{
+	const struct topology *topology = argument;
+
+	for (uint32_t node = 0; node < topology->switch_count; node++)
+		if (topology_is_here(topology, node))
+			fabric_restart(fabric, node, now_ns);
+}
+
+/* Messages cross as they lie in memory, so the machines must lay them out alike. */
+static json_t *list_traits(const struct topology *topology)
+{
+	json_t *fingerprint = topology_fingerprint(topology), *value;
+	json_t *traits =
+		json_pack("[s, s, o]", "version=" SUMWIRE_VERSION,
+			  __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "byte order=little-endian"
+								    : "byte order=big-endian",
+			  json_sprintf("build=%zu.%zu.%zu.%zu.%zu.%zu", sizeof(struct order),
+				       sizeof(struct report), sizeof(struct tree_layout),
+				       sizeof(struct tree_engine), sizeof(struct settings),
+				       sizeof(struct route_table)));
+	const char *key;
+
+	json_object_foreach(fingerprint, key, value)
+		traits = methods_append(traits,
+					json_sprintf("%s=%s", key, json_string_value(value)));
+	if (!fingerprint)
+		traits = methods_append(traits, NULL);
+	json_decref(fingerprint);
+	return traits;
+}
+
+/* A follower hears only from the leader. */
+static const char *state_of(const struct peer *peer)
+{
+	const struct topology *topology = peer->cluster->topology;
+
+	if (&topology->daemons[peer->index] == topology->here)
+		return "here";
+	if (!topology_manager_is_here(topology) && peer->index != topology->manager)
+		return "unknown";
+	return peer->connected ? "connected" : "unreachable";
+}
+
+static json_t *daemon_json(const struct peer *peer)
+{
+	const struct topology *topology = peer->cluster->topology;
+	const char *socket = topology->daemons[peer->index].socket;
+	json_t *switches = json_array();
+
+	for (uint32_t node = 0; node < topology->switch_count; node++)
+		if (topology->nodes[node].daemon == peer->index)
+			switches =
+				methods_append(switches, json_string(topology->nodes[node].name));
+	return json_pack("{s:s, s:s, s:b, s:o, s:s?, s:i, s:s?}", "name", peer_name(peer), "state",
+			 state_of(peer), "manager", peer->index == topology->manager, "switches",
+			 switches, "socket", socket[0] ? socket : NULL, "restarts",
+			 (int)peer->restarts, "cause",
+			 peer->cause.text[0] ? peer->cause.text : NULL);
+}
+
+static json_t *list_daemons(void *context, json_t *params UNUSED, struct error *err)
+{
+	const struct cluster *cluster = context;
+	json_t *daemons = json_array();
+
+	for (uint32_t i = 0; i < cluster->topology->daemon_count; i++)
+		daemons = methods_append(daemons, daemon_json(&cluster->peers[i]));
+	return rpc_result(json_pack("{s:o}", "daemons", daemons), err);
+}
+
+static const struct rpc_method daemon_methods[] = {
+	{"daemon.list", list_daemons, NULL},
+	{"daemon.attach", follower_attach,
+	 RPC_PARAMS({"daemon", RPC_TEXT, RPC_REQUIRED}, {"process", RPC_QUANTITY, RPC_REQUIRED},
+		    {"traits", RPC_TEXTS, RPC_REQUIRED})},
+	{0},
+};
+
+static bool join_others(struct cluster *cluster, struct error *err)
+{
+	struct rpc_dispatcher *dispatcher = rpc_server_dispatcher(cluster->server);
+	uint64_t drawn;
+
+	cluster->traits = list_traits(cluster->topology);
+	if (!cluster->traits || getrandom(&drawn, sizeof(drawn), 0) != sizeof(drawn))
+		return error_set(err, "cannot describe this daemon to the others: %m");
+	cluster->process = (json_int_t)(drawn >> 12 | 1);
+	dispatcher->intercept = requests_route;
+	dispatcher->interceptor = cluster;
+	live_call(cluster->live, restart_switches, cluster->topology);
+	cluster->relay.context = cluster;
+	courier_set_relay(live_courier(cluster->live), &cluster->relay);
+	if (topology_manager_is_here(cluster->topology))
+		return leader_start(cluster, err);
+	follower_start(cluster);
+	return true;
+}
+
+struct cluster *cluster_start(struct event_base *loop, struct live *live, struct rpc_server *server,
+			      struct error *err)
+{
+	struct topology *topology = live_topology(live);
+	struct cluster *cluster =
+		calloc(1, sizeof(*cluster) + topology->daemon_count * sizeof(struct peer));
+
+	if (!cluster) {
+		error_format(err, "out of memory");
+		return NULL;
+	}
+	*cluster = (struct cluster){
+		.loop = loop, .live = live, .topology = topology, .server = server};
+	for (uint32_t i = 0; i < topology->daemon_count; i++) {
+		cluster->peers[i] = (struct peer){.cluster = cluster, .index = i};
+		STAILQ_INIT(&cluster->peers[i].calls);
+	}
+	if (rpc_server_add(server, daemon_methods, cluster, err) &&
+	    (!topology->here || join_others(cluster, err)))
+		return cluster;
+	cluster_stop(cluster);
+	return NULL;
+}
+
+void cluster_stop(struct cluster *cluster)
+{
+	courier_set_relay(live_courier(cluster->live), NULL);
+	leader_stop(cluster);
+	for (uint32_t i = 0; i < cluster->topology->daemon_count; i++)
+		if (cluster->peers[i].channel)
+			channel_destroy(cluster->peers[i].channel);
+	json_decref(cluster->traits);
+	free(cluster);
+}

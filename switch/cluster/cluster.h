@@ -1,0 +1,17 @@
+/*
+ * One fabric in several daemons (docs/machines.md). The daemon that holds the manager connects to
+ * the control socket of each of the others, and carries orders, reports and requests over that.
+ * For a topology without daemons it only answers daemon.list. The control thread only.
+ */
+#pragma once
+
+#include "control/rpc/server.h"
+#include "switch/live/live.h"
+
+struct cluster;
+
+/* Once the other methods are served. */
+struct cluster *cluster_start(struct event_base *loop, struct live *live, struct rpc_server *server,
+			      struct error *err);
+/* After the server has been destroyed, and before the fabric stops. */
+void cluster_stop(struct cluster *cluster);

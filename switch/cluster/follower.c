@@ -1,0 +1,184 @@
+/* A daemon without the manager: it accepts the leader's connection, and obeys what comes by it. */
+#include <stdlib.h>
+
+#include "switch/cluster/parts.h"
+
+static struct peer *leader_of(struct cluster *cluster)
+{
+	return &cluster->peers[cluster->topology->manager];
+}
+
+/* No manager will answer this rank, so its error is to say why. Neither answer changes its state.
+ */
+static void tell_rank(struct cluster *cluster, const struct report *report)
+{
+	struct wire_message asked, answer = {.control.finished = UINT64_MAX};
+	struct order *order;
+
+	if (wire_decode(report->datagram.bytes, report->datagram.length, &asked) != WIRE_VALID ||
+	    (asked.type != WIRE_JOIN && asked.type != WIRE_RENEW) ||
+	    !(order = order_create(ORDER_SEND, report->node, 0)))
+		return;
+	answer.type = asked.type == WIRE_JOIN ? WIRE_WAIT : WIRE_LEASE;
+	answer.epoch = asked.epoch;
+	answer.control.nonce = asked.control.nonce;
+	answer.control.attempt = asked.control.attempt;
+	snprintf(answer.control.text, WIRE_TEXT_SIZE,
+		 "daemon %s, which holds the manager, is not connected to this rank's daemon %s",
+		 peer_name(leader_of(cluster)), cluster->topology->here->name);
+	order->datagram.length = wire_encode(order->datagram.bytes, &answer);
+	order->datagram.to = report->from;
+	courier_take_order(live_courier(cluster->live), order);
+}
+
+static void send_report(void *context, const struct report *report)
+{
+	struct peer *leader = leader_of(context);
+	bool is_datagram = report->kind == REPORT_DATAGRAM;
+
+	if (!leader->connected && is_datagram)
+		tell_rank(context, report);
+	else if (leader->connected && !(is_datagram && channel_is_busy(leader->channel)))
+		channel_send(leader->channel, CHANNEL_REPORT, report, sizeof(*report));
+}
+
+static bool obey(struct cluster *cluster, const struct order *order, size_t length,
+		 struct error *err)
+{
+	struct order *copy;
+
+	if (length < sizeof(*order) || order->body_bytes != length - sizeof(*order) ||
+	    order->node >= cluster->topology->switch_count ||
+	    !topology_is_here(cluster->topology, order->node))
+		return error_set(err, "it sent an order that is not for this daemon");
+	copy = malloc(length);
+	if (!copy)
+		return error_set(err, "out of memory");
+	if (order->kind == ORDER_ROUTES)
+		cluster->generation = order->generation;
+	courier_take_order(live_courier(cluster->live), memcpy(copy, order, length));
+	courier_step(live_courier(cluster->live));
+	return true;
+}
+
+static bool answer_call(struct cluster *cluster, const char *text, size_t length, struct error *err)
+{
+	json_t *call = json_loadb(text, length, 0, NULL), *params, *result;
+	const char *method;
+	struct error cause;
+
+	if (json_unpack(call, "{s:s, s:o}", "method", &method, "params", &params) != 0) {
+		json_decref(call);
+		return error_set(err, "it sent what is no request");
+	}
+	result = requests_serve(cluster, method, params, &cause);
+	if (!result)
+		text_sanitize(cause.text);
+	channel_send_json(leader_of(cluster)->channel, CHANNEL_ANSWER,
+			  result ? json_pack("{s:o}", "result", result)
+				 : json_pack("{s:s}", "error", cause.text));
+	json_decref(call);
+	return true;
+}
+
+static bool receive(void *context, enum channel_kind kind, const void *bytes, size_t length,
+		    struct error *err)
+{
+	switch (kind) {
+	case CHANNEL_ORDER:
+		return obey(context, bytes, length, err);
+	case CHANNEL_SETTINGS:
+		return mirror_take_settings(context, bytes, length, err);
+	case CHANNEL_CALL:
+		return answer_call(context, bytes, length, err);
+	default:
+		return error_set(err, "it sent a message out of turn");
+	}
+}
+
+static void lose_leader(void *context, const char *cause)
+{
+	leader_of(context)->channel = NULL;
+	peer_note_lost(leader_of(context), cause);
+}
+
+/* It replaces any earlier connection, whose end we may not have noticed yet. */
+static void take_connection(void *context, int fd)
+{
+	struct cluster *cluster = context;
+	struct peer *leader = leader_of(cluster);
+
+	if (leader->channel)
+		channel_destroy(leader->channel);
+	leader->channel = channel_create(cluster->loop, fd,
+					 &(struct channel_user){receive, lose_leader, cluster});
+	if (!leader->channel) {
+		peer_note_lost(leader, "out of memory");
+		return;
+	}
+	peer_note_connected(leader, cluster->caller);
+	mirror_send(leader);
+	cluster_announce_links(cluster);
+}
+
+/* The version comes first, so the traits after it are in the same order on both sides. */
+static bool compare_traits(struct cluster *cluster, const json_t *traits, struct error *err)
+{
+	const json_t *trait;
+	size_t i;
+
+	json_array_foreach(cluster->traits, i, trait) {
+		const char *ours = json_string_value(trait);
+		const char *theirs = json_string_value(json_array_get(traits, i)) ?: "";
+		int name_length = (int)strcspn(ours, "=");
+
+		if (strcmp(ours, theirs) != 0)
+			return error_set(
+				err,
+				"the daemons differ in %.*s: %.64s at %s, %s at %s; give both "
+				"the same release, file and options",
+				name_length, ours,
+				strchr(theirs, '=') ? strchr(theirs, '=') + 1 : "none",
+				peer_name(leader_of(cluster)), ours + name_length + 1,
+				cluster->topology->here->name);
+	}
+	return true;
+}
+
+static bool check_caller(struct cluster *cluster, const json_t *params, struct error *err)
+{
+	const struct topology_daemon *here = cluster->topology->here;
+
+	if (!here)
+		return error_set(err,
+				 "the sumwired at that socket runs a topology without daemons");
+	if (strcmp(rpc_text(params, "daemon"), here->name) != 0)
+		return error_set(err, "its socket leads to daemon %s; forward the right one",
+				 here->name);
+	if (topology_manager_is_here(cluster->topology))
+		return error_set(err, "it holds a manager of its own; give both the same file");
+	if (compare_traits(cluster, json_object_get(params, "traits"), err))
+		return true;
+	if (!leader_of(cluster)->connected)
+		peer_note_lost(leader_of(cluster), err->text);
+	return false;
+}
+
+json_t *follower_attach(void *context, json_t *params, struct error *err)
+{
+	struct cluster *cluster = context;
+
+	if (!check_caller(cluster, params, err))
+		return NULL;
+	cluster->caller = json_integer_value(json_object_get(params, "process"));
+	rpc_server_hand_over(cluster->server, take_connection, cluster);
+	return rpc_result(json_pack("{s:I, s:i}", "process", cluster->process, "generation",
+				    cluster->generation),
+			  err);
+}
+
+void follower_start(struct cluster *cluster)
+{
+	cluster->relay.report = send_report;
+	error_format(&leader_of(cluster)->cause, "it has not connected yet");
+}

@@ -1,0 +1,182 @@
+/* The manager's daemon: it keeps a channel to each of the others, and tells the manager of them. */
+#include <errno.h>
+
+#include "control/manager/daemons.h"
+#include "control/rpc/socket.h"
+#include "switch/cluster/parts.h"
+
+#define BACKOFF_MIN_NS (20 * NS_PER_MS)
+#define BACKOFF_MAX_NS NS_PER_S
+
+static void send_order(void *context, const struct order *order)
+{
+	struct cluster *cluster = context;
+	struct peer *peer = &cluster->peers[cluster->topology->nodes[order->node].daemon];
+
+	if (peer->connected && !(order->kind == ORDER_SEND && channel_is_busy(peer->channel)))
+		channel_send(peer->channel, CHANNEL_ORDER, order,
+			     sizeof(*order) + order->body_bytes);
+}
+
+void leader_call(struct peer *peer, const char *method, json_t *params, struct call *call)
+{
+	STAILQ_INSERT_TAIL(&peer->calls, call, entry);
+	channel_send_json(peer->channel, CHANNEL_CALL,
+			  json_pack("{s:s, s:O}", "method", method, "params", params));
+}
+
+/* Takes `answer`. */
+static void finish_call(struct peer *peer, json_t *answer)
+{
+	struct call *call = STAILQ_FIRST(&peer->calls);
+
+	STAILQ_REMOVE_HEAD(&peer->calls, entry);
+	call->done(call, answer);
+}
+
+static void give_up_calls(struct peer *peer)
+{
+	while (!STAILQ_EMPTY(&peer->calls))
+		finish_call(peer, NULL);
+}
+
+static bool take_greeting(struct peer *peer, const json_t *answer, struct error *err)
+{
+	const char *refusal = rpc_text(json_object_get(answer, "error"), "message");
+	json_int_t process;
+	int generation;
+
+	if (refusal)
+		return error_set(err, "%s", refusal);
+	if (json_unpack(json_object_get(answer, "result"), "{s:I, s:i}", "process", &process,
+			"generation", &generation) != 0)
+		return error_set(err, "what listens there is no sumwired");
+
+	bool restarted = process != peer->process;
+
+	peer->backoff_ns = BACKOFF_MIN_NS;
+	peer_note_connected(peer, process);
+	mirror_send(peer);
+	daemons_regain(live_manager(peer->cluster->live), peer->index, restarted, generation,
+		       clock_now_ns());
+	return true;
+}
+
+static bool take_report(struct peer *peer, const struct report *report, size_t length,
+			struct error *err)
+{
+	const struct topology *topology = peer->cluster->topology;
+
+	if (length != sizeof(*report) || report->node >= topology->switch_count ||
+	    topology->nodes[report->node].daemon != peer->index ||
+	    report->from.node >= topology->node_count)
+		return error_set(err, "it sent a report that is not of its switches");
+	daemons_report(live_manager(peer->cluster->live), report, clock_now_ns());
+	return true;
+}
+
+static bool take_json(struct peer *peer, enum channel_kind kind, const char *text, size_t length,
+		      struct error *err)
+{
+	json_t *value = json_loadb(text, length, 0, NULL);
+	bool taken = true;
+
+	if (kind == CHANNEL_GREETING)
+		taken = take_greeting(peer, value, err);
+	else if (kind == CHANNEL_ANSWER && value && !STAILQ_EMPTY(&peer->calls))
+		finish_call(peer, json_incref(value));
+	else
+		taken = error_set(err, "it sent a message out of turn");
+	json_decref(value);
+	return taken;
+}
+
+static bool receive(void *context, enum channel_kind kind, const void *bytes, size_t length,
+		    struct error *err)
+{
+	struct peer *peer = context;
+	bool taken = kind == CHANNEL_REPORT  ? take_report(peer, bytes, length, err)
+		     : kind == CHANNEL_PORTS ? mirror_take_ports(peer, bytes, length, err)
+					     : take_json(peer, kind, bytes, length, err);
+
+	live_step_manager(peer->cluster->live);
+	return taken;
+}
+
+static void retry_later(void *context, const char *cause)
+{
+	struct peer *peer = context;
+	struct live *live = peer->cluster->live;
+	struct timespec wait = clock_timespec(peer->backoff_ns);
+	bool was_connected = peer->connected;
+
+	peer->channel = NULL;
+	peer_note_lost(peer, cause);
+	give_up_calls(peer);
+	if (was_connected) {
+		daemons_lose(live_manager(live), peer->index);
+		live_step_manager(live);
+	}
+	evtimer_add(peer->retry, (&(struct timeval){wait.tv_sec, wait.tv_nsec / NS_PER_US}));
+	peer->backoff_ns = MIN(peer->backoff_ns * 3 / 2, BACKOFF_MAX_NS);
+}
+
+static bool open_channel(struct peer *peer, struct error *err)
+{
+	const struct cluster *cluster = peer->cluster;
+	const char *path = cluster->topology->daemons[peer->index].socket;
+	int fd = rpc_connect(path, 0, err);
+	json_t *request;
+
+	if (fd < 0 && (errno == ENOENT || errno == ECONNREFUSED))
+		return error_set(
+			err, "nobody listens at %s; start it, and forward its socket there", path);
+	if (fd < 0)
+		return false;
+	peer->channel = channel_create(cluster->loop, fd,
+				       &(struct channel_user){receive, retry_later, peer});
+	if (!peer->channel)
+		return error_set(err, "out of memory");
+	request = json_pack("{s:s, s:i, s:s, s:{s:s, s:I, s:O}}", "jsonrpc", "2.0", "id", 1,
+			    "method", "daemon.attach", "params", "daemon", peer_name(peer),
+			    "process", cluster->process, "traits", cluster->traits);
+	channel_greet(peer->channel, request);
+	json_decref(request);
+	return true;
+}
+
+static void on_retry(evutil_socket_t fd UNUSED, short what UNUSED, void *peer)
+{
+	struct error err;
+
+	if (!open_channel(peer, &err))
+		retry_later(peer, err.text);
+}
+
+bool leader_start(struct cluster *cluster, struct error *err)
+{
+	cluster->relay.order = send_order;
+	cluster_announce_links(cluster);
+	for (uint32_t i = 0; i < cluster->topology->daemon_count; i++) {
+		struct peer *peer = &cluster->peers[i];
+
+		if (i == cluster->topology->manager)
+			continue;
+		peer->backoff_ns = BACKOFF_MIN_NS;
+		peer->retry = evtimer_new(cluster->loop, on_retry, peer);
+		if (!peer->retry)
+			return error_set(err, "out of memory");
+		error_format(&peer->cause, "it has not answered yet");
+		event_active(peer->retry, EV_TIMEOUT, 0);
+	}
+	return true;
+}
+
+void leader_stop(struct cluster *cluster)
+{
+	for (uint32_t i = 0; i < cluster->topology->daemon_count; i++) {
+		give_up_calls(&cluster->peers[i]);
+		if (cluster->peers[i].retry)
+			event_free(cluster->peers[i].retry);
+	}
+}

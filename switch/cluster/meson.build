@@ -1,0 +1,8 @@
+cluster_needs = [methods_dep, live_dep]
+cluster_dep = declare_dependency(
+  dependencies: cluster_needs,
+  link_with: static_library('cluster',
+    files('channel.c', 'cluster.c', 'follower.c', 'leader.c', 'mirror.c', 'requests.c'),
+    dependencies: cluster_needs,
+  ),
+)

@@ -1,0 +1,25 @@
+/*
+ * The header behind which a frame crosses a link between two daemons (docs/machines.md). It carries
+ * the part of the frame's tag that the frame's own headers do not give. No state; the worker only.
+ */
+#pragma once
+
+#include "dataplane/node.h"
+
+#define SHIM_BYTES 40 /* with its Ethernet header */
+
+/* What one direction of a link starts every frame with. */
+struct shim_path {
+	struct mac to, from;
+	uint16_t id; /* twice the link's index, plus the end that sends */
+};
+
+struct shim_path shim_path(uint32_t link, unsigned sending_end, const uint32_t addresses[2]);
+
+/* Returns the frame behind its header, or NULL, leaving it as it was, if `pool` is empty. */
+struct rte_mbuf *shim_wrap(const struct shim_path *path, struct rte_mbuf *frame,
+			   struct rte_mempool *pool);
+
+/* Checks and removes the header and writes the tag. Returns why not, or DROP_REASON_COUNT. */
+enum drop_reason shim_unwrap(const struct shim_path *path, const struct node_config *receiver,
+			     struct rte_mbuf *frame);

@@ -1,0 +1,97 @@
+#include "switch/trunk.h"
+
+struct trunk *trunk_create(struct outlet *outlet, const struct topology *topology, uint32_t link,
+			   unsigned end)
+{
+	const struct topology_link *config = &topology->links[link];
+	const uint32_t addresses[] = {topology->nodes[config->ends[0]].ip,
+				      topology->nodes[config->ends[1]].ip};
+	struct trunk *trunk = malloc(sizeof(*trunk));
+
+	if (!trunk)
+		return NULL;
+	*trunk = (struct trunk){
+		.outlet = outlet,
+		.out = shim_path(link, end, addresses),
+		.in = shim_path(link, !end, addresses),
+	};
+	outlet->port.is_trunk = true;
+	outlet->port.status.up = outlet->port.takes_checksums = false;
+	memcpy(outlet->port.status.spec, topology->trunks[config->trunk - 1].ends[end].spec,
+	       PORT_SPEC_SIZE);
+	return trunk;
+}
+
+void trunk_set_carrier(struct trunk *trunk, bool has_carrier, uint64_t now_ns)
+{
+	struct port *port = &trunk->outlet->port;
+
+	fabric_node_touch(trunk->outlet->owner, now_ns);
+	port->status.up = has_carrier;
+	if (!has_carrier) {
+		port_drop_queued(port, DROP_LINK_DOWN);
+		port_count_drop(port, DROP_LINK_DOWN, trunk->offered_count);
+		rte_pktmbuf_free_bulk(trunk->offered, trunk->offered_count);
+		trunk->offered_count = 0;
+	}
+	node_report_link(port->node, port);
+}
+
+bool trunk_flush(struct trunk *trunk, uint64_t now_ns)
+{
+	if (!trunk->offered_count)
+		return true;
+
+	unsigned taken = trunk->transmit(trunk->device, trunk->offered, trunk->offered_count);
+
+	trunk->offered_count -= taken;
+	memmove(trunk->offered, trunk->offered + taken,
+		trunk->offered_count * sizeof(struct rte_mbuf *));
+	if (taken)
+		trunk->stuck_since_ns = now_ns;
+	trunk->retry_ns = outlet_retry_ns(trunk->stuck_since_ns, now_ns);
+	return !trunk->offered_count;
+}
+
+void trunk_send(struct trunk *trunk, struct rte_mbuf **frames, unsigned count, uint64_t now_ns)
+{
+	struct port *port = &trunk->outlet->port;
+
+	for (unsigned i = 0; i < count; i++) {
+		if (!port->status.up) {
+			port_drop(port, frames[i], DROP_LINK_DOWN);
+			continue;
+		}
+
+		struct rte_mbuf *wrapped =
+			shim_wrap(&trunk->out, frames[i], port->node->pools.small);
+
+		if (wrapped)
+			trunk->offered[trunk->offered_count++] = wrapped;
+		else
+			port_drop(port, frames[i], DROP_NO_BUFFER);
+	}
+	trunk->stuck_since_ns = now_ns;
+	trunk_flush(trunk, now_ns);
+}
+
+void trunk_receive(struct trunk *trunk, struct rte_mbuf **frames, unsigned count, uint64_t now_ns)
+{
+	struct port *port = &trunk->outlet->port;
+	unsigned kept = 0;
+
+	port->node->now_ns = now_ns;
+	for (unsigned i = 0; i < count; i++) {
+		*frame_tag(frames[i]) = (struct frame_tag){0};
+
+		enum drop_reason fault = shim_unwrap(&trunk->in, &port->node->config, frames[i]);
+
+		if (fault == DROP_REASON_COUNT && port->no_carrier)
+			fault = DROP_LINK_DOWN;
+		if (fault == DROP_REASON_COUNT)
+			frames[kept++] = frames[i];
+		else
+			port_drop(port, frames[i], fault);
+	}
+	outlet_deliver(trunk->outlet, frames, kept, now_ns);
+}

@@ -1,0 +1,277 @@
+"""One fabric in two daemons: traffic and jobs across them, and either of them failing."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import struct
+import subprocess
+
+import pytest
+from cluster import DEVICE_MTU, MTU, Cluster
+from harness import finish, program, wait_until
+from standalone import ETH_P_ALL, needs_taps, transfer
+
+
+@pytest.fixture
+def cluster(site):
+    with contextlib.ExitStack() as ending:
+        yield Cluster(site, ending)
+
+
+def start_job(cluster, size=4, **env):
+    """Each rank all-reduces in place, and ends at the first wrong sum."""
+    words = program("library"), "endless"
+    return [cluster.start_rank(rank, size, *words, **env) for rank in range(size)]
+
+
+def wait_for_work(cluster, ranks, old_epoch=None):
+    """Several calls' worth of chunks, in another tree than the old one."""
+
+    def working_epoch():
+        for rank in ranks:
+            assert rank.poll() is None, finish(rank, None)
+        shown = cluster.a("--json", "tree", "show", "endless", status=None)
+        tree = json.loads(shown.stdout)
+        return (
+            (tree.get("chunks_reduced") or 0) > 1000
+            and tree["epoch"] != old_epoch
+            and tree["epoch"]
+        )
+
+    return wait_until(working_epoch)
+
+
+def check_multicast(cluster):
+    source, sink = cluster.machines
+    group = "239.1.2.3"
+    with (
+        source.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender,
+        sink.socket(socket.AF_INET, socket.SOCK_DGRAM) as member,
+    ):
+        member.bind((group, 5000))
+        wish = socket.inet_aton(group) + socket.inet_aton(sink.address)
+        member.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP, wish)
+        groups = wait_until(lambda: cluster.a.json("mcast", "list")["groups"])
+        assert groups[0]["group"] == group
+        own = socket.inet_aton(source.address)
+        sender.setsockopt(socket.IPPROTO_IP, socket.IP_MULTICAST_IF, own)
+        sender.sendto(b"to all" * 200, (group, 5000))
+        assert member.recv(2000) == b"to all" * 200
+
+
+@pytest.mark.parametrize("device", ["wire", "vx"])
+def test_traffic_and_a_job_cross_and_outlive_each_daemon(cluster, device):
+    if device == "vx":
+        cluster.add_vxlan()
+    cluster.write(f"iface:{device}")
+    cluster.launch("--tcp", "resequence")
+    cluster.ping(MTU - 28)
+    transfer(*cluster.machines)
+    transfer(*reversed(cluster.machines))
+    check_multicast(cluster)
+
+    ranks = start_job(cluster)
+    epoch = wait_for_work(cluster, ranks)
+    for part in cluster.b, cluster.a:
+        part.stop(signal.SIGKILL)
+        part.launch("--tcp", "resequence")
+        epoch = wait_for_work(cluster, ranks, epoch)
+    cluster.ping()
+    assert "bad_shim" not in cluster.a.drops("left") | cluster.a.drops("right")
+    ranks[1].kill()
+    assert all("rank 1" in finish(rank).stdout for rank in (ranks[0], *ranks[2:]))
+
+
+def test_the_managers_socket_covers_both(cluster):
+    a, b = cluster.a, cluster.b
+    cluster.launch()
+    ranks = start_job(cluster, 2)
+    epoch = wait_for_work(cluster, ranks)
+
+    assert [it["name"] for it in a.json("switch", "list")["switches"]] == ["left", "right"]
+    assert list(a.json("counters")["switches"]) == ["left", "right"]
+    assert list(b.json("counters")["switches"]) == ["right"]
+    ports = {(it["switch"], it["name"]): it for it in a.json("port", "list")["ports"]}
+    assert ports["right", "left"]["spec"] == "iface:wire" and ports["right", "left"]["rx_frames"]
+
+    a("link", "set", "left:right", "--rate", "5G")
+    assert b.link()["rate_bps"] == 5e9
+    (changed,) = a.json("switch", "set", "right", "--ecn", "off")["switches"]
+    assert changed["settings"] == b.json("switch", "list")["switches"][0]["settings"]
+    assert not changed["settings"]["ecn"]
+    a("switch", "restart", "left")
+    wait_for_work(cluster, ranks, epoch)
+    a("port", "set", "left", "--switch", "right", "--down")
+    assert not a.link()["up"] and not b.link()["up"]
+    a("port", "set", "right", "--up")
+
+    a("port", "add", "more", f"vhost:{cluster.directory}/more", "--switch", "right")
+    assert a.json("tree", "create", "t", "--hosts", "more", "--dry-run")["switch"] == "right"
+    assert "daemon b: right has no port" in a.fails("port", "del", "no", "--switch", "right")
+    assert "daemon a holds the manager" in b.fails("tree", "list")
+    assert "daemon a holds the manager" in b.fails("link", "set", "all", "--down")
+    assert "left runs in daemon a" in b.fails("counters", "--switch", "left")
+    assert "right runs in daemon b" in a.fails("trace", "--switch", "right")
+
+    b.stop(signal.SIGKILL)
+    cluster.wait_for("unreachable")
+    shown = a("--json", "counters")
+    assert list(json.loads(shown.stdout)["switches"]) == ["left"]
+    assert "daemon b is unreachable" in shown.stderr
+    assert "daemon b is unreachable" in a.fails("switch", "restart", "right")
+    assert a.link()["unreachable"]
+    b.launch()
+    cluster.wait_for("connected")
+    assert a.daemon("b")["restarts"] == 1
+    wait_until(lambda: b.link()["rate_bps"] == 5e9)
+    wait_until(lambda: "more" not in a("config", "show").stdout)
+    wait_for_work(cluster, ranks, epoch)
+
+
+def test_tree_show_has_the_counters_of_a_tree_elsewhere(cluster):
+    cluster.launch()
+    on_b = {"SUMWIRE_VHOST": str(cluster.directory / "b.vhost"), "SUMWIRE_JOB": "job"}
+    rank = cluster.b.box.start(
+        program("library"), "endless", env={"RANK": "0", "WORLD_SIZE": "1", **on_b}
+    )
+    epoch = wait_for_work(cluster, [rank])
+    assert cluster.a.json("tree", "show", "endless")["switches"] == ["right"]
+
+    cluster.relay.close()
+    cluster.wait_for("unreachable")
+    tree = cluster.a.json("tree", "show", "endless")
+    assert tree["chunks_reduced"] is None and tree["unreachable"] == ["b"]
+    cluster.forward()
+    wait_for_work(cluster, [rank], epoch)
+    assert cluster.a.daemon("b")["restarts"] == 0
+
+
+def test_ranks_are_told_which_daemon_is_missing(cluster):
+    cluster.relay.close()
+    cluster.a.launch()
+    cluster.b.launch()
+    assert "nobody listens at" in cluster.a.daemon("b")["cause"]
+    words = program("sumwire-perf"), "allreduce", "--timeout", "1s"
+    near, far = (cluster.start_rank(rank, 2, *words) for rank in (0, 1))
+    assert "daemon b is unreachable" in finish(near, 1).stderr
+    assert "daemon a, which holds the manager, is not connected" in finish(far, 1).stderr
+
+
+@pytest.mark.skipif(not os.environ.get("SUMWIRE_TEST_FULL"), reason="it outwaits a lease")
+def test_a_hung_daemon_is_noticed_and_its_ranks_keep_their_seats(cluster):
+    cluster.launch()
+    ranks = start_job(cluster)
+    epoch = wait_for_work(cluster, ranks)
+    cluster.b.process.send_signal(signal.SIGSTOP)
+    assert cluster.a.json("counters")["unreachable"] == ["b"]
+    assert "has said nothing" in cluster.a.daemon("b")["cause"]
+    with pytest.raises(subprocess.TimeoutExpired):
+        ranks[0].wait(4)  # past the lease
+    cluster.b.process.send_signal(signal.SIGCONT)
+    wait_for_work(cluster, ranks, epoch)
+
+
+def test_daemons_that_differ_are_refused(cluster):
+    cluster.b.launch("--mtu", "1400")
+    cluster.a.launch()
+    for part, other in (cluster.a, "b"), (cluster.b, "a"):
+        wait_until(lambda p=part, o=other: "mtu: 1500 at a, 1400 at b" in p.daemon(o)["cause"])
+    cluster.b.stop()
+    cluster.b.launch("--delay", "1ms")
+    wait_until(lambda: "differ in links" in cluster.a.daemon("b")["cause"])
+
+
+def test_a_links_device_is_checked(cluster):
+    a = cluster.a
+    a.box.ip(f"link set wire mtu {DEVICE_MTU - 1}")
+    refusal = a.box.fails(*a.words())
+    assert f"ip link set wire mtu {DEVICE_MTU}" in refusal and f"mtu: {MTU - 1}" in refusal
+    a.box.ip(f"link set wire mtu {DEVICE_MTU}")
+    cluster.launch()
+    cluster.ping(MTU - 28)
+
+    cluster.b.box.ip("link set wire down")
+    wait_until(lambda: a.link().get("no_carrier"))
+    cluster.b.box.ip("link set wire up")
+    cluster.ping()
+
+    def shimmed(version=1, flags=2, path=1, length=60, origin=1, target=0, port=0):
+        """From right to left, as docs/machines.md lays it out."""
+        head = bytes.fromhex("06 0000 13fffe  06 0001 13fffd  88b5")
+        fields = version, flags, path, length, origin, target, 0, port, 0, 0, 0
+        return head + struct.pack("!BBHHHHIIIHH", *fields) + b"\2" * 60
+
+    bad = [
+        *(shimmed(**{field: 2}) for field in ("version", "path", "origin", "target")),
+        *(shimmed(length=length) for length in (13, 61)),
+        *(shimmed(flags=flags) for flags in (7, 0x82)),
+        *(shimmed(target=0xFFFF, flags=flags) for flags in (0x42, 0x18)),
+        shimmed(target=0xFFFF, port=1),
+        shimmed()[:30],
+    ]
+    with cluster.b.box.socket(socket.AF_PACKET, socket.SOCK_RAW) as raw:
+        raw.bind(("wire", ETH_P_ALL))
+        for frame in shimmed(), *bad, b"\xff" * 12 + b"\x86\xdd" + bytes(46):
+            raw.send(frame)
+    drops = wait_until(lambda: "foreign" in (drops := a.drops("left")) and drops)
+    assert (drops["bad_shim"], drops["foreign"]) == (len(bad), 1)
+    cluster.ping()
+
+
+@pytest.mark.parametrize("kind", ["vhost", "tap"])
+def test_other_kinds_of_device(cluster, kind):
+    if kind == "vhost":
+        path = cluster.directory / "link.vhost"
+        cluster.write([f"vhost:{path}", f"dpdk:net_virtio_user0,path={path}"])
+        cluster.launch()
+    else:
+        needs_taps()
+        cluster.write(["tap:own", "iface:own"])
+        cluster.a.launch()
+        cluster.a.box.ip(f"link set own netns {cluster.b.box.pid}")
+        cluster.b.box.ip("link set own up")
+        cluster.b.launch()
+    cluster.ping(MTU - 28)
+    transfer(*cluster.machines, size=1 << 20)
+    wait_for_work(cluster, start_job(cluster))
+
+
+SPLIT = """\
+daemons: [a, {name: b, socket: /run/b.sock}]
+switches: [{name: left, daemon: a}, {name: right, daemon: b}]
+links:
+  - {ends: left:right, devices: [iface:eth1, iface:eth1]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (", socket: /run/b.sock", "", ":1: daemon b has no socket"),
+        ("[a,", "[b,", ":1: the name b is used twice"),
+        (", daemon: b", "", ":2: this switch names no daemon"),
+        ("daemon: b", "daemon: c", ':2: there is no daemon "c"'),
+        ("daemon: b", "daemon: a", ":4: link left:right does not join two daemons"),
+        (", devices: [iface:eth1, iface:eth1]", "", ":4: link left:right joins daemons a and b"),
+        ("[iface:eth1,", "[eth1,", ':4: device "eth1": it is not a port\'s spec'),
+        ("daemon: a", "daemon: a, ports: [iface:eth1]", ":2: port eth1: port right already uses"),
+    ],
+)
+def test_a_fault_in_the_split_has_its_line(sumwire, tmp_path, old, new, expected):
+    (tmp_path / "f.yaml").write_text(SPLIT.replace(old, new))
+    assert f"f.yaml{expected}" in sumwire.fails("topo", "check", tmp_path / "f.yaml")
+
+
+def test_other_commands_ignore_the_split_or_explain_it(sumwire, site, tmp_path):
+    file = tmp_path / "f.yaml"
+    file.write_text(SPLIT)
+    assert "--daemon a" in site.fails(program("sumwired"), file)
+    assert 'no daemon "c"' in site.fails(program("sumwired"), file, "--daemon", "c")
+    file.write_text(SPLIT + "  - h1:left\n  - h2:right\nhosts: 2\n")
+    assert sumwire.json("topo", "show", file)["diameter"] == 3
+    sumwire("sim", file, "allreduce", "-b", "64K", "-e", "64K")
+    assert "--daemon NAME" in sumwire.fails("lab", "up", file)
