@@ -5,17 +5,17 @@
 
 int main(void)
 {
-	const char *rank = getenv("RANK"), *size = getenv("WORLD_SIZE");
+	const char *rank_text = getenv("RANK"), *size_text = getenv("WORLD_SIZE");
 	struct sumwire_comm *comm;
-	enum sumwire_result result;
 
-	if (!rank || !size) {
+	if (!rank_text || !size_text) {
 		fprintf(stderr, "start me with: sumwire lab run -- ./allreduce\n");
 		return 2;
 	}
-	float data[2] = {1, (float)atoi(rank)};
+	int rank = (int)strtol(rank_text, NULL, 10), size = (int)strtol(size_text, NULL, 10);
+	float data[2] = {1, (float)rank};
+	enum sumwire_result result = sumwire_open(&comm, "example", rank, size, NULL);
 
-	result = sumwire_open(&comm, "example", atoi(rank), atoi(size), NULL);
 	if (result == SUMWIRE_OK)
 		result = sumwire_allreduce(comm, data, data, 2, SUMWIRE_F32, SUMWIRE_SUM);
 	if (result == SUMWIRE_OK)

@@ -1,9 +1,9 @@
+man_pages = []
 scdoc = find_program('scdoc', native: true, required: get_option('man'))
 if not scdoc.found()
   subdir_done()
 endif
 
-man_pages = []
 foreach page : ['sumwire.1', 'sumwired.1', 'sumwire-perf.1', 'libsumwire.3', 'sumwire-topology.5']
   source = custom_target(
     input: page + '.scd',

@@ -19,8 +19,10 @@ overlay_system() {
 
 # The build needed all of DPDK. A user has only what the package depends on.
 remove_undeclared_dpdk() {
+	local only_installed=(-o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts=/dev/null)
+
 	comm -23 <(dpkg-query -Wf '${Package}\n' 'librte-*' | sort -u) \
-		<(apt-cache depends --recurse --installed --important sumwire | sort -u) |
+		<(apt-cache "${only_installed[@]}" depends --recurse --important sumwire | sort -u) |
 		xargs dpkg-query -L 2>/dev/null | grep '\.so\.' | xargs rm
 	! compgen -G '/usr/lib/*/librte_net_null.so.*'
 }
