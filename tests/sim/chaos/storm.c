@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "dataplane/congestion.h"
+#include "reduce/wire/layout.h"
 #include "tests/sim/chaos/chaos.h"
 
 #define GAP_MAX_NS (50 * NS_PER_MS)
@@ -248,8 +249,11 @@ static void describe(const struct rank *rank, enum sim_direction direction, cons
 /* A copy goes up to the switch, not to another rank, and comes down without a mark of trimming. */
 static bool can_be_held(enum sim_direction direction, const void *datagram, size_t length)
 {
+	const struct layout_header *header = datagram;
+
 	return !wire_is_peer(datagram, length) ||
-	       (direction == SIM_DOWN && (!wire_is_bulk(datagram, length) || length > TRIM_BYTES));
+	       (direction == SIM_DOWN &&
+		(header->type >= WIRE_PEER_FEEDBACK || length > TRIM_BYTES));
 }
 
 bool storm_tap(void *context, struct sim_rank *process, enum sim_direction direction,
