@@ -80,21 +80,20 @@ static double weight_of(const struct draft *draft, const struct candidate *candi
 static unsigned choose_stripes(const struct draft *draft, unsigned lanes,
 			       const struct candidate **chosen)
 {
-	const struct candidate *left[DRAFT_ROOTS_MAX];
-	unsigned count = 0;
+	const struct candidate *all = draft->candidates, *end = all + draft->candidate_count;
+	unsigned most = CLAMP(lanes / STRIPE_LANES_MIN, 1, wire_stripes_that_fit(lanes));
+	unsigned left = 0, seen = 0, stripes = 0;
 
-	for (unsigned i = 0; i < draft->candidate_count; i++)
-		if (!draft->candidates[i].excluded)
-			left[count++] = &draft->candidates[i];
-
-	unsigned stripes =
-		MIN(count, CLAMP(lanes / STRIPE_LANES_MIN, 1, wire_stripes_that_fit(lanes)));
-
-	for (unsigned stripe = 0; stripe < stripes; stripe++) {
-		chosen[stripe] = left[stripe * count / stripes];
-		for (unsigned i = stripe * count / stripes; i < (stripe + 1) * count / stripes; i++)
-			if (weight_of(draft, left[i]) > weight_of(draft, chosen[stripe]))
-				chosen[stripe] = left[i];
+	for (const struct candidate *candidate = all; candidate < end; candidate++)
+		left += !candidate->excluded;
+	for (const struct candidate *candidate = all; candidate < end; candidate++) {
+		if (candidate->excluded)
+			continue;
+		if (!stripes || seen * most >= stripes * left)
+			chosen[stripes++] = candidate;
+		else if (weight_of(draft, candidate) > weight_of(draft, chosen[stripes - 1]))
+			chosen[stripes - 1] = candidate;
+		seen++;
 	}
 	return stripes;
 }

@@ -9,11 +9,6 @@
 #define INQUIRY_NS (50 * NS_PER_MS)
 #define UNANSWERED_MAX 3
 
-static bool folds(enum wire_kind kind)
-{
-	return kind == WIRE_ALLREDUCE || kind == WIRE_REDUCE || kind == WIRE_REDUCE_SCATTER;
-}
-
 /* `bytes` are an all-to-all's for one pair. What a kind does not use is 0. */
 static struct wire_collective describe(const struct peers *peers, uint64_t bytes)
 {
@@ -27,8 +22,8 @@ static struct wire_collective describe(const struct peers *peers, uint64_t bytes
 		.type = call->type,
 		.count = kind == WIRE_ALLTOALL ? bytes : call->count,
 		.root = kind == WIRE_REDUCE || kind == WIRE_BROADCAST ? call->root : 0,
-		.op = folds(kind) ? call->op : ELEMENT_SUM,
-		.no_saturate = folds(kind) && peers->config.no_saturate,
+		.op = wire_kind_folds(kind) ? call->op : ELEMENT_SUM,
+		.no_saturate = wire_kind_folds(kind) && peers->config.no_saturate,
 	};
 }
 
@@ -57,9 +52,9 @@ static struct error text_of(const struct wire_collective *call)
 		error_format(&text, "barrier");
 	else
 		error_format(&text, "%s of %" PRIu64 " %s%s%s%s%s", peer_kind_name(call->kind),
-			     count, type, folds(call->kind) ? " by " : "",
-			     folds(call->kind) ? element_op_name(call->op) : "", root.text,
-			     call->no_saturate ? " without saturation" : "");
+			     count, type, wire_kind_folds(call->kind) ? " by " : "",
+			     wire_kind_folds(call->kind) ? element_op_name(call->op) : "",
+			     root.text, call->no_saturate ? " without saturation" : "");
 	return text;
 }
 
@@ -115,8 +110,7 @@ static int awaited_rank(const struct peers *peers)
 	return peers->task->ops->awaited(peers->task);
 }
 
-/* The rank that holds the task up: one that does not take its packets, or else one that sends none.
- */
+/* The rank that holds the task up: one that takes no packets, or else one that sends none. */
 static int suspect(const struct peers *peers)
 {
 	int awaited = awaited_rank(peers);

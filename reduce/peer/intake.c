@@ -53,8 +53,7 @@ static void deliver(struct peers *peers, const struct peer_packet *data, uint64_
 
 static bool keep_early(struct peers *peers, const struct peer_packet *data)
 {
-	/* A rank in another call would count its indices in another way, and might wait for ever.
-	 */
+	/* A rank in another call counts its indices in another way, and might wait for ever. */
 	if (peers->task && data->position.call == peers->call &&
 	    !inquiry_check(peers, data->from, &data->collective))
 		return false;

@@ -13,10 +13,10 @@ struct outbox {
 	struct hop_packets waiting; /* the others, by position: lost, trimmed, refused or new */
 	struct swift window;
 	uint64_t next_number, floor; /* all below the floor are acknowledged */
-	size_t flight_bytes,
-		kept_bytes;   /* by parcel_weight: in flight, and those with the waiting */
-	uint64_t repeated_ns; /* the stamp of the latest repeat */
-	bool timed_out;       /* one parcel may leave whatever the window says */
+	size_t flight_bytes;         /* by parcel_weight */
+	size_t kept_bytes;           /* the same, with the waiting */
+	uint64_t repeated_ns;        /* the stamp of the latest repeat */
+	bool timed_out;              /* one parcel may leave whatever the window says */
 
 	struct peer_position limit;   /* the receiver's, as last heard */
 	struct peer_position refused; /* above the highest parcel that it had no room for */

@@ -45,8 +45,7 @@ struct peer_packet {
 	 * the call that the sender is held up in. STATUS: the call that it is in, or else its next.
 	 */
 	struct peer_position position;
-	/* DATA, STATUS. Its sequence is not sent, and an all-to-all's count is this pair's bytes.
-	 */
+	/* DATA, STATUS. Its sequence is not sent; an all-to-all's count is this pair's bytes. */
 	struct wire_collective collective;
 	uint16_t senders;          /* ACK, NACK: how many ranks still have data for its sender */
 	uint32_t delay_ns;         /* ACK: how long `stamp` waited for it */

@@ -41,8 +41,7 @@ static inline struct parcel *parcel_of(struct hop_packet *hop)
 	return (struct parcel *)hop;
 }
 
-/* What it counts for in the limits of a rank's memory and of its link. Even a short one takes a
- * buffer wherever it queues. */
+/* What it counts for in a rank's limits. Even a short one takes a buffer wherever it queues. */
 static inline size_t parcel_weight(size_t bytes)
 {
 	return MAX(bytes, 2048);

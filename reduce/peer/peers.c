@@ -205,8 +205,7 @@ void peers_receive(struct peers *peers, const void *datagram, size_t length, uns
 	peers_advance(peers, now_ns);
 }
 
-/* Answers go before data, so that data cannot crowd them out, and again for what sending changed.
- */
+/* Answers go before data, which could crowd them out, and again for what sending changed. */
 bool peers_send(struct peers *peers, uint64_t now_ns)
 {
 	bool has_room = peers->fault || intake_answer(peers, now_ns);

@@ -12,8 +12,7 @@
 struct peers_config {
 	uint16_t rank, size, mtu;
 	bool no_saturate;
-	/* From the manager: the slowest member's links together, and the longest empty round trip.
-	 */
+	/* From the manager: the slowest member's links together; the longest empty round trip. */
 	uint64_t rate_bps, round_trip_ns;
 	uint64_t host_pause_ns; /* how long a host may be off the CPU; 0 on virtual time */
 	const struct wire_peer *directory; /* by rank; it outlives the peers */

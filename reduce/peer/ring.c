@@ -83,8 +83,7 @@ static struct parcel *take(struct task *task, unsigned to UNUSED)
 	return parcel;
 }
 
-/* Folds this rank's input onto `arrived`, if there is any. Only the last fold divides an average.
- */
+/* Folds this rank's input onto `arrived`, if any. Only the last fold divides an average. */
 static void fold_input(const struct task *task, struct piece piece, const void *arrived, bool last,
 		       void *result)
 {

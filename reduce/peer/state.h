@@ -83,8 +83,7 @@ bool peers_fail(struct peers *peers, enum wire_fault fault, const char *format, 
 /* These two fail the peers if memory has run out. */
 struct pair *peers_pair(struct peers *peers, unsigned rank);
 bool peers_stock(struct peers *peers);
-/* Finishes and starts calls, and hands them what came early. Returns whether any of that happened.
- */
+/* Finishes and starts calls, and hands them what came early. False if there was none of that. */
 bool peers_advance(struct peers *peers, uint64_t now_ns);
 /* Below it this rank takes every packet. */
 struct peer_position peers_limit(const struct peers *peers);

@@ -11,8 +11,7 @@
 #define PAUSE_PACKETS_MAX 96
 #define WINDOW_MIN (1.0 / 256)
 #define WINDOW_PACED 4.0
-/* Jitter, a host's pause and a lossy link look like congestion, so they cut no further than this.
- */
+/* Jitter, a host's pause and a lossy link look like congestion, so they cut only to this. */
 #define WINDOW_UNSURE 4.0
 /* What an incast's senders may always have in flight together: the path, and a short queue. */
 #define SHARE_OF_PATH 1.2

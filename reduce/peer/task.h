@@ -15,8 +15,7 @@
 struct task;
 
 struct task_ops {
-	/* A rank for which it has come to have a packet, once. Asked when no other can be served.
-	 */
+	/* A rank that it now has a packet for, once. Asked when no other can be served. */
 	int (*announce)(struct task *self);
 	/* The index of its next packet for that rank, or PEER_INDEX_END if none is ready. */
 	uint64_t (*peek)(const struct task *self, unsigned to);

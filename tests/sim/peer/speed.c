@@ -1,5 +1,4 @@
-/* The transport's speed on virtual time, against what the links allow. Rates count payload alone.
- */
+/* The transport's speed on virtual time, against what the links allow. Rates count payload. */
 #include "tests/sim/peer/cluster.h"
 
 #define MIB (UINT64_C(1) << 20)

@@ -1,5 +1,4 @@
-/* Many jobs on a fabric: budgets, quotas, installs on all switches or none, the ring, and shares.
- */
+/* Many jobs on a fabric: budgets, quotas, all-or-nothing installs, the ring, and shares. */
 #include "tests/sim/trees/clos.h"
 
 #define JOBS 16

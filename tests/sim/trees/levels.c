@@ -134,6 +134,29 @@ static void every_spine_takes_its_share(void **state UNUSED)
 	trio_close(&job);
 }
 
+static void jitter_alone_repeats_next_to_nothing(void **state UNUSED)
+{
+	struct world world;
+	uint64_t repeats = 0, chunks = 0;
+
+	world_open_on(&world, "leaf-spine:leaves=4,spines=2,hosts=8",
+		      &(struct world_config){.link = {.rate_bps = 100000000000,
+						      .delay_ns = NS_PER_US,
+						      .jitter_ns = 50 * NS_PER_US}});
+
+	struct job job = job_define(&world, "t", CLOS_RANKS);
+
+	job_join(&job);
+	for (unsigned i = 0; i < 3; i++)
+		job_allreduce(&job, sum_of(MIB));
+	for (unsigned rank = 0; rank < CLOS_RANKS; rank++) {
+		repeats += member_stats(job_member(&job, rank)).retransmissions;
+		chunks += member_stats(job_member(&job, rank)).chunks;
+	}
+	assert_in_range(repeats, 0, chunks / 20);
+	trio_close(&job);
+}
+
 static void a_silent_rank_is_named_beneath_every_leaf(void **state UNUSED)
 {
 	struct world world;
@@ -173,6 +196,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(nobody_is_sent_what_it_has_and_headers_are_batched),
 		cmocka_unit_test(eight_bytes_take_one_trip),
 		cmocka_unit_test(every_spine_takes_its_share),
+		cmocka_unit_test(jitter_alone_repeats_next_to_nothing),
 		cmocka_unit_test(a_silent_rank_is_named_beneath_every_leaf),
 		cmocka_unit_test(ranks_beneath_different_leaves_must_agree),
 	};

@@ -98,7 +98,9 @@ static void any_switch_may_restart(void **state UNUSED)
 
 static void a_silent_link_is_routed_around_and_a_lossy_one_is_kept(void **state UNUSED)
 {
-	for (const double *loss = (const double[]){1, 0.3, 0}; *loss > 0; loss++) {
+	static const double losses[] = {1, 0.3};
+
+	for (const double *loss = losses; loss < losses + ARRAY_SIZE(losses); loss++) {
 		struct world world;
 		struct job job;
 		struct round round;
@@ -134,6 +136,41 @@ static void a_leaf_that_is_cut_off_is_named(void **state UNUSED)
 	trio_close(&job);
 }
 
+static void a_job_on_the_ring_names_what_is_cut_off_too(void **state UNUSED)
+{
+	struct world world;
+	struct job job = clos_open(&world, 0);
+	struct round round;
+
+	job.config.timeout_ns = 2 * NS_PER_S;
+	job.config.algorithm = MEMBER_RING;
+	job_join(&job);
+	round_start(&round, &job, sum_of(MIB / 4));
+	world_run(&world, 100 * NS_PER_US);
+	clos_set_all(&world, "leaf3", "spine", false);
+	clos_expect(&job, WIRE_FAULT_TIMEOUT, "rank 4 (h5) and 1 more are cut off");
+	round_free(&round);
+	trio_close(&job);
+}
+
+/* Keep-alives are short, so they pass and nothing is routed around it. */
+static void a_link_between_switches_that_drops_large_frames_ends_the_call(void **state UNUSED)
+{
+	struct world world;
+	struct job job;
+	struct round round;
+	uint32_t link;
+	struct error err;
+
+	open_and_start(&world, &job, &round);
+	assert_true(topology_find_link(world.topology, "leaf1:spine3", &link, &err));
+	world.topology->links[link].params.mtu = 1500;
+	world_set_up(&world, "leaf1:spine3", true);
+	clos_expect(&job, WIRE_FAULT_TIMEOUT, "made no progress for 2s");
+	round_free(&round);
+	trio_close(&job);
+}
+
 static void a_path_that_comes_back_in_time_costs_nothing(void **state UNUSED)
 {
 	struct world world;
@@ -147,6 +184,25 @@ static void a_path_that_comes_back_in_time_costs_nothing(void **state UNUSED)
 	world_set_up(&world, "leaf3:spine2", true);
 	world_set_up(&world, "h1:leaf1", true);
 	round_finish(&round);
+	trio_close(&job);
+}
+
+/* In equal shares the three spines that are left would need 54 lanes each. */
+static void a_lost_spine_leaves_its_lanes_to_those_with_room(void **state UNUSED)
+{
+	struct world world;
+	struct job job = clos_open(&world, 0);
+	struct round round;
+
+	world.topology->nodes[world_node(&world, "spine1")].tree_buffers = 5 * 40;
+	world.topology->nodes[world_node(&world, "spine3")].tree_buffers = 5 * 50;
+	world.topology->nodes[world_node(&world, "spine4")].tree_buffers = 5 * 70;
+	job.config.lanes = 160;
+	job_join(&job);
+	start_sum(&round, &job);
+	clos_set_all(&world, "spine2", "leaf", false);
+	round_finish(&round);
+	assert_int_equal(clos_status(&world, "spine2").trees, 0);
 	trio_close(&job);
 }
 
@@ -179,7 +235,10 @@ int main(int argc, char **argv)
 		cmocka_unit_test(any_switch_may_restart),
 		cmocka_unit_test(a_silent_link_is_routed_around_and_a_lossy_one_is_kept),
 		cmocka_unit_test(a_leaf_that_is_cut_off_is_named),
+		cmocka_unit_test(a_job_on_the_ring_names_what_is_cut_off_too),
+		cmocka_unit_test(a_link_between_switches_that_drops_large_frames_ends_the_call),
 		cmocka_unit_test(a_path_that_comes_back_in_time_costs_nothing),
+		cmocka_unit_test(a_lost_spine_leaves_its_lanes_to_those_with_room),
 		cmocka_unit_test(a_running_job_never_falls_back),
 	};
 
