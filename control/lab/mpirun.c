@@ -20,6 +20,9 @@ static const char *const defaults[][2] = {
 	{"OMPI_MCA_hwloc_base_binding_policy", "none"},
 	{"OMPI_MCA_rmaps_base_oversubscribe", "1"},
 	{"OMPI_MCA_rtc_hwloc_vmhole", "none"},
+	/* Linux shares cores between sessions, so a session for each rank would starve the switch.
+	 */
+	{"OMPI_MCA_orte_leave_session_attached", "1"},
 	/* The machine's RDMA devices would bypass the fabric. */
 	{"OMPI_MCA_pml", "ob1"},
 	{"OMPI_MCA_btl", "self,vader,tcp"},

@@ -25,6 +25,7 @@ PEER_SETTINGS = {
     "mpi_yield_when_idle": 1,
     "hwloc_base_binding_policy": "none",
     "rtc_hwloc_vmhole": "none",
+    "orte_leave_session_attached": 1,
     "plm_rsh_no_tree_spawn": 1,
     "if_base_do_not_resolve": 1,
 }
@@ -32,10 +33,10 @@ PEER_SETTINGS = {
 
 def write_agent(path: Path, hosts: list[Host]) -> Path:
     """Stands in for ssh. It is called from a host, and so is in the user namespace already."""
-    cases = [
-        f'{host.name}) shift; exec {shlex.join(w for w in host.enter if w != "--user")} sh -c "$*";;'
-        for host in hosts
-    ]
+    cases = []
+    for host in hosts:
+        enter = shlex.join(word for word in host.enter if word != "--user")
+        cases.append(f'{host.name}) shift; exec {enter} sh -c "$*";;')
     path.write_text("\n".join(["#!/bin/sh", "case $1 in", *cases, "esac", ""]))
     path.chmod(0o700)
     return path

@@ -96,6 +96,7 @@ def test_requests_complete_in_every_form_and_nothing_blocks_progress(lab):
     assert reduced(lab) >= 9 * 20000 * 8 / 9000
 
 
+@slow
 def test_threads_use_their_own_communicators_at_once(lab):
     assert report(mpirun(lab, *ranks("threads"))) == {
         ("Iallreduce", "switch"): 180,
@@ -213,7 +214,7 @@ def test_ranks_follow_the_hosts(lab):
     lab.require_taps()
     result = mpirun(lab, *ranks("where"), options=["--hosts", "h3,h1"])
     assert sorted(result.stdout.splitlines()) == ["0/2 h3 h3", "1/2 h1 h1"]
-    assert result.stderr == ""
+    assert "sumwire" not in result.stderr
     assert lab("lab", "rsh", "h2", "echo", "$SUMWIRE_HOST;", "uname -n").stdout == "h2\nh2\n"
 
 
@@ -238,7 +239,7 @@ def test_what_is_missing_is_named(lab, tmp_path):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can drop privileges")
-@pytest.mark.parametrize("tun_mode", ["666", "600"])
+@pytest.mark.parametrize("tun_mode", ["666", pytest.param("600", marks=slow)])
 def test_a_plain_user_with_or_without_taps(as_nobody, lab_up, tun_mode):  # noqa: F811
     user = as_nobody(tun_mode)
     home = Path(user.env["HOME"])

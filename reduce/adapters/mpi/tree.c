@@ -211,6 +211,7 @@ static int on_free(UNUSED MPI_Comm comm, UNUSED int key, void *value, UNUSED voi
 
 void trees_start(void)
 {
+	static atomic_bool said;
 	const char *given = getenv("SUMWIRE_JOB");
 
 	/* Trees have random names, so an id that an earlier run has used does no harm. */
@@ -224,7 +225,7 @@ void trees_start(void)
 	const struct tree *world = tree_of(MPI_COMM_WORLD);
 	snprintf(job, sizeof(job), "%s", world->terms.job);
 	if (world->path == PATH_UNREACHABLE && world->rank == 0 && !world->terms.strict)
-		say_once(&(atomic_bool){false}, "falling back to MPI", world->terms.trouble);
+		say_once(&said, "falling back to MPI", world->terms.trouble);
 	tree_attach(MPI_COMM_SELF);
 }
 
