@@ -160,6 +160,7 @@ def case_timeout_of_one_wait(rank, gloo):
 
 
 def case_ctrl_c(rank, gloo):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     with subgroup() as group:
         if rank == 1:
             work = dist.barrier(group, async_op=True)
