@@ -33,7 +33,7 @@ foreach file : lab_files.stdout().split()
   test(file.substring(5, -3), python,
     args: ['-m', 'pytest', '-q', '-ra', '-p', 'no:cacheprovider', files(file)],
     env: lab_env,
-    depends: lab_programs,
+    depends: lab_programs + man_pages,
     suite: 'lab',
     timeout: 600,
   )

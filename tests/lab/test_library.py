@@ -148,9 +148,7 @@ def test_cycles_of_join_run_and_sigkill_leak_nothing(lab):
 def test_the_documented_example(lab, tmp_path, compiler):
     if not shutil.which(compiler[0]):
         pytest.skip(f"there is no {compiler[0]}")
-    page = (ROOT / "docs/library.md").read_text()
-    source = tmp_path / "example.c"
-    source.write_text(re.search(r"```c\n(.*?)```", page, re.DOTALL)[1])
+    source = ROOT / "examples/allreduce.c"
     libraries = program("libsumwire").parent
     sanitizers = os.environ["TEST_SANITIZE"]
     flags = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{ROOT}/reduce/host/lib"]
