@@ -1,4 +1,4 @@
-"""Two daemons of one fabric, each in a network namespace, with a byte relay where users have ssh."""
+"""Two daemons of one fabric, each in a network namespace, with a byte relay in place of ssh."""
 
 from __future__ import annotations
 
@@ -36,10 +36,10 @@ class Relay:
     def _run(self) -> None:
         while not self.ending.is_set():
             if select.select([self.listener], [], [], 0.05)[0]:
-                with self.listener.accept()[0] as near, socket.socket(socket.AF_UNIX) as far:
-                    with contextlib.suppress(OSError):
-                        far.connect(str(self.far))
-                        self._pass(near, far)
+                near, far = self.listener.accept()[0], socket.socket(socket.AF_UNIX)
+                with near, far, contextlib.suppress(OSError):
+                    far.connect(str(self.far))
+                    self._pass(near, far)
 
     def _pass(self, near: socket.socket, far: socket.socket) -> None:
         """In small pieces, so that messages arrive cut."""
@@ -103,7 +103,7 @@ class Cluster:
         self.directory, self.ending = site.runtime_dir, ending
         self.a, self.b = Part(site, "a"), Part(site, "b")
         self.machines = [Machine(site, number) for number in (1, 2)]
-        for part, machine in zip((self.a, self.b), self.machines):
+        for part, machine in zip((self.a, self.b), self.machines, strict=True):
             for closer in machine.close, part.box.close, part.close, part.stop:
                 ending.callback(closer)
             part.box.ip(f"link add eth up type veth peer name eth0 netns {machine.pid}")

@@ -36,11 +36,8 @@ def wait_for_work(cluster, ranks, old_epoch=None):
             assert rank.poll() is None, finish(rank, None)
         shown = cluster.a("--json", "tree", "show", "endless", status=None)
         tree = json.loads(shown.stdout)
-        return (
-            (tree.get("chunks_reduced") or 0) > 1000
-            and tree["epoch"] != old_epoch
-            and tree["epoch"]
-        )
+        is_busy = (tree.get("chunks_reduced") or 0) > 1000
+        return is_busy and tree["epoch"] != old_epoch and tree["epoch"]
 
     return wait_until(working_epoch)
 
@@ -148,6 +145,20 @@ def test_tree_show_has_the_counters_of_a_tree_elsewhere(cluster):
     cluster.forward()
     wait_for_work(cluster, [rank], epoch)
     assert cluster.a.daemon("b")["restarts"] == 0
+
+
+def test_a_seat_waits_for_its_rank_whoever_has_its_port_id(cluster):
+    cluster.launch()
+    ranks = start_job(cluster, 2)
+    epoch = wait_for_work(cluster, ranks)
+    ranks[1].send_signal(signal.SIGSTOP)
+    cluster.b.stop(signal.SIGKILL)
+    cluster.b.launch()
+    stranger = cluster.start_rank(1, 2, program("library"), "endless")
+    refused = finish(stranger, None)
+    assert "rank 1 is claimed twice" in refused.stdout + refused.stderr
+    ranks[1].send_signal(signal.SIGCONT)
+    wait_for_work(cluster, ranks, epoch)
 
 
 def test_ranks_are_told_which_daemon_is_missing(cluster):
