@@ -195,8 +195,9 @@ static json_t *engine_json(const struct drawing *drawing, unsigned stripe, uint1
 		buffers, "memory_bytes", buffers * plan->mtu, "chunks",
 		(json_int_t)stats->chunks_reduced, "bytes_in", (json_int_t)stats->bytes_taken,
 		"bytes_out", (json_int_t)stats->bytes_answered, "resent",
-		(json_int_t)(stats->results_resent + stats->partials_resent), "lanes_waiting",
-		(int)stats->lanes_waiting, "stall", stall_json(drawing, stripe, vertex));
+		(json_int_t)stats->results_resent + (json_int_t)stats->partials_resent,
+		"lanes_waiting", (int)stats->lanes_waiting, "stall",
+		stall_json(drawing, stripe, vertex));
 
 	return is_known ? engine
 			: blank_out(engine, (const char *[]){"chunks", "bytes_in", "bytes_out",

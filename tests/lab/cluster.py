@@ -104,8 +104,9 @@ class Cluster:
         self.a, self.b = Part(site, "a"), Part(site, "b")
         self.machines = [Machine(site, number) for number in (1, 2)]
         for part, machine in zip((self.a, self.b), self.machines, strict=True):
-            for closer in machine.close, part.box.close, part.close, part.stop:
-                ending.callback(closer)
+            for runner in machine, part.box, part:
+                ending.callback(runner.close)
+            ending.callback(part.stop)
             part.box.ip(f"link add eth up type veth peer name eth0 netns {machine.pid}")
             machine.configure(MTU)
         self.a.box.ip(f"link add wire mtu 1600 up type veth peer name wire netns {self.b.box.pid}")
@@ -144,7 +145,7 @@ class Cluster:
         self.wait_for("connected")
 
     def wait_for(self, state: str) -> None:
-        wait_until(lambda: self.a.daemon("b")["state"] == state, f"b to be {state}")
+        wait_until(lambda: str(self.a.daemon("b")["state"]) == state, f"b to be {state}")
 
     def ping(self, size: int = 56) -> None:
         self.machines[0].ping(self.machines[1], size)
