@@ -38,8 +38,8 @@ struct collective {
 	enum wire_kind kind;
 	enum element_type type;
 	enum element_op op;
-	uint64_t count;
 	uint16_t root;
+	uint64_t count;
 	const struct exchange *exchanges; /* one for each rank */
 	/*
 	 * The source and the sink, by byte offset, in whole elements. Each part of the output is

@@ -190,8 +190,13 @@ void call_submit(struct rank *rank)
 	bool is_odd = rank->index == job->odd_rank && index == job->odd_call;
 
 	*call = (struct call){
-		.collective = {script->kind, script->type, script->op, script->count - is_odd,
-			       script->root, .read = read_input, .write = write_output,
+		.collective = {.kind = script->kind,
+			       .type = script->type,
+			       .op = script->op,
+			       .root = script->root,
+			       .count = script->count - is_odd,
+			       .read = read_input,
+			       .write = write_output,
 			       .done = on_done},
 		.rank = rank,
 		.script = script,

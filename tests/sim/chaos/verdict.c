@@ -100,7 +100,10 @@ static bool has_cause(const struct rank *rank, const char *text)
 		return may_lose_room(job->run) && strstr(text, "has room for");
 	if (strstr(text, "has room for"))
 		return may_lack_room(job) && job->config.algorithm == MEMBER_SWITCH;
-	if (strstr(text, "ranks differ in length") || strstr(text, "ranks disagree on call"))
+	/* A shorter call has fewer chunks, so its successor may be the first to meet the others'.
+	 */
+	if (strstr(text, "ranks differ in length") || strstr(text, "ranks differ in their calls") ||
+	    strstr(text, "ranks disagree on call"))
 		return job->odd_rank != NOBODY;
 	if (strstr(text, "deleted by the operator"))
 		return job->deleted;
