@@ -8,7 +8,8 @@
 
 #define FLOWLETS 4096
 #define FLOWLET_SERIAL_BITS 16
-/* How far a link may run ahead of its share or behind it, and so how deep a queue outweighs that.
+/*
+ * How far a link may run ahead of its share or behind it, and so how deep a queue outweighs that.
  */
 #define CREDIT_FRAMES 4
 /* A queue this long is warned of, and one of twice that with every frame of the MTU. */
@@ -132,8 +133,10 @@ static const struct route_hop *by_credit(struct node *node, const struct route_h
 	if (!count || !live)
 		return NULL;
 
-	/* What warnings have taken from some is dealt out to all, so the accounts add up to
-	 * nothing. */
+	/*
+	 * What warnings have taken from some is dealt out to all, so the accounts add up to
+	 * nothing.
+	 */
 	float share = (bytes - owed) / (float)total, mean_weight = (float)total / (float)live;
 
 	/* Ties fall differently for each target and node. */

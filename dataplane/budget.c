@@ -58,7 +58,8 @@ void budgets_count(const struct node_config *config, bool has_other_switches, ui
 		uint32_t limit = ports[class].limit + uplinks[class].limit;
 		bool is_own = !config->is_nic && (class == CLASS_FEEDBACK || class == CLASS_REDUCE);
 
-		/* Clones, a switch's own headers and a link's duplicates of short frames are small.
+		/*
+		 * Clones, a switch's own headers and a link's duplicates of short frames are small.
 		 */
 		*small += limit;
 		*frames += is_own || class == CLASS_TRIMMED ? 0 : limit;

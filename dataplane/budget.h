@@ -3,7 +3,8 @@
 
 #include "dataplane/node.h"
 
-/* Sets the limits of budgets that are zero. `uplinks` is for a NIC's links, and `ports` for others.
+/*
+ * Sets the limits of budgets that are zero. `uplinks` is for a NIC's links, and `ports` for others.
  */
 void budgets_set(const struct node_config *config, struct budget ports[CLASS_COUNT],
 		 struct budget uplinks[CLASS_COUNT]);

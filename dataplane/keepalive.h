@@ -31,7 +31,8 @@ struct keepalive {
 /* `crossing_ns` is how long a frame takes to the far node, of which `sending_ns` on the wire. */
 void keepalive_set_pace(struct port *port, uint64_t sending_ns, uint64_t crossing_ns);
 
-/* Watches a link from now on, if it is one to be watched: it is in use, or something has changed.
+/*
+ * Watches a link from now on, if it is one to be watched: it is in use, or something has changed.
  */
 void keepalive_start(struct port *port, uint64_t now_ns);
 /* The port is about to be detached. */

@@ -11,7 +11,8 @@ void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame,
 		   enum wire_frame_kind kind, const struct wire_datagram *datagram,
 		   uint64_t now_ns);
 
-/* Takes the frame and answers it, if this is the first switch on its way and it asks for a switch.
+/*
+ * Takes the frame and answers it, if this is the first switch on its way and it asks for a switch.
  */
 bool local_answers_arp(struct node *node, struct port *port, struct rte_mbuf *frame,
 		       uint64_t now_ns);

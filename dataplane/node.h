@@ -56,7 +56,8 @@ struct node {
 	struct watch *watch; /* NULL while nobody looks */
 	uint64_t now_ns;     /* of the call in progress */
 	struct node_status status;
-	/* A NIC's uplink has budgets of its own, so that a stuck reader cannot hold its host back.
+	/*
+	 * A NIC's uplink has budgets of its own, so that a stuck reader cannot hold its host back.
 	 */
 	struct budget budgets[CLASS_COUNT], uplink_budgets[CLASS_COUNT];
 	uint16_t link_count;   /* links have the first slots, in the order of the topology */

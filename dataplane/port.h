@@ -71,7 +71,8 @@ static inline bool port_has_frames(const struct port *port)
 /* A rate of 0 is unlimited, or not known. */
 void port_set_pace(struct port *port, uint64_t rate_bps, uint64_t round_trip_ns, bool takes_uncut);
 
-/* Takes the frame: finishes what the port cannot carry unfinished, and queues, trims or drops it.
+/*
+ * Takes the frame: finishes what the port cannot carry unfinished, and queues, trims or drops it.
  */
 void port_enqueue(struct port *port, struct rte_mbuf *frame, enum egress_class class,
 		  uint64_t now_ns);

@@ -41,7 +41,8 @@ void resequence_free(struct node *node);
 
 /* Stamps a TCP frame, if the settings ask for that and this is the node to do it. */
 bool resequence_stamp(struct node *node, struct rte_mbuf *frame);
-/* Takes back the last stamp, of a segment that this node has dropped, so that nobody waits for it.
+/*
+ * Takes back the last stamp, of a segment that this node has dropped, so that nobody waits for it.
  */
 void resequence_unstamp(struct node *node, uint16_t target, uint32_t flow);
 /* Deals a stamp out to the segments that its frame has been cut into, each of which has a copy. */

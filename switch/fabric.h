@@ -38,7 +38,8 @@ void fabric_set_host_pause(struct fabric *fabric, uint64_t pause_ns);
 /* Does all that is due by `now_ns`, each thing at its own time, and returns the next deadline. */
 uint64_t fabric_advance(struct fabric *fabric, uint64_t now_ns);
 
-/* For a change or a question, until the next call here. The fabric then asks it for its deadline.
+/*
+ * For a change or a question, until the next call here. The fabric then asks it for its deadline.
  */
 struct node *fabric_node(struct fabric *fabric, uint32_t index, uint64_t now_ns);
 
@@ -56,7 +57,8 @@ struct edge_config {
 	 */
 	unsigned (*transmit)(void *device, struct rte_mbuf **frames, unsigned count);
 	void *device;
-	/* May be NULL. edge_has_room has said no, and would now say yes. It may call nothing here.
+	/*
+	 * May be NULL. edge_has_room has said no, and would now say yes. It may call nothing here.
 	 */
 	void (*resume)(void *device);
 };
@@ -67,7 +69,8 @@ void edge_destroy(struct edge *edge);
 
 bool fabric_plug(struct fabric *fabric, uint32_t node, struct edge *edge, uint64_t now_ns,
 		 struct error *err);
-/* Drops what is queued, forgets the addresses behind it and tells the manager that they are gone.
+/*
+ * Drops what is queued, forgets the addresses behind it and tells the manager that they are gone.
  */
 void fabric_unplug(struct fabric *fabric, struct edge *edge, uint64_t now_ns);
 

@@ -43,7 +43,8 @@ static inline void outlet_schedule(struct outlet *outlet, uint64_t time_ns)
 	heap_set(outlet->owner->agenda, &outlet->task.timer, time_ns);
 }
 
-/* For a device that is full. One that has been so for long costs little, and is not kept waiting.
+/*
+ * For a device that is full. One that has been so for long costs little, and is not kept waiting.
  */
 static inline uint64_t outlet_retry_ns(uint64_t stuck_since_ns, uint64_t now_ns)
 {

@@ -70,7 +70,8 @@ struct command {
 	/* One of these. `run` returns a new reference, or NULL with `err` set. */
 	const char *method;
 	json_t *(*run)(struct invocation *invocation, struct error *err);
-	/* Renders the result (table.h). NULL prints nothing. A JSON null is never printed at all.
+	/*
+	 * Renders the result (table.h). NULL prints nothing. A JSON null is never printed at all.
 	 */
 	void (*print)(FILE *out, json_t *result);
 };

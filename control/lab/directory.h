@@ -21,8 +21,10 @@ struct lab_folder {
 	char path[PATH_MAX];
 };
 
-/* The control socket of the lab `name_or_null`, else $SUMWIRE_LAB, else the only lab that is up,
- * else a daemon that runs alone on its default socket, else that of sumwired.service. */
+/*
+ * The control socket of the lab `name_or_null`, else $SUMWIRE_LAB, else the only lab that is up,
+ * else a daemon that runs alone on its default socket, else that of sumwired.service.
+ */
 bool lab_find_socket(const char *name_or_null, char path[PATH_MAX], struct error *err);
 /* The default socket of a daemon that runs alone. Makes the runtime directory if need be. */
 bool lab_default_socket(char path[PATH_MAX], struct error *err);
@@ -54,8 +56,10 @@ bool lab_folder_remove(const struct lab_folder *folder, struct error *err);
 
 /* Marks the lab as up, with the caller as its daemon, until the returned descriptor is closed. */
 int lab_lock_take(const char *directory, const char id[LAB_ID_SIZE], struct error *err);
-/* The daemon's pid, 0 if there is none, or -1 if it is in another pid namespace. Not for the
- * daemon itself, which would lose the lock. */
+/*
+ * The daemon's pid, 0 if there is none, or -1 if it is in another pid namespace. Not for the daemon
+ * itself, which would lose the lock.
+ */
 pid_t lab_lock_holder(const char *directory);
 /* The id that the last daemon gave. False if none ever did. */
 bool lab_lock_id(const char *directory, char id[LAB_ID_SIZE]);

@@ -17,8 +17,10 @@ struct lab_job {
 	uint16_t port;
 	char *const *command;
 	uint64_t grace_ns; /* for the others to end by themselves once a copy has failed */
-	/* Unless NULL, the command is a launcher. It runs on the first host alone and starts the
-	 * ranks itself. However it ends, they are ended too, and this folder is removed. */
+	/*
+	 * Unless NULL, the command is a launcher. It runs on the first host alone and starts the
+	 * ranks itself. However it ends, they are ended too, and this folder is removed.
+	 */
 	const struct lab_folder *launcher_files;
 	int exit_status; /* a result: that of the first copy that failed, as a shell gives it */
 };

@@ -20,7 +20,8 @@ static const char *const defaults[][2] = {
 	{"OMPI_MCA_hwloc_base_binding_policy", "none"},
 	{"OMPI_MCA_rmaps_base_oversubscribe", "1"},
 	{"OMPI_MCA_rtc_hwloc_vmhole", "none"},
-	/* Linux shares cores between sessions, so a session for each rank would starve the switch.
+	/*
+	 * Linux shares cores between sessions, so a session for each rank would starve the switch.
 	 */
 	{"OMPI_MCA_orte_leave_session_attached", "1"},
 	/* The machine's RDMA devices would bypass the fabric. */
@@ -102,7 +103,8 @@ static void add_remote_ranks(struct words *words, const struct lab_job *job, con
 	add_program(words, job, adapter);
 }
 
-/* Without taps no host can reach mpirun. So all ranks run beside it, each with its host's socket.
+/*
+ * Without taps no host can reach mpirun. So all ranks run beside it, each with its host's socket.
  */
 static void add_local_ranks(struct words *words, const struct lab_job *job, const char *adapter)
 {

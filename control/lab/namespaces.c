@@ -76,7 +76,8 @@ static void stack_tune(void)
 	struct error ignored;
 	char groups[32];
 
-	/* The link-local address is usable at once, and its two MLD reports are all that is sent.
+	/*
+	 * The link-local address is usable at once, and its two MLD reports are all that is sent.
 	 */
 	proc_write(IPV6_DEFAULTS "addr_gen_mode", "0", &ignored);
 	proc_write(IPV6_DEFAULTS "accept_dad", "0", &ignored);

@@ -6,7 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The places lead from sumwire's folder to that of `file`: when installed, and in the build tree.
+/*
+ * The places lead from sumwire's folder to that of `file`: when installed, and in the build tree.
  */
 static bool folder_of(const char *file, const char *installed, const char *built_in,
 		      char folder[PATH_MAX])

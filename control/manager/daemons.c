@@ -4,7 +4,8 @@
 
 #include "control/manager/job.h"
 
-/* A seat's port once its daemon has restarted: ids start again there, and the old may be another's.
+/*
+ * A seat's port once its daemon has restarted: ids start again there, and the old may be another's.
  */
 #define PORT_ADRIFT UINT32_MAX
 

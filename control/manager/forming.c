@@ -1,4 +1,5 @@
-/* From a job whose ranks are all in to its plan, or to the ring; and anew when the fabric changes.
+/*
+ * From a job whose ranks are all in to its plan, or to the ring; and anew when the fabric changes.
  */
 #include <stdio.h>
 
@@ -127,7 +128,8 @@ static void plan_and_start(struct manager *manager, struct job *job, uint64_t no
 	enum plan_outcome outcome = make_plan(manager, job, &plan, &err);
 
 	if (outcome == PLAN_CUT_OFF) {
-		/* A link may come back. The ranks' timeouts end the wait, with this as the cause.
+		/*
+		 * A link may come back. The ranks' timeouts end the wait, with this as the cause.
 		 */
 		snprintf(job->outage, sizeof(job->outage), "%.*s", WIRE_TEXT_SIZE - 1, err.text);
 	} else if (outcome == PLAN_MADE) {

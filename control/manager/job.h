@@ -142,7 +142,8 @@ bool admission_still_serves(const struct manager *manager, const struct job *job
 void install_begin(struct manager *manager, struct job *job, uint64_t now_ns);
 void install_advance(struct manager *manager, struct job *job, const struct report *report,
 		     uint64_t now_ns);
-/* Takes the job's tree, if it has one, off the switches. It is forming again, and keeps its room.
+/*
+ * Takes the job's tree, if it has one, off the switches. It is forming again, and keeps its room.
  */
 void install_undo(struct manager *manager, struct job *job);
 /* A switch that has not answered. */

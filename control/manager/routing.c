@@ -4,7 +4,8 @@
 
 #include "control/routes/routes.h"
 
-/* After this, a change goes ahead without the nodes that have not answered, and is then repeated.
+/*
+ * After this, a change goes ahead without the nodes that have not answered, and is then repeated.
  */
 #define PATIENCE_NS (500 * NS_PER_MS)
 

@@ -11,7 +11,8 @@
 struct routing {
 	const struct topology *topology;
 	struct manager_io io;
-	/* Node n's links, in the order of its ports, are links[first[n]] up to links[first[n + 1]].
+	/*
+	 * Node n's links, in the order of its ports, are links[first[n]] up to links[first[n + 1]].
 	 */
 	uint32_t *first, *links;
 	uint32_t switch_count;

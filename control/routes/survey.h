@@ -16,9 +16,9 @@ struct survey_tier {
 };
 
 struct survey {
-	uint32_t planes;   /* connected sets of switches */
-	uint32_t diameter; /* in links, between the hosts that are farthest apart; else the switches
-			    */
+	uint32_t planes; /* connected sets of switches */
+	/* in links, between the hosts that are farthest apart; else the switches */
+	uint32_t diameter;
 	uint32_t tier_count;
 	struct survey_tier tiers[]; /* from the hosts upwards */
 };

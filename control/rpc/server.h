@@ -25,7 +25,8 @@ bool rpc_server_add(struct rpc_server *server, const struct rpc_method *methods,
  */
 bool rpc_server_lease(struct rpc_server *server, int fd, void (*release)(void *context),
 		      void *context, struct error *err);
-/* For a method that turns its connection into something else: once it is answered, `take` gets it.
+/*
+ * For a method that turns its connection into something else: once it is answered, `take` gets it.
  */
 void rpc_server_hand_over(struct rpc_server *server, void (*take)(void *context, int fd),
 			  void *context);

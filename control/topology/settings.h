@@ -9,7 +9,8 @@
 #include "base/error.h"
 #include "dataplane/api/settings.h"
 
-/* The field, which is also the key; the option; the type; and for help, a placeholder and a line.
+/*
+ * The field, which is also the key; the option; the type; and for help, a placeholder and a line.
  */
 #define SETTINGS(X) \
 	X(balance, "balance", BALANCE, "MODE", \

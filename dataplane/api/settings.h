@@ -24,7 +24,8 @@ struct settings {
 	enum tcp_mode tcp;         /* default hash */
 	/* The guarantees, all on by default. Without `keep_order`, `balance` is for all but TCP. */
 	bool keep_order, feedback_priority, ecn, trim, retransmit_room;
-	/* Bit n stands for DSCP n. Empty by default; our own protocol is in both whatever they say.
+	/*
+	 * Bit n stands for DSCP n. Empty by default; our own protocol is in both whatever they say.
 	 */
 	uint64_t spray_dscp, trim_dscp;
 	uint16_t uet_port;       /* default 4793 */

@@ -15,7 +15,8 @@ struct tree_engine {
 	uint32_t first_child; /* of the attachments, in the order of folding */
 };
 
-/* One flat block. The engines are followed by their children's attachments, and those by the shape.
+/*
+ * One flat block. The engines are followed by their children's attachments, and those by the shape.
  */
 struct tree_layout {
 	struct engine_tree tree;

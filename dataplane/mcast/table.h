@@ -23,8 +23,8 @@ struct listener {
 	struct group *group;
 	struct place place;
 	bool is_pinned;
-	uint64_t port_name; /* if pinned to this switch: the hash of a name that no port need have
-			       yet */
+	/* if pinned to this switch: the hash of a name that no port need have yet */
+	uint64_t port_name;
 	/* If snooped. */
 	bool is_slow, in_doubt;
 	uint8_t asks_left;

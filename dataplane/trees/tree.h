@@ -1,4 +1,5 @@
-/* One tree on one switch: its engines, and the hops that end at them. Private to dataplane/trees.
+/*
+ * One tree on one switch: its engines, and the hops that end at them. Private to dataplane/trees.
  */
 #pragma once
 

@@ -29,7 +29,8 @@ struct lane {
 	/* Below the root, from when all are in until the result comes. */
 	struct held partial;
 	struct climber climber;
-	/* Chunk `expected` - W. Only the next result replaces it: that proves all children have it.
+	/*
+	 * Chunk `expected` - W. Only the next result replaces it: that proves all children have it.
 	 */
 	bool has_result;
 	struct subject result_subject;

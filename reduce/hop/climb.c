@@ -192,7 +192,8 @@ uint64_t climb_deadline(const struct climb *climb)
 	return MIN(due_ns, poll_deadline(climb));
 }
 
-/* Brings a held chunk's next poll forward, to when a result that is merely reordered would be in.
+/*
+ * Brings a held chunk's next poll forward, to when a result that is merely reordered would be in.
  */
 static void hurry(struct climb *climb, struct climber *climber, uint64_t now_ns)
 {

@@ -14,7 +14,8 @@ struct hop_window {
 	uint32_t packets_max;
 	uint64_t target_ns; /* the queueing delay to aim for */
 	uint64_t smoothed_ns, variation_ns;
-	/* The least round trip of this period and of the last, so that it can rise with the path's.
+	/*
+	 * The least round trip of this period and of the last, so that it can rise with the path's.
 	 */
 	uint64_t least_ns[2], period_end_ns;
 	struct {

@@ -14,7 +14,8 @@ struct part {
 
 struct lane {
 	uint64_t next; /* its lowest unfinished chunk */
-	/* What is being sent: `next`, or after a rejoin the one before, for a rank that lacks it.
+	/*
+	 * What is being sent: `next`, or after a rejoin the one before, for a rank that lacks it.
 	 */
 	struct climber climber;
 	struct part part, kept; /* of `next` once sent, and of the chunk before */

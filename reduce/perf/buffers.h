@@ -1,5 +1,7 @@
-/* One rank's buffers for a case, and its call of libsumwire on them. The caller owns the struct,
- * which starts zeroed. One thread. */
+/*
+ * One rank's buffers for a case, and its call of libsumwire on them. The caller owns the struct,
+ * which starts zeroed. One thread.
+ */
 #pragma once
 
 #include <sumwire.h>

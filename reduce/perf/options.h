@@ -42,8 +42,10 @@ struct perf_case {
 /* What a program adds to the command line, and the defaults that suit it. */
 struct perf_program {
 	uint64_t iterations, warmups;
-	/* May be NULL. Long options that take a value, ending with NULL. They hide those of one
-	 * name. */
+	/*
+	 * May be NULL. Long options that take a value, ending with NULL. They hide those of one
+	 * name.
+	 */
 	const char *const *options;
 	bool (*take)(struct perf_program *self, const char *name, const char *value,
 		     struct error *err);

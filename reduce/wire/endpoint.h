@@ -8,7 +8,8 @@
 
 #include "base/address.h"
 
-/* The well-known address: a link-local group set aside for experiments (RFC 4727, section 2.4.2).
+/*
+ * The well-known address: a link-local group set aside for experiments (RFC 4727, section 2.4.2).
  */
 #define WIRE_GROUP_IP IPV4(224, 0, 0, 254)
 #define WIRE_UDP_PORT 21335

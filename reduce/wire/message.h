@@ -117,7 +117,8 @@ struct wire_feedback {
 	uint64_t seen;             /* POLL: the highest DOWN stamp received. Fence: its own. */
 	uint32_t delay_ns;         /* ACK: how long `stamp` waited for it */
 	uint32_t received, marked; /* ACK: running counts of UPs, and of those with ECN CE */
-	/* ACK of a POLL: how many ranks the first polled chunk waits for, and the lowest of them.
+	/*
+	 * ACK of a POLL: how many ranks the first polled chunk waits for, and the lowest of them.
 	 */
 	uint16_t absent_count, absent_rank;
 	uint16_t range_count;

@@ -8,7 +8,8 @@ static struct peer *leader_of(struct cluster *cluster)
 	return &cluster->peers[cluster->topology->manager];
 }
 
-/* No manager will answer this rank, so its error is to say why. Neither answer changes its state.
+/*
+ * No manager will answer this rank, so its error is to say why. Neither answer changes its state.
  */
 static void tell_rank(struct cluster *cluster, const struct report *report)
 {

@@ -147,7 +147,8 @@ static json_t *find_named(const json_t *items, const json_t *name)
 	return NULL;
 }
 
-/* The leader lists every link, and a follower adds what is wrong at its end. Pools are not shared.
+/*
+ * The leader lists every link, and a follower adds what is wrong at its end. Pools are not shared.
  */
 static void merge(json_t *result, json_t *other)
 {

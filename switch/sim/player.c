@@ -10,8 +10,10 @@ static struct player *player_of(struct collective *call)
 	return CONTAINER_OF(call, struct player, call);
 }
 
-/* Where two ranges meet, their marks cancel. So the marks of all that tile a range add up to its
- * own. */
+/*
+ * Where two ranges meet, their marks cancel. So the marks of all that tile a range add up to its
+ * own.
+ */
 static uint64_t seam_marks(uint64_t offset, uint64_t length)
 {
 	return hash_mix(offset + length) - hash_mix(offset);

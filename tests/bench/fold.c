@@ -17,7 +17,8 @@
 #define ROUNDS 301
 #define CALLS_PER_ROUND 32
 
-/* A switch alone takes and gives elements. In a tree, leaves give partials and the root takes them.
+/*
+ * A switch alone takes and gives elements. In a tree, leaves give partials and the root takes them.
  */
 enum level {
 	LEVEL_ALONE,

@@ -12,7 +12,8 @@
 #define LANES 4
 #define ROOT 6
 
-/* Two ranks meet in vertex 4. That and a third meet in vertex 5, and that and the last in the root.
+/*
+ * Two ranks meet in vertex 4. That and a third meet in vertex 5, and that and the last in the root.
  */
 static const struct vertex shape[] = {
 	{4, 0, 0, 1, 0, 0},           {4, 1, 1, 1, 0, 0}, {5, 1, 2, 1, 0, 0},

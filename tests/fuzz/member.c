@@ -1,4 +1,5 @@
-/* A member under any answers at any times. It stays within its buffers, and every call ends once.
+/*
+ * A member under any answers at any times. It stays within its buffers, and every call ends once.
  */
 #include "reduce/host/member.h"
 #include "base/clock.h"

@@ -199,8 +199,10 @@ static unsigned count_reordered(const struct station *station)
 
 static void a_link_keeps_its_rate_and_holds_its_host_back(void **state UNUSED)
 {
-	/* 7,000 frames of 64 + 24 bytes at 7 Gb/s: 704 us, though no frame takes a whole number of
-	 * ns. */
+	/*
+	 * 7,000 frames of 64 + 24 bytes at 7 Gb/s: 704 us, though no frame takes a whole number of
+	 * ns.
+	 */
 	assert_int_equal(
 		stream((struct link_params){.rate_bps = 7000000000, .delay_ns = 3000}, 7000, 64),
 		707000);

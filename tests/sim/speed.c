@@ -209,8 +209,10 @@ static void a_flood_cannot_starve_a_tree(void **state UNUSED)
 		assert_true(fabric_plug(sim_fabric(world.sim), node, edges[node],
 					world_now_ns(&world), &err));
 	}
-	/* Every host, and a port of the switch, floods for 50 ms before the call and all through
-	 * it. */
+	/*
+	 * Every host, and a port of the switch, floods for 50 ms before the call and all through
+	 * it.
+	 */
 	for (unsigned tick = 0; tick < 130; tick++) {
 		for (unsigned node = 0; node < ARRAY_SIZE(edges); node++)
 			if (edge_has_room(edges[node]))

@@ -146,7 +146,8 @@ EXPORTED int MPI_Reduce_scatter_block(const void *sendbuf, void *recvbuf, int re
 		return PMPI_Reduce_scatter_block(sendbuf, recvbuf, recvcount, datatype, op, comm);
 	if (route.error)
 		return route.error;
-	/* In place, MPI puts every rank's result over rank 0's part, which may not have been sent.
+	/*
+	 * In place, MPI puts every rank's result over rank 0's part, which may not have been sent.
 	 */
 	bool staged = sendbuf == MPI_IN_PLACE && what.bytes > 0;
 	void *output = staged ? malloc(what.bytes) : recvbuf;

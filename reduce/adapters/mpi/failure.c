@@ -30,7 +30,8 @@ int failure_raise(MPI_Comm comm, int code)
 	MPI_Errhandler handler;
 	int length;
 
-	/* Open MPI sends its own message through the launcher, and often loses it as the job ends.
+	/*
+	 * Open MPI sends its own message through the launcher, and often loses it as the job ends.
 	 */
 	PMPI_Comm_get_errhandler(comm, &handler);
 	if (handler == MPI_ERRORS_ARE_FATAL &&

@@ -207,7 +207,8 @@ uint64_t comm_serve(struct sumwire_comm *comm, struct pollfd fds[ATTACHMENT_FDS]
 	for (unsigned i = 0; i < ATTACHMENT_FDS; i++)
 		due |= fds[i].revents != 0;
 	if (due) {
-		/* Stand by first: a driver that leaves after the test below then sees that we do.
+		/*
+		 * Stand by first: a driver that leaves after the test below then sees that we do.
 		 */
 		comm->watched = false;
 		comm->visit_ns = now_ns + STANDBY_NS;

@@ -19,8 +19,8 @@
 
 /* The options that concern waiting. */
 struct comm_waiting {
-	uint64_t silence_ns; /* how long nothing may arrive, if that is less than the member's
-				timeout */
+	/* how long nothing may arrive, if that is less than the member's timeout */
+	uint64_t silence_ns;
 	void (*callback)(void *context);
 	void *context;
 };

@@ -36,10 +36,10 @@ enum sumwire_result {
 	SUMWIRE_ERROR_SYSTEM,   /* the switch is unreachable or gone, or a resource ran out */
 	SUMWIRE_ERROR_TIMEOUT,  /* a rank or the switch kept silent */
 	SUMWIRE_ERROR_MISMATCH, /* ranks disagree on the size, or on a call */
-	SUMWIRE_ERROR_REFUSED,  /* the switch has no room, the name is taken, or the tree is deleted
-				 */
-	SUMWIRE_ERROR_PEER,     /* another rank died, gave up or closed early */
-	SUMWIRE_ERROR_ABORTED,  /* this rank called sumwire_abort */
+	/* the switch has no room, the name is taken, or the tree is deleted */
+	SUMWIRE_ERROR_REFUSED,
+	SUMWIRE_ERROR_PEER,    /* another rank died, gave up or closed early */
+	SUMWIRE_ERROR_ABORTED, /* this rank called sumwire_abort */
 };
 
 enum sumwire_type {
@@ -62,8 +62,10 @@ enum sumwire_op {
 
 /* Who computes. All-to-all goes from host to host in any case. */
 enum sumwire_algorithm {
-	/* $SUMWIRE_ALGO if set. Else the switch, or if it has no room the ring, which rank 0 says
-	 * once on stderr and SUMWIRE_STRICT=1 forbids. */
+	/*
+	 * $SUMWIRE_ALGO if set. Else the switch, or if it has no room the ring, which rank 0 says
+	 * once on stderr and SUMWIRE_STRICT=1 forbids.
+	 */
 	SUMWIRE_ALGO_DEFAULT,
 	SUMWIRE_ALGO_SWITCH, /* or fail */
 	SUMWIRE_ALGO_RING,   /* the hosts; it rounds at every hop, so its bits differ */
@@ -82,11 +84,15 @@ struct sumwire_options {
 	uint32_t no_saturate;
 	/* An enum sumwire_algorithm. If one rank asks for the ring, all must. */
 	uint64_t algorithm;
-	/* A longer time than timeout_ms, which replaces it for as long as the switch answers. So
-	 * ranks may be very late, and a lost switch is still noticed soon. */
+	/*
+	 * A longer time than timeout_ms, which replaces it for as long as the switch answers. So
+	 * ranks may be very late, and a lost switch is still noticed soon.
+	 */
 	uint64_t patience_ms;
-	/* Called each millisecond by a thread that waits in the library, so that another library
-	 * can make progress meanwhile. It must not use this communicator. */
+	/*
+	 * Called each millisecond by a thread that waits in the library, so that another library
+	 * can make progress meanwhile. It must not use this communicator.
+	 */
 	void (*while_waiting)(void *context);
 	void *context;
 };
@@ -105,8 +111,10 @@ struct sumwire_stats {
 	uint32_t lanes, mtu;   /* of the tree */
 	uint64_t rx_capacity;  /* about how many full frames can wait for this rank without loss */
 	const char *algorithm; /* the one that runs: "switch" or "ring" */
-	/* From host to host: data packets, repeats among them, waits that ran out, and packets of
-	 * this rank that a switch cut to a header. */
+	/*
+	 * From host to host: data packets, repeats among them, waits that ran out, and packets of
+	 * this rank that a switch cut to a header.
+	 */
 	uint64_t peer_packets, peer_retransmissions, peer_timeouts, peer_trimmed;
 	const char *fallback; /* why the ring runs, if it was not asked for; else NULL */
 };

@@ -8,7 +8,8 @@
 #include "reduce/host/lib/vhost_user.h"
 
 struct vhost_link {
-	/* Readable when vhost_link_serve has work. It stays the same, as other threads sleep on it.
+	/*
+	 * Readable when vhost_link_serve has work. It stays the same, as other threads sleep on it.
 	 */
 	int poll_fd;
 	int socket; /* -1 while the back end is gone */

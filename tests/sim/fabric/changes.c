@@ -45,8 +45,10 @@ static void set_down(uint32_t link, bool down)
 	fabric_set_link(sim_fabric(net.sim), link, &params, sim_now_ns(net.sim));
 }
 
-/* A third each of broadcast, sprayed unicast and unknown unicast, while something changes every 15
- * us. */
+/*
+ * A third each of broadcast, sprayed unicast and unknown unicast, while something changes every 15
+ * us.
+ */
 static void churn(const char *topology, uint64_t seed)
 {
 	struct rng rng = rng_seeded(seed, 0);
@@ -118,8 +120,10 @@ static void a_dying_link_loses_only_what_was_committed_to_it(void **state UNUSED
 {
 	/* A link holds 4.65 us of frames. Its own switch stops using it at once. */
 	assert_in_range(count_lost_to("leaf1:spine1", 50 * NS_PER_US), 2, 3);
-	/* Two links' worth; and then the report, the routes, their receipt and the word to use
-	 * them. */
+	/*
+	 * Two links' worth; and then the report, the routes, their receipt and the word to use
+	 * them.
+	 */
 	assert_in_range(count_lost_to("leaf2:spine1", 0), 4, 5);
 	assert_in_range(count_lost_to("leaf2:spine1", 50 * NS_PER_US), 104, 105);
 }

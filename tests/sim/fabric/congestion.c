@@ -165,7 +165,8 @@ static void trimming_takes_the_place_of_drops(void **state UNUSED)
 					    : "rate=1G trim-dscp=26 ecn=off trim=off");
 		for (unsigned shape = 0; shape < SHAPE_COUNT; shape++) {
 			play_overload(trimmable[shape % 3], shape, 600);
-			/* The port sends 600 meanwhile, and has room for 27 or, untrimmed, for 512.
+			/*
+			 * The port sends 600 meanwhile, and has room for 27 or, untrimmed, for 512.
 			 */
 			assert_in_range(net.stations[2].count, on ? 1200 : 1110, on ? 1200 : 1114);
 			assert_in_range(count_trimmed(19), on * 570, on * 590);

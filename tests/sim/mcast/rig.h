@@ -1,4 +1,5 @@
-/* A fabric with a station on each host, and on any switch's ports, that joins groups and listens.
+/*
+ * A fabric with a station on each host, and on any switch's ports, that joins groups and listens.
  */
 #pragma once
 

@@ -39,7 +39,8 @@ static void test_examples(void **state UNUSED)
 {
 	const double nan = __builtin_nan(""), inf = __builtin_inf();
 	const struct example examples[] = {
-		/* The order of the sources decides, so the engine must not fold in arrival order.
+		/*
+		 * The order of the sources decides, so the engine must not fold in arrival order.
 		 */
 		{{.type = ELEMENT_F32}, 3, {0x1p24, 1, -0x1p24}, 0, 0},
 		{{.type = ELEMENT_F32}, 3, {0x1p24, -0x1p24, 1}, 1, 0},

@@ -47,8 +47,10 @@ static void table(void **state UNUSED)
 	free(text);
 }
 
-/* By nccl-tests' GetCollByteCount and GetBw: an eighth of the size is cut to a multiple of 16
- * bytes. */
+/*
+ * By nccl-tests' GetCollByteCount and GetBw: an eighth of the size is cut to a multiple of 16
+ * bytes.
+ */
 static void sizes_and_bandwidths(void **state UNUSED)
 {
 	static const struct {

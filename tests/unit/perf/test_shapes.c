@@ -1,5 +1,7 @@
-/* The test tensors give one result, whatever folds them: a ring from any rank, or a tree of any
- * shape. */
+/*
+ * The test tensors give one result, whatever folds them: a ring from any rank, or a tree of any
+ * shape.
+ */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -92,8 +94,10 @@ static void every_type_and_operator(void **state UNUSED)
 						   2 + pair * 7 % 40});
 }
 
-/* An average needs an exact sum and a quotient that does not vanish. E4M3 has the least room for
- * both. */
+/*
+ * An average needs an exact sum and a quotient that does not vanish. E4M3 has the least room for
+ * both.
+ */
 static void the_most_ranks(void **state UNUSED)
 {
 	for (enum element_type type = 0; type < ELEMENT_TYPE_COUNT; type++)

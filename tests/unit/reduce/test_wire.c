@@ -125,7 +125,8 @@ static void damaged_messages_are_malformed(void **state UNUSED)
 
 	for (size_t length = 0; length < sizeof(ack) - 1; length++)
 		assert_int_equal(wire_decode(ack, length, &message), WIRE_MALFORMED);
-	/* The magic, a rank beyond the size, a quote in the name, an option longer than the rest.
+	/*
+	 * The magic, a rank beyond the size, a quote in the name, an option longer than the rest.
 	 */
 	assert_int_equal(decode_with(up, sizeof(up), 0, 'X'), WIRE_MALFORMED);
 	assert_int_equal(decode_with(join, sizeof(join), 67, 8), WIRE_MALFORMED);

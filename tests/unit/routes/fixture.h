@@ -29,7 +29,8 @@ void fixture_close(struct fixture *f);
 /* By port; 0 for those that are no next hop. Returns how many are. */
 uint32_t fixture_weights(const struct fixture *f, uint32_t from, uint32_t to,
 			 unsigned weights[FIXTURE_PORTS_MAX]);
-/* In usable links, through switches alone, by Bellman and Ford. Unreachable is FIXTURE_NODES_MAX.
+/*
+ * In usable links, through switches alone, by Bellman and Ford. Unreachable is FIXTURE_NODES_MAX.
  */
 void fixture_distances(const struct fixture *f, uint32_t to, unsigned distances[FIXTURE_NODES_MAX]);
 /* Whether the port is on a shortest path. */
