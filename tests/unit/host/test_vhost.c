@@ -256,10 +256,11 @@ static void hears_calls_and_the_hangup(void **state UNUSED)
 	descriptor_signal(back.call_fd[RX]);
 	assert_int_equal(poll_front(), 1);
 	assert_int_equal(poll_front(), 0);
-	assert_false(back.front->broken);
+	assert_false(back.front->switch_gone);
 	close(back.socket);
 	assert_int_equal(poll_front(), 1);
-	assert_true(back.front->broken);
+	assert_true(back.front->switch_gone);
+	assert_false(back.front->broken); /* the switch may come back */
 }
 
 static void gives_up_on_a_silent_back_end(void **state UNUSED)
