@@ -280,6 +280,8 @@ static void closes_early(void)
 {
 	struct sumwire_comm *comm = join("early");
 
+	/* A rank that was still opening would get the error from that call. */
+	sumwire_close(join("gate"));
 	if (rank != 2)
 		tell(sumwire_barrier(comm));
 	sumwire_close(comm);
