@@ -83,7 +83,8 @@ def peak_megabytes(bench: Bench, file_bytes: int) -> float:
 def memory(bench: Bench) -> Iterator[Row]:
     small, large = (peak_megabytes(bench, size * MIB) for size in (100, 1024))
     yield Row("replay, peak memory at 100 MB", small, "MB")
-    yield judge("replay, peak memory at 1 GB", large, "MB", "<=", round(small + 1, 1))
+    # Runs of one size differ by up to 3 MB.
+    yield judge("replay, peak memory at 1 GB", large, "MB", "<=", round(small + 3, 1))
 
 
 SECTIONS: Sections = {"replay": speed, "replay-memory": memory}
