@@ -48,6 +48,14 @@ struct sumwire_comm *join(const char *name)
 	return comm;
 }
 
+struct sumwire_comm *join_with_all(const char *name)
+{
+	struct sumwire_comm *comm = join(name);
+
+	sumwire_close(join("gate"));
+	return comm;
+}
+
 /* Each rank has a bit of its own in every element, so one that is missing or doubled shows. */
 static int32_t *filled(size_t count, int as_rank, int salt)
 {
@@ -278,10 +286,8 @@ static void silent(void)
 
 static void closes_early(void)
 {
-	struct sumwire_comm *comm = join("early");
+	struct sumwire_comm *comm = join_with_all("early");
 
-	/* A rank that was still opening would get the error from that call. */
-	sumwire_close(join("gate"));
 	if (rank != 2)
 		tell(sumwire_barrier(comm));
 	sumwire_close(comm);

@@ -14,6 +14,8 @@ void check(bool held, const char *what, const char *file, int line);
 /* Prints a result with its text. */
 void tell(enum sumwire_result result);
 struct sumwire_comm *join(const char *name);
+/* For a job that is to fail at once: a rank that was still opening would get the error there. */
+struct sumwire_comm *join_with_all(const char *name);
 
 void collectives(void);
 void invalid_collectives(void);

@@ -173,7 +173,7 @@ void unequal_parts(void)
 {
 	const uint64_t offsets[RANKS_MAX] = {0, 8, 16, 24}, receive[RANKS_MAX] = {5, 5, 5, 5};
 	const uint64_t send[RANKS_MAX] = {5, rank == 0 ? 7 : 5, 5, 5};
-	struct sumwire_comm *comm = join("unequal");
+	struct sumwire_comm *comm = join_with_all("unequal");
 	enum sumwire_result result = sumwire_alltoallv(comm, input, send, offsets, output, receive,
 						       offsets, SUMWIRE_I32);
 
