@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import json
+import operator
 import os
+import statistics
 import subprocess
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,13 +25,56 @@ class Row:
     unit: str
     target: str = ""
     verdict: str = ""
+    spread: tuple[float, float] | None = None  # the lowest and the highest round
+
+
+class Samples(tuple[float, ...]):
+    """One figure from each round. Division pairs the rounds, so a noisy spell hits both sides."""
+
+    def __truediv__(self, divisor: Samples | float) -> Samples:
+        if isinstance(divisor, Samples):
+            return Samples(a / b for a, b in zip(self, divisor, strict=True))
+        return Samples(a / divisor for a in self)
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self)
+
+
+def interleave(rounds: int, runs: Mapping[str, Callable[[], float]]) -> dict[str, Samples]:
+    """Calls each of the runs once per round, and every other round in reverse."""
+    figures: dict[str, list[float]] = {name: [] for name in runs}
+    for index in range(rounds):
+        for name in list(runs)[:: -1 if index % 2 else 1]:
+            figures[name].append(runs[name]())
+    return {name: Samples(each) for name, each in figures.items()}
+
+
+def highest(peers: Iterable[Samples]) -> Samples:
+    return max(peers, key=operator.attrgetter("median"))
+
+
+def lowest(peers: Iterable[Samples]) -> Samples:
+    return min(peers, key=operator.attrgetter("median"))
+
+
+def show(name: str, measured: Samples | float, unit: str) -> Row:
+    """A row without a target. Of samples it has the median and the spread."""
+    if isinstance(measured, Samples):
+        return Row(name, measured.median, unit, spread=(min(measured), max(measured)))
+    return Row(name, measured, unit)
 
 
 def judge(
-    name: str, measured: float, unit: str, relation: Literal[">=", "<=", "<"], bound: float
+    name: str,
+    measured: Samples | float,
+    unit: str,
+    relation: Literal[">=", "<=", "<"],
+    bound: float,
 ) -> Row:
-    met = {">=": measured >= bound, "<=": measured <= bound, "<": measured < bound}[relation]
-    return Row(name, measured, unit, f"{relation} {bound:g}", "met" if met else "missed")
+    row = show(name, measured, unit)
+    met = {">=": operator.ge, "<=": operator.le, "<": operator.lt}[relation](row.measured, bound)
+    return replace(row, target=f"{relation} {bound:g}", verdict="met" if met else "missed")
 
 
 def output_of(*command: object, **options: Any) -> str:
@@ -40,8 +85,9 @@ def output_of(*command: object, **options: Any) -> str:
 class Bench:
     """The programs of a build, and a private place for their labs and files."""
 
-    def __init__(self, build: Path, scratch: Path) -> None:
+    def __init__(self, build: Path, scratch: Path, quick: bool = False) -> None:
         self.build = build
+        self.quick = quick  # few and short rounds, for tuning
         self.scratch = scratch
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("SUMWIRE_")}
         self.env["SUMWIRE_RUNTIME_DIR"] = str(scratch)

@@ -35,8 +35,15 @@ def cpu_model() -> str:
     return f"{', '.join(models)}, {len(os.sched_getaffinity(0))} cores"
 
 
-def print_line(name: str, target: str, measured: str, unit: str, verdict: str) -> None:
-    print(f"{name:<54} {target:>8} {measured:>9} {unit:<13} {verdict}".rstrip(), flush=True)
+def print_line(name: str, target: str, measured: str, unit: str, spread: str, verdict: str) -> None:
+    line = f"{name:<58} {target:>8} {measured:>9} {unit:<17} {spread:<16} {verdict}"
+    print(line.rstrip(), flush=True)
+
+
+def print_row(row: Row) -> None:
+    measured = "-" if row.measured is None else f"{row.measured:.4g}"
+    spread = "" if row.spread is None else "{:.4g} to {:.4g}".format(*row.spread)
+    print_line(row.name, row.target, measured, row.unit, spread, row.verdict)
 
 
 def measure(bench: Bench, section: str) -> Iterator[Row]:
@@ -54,6 +61,7 @@ def parse_arguments() -> argparse.Namespace:
     names = ", ".join(SECTIONS)
     parser.add_argument("sections", nargs="*", help=f"some of {names}; default: all")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    parser.add_argument("--quick", action="store_true", help="few and short rounds, for tuning")
     arguments = parser.parse_intermixed_args()
     for section in set(arguments.sections) - set(SECTIONS):
         parser.error(f'no section "{section}"; there are {names}')
@@ -65,15 +73,14 @@ def main() -> int:
     rows = []
     if not arguments.json:
         print(f"CPU: {cpu_model()}\n")
-        print_line("", "TARGET", "MEASURED", "", "")
+        print_line("", "TARGET", "MEASURED", "", "SPREAD", "")
     with tempfile.TemporaryDirectory(prefix="sumwire-bench-", dir="/tmp") as scratch:
-        bench = Bench(arguments.build.resolve(), Path(scratch))
+        bench = Bench(arguments.build.resolve(), Path(scratch), arguments.quick)
         for section in arguments.sections or SECTIONS:
             for row in measure(bench, section):
                 rows.append({"section": section, **asdict(row)})
                 if not arguments.json:
-                    measured = "-" if row.measured is None else f"{row.measured:.4g}"
-                    print_line(row.name, row.target, measured, row.unit, row.verdict)
+                    print_row(row)
     if arguments.json:
         print(json.dumps({"cpu": cpu_model(), "results": rows}, indent=2))
     return int(any(row["verdict"] == "missed" for row in rows))
