@@ -73,7 +73,8 @@ def judge(
     bound: float,
 ) -> Row:
     row = show(name, measured, unit)
-    met = {">=": operator.ge, "<=": operator.le, "<": operator.lt}[relation](row.measured, bound)
+    value = measured.median if isinstance(measured, Samples) else measured
+    met = {">=": value >= bound, "<=": value <= bound, "<": value < bound}[relation]
     return replace(row, target=f"{relation} {bound:g}", verdict="met" if met else "missed")
 
 
