@@ -2,7 +2,7 @@ base_dep = declare_dependency(
   include_directories: root_include,
   dependencies: libm,
   link_with: static_library('base',
-    files('address.c', 'error.c', 'heap.c', 'name.c', 'units.c'),
+    files('address.c', 'calendar.c', 'error.c', 'heap.c', 'name.c', 'units.c'),
     include_directories: root_include,
   ),
 )

@@ -3,6 +3,7 @@
 
 #include <sys/queue.h>
 
+#include "base/calendar.h"
 #include "base/rng.h"
 #include "switch/virtual/sim.h"
 
@@ -24,16 +25,19 @@ struct sim {
 	uint64_t (
 		*last_letter_ns)[2]; /* by node: when its last report, and its last order, is due */
 	unsigned daemon;             /* how many have been killed */
-	struct heap agenda;
 	struct event manager_step;
 	sim_ticket_finder *find_ticket;
 	void *tickets;
 	TAILQ_HEAD(, sim_rank) sending; /* ranks with frames that their NIC has not taken */
+	sim_observer *observer;
+	void *observed;
+	uint64_t look_ns;
+	struct calendar agenda;
 };
 
 static inline void sim_schedule(struct sim *sim, struct event *event, uint64_t time_ns)
 {
-	heap_set(&sim->agenda, &event->timer, MAX(time_ns, sim->now_ns));
+	calendar_set(&sim->agenda, &event->timer, MAX(time_ns, sim->now_ns));
 }
 
 /* Gives each NIC what it has room for. Returns whether any took something. */

@@ -157,6 +157,7 @@ struct sim *sim_create(const struct topology *topology, const struct pools *pool
 		.rng = rng_seeded(topology->seed, RNG_STREAM),
 		.now_ns = START_NS,
 		.manager_step.run = step_manager,
+		.look_ns = TIME_NEVER,
 	};
 	TAILQ_INIT(&sim->sending);
 	if (sim->last_letter_ns && (sim->fabric = fabric_create(topology, pools, &hooks, err)) &&
@@ -172,7 +173,7 @@ void sim_destroy(struct sim *sim)
 {
 	struct heap_node *timer;
 
-	while ((timer = heap_pop(&sim->agenda, TIME_NEVER))) {
+	while ((timer = calendar_pop(&sim->agenda, TIME_NEVER))) {
 		struct event *event = CONTAINER_OF(timer, struct event, timer);
 
 		if (event->discard)
@@ -205,19 +206,26 @@ void sim_set_control(struct sim *sim, const struct sim_control *control)
 	sim->control = *control;
 }
 
+void sim_observe(struct sim *sim, sim_observer *observer, void *context)
+{
+	sim->observer = observer;
+	sim->observed = context;
+	sim->look_ns = observer ? sim->now_ns : TIME_NEVER;
+}
+
 /* Does everything that is due now, and returns the next time at which anything is. */
 static uint64_t settle(struct sim *sim)
 {
 	for (;;) {
 		uint64_t fabric_ns = fabric_advance(sim->fabric, sim->now_ns);
-		struct heap_node *timer = heap_pop(&sim->agenda, sim->now_ns);
+		struct heap_node *timer = calendar_pop(&sim->agenda, sim->now_ns);
 
 		if (timer) {
 			struct event *event = CONTAINER_OF(timer, struct event, timer);
 
 			event->run(sim, event);
 		} else if (!sim_ranks_flush(sim)) {
-			return MIN(fabric_ns, heap_deadline(&sim->agenda));
+			return MIN(fabric_ns, calendar_deadline(&sim->agenda));
 		}
 	}
 }
@@ -231,6 +239,9 @@ bool sim_run(struct sim *sim, uint64_t end_ns, bool (*done)(void *context), void
 			return true;
 		if (sim->now_ns >= end_ns)
 			return false;
-		sim->now_ns = MIN(next_ns, end_ns);
+		next_ns = MIN(next_ns, end_ns);
+		while (sim->look_ns < next_ns)
+			sim->look_ns = sim->observer(sim->observed, sim->look_ns);
+		sim->now_ns = next_ns;
 	}
 }

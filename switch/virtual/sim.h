@@ -23,6 +23,14 @@ struct manager *sim_manager(struct sim *sim);
 bool sim_run(struct sim *sim, uint64_t end_ns, bool (*done)(void *context), void *context);
 
 /*
+ * Sees the fabric as it is at `time_ns`, when all that was due by then is done, and returns a later
+ * time at which to look again, or TIME_NEVER. It only reads, so the run is the same without it.
+ */
+typedef uint64_t sim_observer(void *context, uint64_t time_ns);
+/* It first looks at the present. There is one observer at a time, or with NULL none. */
+void sim_observe(struct sim *sim, sim_observer *observer, void *context);
+
+/*
  * The way between the manager and each node. Each direction keeps its order. It loses what has an
  * answer, the answers and datagrams, and turns other reports away as a full ring would.
  */

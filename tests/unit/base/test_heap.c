@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "base/heap.h"
+#include "base/calendar.h"
 #include "base/macros.h"
 #include "base/rng.h"
 
@@ -59,9 +59,64 @@ static void agrees_with_a_linear_search(void **state UNUSED)
 	}
 }
 
+/* Ties, the near future, both ends of the wheel's span, beyond it, and the past. */
+static uint64_t draw_time(struct rng *rng, uint64_t now_ns)
+{
+	static const uint64_t reaches_ns[] = {1, 4, 200, CALENDAR_SPAN_NS, 3 * CALENDAR_SPAN_NS};
+
+	if (rng_chance(rng, 0.1))
+		return TIME_NEVER;
+	if (rng_chance(rng, 0.2))
+		return now_ns + rng_below(rng, 2) * CALENDAR_SPAN_NS + rng_below(rng, 5) - 2;
+	return (now_ns + rng_below(rng, reaches_ns[rng_below(rng, ARRAY_SIZE(reaches_ns))])) |
+	       rng_below(rng, 2) * 0x3ff;
+}
+
+static void check_peek(const struct calendar *calendar)
+{
+	struct heap_node *nodes[NODES + 1];
+	unsigned count = calendar_peek(calendar, nodes, ARRAY_SIZE(nodes));
+
+	assert_in_range(count, 0, NODES);
+	for (unsigned i = 1; i < count; i++)
+		assert_true(nodes[i - 1] != nodes[i] && nodes[i - 1]->time_ns <= nodes[i]->time_ns);
+}
+
+static void a_calendar_gives_the_order_of_a_heap(void **state UNUSED)
+{
+	static struct calendar calendar;
+	struct heap_node dates[NODES] = {0}, nodes[NODES] = {0};
+	struct heap heap = {0};
+	struct rng rng = rng_seeded(2, 0);
+	uint64_t now_ns = 10;
+
+	for (int step = 0; step < 200000; step++) {
+		unsigned index = rng_below(&rng, step / 10000 % 2 ? NODES : 3);
+		uint64_t time_ns = draw_time(&rng, now_ns);
+
+		assert_int_equal(calendar_deadline(&calendar), heap_deadline(&heap));
+		check_peek(&calendar);
+		if (rng_chance(&rng, 0.6)) {
+			heap_set(&heap, &nodes[index], time_ns);
+			calendar_set(&calendar, &dates[index], time_ns);
+			continue;
+		}
+		if (rng_chance(&rng, 0.3))
+			now_ns += rng_below(&rng, rng_chance(&rng, 0.99) ? 500 : 50000);
+
+		struct heap_node *first = heap_pop(&heap, now_ns);
+
+		assert_ptr_equal(calendar_pop(&calendar, now_ns),
+				 first ? &dates[first - nodes] : NULL);
+	}
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = {cmocka_unit_test(agrees_with_a_linear_search)};
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(agrees_with_a_linear_search),
+		cmocka_unit_test(a_calendar_gives_the_order_of_a_heap),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
