@@ -170,3 +170,9 @@ struct engine_stall engine_stall(const struct engine *engine)
 	}
 	return stall;
 }
+
+void engine_add_lateness(const struct engine *engine, uint64_t *late_ns)
+{
+	for (unsigned i = 0; i < engine->child_count; i++)
+		late_ns[engine->children[i].vertex] += engine->children[i].late_ns;
+}

@@ -105,3 +105,8 @@ uint64_t engine_deadline(const struct engine *engine);
 
 struct engine_stats engine_stats(const struct engine *engine);
 struct engine_stall engine_stall(const struct engine *engine);
+/*
+ * Adds to each child's place in `late_ns`, which goes by vertex, how long after their lanes' first
+ * arrivals its chunks have come, in all.
+ */
+void engine_add_lateness(const struct engine *engine, uint64_t *late_ns);

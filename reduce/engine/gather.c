@@ -77,6 +77,7 @@ static void hold(struct engine *engine, struct lane *lane, const struct wire_mes
 	}
 	lane->slots[place].arrived = true;
 	engine->children[place].absence.count = 0;
+	engine->children[place].late_ns += now_ns - lane->began_ns;
 	if (!subject->elements)
 		return;
 	lane->subject.elements = subject->elements;

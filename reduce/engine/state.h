@@ -42,6 +42,7 @@ struct child {
 	struct hop_receiver receiver;
 	struct wire_batch batch; /* results that have no data for it */
 	uint64_t sent;           /* results and fences, which are stamped with this count */
+	uint64_t late_ns;        /* see engine_add_lateness */
 	uint64_t due_ns;         /* of an ACK or the batch; 0 when neither is owed */
 	TAILQ_ENTRY(child) owed;
 	struct absence absence; /* if it is a switch: whom it last said that it waits for */
