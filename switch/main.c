@@ -152,7 +152,7 @@ static bool daemon_start(struct daemon *daemon, const struct arguments *argument
 	       methods_serve(daemon->live, daemon->server, err) &&
 	       (daemon->watchers = watchers_serve(daemon->live, daemon->server, err)) &&
 	       (daemon->cluster = cluster_start(daemon->loop, daemon->live, daemon->server, err)) &&
-	       (!daemon->hosts || lab_hosts_serve(daemon->hosts, daemon->server, err));
+	       (!daemon->hosts || lab_hosts_serve(daemon->hosts, daemon->server, NULL, err));
 }
 
 /* Ends whatever has been started. */

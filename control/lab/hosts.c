@@ -17,6 +17,7 @@ struct lab_hosts {
 	char name[NAME_SIZE];
 	char id[LAB_ID_SIZE];
 	int lock;
+	const char *metrics_url;
 	uint16_t mtu;
 	uint32_t next_job;
 	uint32_t first_node, count;
@@ -153,10 +154,11 @@ static json_t *show(void *context, UNUSED json_t *params, struct error *err)
 
 	for (uint32_t rank = 0; rank < hosts->count; rank++)
 		json_array_append_new(list, host_json(hosts, rank));
-	json_t *lab = json_pack("{ss si ss ss si sb ss? so}", "name", hosts->name, "pid", getpid(),
-				"id", hosts->id, "directory", hosts->directory, "mtu", hosts->mtu,
-				"bypass_only", *shortfall != '\0', "warning",
-				*shortfall ? shortfall : NULL, "hosts", list);
+	json_t *lab = json_pack("{ss si ss ss si sb ss? ss? so}", "name", hosts->name, "pid",
+				getpid(), "id", hosts->id, "directory", hosts->directory, "mtu",
+				hosts->mtu, "bypass_only", *shortfall != '\0', "warning",
+				*shortfall ? shortfall : NULL, "metrics", hosts->metrics_url,
+				"hosts", list);
 	if (!lab)
 		error_format(err, "lab directory: its path is not UTF-8; set SUMWIRE_RUNTIME_DIR");
 	return lab;
@@ -172,7 +174,8 @@ static json_t *new_job(void *context, UNUSED json_t *params, struct error *err)
 	return rpc_result(json_pack("{ss si}", "id", id, "port", port), err);
 }
 
-bool lab_hosts_serve(struct lab_hosts *hosts, struct rpc_server *server, struct error *err)
+bool lab_hosts_serve(struct lab_hosts *hosts, struct rpc_server *server, const char *metrics_url,
+		     struct error *err)
 {
 	static const struct rpc_method methods[] = {
 		{"lab.show", show, NULL},
@@ -180,5 +183,6 @@ bool lab_hosts_serve(struct lab_hosts *hosts, struct rpc_server *server, struct 
 		{0},
 	};
 
+	hosts->metrics_url = metrics_url;
 	return rpc_server_add(server, methods, hosts, err);
 }

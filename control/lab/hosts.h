@@ -24,5 +24,6 @@ void lab_hosts_destroy(struct lab_hosts *hosts);
 int lab_hosts_take_tap(struct lab_hosts *hosts, uint32_t node);
 const char *lab_hosts_vhost_path(const struct lab_hosts *hosts, uint32_t node);
 
-/* Adds the lab.* methods. */
-bool lab_hosts_serve(struct lab_hosts *hosts, struct rpc_server *server, struct error *err);
+/* Adds the lab.* methods. `metrics_url` is borrowed for lab.show, and may be NULL. */
+bool lab_hosts_serve(struct lab_hosts *hosts, struct rpc_server *server, const char *metrics_url,
+		     struct error *err);

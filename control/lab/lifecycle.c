@@ -19,6 +19,7 @@
 
 struct start {
 	char directory[PATH_MAX], topology[PATH_MAX], log[PATH_MAX];
+	const char *metrics;
 	pid_t daemon;
 };
 
@@ -64,8 +65,15 @@ static bool daemon_spawn(struct start *start, int ready, struct error *err)
 {
 	char *program = lab_programs_daemon();
 	char ready_option[] = "--ready-fd=3", directory_option[] = "--lab-dir";
-	char *argv[] = {program,          start->topology, directory_option,
-			start->directory, ready_option,    NULL};
+	char metrics_option[] = "--metrics";
+	char *argv[] = {program,
+			start->topology,
+			directory_option,
+			start->directory,
+			ready_option,
+			start->metrics ? metrics_option : NULL,
+			(char *)start->metrics,
+			NULL};
 
 	errno = program ? spawn_detached(&start->daemon, argv, start->log, ready) : ENOMEM;
 	bool ok = errno == 0 ||
@@ -114,9 +122,9 @@ static bool daemon_await(const struct start *start, int ready, struct error *err
 }
 
 static bool daemon_start(const struct lab_folder *folder, const struct topology *topology,
-			 struct error *err)
+			 const char *metrics, struct error *err)
 {
-	struct start start;
+	struct start start = {.metrics = metrics};
 	char socket[PATH_MAX];
 	int ready[2];
 
@@ -144,7 +152,7 @@ static bool commands_end(const struct lab_folder *folder, struct error *err)
 }
 
 static bool up_claimed(const struct lab_folder *folder, const struct topology *topology,
-		       struct error *err)
+		       const char *metrics, struct error *err)
 {
 	struct error ignored;
 
@@ -156,16 +164,17 @@ static bool up_claimed(const struct lab_folder *folder, const struct topology *t
 	/* A daemon of this name may have been killed. */
 	if (!commands_end(folder, err) || !lab_folder_empty(folder, err))
 		return false;
-	if (daemon_start(folder, topology, err))
+	if (daemon_start(folder, topology, metrics, err))
 		return true;
 	lab_folder_remove(folder, &ignored);
 	return false;
 }
 
-bool lab_up(const struct lab_folder *folder, const struct topology *topology, struct error *err)
+bool lab_up(const struct lab_folder *folder, const struct topology *topology, const char *metrics,
+	    struct error *err)
 {
 	int claim = lab_size_check(topology, err) ? lab_folder_claim(folder, err) : -1;
-	bool ok = claim >= 0 && up_claimed(folder, topology, err);
+	bool ok = claim >= 0 && up_claimed(folder, topology, metrics, err);
 
 	if (claim >= 0)
 		close(claim);

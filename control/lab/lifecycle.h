@@ -4,8 +4,12 @@
 #include "control/lab/directory.h"
 #include "control/topology/topology.h"
 
-/* Returns when the lab's daemon is ready. A failure leaves nothing behind. */
-bool lab_up(const struct lab_folder *folder, const struct topology *topology, struct error *err);
+/*
+ * Returns when the lab's daemon is ready. A failure leaves nothing behind. `metrics` is for the
+ * daemon's --metrics, or NULL.
+ */
+bool lab_up(const struct lab_folder *folder, const struct topology *topology, const char *metrics,
+	    struct error *err);
 
 /* Ends the daemon, if it still runs, and the lab's commands, then removes the folder. */
 bool lab_down(const struct lab_folder *folder, struct error *err);
