@@ -183,6 +183,16 @@ bool builder_add_named_link(struct builder *builder, const char *name,
 			 builder->topology->nodes[link.ends[1]].name, count + 1);
 }
 
+bool builder_find_link(struct builder *builder, const char *name, uint32_t *link)
+{
+	struct topology_link wanted;
+
+	if (!ends_find(builder, name, &wanted, &(struct error){0}))
+		return false;
+	*link = *link_slot(builder, link_key(&wanted)) - 1;
+	return *link != UINT32_MAX;
+}
+
 /* A counting sort, which keeps the order of one host's links and of those between switches. */
 static bool links_sort(struct builder *builder, struct error *err)
 {

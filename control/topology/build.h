@@ -22,6 +22,8 @@ struct builder {
 	struct settings settings; /* what each new node starts with */
 	struct link_params link_defaults;
 	uint16_t degrees[BUILDER_NODES_MAX];
+	bool is_amendable[TOPOLOGY_LINKS_MAX]; /* it is of a range, and no item has named it since
+						*/
 	/* Each holds an index plus 1, or 0. The last two are hash tables, at most half full. */
 	uint16_t by_address[1 << (32 - TOPOLOGY_SUBNET_BITS)];
 	uint16_t by_name[2 * BUILDER_NODES_MAX];
@@ -62,6 +64,7 @@ bool builder_add_link(struct builder *builder, const struct topology_link *link,
 /* `name` is as for topology_find_link. */
 bool builder_add_named_link(struct builder *builder, const char *name,
 			    const struct link_params *params, struct error *err);
+bool builder_find_link(struct builder *builder, const char *name, uint32_t *link);
 /*
  * Links each host that has no link to the only switch, and puts the hosts' links first, by rank. No
  * link may be added after it. On failure `culprit` is the node to point at.
@@ -82,4 +85,5 @@ bool topology_add_trunk(struct topology *topology, const char *directory, uint32
 /* The two sources. Each fills an empty topology. */
 bool preset_matches(const char *source);
 bool preset_build(struct builder *builder, const char *source, struct error *err);
+bool preset_read_file(struct builder *builder, const char *name, struct error *err);
 bool topology_read_file(struct builder *builder, const char *path, struct error *err);

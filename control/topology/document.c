@@ -38,6 +38,14 @@ void document_add_hint(const struct input *input, struct error *err)
 			     cause.text, line_at(input, space - input->bytes) + 1);
 }
 
+/* Whether the parser stumbled over a "[" that follows a word in a flow collection. */
+static bool has_bare_range(const yaml_parser_t *parser)
+{
+	return strstr(parser->problem, "expected ','") &&
+	       parser->tokens.head->type == YAML_FLOW_SEQUENCE_START_TOKEN &&
+	       parser->problem_mark.line == parser->context_mark.line;
+}
+
 static bool syntax_error(const struct document *document, const yaml_parser_t *parser,
 			 const struct input *input, struct error *err)
 {
@@ -55,6 +63,9 @@ static bool syntax_error(const struct document *document, const yaml_parser_t *p
 	} else if (parser->error == YAML_COMPOSER_ERROR) {
 		error_format(err, "%s; define each &anchor once, above its *aliases",
 			     parser->context ? "an anchor is repeated" : parser->problem);
+	} else if (parser->error == YAML_PARSER_ERROR && has_bare_range(parser)) {
+		error_format(err, "YAML takes this range for a list; within [ ] or { }, quote the "
+				  "whole value, as in \"h[1-8]:s1\"");
 	} else if (parser->context && parser->context_mark.line != line) {
 		error_format(err,
 			     "%s; check indentation, colons, quotes and brackets from line %zu on",

@@ -2,8 +2,6 @@
 #include "base/units.h"
 #include "control/topology/reader.h"
 
-#define LINK_KEYS "rate", "delay", "jitter", "loss", "duplicate", "mtu", "up"
-
 static const struct record_form topology_form = {
 	.what = "a topology",
 	.example = "\"hosts: 8\"",
@@ -18,20 +16,6 @@ static const struct record_form port_form = {
 	.example = "{name: left, spec: iface:eth1} or just iface:eth1",
 	.shorthand = true,
 	.keys = {"spec", "name", "up"},
-};
-
-static const struct record_form link_form = {
-	.what = "a link",
-	.example = "{ends: h1:s1, rate: 1G}",
-	.shorthand = true,
-	.keys = {"ends", LINK_KEYS, "devices"},
-	.kinds = {[8] = VALUE_ANY},
-};
-
-static const struct record_form link_defaults_form = {
-	.what = "a set of link defaults",
-	.example = "link_defaults: {rate: 1G}",
-	.keys = {LINK_KEYS},
 };
 
 bool each_record(struct reader *r, const yaml_node_t *list, const struct record_form *form,
@@ -71,46 +55,6 @@ static bool read_setting(struct reader *r, const char *key)
 	       wrap_at(r, value);
 }
 
-static bool read_link_params(struct reader *r, const struct record *record,
-			     struct link_params *params)
-{
-	for (const char *const *key = link_defaults_form.keys; *key; key++) {
-		const yaml_node_t *value = record_get(record, *key);
-
-		if (value && !link_params_set(params, *key, node_text(value), r->err))
-			return wrap_at(r, value);
-	}
-	return true;
-}
-
-static bool read_link(struct reader *r, const yaml_node_t *item, const struct record *record)
-{
-	const yaml_node_t *ends = record_get(record, "ends");
-	struct link_params params = r->builder->link_defaults;
-
-	if (!ends)
-		return fail_at(r, item, "this link has no ends; add them as in \"ends: h1:s1\"");
-	return read_link_params(r, record, &params) &&
-	       (builder_add_named_link(r->builder, node_text(ends), &params, r->err) ||
-		wrap_at(r, ends)) &&
-	       read_link_devices(r, item, record);
-}
-
-static bool read_links(struct reader *r)
-{
-	const yaml_node_t *defaults = record_get(&r->top, "link_defaults");
-	struct record record;
-	uint32_t culprit;
-
-	if (defaults &&
-	    !(record_read(r->document, defaults, &link_defaults_form, &record, r->err) &&
-	      read_link_params(r, &record, &r->builder->link_defaults)))
-		return false;
-	return each_record(r, record_get(&r->top, "links"), &link_form, read_link) &&
-	       (builder_finish_links(r->builder, &culprit, r->err) ||
-		wrap_at(r, node_item(r, culprit)));
-}
-
 static bool read_port(struct reader *r, const yaml_node_t *item, const struct record *record)
 {
 	const yaml_node_t *spec = record_get(record, "spec"), *up = record_get(record, "up");
@@ -130,21 +74,24 @@ static bool read_port(struct reader *r, const yaml_node_t *item, const struct re
 	return topology_add_port(r->topology, &port, r->err);
 }
 
-static bool read_ports(struct reader *r, const yaml_node_t *item UNUSED,
-		       const struct record *record)
+static bool read_ports(struct reader *r)
 {
-	bool done = each_record(r, record_get(record, "ports"), &port_form, read_port);
+	bool listed = list_length(record_get(&r->top, "switches"));
+	struct record record;
 
-	r->port_node++;
-	return done;
+	for (r->port_node = 0; listed && r->port_node < r->topology->switch_count; r->port_node++)
+		if (!record_read(r->document, r->items[r->port_node], &switch_form, &record,
+				 r->err) ||
+		    !each_record(r, record_get(&record, "ports"), &port_form, read_port))
+			return false;
+	return true;
 }
 
 static bool check_reach(struct reader *r)
 {
 	uint32_t culprit;
 
-	return builder_check_reach(r->builder, &culprit, r->err) ||
-	       wrap_at(r, node_item(r, culprit));
+	return builder_check_reach(r->builder, &culprit, r->err) || wrap_at(r, r->items[culprit]);
 }
 
 static bool read_topology(struct reader *r)
@@ -156,9 +103,7 @@ static bool read_topology(struct reader *r)
 	return read_version(r) &&
 	       record_read(r->document, r->document->root, &topology_form, &r->top, r->err) &&
 	       read_setting(r, "mtu") && read_setting(r, "seed") && read_daemons(r) &&
-	       read_nodes(r) && read_links(r) &&
-	       each_record(r, record_get(&r->top, "switches"), &switch_form, read_ports) &&
-	       check_reach(r) && read_groups(r);
+	       read_nodes(r) && read_links(r) && read_ports(r) && check_reach(r) && read_groups(r);
 }
 
 static bool read_input(struct builder *builder, const char *path, const struct input *input,

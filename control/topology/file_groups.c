@@ -1,6 +1,7 @@
 /* The static multicast groups of a topology file. */
 #include "base/units.h"
 #include "control/topology/group.h"
+#include "control/topology/range.h"
 #include "control/topology/reader.h"
 
 static const struct record_form group_form = {
@@ -12,11 +13,18 @@ static const struct record_form group_form = {
 
 static bool read_member(struct reader *r, const yaml_node_t *item, struct topology_member *member)
 {
+	struct range names;
+
 	if (!node_text(item))
 		return fail_at(r, item, "this is not a member; write one as in h1 or s1/eth1");
-	return (topology_member_parse(r->topology, node_text(item), member, r->err) &&
-		topology_add_member(r->topology, member, r->err)) ||
-	       wrap_at(r, item);
+	if (!range_parse(node_text(item), &names, r->err))
+		return wrap_at(r, item);
+	for (uint32_t i = 0; i < names.count; i++)
+		if (!topology_member_parse(r->topology, range_name(&names, i).text, member,
+					   r->err) ||
+		    !topology_add_member(r->topology, member, r->err))
+			return wrap_at(r, item);
+	return true;
 }
 
 static bool read_group(struct reader *r, const yaml_node_t *item, const struct record *record)

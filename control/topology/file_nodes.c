@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "control/topology/range.h"
 #include "control/topology/reader.h"
 #include "control/topology/settings.h"
 
@@ -39,13 +40,47 @@ static const struct record_form host_form = {
 	.keys = {"name", "address"},
 };
 
-/* `key` is hosts or switches, which take a list or just a number. */
-static bool read_count(struct reader *r, const char *key, uint32_t max, uint32_t *count)
+/* The names that an item gives. Without any, it is one node with its default name. */
+static bool read_names(struct reader *r, const struct record *record, struct range *names)
+{
+	const yaml_node_t *name = record_get(record, "name");
+
+	return range_parse(node_text(name) ?: "", names, r->err) || !name || wrap_at(r, name);
+}
+
+static bool count_item(struct reader *r, const yaml_node_t *item UNUSED,
+		       const struct record *record)
+{
+	struct range names;
+
+	if (!read_names(r, record, &names))
+		return false;
+	r->counted = MIN(r->counted + names.count, BUILDER_NODES_MAX);
+	return true;
+}
+
+/* Reads the list's items, or the lone range that stands for a list. */
+static bool each_item(struct reader *r, const char *key, const struct record_form *form,
+		      bool (*read)(struct reader *, const yaml_node_t *, const struct record *))
 {
 	const yaml_node_t *value = record_get(&r->top, key);
-	uint64_t given = list_length(value);
 
-	if (value && value->type != YAML_SEQUENCE_NODE &&
+	return range_is_in(node_text(value)) ? read(r, value, &(struct record){form, {value}})
+					     : each_record(r, value, form, read);
+}
+
+/* `key` is hosts or switches, which take a list, a range or just a number. */
+static bool read_count(struct reader *r, const char *key, const struct record_form *form,
+		       uint32_t max, uint32_t *count)
+{
+	const yaml_node_t *value = record_get(&r->top, key);
+	uint64_t given;
+
+	r->counted = 0;
+	if (!each_item(r, key, form, count_item))
+		return false;
+	given = r->counted;
+	if (value && !given && value->type != YAML_SEQUENCE_NODE &&
 	    (!node_text(value) ||
 	     !units_parse_count(node_text(value), 0, UINT64_MAX, &given, r->err)))
 		return fail_at(r, value, "%s takes a number or a list; write 2, or [%c1, %c2]", key,
@@ -80,19 +115,29 @@ static bool read_subnet(struct reader *r)
 	return true;
 }
 
+/* Adds the nodes that an item stands for. An address is the first one's, and the rest count up. */
 static bool read_node(struct reader *r, const yaml_node_t *item, const struct record *record,
-		      struct topology_node *node)
+		      struct topology_node node)
 {
 	const yaml_node_t *name = record_get(record, "name");
+	bool counts_up = node.kind == NODE_HOST || record_get(record, "address");
+	struct range names;
 
-	if (name) {
-		if (!name_check(node->kind == NODE_HOST ? "host" : "switch", node_text(name),
-				r->err))
+	if (!read_names(r, record, &names) || !read_address(r, record, &node.ip))
+		return false;
+	for (uint32_t i = 0; i < names.count; i++, node.ip += counts_up ? 1 : -1) {
+		struct range_text given = range_name(&names, i);
+
+		if (name &&
+		    !name_check(node.kind == NODE_HOST ? "host" : "switch", given.text, r->err))
 			return wrap_at(r, name);
-		name_copy(node->name, node_text(name));
+		if (name)
+			name_copy(node.name, given.text);
+		r->items[r->topology->node_count] = item;
+		if (!builder_add_node(r->builder, &node, r->err))
+			return wrap_at(r, item);
 	}
-	return read_address(r, record, &node->ip) &&
-	       (builder_add_node(r->builder, node, r->err) || wrap_at(r, item));
+	return true;
 }
 
 static bool ageing_parse(const char *text, uint64_t *ageing_ns, struct error *err)
@@ -173,14 +218,12 @@ static bool read_switch(struct reader *r, const yaml_node_t *item, const struct 
 
 	return read_tables(r, &r->switch_defaults, &node) && read_tables(r, record, &node) &&
 	       read_settings(r, record, &node.settings) &&
-	       read_switch_daemon(r, item, record, &node) && read_node(r, item, record, &node);
+	       read_switch_daemon(r, item, record, &node) && read_node(r, item, record, node);
 }
 
 static bool read_host(struct reader *r, const yaml_node_t *item, const struct record *record)
 {
-	struct topology_node node = builder_next_host(r->builder);
-
-	return read_node(r, item, record, &node);
+	return read_node(r, item, record, builder_next_host(r->builder));
 }
 
 /* Reads the list's items, or where there is no list, `count` records that give nothing. */
@@ -190,33 +233,25 @@ static bool each_node(struct reader *r, const char *key, uint32_t count,
 {
 	const yaml_node_t *list = record_get(&r->top, key);
 
-	for (uint32_t i = 0; !list_length(list) && i < count; i++)
+	if (list_length(list) || range_is_in(node_text(list)))
+		return each_item(r, key, form, read);
+	for (uint32_t i = 0; i < count; i++)
 		if (!read(r, list ?: r->document->root, &(struct record){.form = form}))
 			return false;
-	return each_record(r, list, form, read);
+	return true;
 }
 
 bool read_nodes(struct reader *r)
 {
 	uint32_t switch_count;
 
-	if (!read_count(r, "switches", TOPOLOGY_SWITCHES_MAX, &switch_count) ||
-	    !read_count(r, "hosts", TOPOLOGY_HOSTS_MAX, &r->host_count) || !read_subnet(r) ||
-	    !read_switch_defaults(r))
+	if (!read_count(r, "switches", &switch_form, TOPOLOGY_SWITCHES_MAX, &switch_count) ||
+	    !read_count(r, "hosts", &host_form, TOPOLOGY_HOSTS_MAX, &r->host_count) ||
+	    !read_subnet(r) || !read_switch_defaults(r))
 		return false;
 	if (!switch_count && !r->host_count)
 		return fail_at(r, r->document->root,
 			       "there is no switch and no host; start with \"hosts: 8\"");
 	return each_node(r, "switches", MAX(switch_count, 1), &switch_form, read_switch) &&
 	       each_node(r, "hosts", r->host_count, &host_form, read_host);
-}
-
-const yaml_node_t *node_item(const struct reader *r, uint32_t node)
-{
-	bool is_host = node >= r->topology->switch_count;
-	const yaml_node_t *list = record_get(&r->top, is_host ? "hosts" : "switches");
-
-	if (!list_length(list))
-		return list ?: r->document->root;
-	return list_item(r->document, list, is_host ? node - r->topology->switch_count : node);
 }

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/units.h"
@@ -5,6 +6,15 @@
 
 #define PARAMETERS_MAX 4
 #define FAT_TREE_K_MAX 24 /* 3,456 hosts */
+#define TORUS_RATE_BPS (8 * UINT64_C(45000000000))
+#define TORUS_DELAY_NS 1000
+
+/* A parameter whose `max` is FLAG is on or off. */
+enum {
+	FLAG,
+	FLAG_OFF,
+	FLAG_ON
+};
 
 struct preset {
 	const char *name, *example;
@@ -13,7 +23,7 @@ struct preset {
 		uint64_t max;      /* the least is 1 */
 		uint64_t fallback; /* 0 if it must be given */
 	} parameters[PARAMETERS_MAX];
-	/* NULL for a name that is set aside, and so is not taken for a file's. */
+	/* NULL for a file in presets/. */
 	bool (*build)(struct builder *builder, const uint64_t *values, struct error *err);
 };
 
@@ -127,6 +137,51 @@ static bool planes_build(struct builder *builder, const uint64_t *values, struct
 	       link_all(builder, (struct span){planes, hosts}, (struct span){0, planes}, 1, err);
 }
 
+/* The links along one dimension, in which neighbours are `stride` switches apart. */
+static bool torus_link(struct builder *builder, uint32_t size, uint32_t stride, bool wraps,
+		       struct error *err)
+{
+	struct topology_link link = {.params = builder->link_defaults};
+
+	link.params.rate_bps = TORUS_RATE_BPS;
+	link.params.delay_ns = TORUS_DELAY_NS;
+	for (uint32_t chip = 0; size > 1 && chip < builder->topology->switch_count; chip++) {
+		bool is_last = chip / stride % size == size - 1;
+
+		link.ends[0] = is_last ? chip - (size - 1) * stride : chip;
+		link.ends[1] = is_last ? chip : chip + stride;
+		link.parallel = is_last && size == 2;
+		if ((wraps || !is_last) && !builder_add_link(builder, &link, err))
+			return false;
+	}
+	return true;
+}
+
+/* x counts fastest. A host's link to its own switch is as wide as all of a chip's links. */
+static bool torus_build(struct builder *builder, const uint64_t *values, struct error *err)
+{
+	uint64_t chips = values[0] * values[1] * values[2];
+	unsigned dimensions = (values[0] > 1) + (values[1] > 1) + (values[2] > 1);
+	struct topology_link own = {.params = builder->link_defaults};
+
+	if (chips > TOPOLOGY_SWITCHES_MAX)
+		return error_set(err, "it has %" PRIu64 " chips, and the limit is %d; use fewer",
+				 chips, TOPOLOGY_SWITCHES_MAX);
+	if (!add_switches(builder, "chip", chips, chips, err) || !add_hosts(builder, chips, err))
+		return false;
+	own.params.rate_bps = MAX(2 * dimensions, 1) * TORUS_RATE_BPS;
+	own.params.delay_ns = 0;
+	for (own.ends[1] = 0; own.ends[1] < chips; own.ends[1]++) {
+		own.ends[0] = chips + own.ends[1];
+		if (!builder_add_link(builder, &own, err))
+			return false;
+	}
+	for (uint32_t i = 0, stride = 1; i < 3; stride *= values[i++])
+		if (!torus_link(builder, values[i], stride, values[3] == FLAG_ON, err))
+			return false;
+	return true;
+}
+
 static const struct preset presets[] = {
 	{"star", "star:hosts=8", {{"hosts", NODE_PORTS_MAX, 0}}, star_build},
 	{"leaf-spine",
@@ -141,8 +196,19 @@ static const struct preset presets[] = {
 	 "planes:planes=4,hosts=8",
 	 {{"planes", NODE_PORTS_MAX, 0}, {"hosts", NODE_PORTS_MAX, 0}},
 	 planes_build},
-	{.name = "torus"},
-	{.name = "nvl72"},
+	{"torus",
+	 "torus:x=4,y=4",
+	 {{"x", TOPOLOGY_SWITCHES_MAX, 0},
+	  {"y", TOPOLOGY_SWITCHES_MAX, 0},
+	  {"z", TOPOLOGY_SWITCHES_MAX, 1},
+	  {"wrap", FLAG, FLAG_ON}},
+	 torus_build},
+	{.name = "nvl72", .example = "nvl72"},
+	{.name = "nvl576", .example = "nvl576"},
+	{.name = "eth-x", .example = "eth-x"},
+	{.name = "superpod", .example = "superpod"},
+	{.name = "gaudi3", .example = "gaudi3"},
+	{.name = "maia100", .example = "maia100"},
 };
 
 static const struct preset *preset_find(const char *source)
@@ -166,6 +232,19 @@ bool preset_matches(const char *source)
 	return preset_find(source);
 }
 
+static bool value_parse(const struct parameter *parameter, const char *text, uint64_t *value,
+			struct error *err)
+{
+	bool on = *text == '1';
+
+	if (parameter->max != FLAG)
+		return units_parse_count(text, 1, parameter->max, value, err);
+	if (strcmp(text, "0") != 0 && strcmp(text, "1") != 0 && !units_parse_bool(text, &on, err))
+		return false;
+	*value = on ? FLAG_ON : FLAG_OFF;
+	return true;
+}
+
 /* `text` is "KEY=VALUE". A value of 0 has not been given yet. */
 static bool parameter_parse(const struct preset *preset, char *text, uint64_t *values,
 			    struct error *err)
@@ -177,7 +256,7 @@ static bool parameter_parse(const struct preset *preset, char *text, uint64_t *v
 			continue;
 		if (values[i])
 			return error_set(err, "%s is given twice; keep one", key);
-		return units_parse_count(text, 1, preset->parameters[i].max, &values[i], err) ||
+		return value_parse(&preset->parameters[i], text, &values[i], err) ||
 		       error_wrap(err, "%s", key);
 	}
 	return error_set(err, "\"%s\" sets none of its parameters; write it as in %s",
@@ -208,13 +287,9 @@ bool preset_build(struct builder *builder, const char *source, struct error *err
 	const struct preset *preset = preset_find(source);
 	uint64_t values[PARAMETERS_MAX] = {0};
 
-	if (!preset->build)
-		return error_set(err,
-				 "preset %s: this release lacks it; use star, leaf-spine, fat-tree "
-				 "or planes",
-				 preset->name);
 	if (!parameters_parse(preset, source + strlen(preset->name), values, err) ||
-	    !preset->build(builder, values, err))
+	    !(preset->build ? preset->build(builder, values, err)
+			    : preset_read_file(builder, preset->name, err)))
 		return error_wrap(err, "preset %s", preset->name);
 	return true;
 }

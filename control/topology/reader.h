@@ -1,7 +1,7 @@
 /*
- * What the parts of the file reader share: file.c reads the top level, links and ports,
- * file_nodes.c switches and hosts, file_groups.c multicast groups, and file_daemons.c the split
- * into daemons. For this folder only.
+ * What the parts of the file reader share: file.c reads the top level and ports,
+ * file_nodes.c switches and hosts, file_links.c links, file_groups.c multicast groups, and
+ * file_daemons.c the split into daemons. For this folder only.
  */
 #pragma once
 
@@ -16,8 +16,10 @@ struct reader {
 	struct error *err;
 	struct record top, switch_defaults;
 	uint32_t host_count;
-	uint32_t given_subnet; /* the first address in the file */
-	uint32_t port_node;    /* the switch whose ports are being read */
+	uint32_t counted;                            /* the nodes of one list so far */
+	uint32_t given_subnet;                       /* the first address in the file */
+	uint32_t port_node;                          /* the switch whose ports are being read */
+	const yaml_node_t *items[BUILDER_NODES_MAX]; /* by node: where the file declares it */
 };
 
 extern const struct record_form switch_form;
@@ -37,9 +39,7 @@ bool each_record(struct reader *r, const yaml_node_t *list, const struct record_
 		 bool (*read)(struct reader *, const yaml_node_t *, const struct record *));
 
 bool read_nodes(struct reader *r);
-/* Where the file declares the node. */
-const yaml_node_t *node_item(const struct reader *r, uint32_t node);
-
+bool read_links(struct reader *r);
 bool read_groups(struct reader *r);
 
 /* Before the switches. */

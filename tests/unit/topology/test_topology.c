@@ -37,7 +37,10 @@ static void bad_presets(void **state UNUSED)
 	assert_refused("planes:planes=64,hosts=1024", "too many links; the limit is 32768");
 	assert_refused("fat-tree:k=5", "write an even one");
 	assert_refused("fat-tree:k=26", "from 1 to 24");
-	assert_refused("nvl72", "this release lacks it");
+	assert_refused("nvl72:hosts=8", "\"hosts\" sets none of its parameters");
+	assert_refused("torus:x=4", "y is missing");
+	assert_refused("torus:x=16,y=16,z=16", "4096 chips, and the limit is 2048");
+	assert_refused("torus:x=4,y=4,wrap=maybe", "wrap: ");
 	assert_refused("stars:hosts=8", "No such file or directory; name a YAML file, or a preset");
 }
 

@@ -1,0 +1,180 @@
+/* The links of a topology file. An item whose ends have ranges stands for many. */
+#include <stdio.h>
+
+#include "base/units.h"
+#include "control/topology/range.h"
+#include "control/topology/reader.h"
+
+#define LINK_KEYS "rate", "delay", "jitter", "loss", "duplicate", "mtu", "up"
+
+static const struct record_form link_form = {
+	.what = "a link",
+	.example = "{ends: h1:s1, rate: 1G}",
+	.shorthand = true,
+	.keys = {"ends", LINK_KEYS, "devices", "blocks", "rails"},
+	.kinds = {[8] = VALUE_ANY},
+};
+
+static const struct record_form link_defaults_form = {
+	.what = "a set of link defaults",
+	.example = "link_defaults: {rate: 1G}",
+	.keys = {LINK_KEYS},
+};
+
+/* An item with ranges. Two ends are joined if they are in the same block and on the same rail. */
+struct bundle {
+	const yaml_node_t *item, *ends;
+	const struct record *record;
+	struct link_params params;
+	char text[DOCUMENT_TEXT_MAX + 1]; /* the ends, cut apart */
+	struct range sides[2], numbers;
+	uint32_t blocks, rails;
+};
+
+static bool read_link_params(struct reader *r, const struct record *record,
+			     struct link_params *params)
+{
+	for (const char *const *key = link_defaults_form.keys; *key; key++) {
+		const yaml_node_t *value = record_get(record, *key);
+
+		if (value && !link_params_set(params, *key, node_text(value), r->err))
+			return wrap_at(r, value);
+	}
+	return true;
+}
+
+/* Ends the text at the first `mark` outside brackets, and returns what follows, or NULL. */
+static char *cut_at(char *text, char mark)
+{
+	for (bool inside = false; *text; text++) {
+		if (*text == mark && !inside) {
+			*text = '\0';
+			return text + 1;
+		}
+		inside = *text == '[' || (inside && *text != ']');
+	}
+	return NULL;
+}
+
+static char *trim(char *text)
+{
+	for (char *end = text + strlen(text); end > text && end[-1] == ' ';)
+		*--end = '\0';
+	return text + strspn(text, " ");
+}
+
+static bool read_sides(struct reader *r, struct bundle *bundle)
+{
+	char *left = bundle->text, *right, *numbers;
+
+	snprintf(left, sizeof(bundle->text), "%s", node_text(bundle->ends));
+	right = cut_at(left, ':');
+	if (!right && !range_parse(left, &bundle->sides[0], r->err))
+		return wrap_at(r, bundle->ends);
+	if (!right)
+		return fail_at(r, bundle->ends,
+			       "links are named by their two ends; write them as in h[1-8]:s1");
+	numbers = cut_at(right, '/');
+	return (range_parse(trim(left), &bundle->sides[0], r->err) &&
+		range_parse(trim(right), &bundle->sides[1], r->err) &&
+		range_parse(numbers ?: "", &bundle->numbers, r->err)) ||
+	       wrap_at(r, bundle->ends);
+}
+
+/* `key` is blocks or rails, which divide what `within` has divided already. */
+static bool read_division(struct reader *r, const struct bundle *bundle, const char *key,
+			  uint32_t within, uint32_t *parts)
+{
+	const yaml_node_t *value = record_get(bundle->record, key);
+	uint32_t left = bundle->sides[0].count / within, right = bundle->sides[1].count / within;
+	uint64_t count = 1;
+
+	if (value && !units_parse_count(node_text(value), 1, RANGE_NAMES_MAX, &count, r->err))
+		return wrap_key(r, value, key);
+	if (value && (left % count || right % count))
+		return fail_at(
+			r, value,
+			"%s: the ends%s are %u and %u nodes; write a number that divides both", key,
+			within > 1 ? " of a block" : "", left, right);
+	*parts = count;
+	return true;
+}
+
+/* A range that is joined to itself makes a mesh: each pair once, and no node with itself. */
+static bool add_pair(struct reader *r, const struct bundle *bundle, uint32_t left, uint32_t right)
+{
+	struct range_text ends[2] = {range_name(&bundle->sides[0], left),
+				     range_name(&bundle->sides[1], right)};
+	char name[3 * sizeof(ends[0])];
+
+	if (right <= left && strcmp(bundle->sides[0].text, bundle->sides[1].text) == 0)
+		return true;
+	for (uint32_t i = 0; i < bundle->numbers.count; i++) {
+		snprintf(name, sizeof(name), "%s:%s%s%s", ends[0].text, ends[1].text,
+			 *bundle->numbers.text ? "/" : "", range_name(&bundle->numbers, i).text);
+		if (!builder_add_named_link(r->builder, name, &bundle->params, r->err))
+			return wrap_at(r, bundle->ends);
+		r->builder->is_amendable[r->topology->link_count - 1] = true;
+		if (!read_link_devices(r, bundle->item, bundle->record))
+			return false;
+	}
+	return true;
+}
+
+static bool read_bundle(struct reader *r, struct bundle *bundle)
+{
+	uint32_t before = r->topology->link_count, lefts, rights;
+
+	if (!read_link_params(r, bundle->record, &bundle->params) || !read_sides(r, bundle) ||
+	    !read_division(r, bundle, "blocks", 1, &bundle->blocks) ||
+	    !read_division(r, bundle, "rails", bundle->blocks, &bundle->rails))
+		return false;
+	lefts = bundle->sides[0].count / bundle->blocks;
+	rights = bundle->sides[1].count / bundle->blocks;
+	for (uint32_t left = 0; left < bundle->sides[0].count; left++)
+		for (uint32_t right = left % bundle->rails; right < rights; right += bundle->rails)
+			if (!add_pair(r, bundle, left, left / lefts * rights + right))
+				return false;
+	return r->topology->link_count > before ||
+	       fail_at(r, bundle->ends, "this joins each node only to itself; name other ends");
+}
+
+static bool read_link(struct reader *r, const yaml_node_t *item, const struct record *record)
+{
+	const yaml_node_t *ends = record_get(record, "ends");
+	struct link_params params = r->builder->link_defaults;
+	uint32_t link;
+
+	if (!ends)
+		return fail_at(r, item, "this link has no ends; add them as in \"ends: h1:s1\"");
+	if (range_is_in(node_text(ends)) || record_get(record, "blocks") ||
+	    record_get(record, "rails"))
+		return read_bundle(
+			r, &(struct bundle){
+				   .item = item, .ends = ends, .record = record, .params = params});
+	/* One of a range, named again to make it differ from the rest. */
+	if (builder_find_link(r->builder, node_text(ends), &link) &&
+	    r->builder->is_amendable[link] && !record_get(record, "devices")) {
+		r->builder->is_amendable[link] = false;
+		return read_link_params(r, record, &r->topology->links[link].params);
+	}
+	return read_link_params(r, record, &params) &&
+	       (builder_add_named_link(r->builder, node_text(ends), &params, r->err) ||
+		wrap_at(r, ends)) &&
+	       read_link_devices(r, item, record);
+}
+
+bool read_links(struct reader *r)
+{
+	const yaml_node_t *defaults = record_get(&r->top, "link_defaults");
+	struct record record;
+	uint32_t culprit;
+
+	if (defaults &&
+	    !(record_read(r->document, defaults, &link_defaults_form, &record, r->err) &&
+	      read_link_params(r, &record, &r->builder->link_defaults)))
+		return false;
+	return each_record(r, record_get(&r->top, "links"), &link_form, read_link) &&
+	       (builder_finish_links(r->builder, &culprit, r->err) ||
+		wrap_at(r, r->items[culprit]));
+}

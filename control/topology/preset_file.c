@@ -1,0 +1,41 @@
+/* The presets that are files. They are found from the running program, so any prefix will do. */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "control/topology/build.h"
+
+#define INSTALLED BINDIR_TO_DATADIR "/sumwire/presets"
+#define BUILT "control/topology/presets" /* from the top of a build tree */
+
+static bool is_at(const char *folder, const char *place, const char *name, char path[PATH_MAX])
+{
+	return snprintf(path, PATH_MAX, "%s/%s/%s.yaml", folder, place, name) < PATH_MAX &&
+	       access(path, F_OK) == 0;
+}
+
+static bool find(const char *name, char path[PATH_MAX], struct error *err)
+{
+	char folder[PATH_MAX];
+
+	if (!realpath("/proc/self/exe", folder))
+		return error_set(err, "/proc/self/exe: %m; mount /proc, or name the preset's file");
+	*strrchr(folder, '/') = '\0';
+	if (is_at(folder, INSTALLED, name, path))
+		return true;
+	error_format(err, "its file %.300s is missing; install Sumwire again", path);
+	for (char *slash; (slash = strrchr(folder, '/'));) {
+		*slash = '\0';
+		if (is_at(folder, BUILT, name, path))
+			return true;
+	}
+	return false;
+}
+
+bool preset_read_file(struct builder *builder, const char *name, struct error *err)
+{
+	char path[PATH_MAX];
+
+	return find(name, path, err) && topology_read_file(builder, path, err);
+}

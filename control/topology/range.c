@@ -1,0 +1,119 @@
+#include "control/topology/range.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "control/topology/shown.h"
+
+#define DIGITS_MAX 9
+#define EN_DASH "\u2013" /* what a word processor makes of a hyphen between numbers */
+
+static bool take(const char **at, const char *mark)
+{
+	*at += strspn(*at, " ");
+	if (strncmp(*at, mark, strlen(mark)) != 0)
+		return false;
+	*at += strlen(mark);
+	*at += strspn(*at, " ");
+	return true;
+}
+
+static bool take_number(const char **at, uint32_t *number)
+{
+	size_t digits = strspn(*at, "0123456789");
+
+	*number = strtoul(*at, NULL, 10);
+	*at += digits;
+	return digits && digits <= DIGITS_MAX;
+}
+
+/* "7", "1-8" or "1-7/2". */
+static bool take_run(const char **at, struct range_run *run)
+{
+	uint32_t last;
+
+	*run = (struct range_run){.step = 1,
+				  .digits = **at == '0' ? (int)strspn(*at, "0123456789") : 0};
+	if (!take_number(at, &run->first))
+		return false;
+	last = run->first;
+	if ((take(at, "-") || take(at, "..") || take(at, EN_DASH)) &&
+	    (!take_number(at, &last) || (take(at, "/") && !take_number(at, &run->step))))
+		return false;
+	if (last < run->first || !run->step)
+		return false;
+	run->count = (last - run->first) / run->step + 1;
+	return true;
+}
+
+static bool take_bracket(const char **at, struct range_bracket *bracket, struct error *err)
+{
+	struct range_run *run = bracket->runs;
+	bool good;
+
+	bracket->count = 0;
+	take(at, "[");
+	do {
+		if (run == bracket->runs + RANGE_RUNS_MAX)
+			return error_set(err, "a range has more than %d parts; split the item",
+					 RANGE_RUNS_MAX);
+		good = take_run(at, run);
+		bracket->count = MIN(bracket->count + run->count, RANGE_NAMES_MAX + 1);
+		run++;
+	} while (good && take(at, ","));
+	if (!good || **at != ']')
+		return error_set(err, "a range counts up in whole numbers; write it as in [1-8], "
+				      "[1-4,9] or, for every second, [1-7/2]");
+	return true;
+}
+
+static bool take_all(struct range *range, struct error *err)
+{
+	for (const char *at = range->text; (at = strchr(at, '['));) {
+		struct range_bracket *bracket = &range->brackets[range->bracket_count];
+
+		if (range->bracket_count++ == RANGE_BRACKETS_MAX)
+			return error_set(err, "it has more than %d ranges; use fewer",
+					 RANGE_BRACKETS_MAX);
+		if (!take_bracket(&at, bracket, err))
+			return false;
+		range->count *= bracket->count;
+		if (range->count > RANGE_NAMES_MAX)
+			return error_set(err, "it stands for more than %d names; use fewer",
+					 RANGE_NAMES_MAX);
+	}
+	return true;
+}
+
+bool range_parse(const char *text, struct range *range, struct error *err)
+{
+	range->text = text;
+	range->count = 1;
+	range->bracket_count = 0;
+	return take_all(range, err) || error_wrap(err, "\"%s\"", shown(text).text);
+}
+
+struct range_text range_name(const struct range *range, uint32_t index)
+{
+	const char *at = range->text;
+	uint32_t names = range->count;
+	struct range_text name;
+	size_t length = 0;
+
+	for (const struct range_bracket *bracket = range->brackets;
+	     bracket < range->brackets + range->bracket_count; bracket++) {
+		const struct range_run *run = bracket->runs;
+		uint32_t place;
+
+		names /= bracket->count;
+		for (place = index / names % bracket->count; place >= run->count; run++)
+			place -= run->count;
+		length += snprintf(name.text + length, sizeof(name.text) - length, "%.*s%0*u",
+				   (int)strcspn(at, "["), at, run->digits,
+				   run->first + place * run->step);
+		length = MIN(length, sizeof(name.text) - 1);
+		at = strchr(strchr(at, '['), ']') + 1;
+	}
+	snprintf(name.text + length, sizeof(name.text) - length, "%s", at);
+	return name;
+}
