@@ -16,6 +16,8 @@
 
 #define DAEMON_GRACE_S 15
 #define KILL_TIMEOUT_S 15
+/* Half of the usual limit on descriptors. Any more processes count while they have the mark. */
+#define FOLLOWED_MAX 512
 
 struct lab_mark lab_mark(const char *variable, const char *id)
 {
@@ -61,58 +63,115 @@ static bool send_signal(int pidfd, int signal)
 	return sent;
 }
 
-/* Returns one of the processes that were signalled, or 0. */
-static pid_t signal_marked(DIR *proc, const struct lab_mark *mark, int signal)
+/*
+ * A process loses its environment and its mounts well before it has ended, and may still hold a
+ * socket or an address. So one that was seen with the mark is followed by its pidfd from then on.
+ */
+struct sweep {
+	DIR *proc;
+	const struct lab_mark *mark;
+	struct {
+		pid_t pid;
+		int pidfd;
+	} followed[FOLLOWED_MAX];
+	unsigned count;
+};
+
+static bool has_ended(int pidfd, int timeout_s)
 {
-	pid_t signalled = 0;
+	struct pollfd end = {.fd = pidfd, .events = POLLIN};
 
-	rewinddir(proc);
-	for (const struct dirent *entry; (entry = readdir(proc));) {
-		pid_t pid = strtol(entry->d_name, NULL, 10);
-		int pidfd = pid > 0 && pid != getpid() ? pidfd_open(pid, 0) : -1;
+	return TEMP_FAILURE_RETRY(poll(&end, 1, timeout_s * 1000)) == 1;
+}
 
-		if (pidfd < 0)
-			continue;
-		if (is_marked(pid, mark) && send_signal(pidfd, signal))
-			signalled = pid;
+static bool is_followed(const struct sweep *sweep, pid_t pid)
+{
+	for (unsigned i = 0; i < sweep->count; i++)
+		if (sweep->followed[i].pid == pid)
+			return true;
+	return false;
+}
+
+static pid_t signal_followed(struct sweep *sweep, int signal)
+{
+	for (unsigned i = sweep->count; i-- > 0;) {
+		int pidfd = sweep->followed[i].pidfd;
+
+		if (has_ended(pidfd, 0) || !send_signal(pidfd, signal)) {
+			close(pidfd);
+			sweep->followed[i] = sweep->followed[--sweep->count];
+		}
+	}
+	return sweep->count ? sweep->followed[0].pid : 0;
+}
+
+static bool signal_if_marked(struct sweep *sweep, pid_t pid, int signal)
+{
+	int pidfd = pidfd_open(pid, 0);
+
+	if (pidfd < 0)
+		return false;
+
+	bool signalled = is_marked(pid, sweep->mark) && send_signal(pidfd, signal);
+
+	if (signalled && sweep->count < FOLLOWED_MAX) {
+		sweep->followed[sweep->count].pid = pid;
+		sweep->followed[sweep->count++].pidfd = pidfd;
+	} else {
 		close(pidfd);
 	}
 	return signalled;
 }
 
+/* Returns one of the processes that were signalled, or 0. */
+static pid_t signal_all(struct sweep *sweep, int signal)
+{
+	pid_t signalled = signal_followed(sweep, signal);
+
+	rewinddir(sweep->proc);
+	for (const struct dirent *entry; (entry = readdir(sweep->proc));) {
+		pid_t pid = strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0 && pid != getpid() && !is_followed(sweep, pid) &&
+		    signal_if_marked(sweep, pid, signal))
+			signalled = pid;
+	}
+	return signalled;
+}
+
 /* Looks again and again, since they may fork meanwhile. Returns one that remains, or 0. */
-static pid_t signal_until_gone(DIR *proc, const struct lab_mark *mark, int signal, int timeout_s)
+static pid_t signal_until_gone(struct sweep *sweep, int signal, int timeout_s)
 {
 	uint64_t deadline_ns = clock_now_ns() + timeout_s * NS_PER_S;
 	pid_t left;
 
-	while ((left = signal_marked(proc, mark, signal)) && clock_now_ns() < deadline_ns)
+	while ((left = signal_all(sweep, signal)) && clock_now_ns() < deadline_ns)
 		usleep(10000);
 	return left;
 }
 
 bool lab_processes_end(struct lab_mark mark, struct error *err)
 {
-	DIR *proc = opendir("/proc");
+	struct sweep sweep = {.proc = opendir("/proc"), .mark = &mark};
 
-	if (!proc)
+	if (!sweep.proc)
 		return error_set(err, "/proc: %m");
-	pid_t left = signal_marked(proc, &mark, SIGTERM);
+	pid_t left = signal_all(&sweep, SIGTERM);
 	if (left)
-		left = signal_until_gone(proc, &mark, 0, LAB_TERM_GRACE_S);
+		left = signal_until_gone(&sweep, 0, LAB_TERM_GRACE_S);
 	if (left)
-		left = signal_until_gone(proc, &mark, SIGKILL, KILL_TIMEOUT_S);
-	closedir(proc);
+		left = signal_until_gone(&sweep, SIGKILL, KILL_TIMEOUT_S);
+	while (sweep.count)
+		close(sweep.followed[--sweep.count].pidfd);
+	closedir(sweep.proc);
 	return !left ||
 	       error_set(err, "process %d is still there %d s after SIGKILL", left, KILL_TIMEOUT_S);
 }
 
 static bool ends_on(int pidfd, int signal, int timeout_s)
 {
-	struct pollfd end = {.fd = pidfd, .events = POLLIN};
-
 	send_signal(pidfd, signal);
-	return TEMP_FAILURE_RETRY(poll(&end, 1, timeout_s * 1000)) == 1;
+	return has_ended(pidfd, timeout_s);
 }
 
 bool lab_daemon_end(const char *directory, struct error *err)
