@@ -19,6 +19,7 @@ import pytest
 TIMEOUT_S = 60.0
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 WARNING = re.compile(r"warning|error|fail|cannot|panic", re.IGNORECASE)
+UNIX_CONNECTED = "03"  # in /proc/net/unix
 
 T = TypeVar("T")
 Result = subprocess.CompletedProcess[str]
@@ -38,6 +39,39 @@ def wait_until(condition: Callable[[], T], what: str = "", timeout: float = TIME
         assert time.monotonic() < deadline, f"waited {timeout} s for {what or condition}"
         time.sleep(0.02)
     return value
+
+
+def wait_for_value(observe: Callable[[], T], wanted: T, timeout: float = TIMEOUT_S) -> None:
+    """A failure shows the last value seen."""
+    deadline = time.monotonic() + timeout
+    while (seen := observe()) != wanted:
+        assert time.monotonic() < deadline, f"waited {timeout} s for\n{wanted}\nbut saw\n{seen}"
+        time.sleep(0.02)
+
+
+def descriptors(pid: int) -> list[str]:
+    """What each open descriptor leads to, such as "socket:[1234]"."""
+    targets = []
+    for entry in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            targets.append(os.readlink(entry))
+    return sorted(targets)
+
+
+def descriptors_at_rest(pid: int) -> list[str]:
+    """Those of a daemon, once it has no client.
+
+    It closes a connection after its client has gone, and for up to a second after a vhost port
+    opens it is its own client.
+    """
+
+    def at_rest() -> list[str]:
+        before = descriptors(pid)
+        rows = [line.split() for line in Path(f"/proc/{pid}/net/unix").read_text().splitlines()]
+        connected = {f"socket:[{row[6]}]" for row in rows if row[5] == UNIX_CONNECTED}
+        return before if connected.isdisjoint(before) and descriptors(pid) == before else []
+
+    return wait_until(at_rest, "the daemon's connections to close")
 
 
 def is_running(pid: int) -> bool:

@@ -43,7 +43,12 @@ struct sumwire_comm *join(const char *name)
 	struct sumwire_options options = SUMWIRE_OPTIONS_INIT;
 	struct sumwire_comm *comm;
 
-	options.timeout_ms = timeout_ms ? strtoul(timeout_ms, NULL, 10) : 0;
+	if (timeout_ms) {
+		/* A short timeout is not to cover the other ranks' start. */
+		OK(sumwire_open(&comm, "start", rank, size, NULL));
+		sumwire_close(comm);
+		options.timeout_ms = strtoul(timeout_ms, NULL, 10);
+	}
 	OK(sumwire_open(&comm, name, rank, size, timeout_ms ? &options : NULL));
 	return comm;
 }

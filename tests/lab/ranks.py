@@ -6,7 +6,7 @@ import subprocess
 import uuid
 
 import pytest
-from harness import Lab, wait_until
+from harness import Lab, wait_for_value
 
 TRANSPORTS = ["vhost", "udp"]
 
@@ -17,7 +17,7 @@ def need_taps(lab: Lab) -> None:
 
 
 def await_no_trees(lab: Lab) -> None:
-    wait_until(lambda: not lab.json("tree", "list")["trees"], "the trees to be freed")
+    wait_for_value(lambda: lab.json("tree", "list")["trees"], [])
 
 
 class Job:

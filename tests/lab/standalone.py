@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from harness import TIMEOUT_S, Sumwire, finish, program, wait_until
+from harness import TIMEOUT_S, Sumwire, descriptors_at_rest, finish, program, wait_until
 
 ETH_P_ALL = 3
 SEND_SOCKET = """
@@ -119,8 +119,13 @@ class Daemon(Sumwire):
     def wait_for_drop(self, reason: str, count: int = 1) -> None:
         wait_until(lambda: self.drops().get(reason, 0) >= count, f"{count} of {reason}")
 
-    def descriptors(self) -> int:
-        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+    def descriptors(self) -> list[str]:
+        return descriptors_at_rest(self.process.pid)
+
+    def pause(self) -> None:
+        """Until SIGCONT."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> str:
         """It must end well. Returns its log."""

@@ -29,6 +29,14 @@ socket.socket(type=socket.SOCK_DGRAM).sendto(b"odd" * 33, (sys.argv[1], 5002))
 with socket.create_connection((sys.argv[1], 5001)) as client:
     client.sendall(bytes(range(251)) * 1001)
 """
+# Unlike ping, it waits for every answer, however busy the machine is.
+ECHOES = """
+import socket, sys
+echo = socket.socket(socket.AF_INET, socket.SOCK_DGRAM, socket.IPPROTO_ICMP)
+for _ in range(int(sys.argv[2])):
+    echo.sendto(b"\\x08" + bytes(7 + int(sys.argv[3])), (sys.argv[1], 0))
+    echo.recv(1)
+"""
 
 
 @pytest.fixture
@@ -158,12 +166,13 @@ def test_a_terminal_gets_lines_and_never_pcapng(lab):
 def test_a_stopped_reader_misses_packets_and_the_switch_does_not(lab, tmp_path):
     file = tmp_path / "some"
     capture = listen(lab, "capture", "--buffer", "1M", "--port", "h1", "-w", file, "icmp")
-    flood = ("-c200", "-A", "-q", "-s8000")
+    echoes = ("h1", sys.executable, "-ISc", ECHOES, lab.address("h2"))
     capture.send_signal(signal.SIGSTOP)
-    assert " 200 received" in ping(lab, *flood).stdout
+    os.waitid(os.P_PID, capture.pid, os.WSTOPPED)
+    lab.exec(*echoes, 200, 8000)
     capture.send_signal(signal.SIGCONT)
     wait_until(lambda: file.stat().st_size > 1_000_000)
-    ping(lab, "-c20", "-A", "-s8001")  # past the ring's end
+    lab.exec(*echoes, 20, 8001)  # past the ring's end
     captured, missed = tally(interrupt(capture))
     assert captured + missed == 440 and missed >= 400 - (1 << 20) // 8042
     assert statistics(file) == [(440, missed)]
@@ -261,6 +270,7 @@ def test_a_trace_follows_segments_and_ends_at_a_drop(lab):
 def test_a_trace_whose_reader_has_left_ends_quietly(lab):
     trace = listen(lab, "trace", "-c", 100, "icmp")
     trace.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, trace.pid, os.WSTOPPED)
     ping(lab)
     trace.stdout.close()
     trace.send_signal(signal.SIGCONT)

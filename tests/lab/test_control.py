@@ -11,7 +11,7 @@ import stat
 from pathlib import Path
 
 import pytest
-from harness import TIMEOUT_S, wait_until
+from harness import TIMEOUT_S, descriptors, descriptors_at_rest, wait_for_value
 from jobs import Job
 
 MANUAL = Path(__file__).parents[2] / "docs/control.md"
@@ -134,12 +134,10 @@ def test_malformed_messages_and_rude_clients_leave_a_job_running(lab, client):
     job.delete()
 
 
-def test_clients_that_leave_early_leak_no_descriptor(lab, client):
-    descriptors = Path(f"/proc/{lab.pid}/fd")
-    client.call("counters")
-    before = len(list(descriptors.iterdir()))
+def test_clients_that_leave_early_leak_no_descriptor(lab):
+    before = descriptors_at_rest(lab.pid)
     for message in (b"", b"{", request("counters") + b"\n") * 30:
         with contextlib.closing(Client(lab)) as hasty:
             hasty.socket.sendall(message)
     lab("counters")  # connections are taken in order, so all of those have been
-    wait_until(lambda: len(list(descriptors.iterdir())) <= before, "the descriptors")
+    wait_for_value(lambda: descriptors(lab.pid), before)

@@ -63,10 +63,11 @@ def test_ping_finds_its_way_around_a_silent_link(lab_up):
     lab.require_taps()
 
     def all_answered():
+        """ping does not wait long for the last answer, so on a busy machine it may take tries."""
         ping = ("ping", "-c10", "-i0.01", "-W1", lab.address("h2"))
         return " 0% packet loss" in lab.exec("h1", *ping, status=None).stdout
 
-    assert all_answered()
+    wait_until(all_answered)
     lab("link", "set", "leaf1:spine1", "--loss", "100%")
     wait_until(all_answered)
     assert "silent" in lab("link", "list").stdout

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import finish, is_running, program, wait_until
+from harness import descriptors_at_rest, finish, is_running, program, wait_for_value
 from ranks import TRANSPORTS, Job, await_no_trees, need_taps
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -96,6 +96,7 @@ def test_a_forked_child_does_not_keep_its_parent_alive(lab):
     others = [job.start(r, program("library"), "endless", TEST_TREE="forks") for r in (0, 1)]
     parent = job.start(2, program("library"), "forks", stdin=subprocess.PIPE)
     pid = int(parent.stdout.readline().split()[-1])
+    assert all("running" in rank.stdout.readline() for rank in others)
     child = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
     os.kill(pid, signal.SIGKILL)
     for rank in others:
@@ -113,8 +114,8 @@ def test_calls_fail_when_the_daemon_dies(lab, transport):
 
 def test_a_second_job_cannot_take_the_name(lab):
     ranks, _ = start_endless(Job(lab))
-    second = lab.run(program("sumwire-perf"), "barrier", "--tree", "endless", status=1)
-    assert second.stderr.count("another job is using this name") == 3
+    second = ("--grace", "50s", "--", program("sumwire-perf"), "barrier", "--tree", "endless")
+    assert lab.fails("lab", "run", *second).count("another job is using this name") == 3
     assert all(rank.poll() is None for rank in ranks)
     lab("tree", "delete", "endless")
     for rank in ranks:
@@ -128,7 +129,7 @@ def test_cycles_of_join_run_and_sigkill_leak_nothing(lab):
             "trees": lab.json("tree", "list")["trees"],
             "tree buffers": counters["switches"]["s1"]["buffers"]["trees"],
             "pools": counters["pools"],
-            "descriptors": len(os.listdir(f"/proc/{lab.pid}/fd")),
+            "descriptors": descriptors_at_rest(lab.pid),
             "mappings": Path(f"/proc/{lab.pid}/maps").read_text().count("memfd:sumwire"),
         }
 
@@ -141,7 +142,7 @@ def test_cycles_of_join_run_and_sigkill_leak_nothing(lab):
             assert ranks[victim].pid == pids[victim]
         for rank in ranks:
             finish(rank, status=None)
-    wait_until(lambda: held() == before, f"a return to {before}")
+    wait_for_value(held, before)
 
 
 @pytest.mark.parametrize("compiler", [["cc", "-std=c99"], ["c++", "-xc++", "-std=c++11"]])

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import TIMEOUT_S, wait_until
+from harness import TIMEOUT_S, wait_for_value
 from standalone import ETH_P_ALL, SEND_SOCKET
 
 PORT = 5007
@@ -91,7 +91,7 @@ def members(lab, group, *options):
 
 def wait_for_members(lab, group, names):
     for switch in lab.json("counters")["switches"]:
-        wait_until(lambda s=switch: members(lab, group, "--switch", s) == names, f"{names}")
+        wait_for_value(lambda s=switch: members(lab, group, "--switch", s), names)
 
 
 @pytest.mark.parametrize(("protocol", "version"), VERSIONS)

@@ -12,7 +12,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import finish, program, wait_until
+from harness import finish, program, wait_for_value, wait_until
 from standalone import Daemon, Machine, Site, needs_taps, transfer, vhost
 
 EXPERIMENTAL = b"\x88\xb5"
@@ -152,14 +152,13 @@ def test_iface_counts_what_the_kernel_drops(site: Site):
     daemon, one, two = pair(site, 9000)
     count = 4000
     with one.raw_socket() as sender:
-        daemon.process.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
+        daemon.pause()
         for _ in range(count):
             sender.send(two.mac + one.mac + EXPERIMENTAL + bytes(9000))
         daemon.process.send_signal(signal.SIGCONT)
     daemon.wait_for_drop("device_overrun")
     lost = daemon.drops()["device_overrun"]
-    wait_until(lambda: daemon.ports()["one"]["rx_frames"] == count - lost)
+    wait_for_value(lambda: daemon.ports()["one"]["rx_frames"], count - lost)
 
 
 def test_tap_carries_tcp_uncut_and_ends_with_its_port(site: Site):
@@ -205,7 +204,7 @@ def test_vhost_serves_virtio_user(site: Site, runtime_dir: Path, rings: str):
     for machine in one, two:
         assert "InCsumErrors" not in machine("nstat", "-as").stdout
     client.stop(signal.SIGKILL)
-    wait_until(lambda: set(server.ports()) == {"one", "vm"})
+    wait_for_value(lambda: set(server.ports()), {"one", "vm"})
 
 
 def test_a_checksum_behind_a_stripped_tag_is_finished(site: Site, runtime_dir: Path):
@@ -244,12 +243,23 @@ def test_dpdk_memif_joins_two_daemons(site: Site, runtime_dir: Path):
     client = site.daemon("iface:two", memif + "client")
     one.ping(two)
     transfer(one, two, 1 << 20)
-    # A departing memif peer can crash the other end (docs/daemon.md), so neither may see that.
-    for daemon in server, client:
-        daemon.process.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
-    for daemon in server, client:
-        daemon.stop(signal.SIGKILL)
+    # The driver can crash the end that sees its peer go (docs/daemon.md), so the client must not.
+    client.pause()
+    server.stop()
+    assert not (runtime_dir / "memif").exists()
+    client.stop(signal.SIGKILL)
+
+
+def test_a_dpdk_port_goes_down_when_its_peer_stops(site: Site, runtime_dir: Path):
+    one, two = site.behind_veth("one"), site.behind_veth("two")
+    server = site.daemon("iface:one", vhost(runtime_dir, "vm"))
+    client = site.daemon("iface:two", virtio_user(runtime_dir / "vm"))
+    one.ping(two)
+    assert client.ports()["net_virtio_user0"]["up"]
+    server.stop()
+    wait_until(lambda: not client.ports()["net_virtio_user0"]["up"])
+    assert not (runtime_dir / "vm").exists()
+    assert "no carrier" in client.stop()
 
 
 @pytest.mark.parametrize("by_eal", [False, True])
@@ -305,8 +315,8 @@ def test_vhost_peers_are_killed_and_their_port_deleted_mid_job(site: Site, runti
         daemon("port", "del", "vm")
         finish(ranks[0], 1 if ending == "delete" else -signal.SIGKILL)
         assert ranks[1].wait() == 1
-        wait_until(lambda: daemon.json("tree", "list")["trees"] == [])
-    wait_until(lambda: daemon.descriptors() <= descriptors)
+        wait_for_value(lambda: daemon.json("tree", "list")["trees"], [])
+    wait_for_value(daemon.descriptors, descriptors)
     assert not (runtime_dir / "vm").exists()
 
 

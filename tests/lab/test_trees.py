@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import finish, program, wait_until
+from harness import finish, program, wait_for_value, wait_until
 from jobs import Job
 
 VECTORS = Path(__file__).parent.parent / "vectors"
@@ -81,7 +81,7 @@ def test_show_says_whom_a_stalled_lane_waits_for(lab_up):
         return re.findall(r"(\w+) .* has waited \S+ for (.*)", lab("tree", "show", "t").stdout)
 
     wait_until(lambda: ("leaf2", "h3") in stalls() and "leaf2" in dict(stalls()).values())
-    assert job.show()["note"] == "rank 2 (h3) is cut off: h3 has no working link"
+    wait_for_value(lambda: job.show()["note"], "rank 2 (h3) is cut off: h3 has no working link")
     lab("link", "set", "h3:leaf2", "--up")
     job.assert_progress()
     job.delete()
@@ -89,7 +89,8 @@ def test_show_says_whom_a_stalled_lane_waits_for(lab_up):
 
 @pytest.mark.parametrize("transport", [(), ("env", "-u", "SUMWIRE_VHOST")], ids=["vhost", "udp"])
 def test_a_checked_job_outlives_planes_and_restarts(lab_up, transport):
-    lab = lab_up("planes:planes=3,hosts=3", "--rate", "200M")
+    """The links are too slow for the job to end before the test has done its part."""
+    lab = lab_up("planes:planes=3,hosts=3", "--rate", "5M")
     if transport:
         lab.require_taps()
     perf = (program("sumwire-perf"), "allreduce", "--tree", "t", "--in-place", "-d", "bf16")
@@ -104,4 +105,6 @@ def test_a_checked_job_outlives_planes_and_restarts(lab_up, transport):
     lab("link", "set", "h2:plane1", "--down")
     wait_until(lambda: roots() == ["plane2", "plane3"])
     lab("switch", "restart", "plane2")
+    wait_until(lambda: roots() == ["plane2", "plane3"])
+    lab("link", "set", "all", "--rate", "10G")
     assert "wrong elements: 0 OK" in finish(job).stdout
