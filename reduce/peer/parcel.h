@@ -14,17 +14,24 @@ struct parcel {
 	struct wire_collective collective;
 	uint16_t from; /* if it came early */
 	uint16_t bytes;
+	uint8_t size; /* which of the pool's it has */
 	bool was_sent;
 	_Alignas(16) uint8_t payload[];
 };
 
+#define PARCEL_SIZES 5
+
 struct parcels {
-	struct hop_packets spare[2]; /* by `hop.small` */
+	struct hop_packets spare[PARCEL_SIZES];
+	unsigned stocked; /* a bit for each size that has a spare */
 	size_t chunk_bytes;
 };
 
 void parcels_init(struct parcels *pool, size_t chunk_bytes);
 void parcels_free(struct parcels *pool);
+
+/* What a parcel for so many bytes takes of memory. */
+size_t parcel_footprint(size_t bytes, size_t chunk_bytes);
 
 /* Sees to it that the next parcel_get succeeds. False without memory. */
 bool parcels_stock(struct parcels *pool);

@@ -111,11 +111,22 @@ static uint64_t start_of(const struct exchange *exchange, bool sent)
 	return sent ? exchange->send_offset : exchange->receive_offset;
 }
 
+static uint64_t length_of(const struct exchange *exchange, bool sent)
+{
+	return sent ? exchange->send_bytes : exchange->receive_bytes;
+}
+
 /* The last part that starts at or before `offset`: earlier ones are empty or end before it. */
 static uint32_t find_peer(const struct share *share, bool sent, uint64_t offset)
 {
 	struct peer_range range = sent ? share->receivers : share->senders;
+	uint64_t mean_bytes = share->workload->count * element_size(share->workload->type);
+	uint64_t guess = range.low + offset / mean_bytes;
 
+	/* Right where parts are even, and then it spares a search that misses the cache. */
+	if (guess < range.high && offset - start_of(&share->exchanges[guess], sent) <
+					  length_of(&share->exchanges[guess], sent))
+		return guess;
 	while (range.high - range.low > 1) {
 		uint32_t middle = (range.low + range.high) / 2;
 
@@ -142,7 +153,7 @@ static struct piece piece_at(const struct share *share, bool sent, uint64_t offs
 	return (struct piece){
 		.key = sent ? key_of(share, share->rank, peer) : key_of(share, peer, share->rank),
 		.offset = within,
-		.length = MIN(length, (sent ? part->send_bytes : part->receive_bytes) - within),
+		.length = MIN(length, length_of(part, sent) - within),
 	};
 }
 

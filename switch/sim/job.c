@@ -81,6 +81,9 @@ static bool all_joined(void *context)
 {
 	struct sim_job *job = context;
 
+	if (progress_is_due(&job->progress))
+		progress_show(&job->progress, "%u of %u ranks have joined", job->joined,
+			      job->workload->ranks);
 	while (job->joined < job->workload->ranks &&
 	       member_state(member_of(job, job->joined)) == MEMBER_READY)
 		job->joined++;
@@ -92,12 +95,15 @@ static bool join(struct sweep_driver *driver, struct report_run *run, struct err
 	struct sim_job *job = job_of(driver);
 	const char *tree = job->workload->options->tree;
 	struct member_stats stats;
+	bool answered;
 
 	run->tree = tree ? tree : "sim";
 	run->topology = job->topology_name;
 	if (!create_ranks(job, run->tree, err))
 		return false;
-	if (!run_for(job, timeout_ns(job) + GRACE_NS, all_joined))
+	answered = run_for(job, timeout_ns(job) + GRACE_NS, all_joined);
+	progress_wipe(&job->progress);
+	if (!answered)
 		return blame(job, job->joined, "it could not join", err);
 	if (job->joined < job->workload->ranks)
 		return blame(job, job->joined, member_fault_text(member_of(job, job->joined)), err);
@@ -141,7 +147,8 @@ static bool prepare(struct sweep_driver *driver, struct error *err)
 {
 	struct sim_job *job = job_of(driver);
 
-	job->wrong = 0;
+	job->calls = job->wrong = 0;
+	job->case_bytes = workload_bytes(job->workload);
 	job->timing = false;
 	for (uint32_t rank = 0; rank < job->workload->ranks; rank++) {
 		struct player *player = &job->players[rank];
@@ -172,10 +179,33 @@ static void start_timing(struct sim_job *job)
 	changes_start_clock(job->changes, sim_now_ns(job->sim));
 }
 
+/* A tree delivers at the pace at which it reads. On a ring, reading may be most of the work. */
+static double share_done(const struct sim_job *job)
+{
+	const struct round *round = &job->round;
+	bool counts_input = member_stats(member_of(job, 0)).ring;
+	uint64_t all = round->output_bytes + counts_input * round->input_bytes;
+	uint64_t done = round->written_bytes + counts_input * round->read_bytes;
+
+	return all ? (double)MIN(done, all) / (double)all : 0;
+}
+
+static void show_round(struct sim_job *job)
+{
+	const struct workload *workload = job->workload;
+
+	progress_show(&job->progress, "%s of %s, call %" PRIu64 " of %" PRIu64 ": %d%%",
+		      workload->pattern->name, units_size(job->case_bytes).text, job->calls,
+		      workload->options->warmups + workload->options->iterations,
+		      (int)(100 * share_done(job)));
+}
+
 static bool round_is_over(void *context)
 {
-	const struct sim_job *job = context;
+	struct sim_job *job = context;
 
+	if (progress_is_due(&job->progress))
+		show_round(job);
 	return job->round.unfinished == 0 || job->round.failed;
 }
 
@@ -220,11 +250,14 @@ static bool iterate(struct sweep_driver *driver, int64_t *time_ns, struct error 
 
 	if (time_ns && !job->timing)
 		start_timing(job);
+	job->calls++;
 	job->round = (struct round){.sim = job->sim, .unfinished = workload->ranks};
 	for (uint32_t rank = 0; rank < workload->ranks; rank++)
 		player_start(&job->players[rank], &job->round);
-	if (!finish_round(job, err))
+	if (!finish_round(job, err)) {
+		progress_wipe(&job->progress);
 		return false;
+	}
 	/* A call that delivers nothing, such as a barrier, lasts until its last rank returns. */
 	if (time_ns)
 		*time_ns =
@@ -240,7 +273,7 @@ static bool iterate(struct sweep_driver *driver, int64_t *time_ns, struct error 
 static bool summarize(struct sweep_driver *driver, int64_t *times_ns UNUSED, struct report_row *row,
 		      struct error *err UNUSED)
 {
-	const struct sim_job *job = job_of(driver);
+	struct sim_job *job = job_of(driver);
 	uint64_t iterations = job->workload->options->iterations, most = 0;
 	struct tally tally = take_tally(job);
 
@@ -249,6 +282,7 @@ static bool summarize(struct sweep_driver *driver, int64_t *times_ns UNUSED, str
 					 job->untimed_tx_bytes[rank]);
 	row->tx_bytes_per_host = (most + iterations / 2) / iterations;
 	row->wrong = job->wrong;
+	progress_wipe(&job->progress);
 	tally_report(&job->untimed, &tally, row);
 	return true;
 }
@@ -266,9 +300,12 @@ static bool save(struct sweep_driver *driver, struct error *err)
 bool sim_job_init(struct sim_job *job, struct error *err)
 {
 	job->driver = (struct sweep_driver){join, load, prepare, iterate, summarize, save};
+	progress_init(&job->progress);
 	job->players = calloc(job->workload->ranks, sizeof(*job->players));
 	job->untimed_tx_bytes = calloc(job->workload->ranks, sizeof(*job->untimed_tx_bytes));
-	return (job->players && job->untimed_tx_bytes) || error_set(err, "no memory for the ranks");
+	if (!job->players || !job->untimed_tx_bytes)
+		return error_set(err, "no memory for the ranks");
+	return sim_fit_buffers(job->sim, job->workload->ranks * 1024, err);
 }
 
 void sim_job_free(struct sim_job *job)

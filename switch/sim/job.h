@@ -7,6 +7,7 @@
 #include "reduce/perf/sweep.h"
 #include "switch/sim/changes.h"
 #include "switch/sim/player.h"
+#include "switch/sim/progress.h"
 #include "switch/sim/tally.h"
 
 struct sim_job {
@@ -21,8 +22,9 @@ struct sim_job {
 	struct player *players; /* by rank */
 	uint32_t joined;        /* the ranks below this one have */
 	struct round round;
+	struct progress progress;
 	/* Of the present case. */
-	uint64_t wrong;
+	uint64_t case_bytes, calls, wrong;
 	bool timing;
 	struct tally untimed;       /* as they stood when timing began... */
 	uint64_t *untimed_tx_bytes; /* ...and by rank */

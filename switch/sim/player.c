@@ -29,6 +29,7 @@ static void read_input(struct collective *call, uint64_t offset, void *to, size_
 {
 	const struct player *player = player_of(call);
 
+	player->round->read_bytes += length;
 	if (player->input)
 		memcpy(to, player->input + offset, length);
 	else
@@ -41,6 +42,7 @@ static void write_output(struct collective *call, uint64_t offset, const void *f
 	struct round *round = player->round;
 
 	round->delivered_ns = sim_now_ns(round->sim);
+	round->written_bytes += length;
 	count_written(player, offset, length);
 	if (offset + length > player->share.output_bytes)
 		round->wrong += length / element_size(call->type);
@@ -93,6 +95,8 @@ void player_start(struct player *player, struct round *round)
 		.done = finish,
 	};
 	player->round = round;
+	round->input_bytes += share->input_bytes - (share->exchanges ? share->own.send_bytes : 0);
+	round->output_bytes += share->output_bytes - share->own.receive_bytes;
 	player->bytes_owed = share->output_bytes;
 	player->seams = seam_marks(0, share->output_bytes);
 	count_written(player, share->own.receive_offset, share->own.receive_bytes);

@@ -11,9 +11,11 @@
 struct round {
 	struct sim *sim;
 	uint32_t unfinished;
-	uint64_t delivered_ns;       /* when output was last written, or 0 */
-	uint64_t wrong;              /* elements */
-	const struct player *failed; /* the first, or NULL */
+	uint64_t delivered_ns; /* when output was last written, or 0 */
+	uint64_t read_bytes, written_bytes;
+	uint64_t input_bytes, output_bytes; /* in all, but for what ranks give themselves */
+	uint64_t wrong;                     /* elements */
+	const struct player *failed;        /* the first, or NULL */
 };
 
 struct player {

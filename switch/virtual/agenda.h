@@ -6,6 +6,7 @@
 #include "base/calendar.h"
 #include "base/rng.h"
 #include "switch/virtual/sim.h"
+#include "switch/virtual/snug.h"
 
 struct event {
 	struct heap_node timer;
@@ -17,6 +18,7 @@ struct event {
 struct sim {
 	const struct topology *topology;
 	struct pools pools;
+	struct snug snug;
 	struct fabric *fabric;
 	struct manager *manager;
 	struct rng rng;

@@ -181,8 +181,14 @@ void sim_destroy(struct sim *sim)
 	}
 	manager_destroy(sim->manager);
 	fabric_destroy(sim->fabric);
+	snug_free(&sim->snug);
 	free(sim->last_letter_ns);
 	free(sim);
+}
+
+bool sim_fit_buffers(struct sim *sim, uint32_t count, struct error *err)
+{
+	return snug_init(&sim->snug, sim->pools.frames, count, err);
 }
 
 uint64_t sim_now_ns(const struct sim *sim)
