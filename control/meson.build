@@ -1,6 +1,7 @@
 subdir('topology')
 subdir('routes')
 subdir('plan')
+subdir('bound')
 subdir('capture')
 subdir('manager')
 subdir('rpc')

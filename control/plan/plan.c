@@ -2,18 +2,6 @@
 
 #include "control/plan/draft.h"
 
-static uint16_t find_anchor(const struct graph *graph, uint16_t node)
-{
-	const struct arc *arcs = graph_arcs(graph, node);
-
-	if (node < graph->switch_count)
-		return node;
-	for (uint32_t i = 1; i < graph_degree(graph, node); i++)
-		if (arcs[i].peer != arcs[0].peer)
-			return node;
-	return arcs[0].peer;
-}
-
 static bool draft_open(struct draft *draft)
 {
 	const struct plan_request *request = draft->request;
@@ -28,7 +16,7 @@ static bool draft_open(struct draft *draft)
 		return false;
 	plan->switch_count = graph->switch_count;
 	for (unsigned rank = 0; rank < request->size; rank++) {
-		draft->anchors[rank] = find_anchor(graph, request->nodes[rank]);
+		draft->anchors[rank] = graph_anchor(graph, request->nodes[rank]);
 		plan->is_anchored[rank] = draft->anchors[rank] < graph->switch_count;
 	}
 	return true;

@@ -7,36 +7,22 @@
 
 bool survey_open(struct survey *survey, const struct topology *topology, const bool *usable)
 {
-	uint32_t *filled = calloc(topology->node_count, sizeof(*filled));
-
 	*survey = (struct survey){
 		.topology = topology,
-		.links = calloc(2 * topology->link_count + 1, sizeof(*survey->links)),
 		.spans = calloc(topology->node_count, sizeof(*survey->spans)),
 	};
-
-	bool opened = graph_open(&survey->graph, topology, usable) && filled && survey->links &&
-		      survey->spans;
-
-	for (uint32_t i = 0; opened && i < 2 * topology->link_count; i++) {
-		uint32_t node = topology->links[i / 2].ends[i % 2];
-
-		survey->links[survey->graph.first[node] + filled[node]++] = i / 2;
-	}
-	free(filled);
-	return opened;
+	return graph_open(&survey->graph, topology, usable) && survey->spans;
 }
 
 void survey_close(struct survey *survey)
 {
 	graph_close(&survey->graph);
-	free(survey->links);
 	free(survey->spans);
 }
 
 static const struct link_params *params_of(const struct survey *survey, uint32_t arc)
 {
-	return &survey->topology->links[survey->links[arc]].params;
+	return &survey->topology->links[survey->graph.arcs[arc].link].params;
 }
 
 static double rate_of(const struct link_params *params)

@@ -17,7 +17,6 @@ struct span {
 struct survey {
 	const struct topology *topology;
 	struct graph graph;
-	uint32_t *links;    /* by arc */
 	struct span *spans; /* by node, from where the last search began */
 };
 

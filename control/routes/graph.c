@@ -19,6 +19,7 @@ static void lay_arcs(struct graph *graph, const struct topology *topology, const
 			graph_arcs(graph, link->ends[end])[ports[end]] = (struct arc){
 				.peer = link->ends[!end],
 				.peer_port = ports[!end],
+				.link = i,
 				.usable = !usable || usable[i],
 				.rate_bps = link->params.rate_bps ? (double)link->params.rate_bps
 								  : GRAPH_UNLIMITED_BPS,
@@ -61,6 +62,18 @@ void graph_close(struct graph *graph)
 	free(graph->is_endpoint);
 	free(graph->order);
 	free(graph->distance);
+}
+
+uint16_t graph_anchor(const struct graph *graph, uint16_t node)
+{
+	const struct arc *arcs = graph_arcs(graph, node);
+
+	if (node < graph->switch_count)
+		return node;
+	for (uint32_t i = 1; i < graph_degree(graph, node); i++)
+		if (arcs[i].peer != arcs[0].peer)
+			return node;
+	return arcs[0].peer;
 }
 
 void graph_search(struct graph *graph, uint32_t from, bool as_built)

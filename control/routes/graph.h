@@ -12,6 +12,7 @@
 /* One direction of a link. Its place among its node's arcs is its port. */
 struct arc {
 	uint16_t peer, peer_port;
+	uint16_t link; /* into the topology's */
 	bool usable;
 	double rate_bps;
 	double share_bps; /* see graph_share */
@@ -35,6 +36,9 @@ void graph_close(struct graph *graph);
 
 /* Goes through no host. With `as_built` it takes unusable links too. */
 void graph_search(struct graph *graph, uint32_t from, bool as_built);
+
+/* The one switch to which all of a host's links lead. Otherwise the node itself. */
+uint16_t graph_anchor(const struct graph *graph, uint16_t node);
 
 /* Sets each arc's share: what one pair of edge switches gets of it when all pairs are busy. */
 bool graph_share(struct graph *graph);

@@ -1,0 +1,50 @@
+#include "control/bound/bound.h"
+
+#include <stdlib.h>
+
+#include "control/bound/reckoning.h"
+
+static bool reckoning_open(struct reckoning *r)
+{
+	const struct topology *topology = r->topology;
+
+	r->usable = calloc(topology->link_count + 1, sizeof(*r->usable));
+	r->visits = calloc(topology->node_count, sizeof(*r->visits));
+	r->way_ns = calloc(topology->node_count, sizeof(*r->way_ns));
+	if (!r->usable || !r->visits || !r->way_ns)
+		return false;
+	for (uint32_t i = 0; i < topology->link_count; i++)
+		r->usable[i] = !topology->links[i].params.down;
+	return graph_open(&r->graph, topology, r->usable);
+}
+
+static void reckoning_close(struct reckoning *r)
+{
+	graph_close(&r->graph);
+	free(r->usable);
+	free(r->visits);
+	free(r->way_ns);
+}
+
+static bool reckon_all(struct reckoning *r, bool ring, struct error *err)
+{
+	error_format(err, "out of memory");
+	if (!reckoning_open(r))
+		return false;
+	if (r->workload->pattern->kind == WIRE_ALLTOALL)
+		return reckon_direct(r);
+	return ring ? reckon_ring(r) : reckon_switched(r, err);
+}
+
+bool bound_time(const struct topology *topology, const struct workload *workload, bool ring,
+		double *time_ns, struct error *err)
+{
+	struct reckoning r = {.topology = topology, .workload = workload, .ranks = workload->ranks};
+	bool done = r.ranks < 2 || reckon_all(&r, ring, err);
+
+	reckoning_close(&r);
+	*time_ns = r.time_ns;
+	if (done && isinf(r.time_ns))
+		done = error_set(err, "links that are down cut the hosts apart");
+	return done || error_wrap(err, "no bound");
+}
