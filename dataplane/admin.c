@@ -68,6 +68,20 @@ void node_obey(struct node *node, struct staged_order *staged, uint64_t now_ns)
 		staged->tree = trees_take_removed(node);
 }
 
+void node_set_port_up(struct port *port, bool up)
+{
+	struct node *node = port->node;
+
+	port->status.up = up;
+	if (!up) {
+		port_drop_queued(port, DROP_PORT_DOWN);
+		fdb_flush_port(&node->fdb, port_slot(port), false);
+		groups_forget_port(node, port, false);
+	}
+	if (port->is_link)
+		node_report_link(node, port);
+}
+
 bool node_set_ports_up(struct node *node, const char *name, bool up)
 {
 	struct port *port;
@@ -77,14 +91,7 @@ bool node_set_ports_up(struct node *node, const char *name, bool up)
 		if (strcmp(port->status.name, name) != 0 && strcmp(port->host, name) != 0)
 			continue;
 		found = true;
-		port->status.up = up;
-		if (!up) {
-			port_drop_queued(port, DROP_PORT_DOWN);
-			fdb_flush_port(&node->fdb, port_slot(port), false);
-			groups_forget_port(node, port, false);
-		}
-		if (port->is_link)
-			node_report_link(node, port);
+		node_set_port_up(port, up);
 	}
 	return found;
 }
@@ -163,7 +170,11 @@ struct node_status node_status(const struct node *node, uint64_t now_ns)
 {
 	struct node_status status = node->status;
 
-	for (uint32_t i = 0; i < node->fdb.size; i++)
+	if (!node->is_home && node->config.is_nic)
+		return (struct node_status){0};
+	if (!node->is_home)
+		status.ports = 0;
+	for (uint32_t i = 0; node->is_home && i < node->fdb.size; i++)
 		status.addresses += fdb_entry_is_live(&node->fdb, &node->fdb.entries[i], now_ns);
 	for (unsigned class = 0; class < CLASS_COUNT; class ++) {
 		const struct budget *edges = &node->budgets[class];

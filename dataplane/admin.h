@@ -5,6 +5,7 @@
 #include "dataplane/api/status.h"
 
 struct node;
+struct port;
 
 /* An order with what it needs allocated beforehand, and what it leaves to be freed afterwards. */
 struct staged_order {
@@ -16,6 +17,7 @@ struct staged_order {
 
 void node_obey(struct node *node, struct staged_order *staged, uint64_t now_ns);
 
+void node_set_port_up(struct port *port, bool up);
 /* Every port whose name or host is `name`. False if there is none. */
 bool node_set_ports_up(struct node *node, const char *name, bool up);
 bool node_add_address(struct node *node, struct mac mac, uint16_t vlan, const char *port_name,
@@ -23,6 +25,7 @@ bool node_add_address(struct node *node, struct mac mac, uint16_t vlan, const ch
 bool node_delete_address(struct node *node, struct mac mac, uint16_t vlan, uint64_t now_ns,
 			 struct error *err);
 
+/* A shard's part of it: those of all shards add up. */
 struct node_status node_status(const struct node *node, uint64_t now_ns);
 size_t node_list_ports(const struct node *node, struct port_status *ports, size_t max);
 size_t node_list_addresses(const struct node *node, struct fdb_status *addresses, size_t max,

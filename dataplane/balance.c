@@ -151,8 +151,8 @@ static const struct route_hop *by_credit(struct node *node, const struct route_h
 		float score = MIN(credits[hop->port] + share * (float)hop->weight, bound);
 
 		credits[hop->port] = score;
-		if (minds_queues && port->queued_bytes)
-			score -= (float)port->queued_bytes * mean_weight / (float)hop->weight;
+		if (minds_queues && port_depth_bytes(port))
+			score -= (float)port_depth_bytes(port) * mean_weight / (float)hop->weight;
 		if (score > best_score) {
 			best = hop;
 			best_score = score;
@@ -208,7 +208,7 @@ void balance_warn(struct port *in, const struct port *out, const struct rte_mbuf
 {
 	struct node *node = out->node;
 	const struct frame_tag *tag = frame_tag(frame);
-	double mtu = node->config.mtu, excess = out->queued_bytes / (WARN_FRAMES * mtu) - 1;
+	double mtu = node->config.mtu, excess = port_depth_bytes(out) / (WARN_FRAMES * mtu) - 1;
 
 	/* Every path ends at the target's gateway, so its queues speak for none. */
 	if (excess <= 0 || tag->target >= TARGET_UNKNOWN || node_is_gateway(node, tag->target) ||
@@ -218,7 +218,7 @@ void balance_warn(struct port *in, const struct port *out, const struct rte_mbuf
 	    !rng_chance(&node->rng, MIN(excess, 1) * frame->pkt_len / mtu))
 		return;
 	TRACE(node, frame, "%u bytes are queued: %s is told to send less this way",
-	      out->queued_bytes, in->status.name);
+	      port_depth_bytes(out), in->status.name);
 	node->status.queue_warnings++;
 	probe_send(in, PROBE_WARNING, tag->target, now_ns);
 }

@@ -48,8 +48,7 @@ uint32_t budget_for_resequencing(const struct node_config *config)
 	return paths_meet ? 1024 + 2 * config->link_buffers : 0;
 }
 
-void budgets_count(const struct node_config *config, bool has_other_switches, uint64_t *frames,
-		   uint64_t *small)
+void budgets_count_queues(const struct node_config *config, uint64_t *frames, uint64_t *small)
 {
 	struct budget ports[CLASS_COUNT] = {0}, uplinks[CLASS_COUNT] = {0};
 
@@ -65,8 +64,11 @@ void budgets_count(const struct node_config *config, bool has_other_switches, ui
 		*frames += is_own || class == CLASS_TRIMMED ? 0 : limit;
 	}
 	*frames += budget_for_resequencing(config);
-	if (config->is_nic)
-		return;
+}
+
+void budgets_count_trees(const struct node_config *config, bool has_other_switches,
+			 uint64_t *frames, uint64_t *small)
+{
 	/*
 	 * A switch's own frames share their payloads with a tree, here or on another switch. The
 	 * margin is for long control messages, and for payloads that are still queued when their

@@ -12,6 +12,7 @@ void budgets_set(const struct node_config *config, struct budget ports[CLASS_COU
 /* What it may hold while it waits for earlier TCP segments. */
 uint32_t budget_for_resequencing(const struct node_config *config);
 
-/* Adds the most that such a node holds of each pool. */
-void budgets_count(const struct node_config *config, bool has_other_switches, uint64_t *frames,
-		   uint64_t *small);
+/* Add the most that such a node holds of each pool: in each shard's queues, and in its trees. */
+void budgets_count_queues(const struct node_config *config, uint64_t *frames, uint64_t *small);
+void budgets_count_trees(const struct node_config *config, bool has_other_switches,
+			 uint64_t *frames, uint64_t *small);

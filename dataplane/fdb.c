@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include <rte_common.h>
+
 #include "base/macros.h"
 #include "base/rng.h"
 #include "dataplane/sparse.h"
@@ -12,6 +14,7 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 /* About a millisecond. An entry is written once a tick, not once a frame. */
 #define TICK_SHIFT 20
 #define FIRST_SIZE 256 /* one page */
+#define NEWS_TICKS_MAX 256
 
 bool fdb_init(struct fdb *fdb, uint32_t size_max, uint64_t ageing_ns)
 {
@@ -20,6 +23,8 @@ bool fdb_init(struct fdb *fdb, uint32_t size_max, uint64_t ageing_ns)
 		.size = MIN(size_max, FIRST_SIZE),
 		.size_max = size_max,
 		.ageing_ticks = ageing_ns >> TICK_SHIFT,
+		.news_ticks =
+			rte_align64prevpow2(CLAMP(ageing_ns / 8 >> TICK_SHIFT, 1, NEWS_TICKS_MAX)),
 	};
 	return fdb->entries;
 }
@@ -91,14 +96,20 @@ static struct fdb_entry *room_for(struct fdb *fdb, uint64_t key)
 	return best;
 }
 
-void fdb_learn(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns)
+bool fdb_learn(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns)
 {
 	struct fdb_entry *entry = room_for(fdb, key);
 	uint64_t ticks = now_ns >> TICK_SHIFT;
 
-	if (entry && !entry->is_static &&
-	    (entry->key != key || entry->place != place || entry->seen_ticks != ticks))
+	if (!entry || entry->is_static)
+		return false;
+
+	bool is_same = entry->key == key && entry->place == place;
+	uint64_t change = entry->seen_ticks ^ ticks;
+
+	if (!is_same || change)
 		*entry = (struct fdb_entry){.key = key, .seen_ticks = ticks, .place = place};
+	return !is_same || change >= fdb->news_ticks;
 }
 
 bool fdb_pin(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns)

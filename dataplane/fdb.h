@@ -22,6 +22,7 @@ struct fdb {
 	struct fdb_entry *entries;
 	uint32_t size, size_max;
 	uint64_t ageing_ticks;
+	uint64_t news_ticks; /* a power of two */
 };
 
 /* `size_max` is a power of two. */
@@ -55,8 +56,11 @@ bool fdb_entry_is_live(const struct fdb *fdb, const struct fdb_entry *entry, uin
 uint64_t fdb_entry_age_ns(const struct fdb_entry *entry, uint64_t now_ns);
 
 struct fdb_entry *fdb_find(const struct fdb *fdb, uint64_t key, uint64_t now_ns);
-/* Never moves a static entry. */
-void fdb_learn(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns);
+/*
+ * Never moves a static entry. Returns whether copies of the table should hear of it: it is new, has
+ * moved, or has not been news for a small part of the ageing time.
+ */
+bool fdb_learn(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns);
 /* False if static entries fill the key's set. */
 bool fdb_pin(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns);
 /* Forgets what was learned on a port, and with `static_too` what was pinned there. */

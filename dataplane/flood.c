@@ -1,6 +1,6 @@
 #include "dataplane/flood.h"
 
-#include "dataplane/node.h"
+#include "dataplane/shard/handoff.h"
 
 bool flood_accepts(struct node *node, struct port *in, struct rte_mbuf *frame)
 {
@@ -48,6 +48,10 @@ static void send_clone(struct node *node, struct port *in, struct port *out, str
 /* Every port but the last gets a clone, so all share one payload. */
 void flood(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
 {
+	if (!node->is_home && mac_is_group(*rte_pktmbuf_mtod(frame, const struct mac *)) &&
+	    handoff_multicast(node, in, frame))
+		return;
+
 	struct port_set ports = node->edges;
 	const struct route_table *table = add_tree(node, in, frame, &ports);
 	enum groups_verdict verdict = groups_narrow(node, in, frame, table, &ports, now_ns);

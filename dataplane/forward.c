@@ -4,6 +4,7 @@
 #include "dataplane/local.h"
 #include "dataplane/node.h"
 #include "dataplane/offload.h"
+#include "dataplane/shard/handoff.h"
 
 struct addresses {
 	const struct mac *to, *from; /* in the frame: copies would stall on their own stores */
@@ -102,7 +103,7 @@ static void send_on(struct node *node, struct port *in, struct rte_mbuf *frame, 
 			   : tag->target == TARGET_UNKNOWN ? route_any(node)
 							   : route_next(node, frame);
 
-	if (out && out->queued_bytes && in && in->is_link)
+	if (out && port_depth_bytes(out) && in && in->is_link)
 		balance_warn(in, out, frame, now_ns);
 	if (out)
 		unicast(node, in, out, frame, now_ns);
@@ -113,9 +114,9 @@ static void send_on(struct node *node, struct port *in, struct rte_mbuf *frame, 
 /* A drop here is the commonest loss, and the only one that the last switch can be spared. */
 static void send_tcp(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
 {
-	const struct frame_tag tag = *frame_tag(frame);
 	uint64_t drops = node->status.drops[DROP_QUEUE_FULL];
 	bool stamps_one = resequence_stamp(node, frame) && !offload_wants_segments(frame);
+	const struct frame_tag tag = *frame_tag(frame);
 
 	send_on(node, in, frame, now_ns);
 	if (stamps_one && node->status.drops[DROP_QUEUE_FULL] != drops)
@@ -162,9 +163,14 @@ static void learn(struct node *node, const struct port *in, const struct rte_mbu
 	const struct frame_tag *tag = frame_tag(frame);
 	bool passes = tag->target < TARGET_UNKNOWN && tag->target != node->config.index;
 
-	if (tag->origin_port && (!passes || node->has_hosts))
-		fdb_learn(&node->fdb, fdb_key(*addresses->from, addresses->vlan),
-			  in->is_link ? FDB_AT_NODE | tag->origin : port_slot(in), now_ns);
+	if (!tag->origin_port || (passes && !node->has_hosts))
+		return;
+
+	uint64_t key = fdb_key(*addresses->from, addresses->vlan);
+	uint32_t place = in->is_link ? FDB_AT_NODE | tag->origin : port_slot(in);
+
+	if (unlikely(fdb_learn(&node->fdb, key, place, now_ns)) && node->config.shard)
+		handoff_address(node, key, place);
 }
 
 /* Where an address is, as in a table's entry, or FDB_NOWHERE. */
@@ -219,16 +225,6 @@ static void bridge(struct node *node, struct port *in, struct rte_mbuf *frame,
 	}
 }
 
-static __rte_noinline void take_in(struct node *node, struct port *in, struct rte_mbuf *frame,
-				   uint64_t now_ns)
-{
-	struct wire_datagram datagram;
-	enum wire_frame_kind kind = wire_frame_read(rte_pktmbuf_mtod(frame, const void *),
-						    frame->data_len, frame->pkt_len, &datagram);
-
-	local_receive(node, in, frame, kind, &datagram, now_ns);
-}
-
 void node_forward(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
 {
 	const struct frame_tag *tag = frame_tag(frame);
@@ -239,7 +235,7 @@ void node_forward(struct node *node, struct port *in, struct rte_mbuf *frame, ui
 	learn(node, in, frame, &addresses, now_ns);
 	if (!node->config.is_nic &&
 	    (tag->for_any_switch || mac_equal(*addresses.to, node->endpoint.mac)))
-		take_in(node, in, frame, now_ns);
+		local_receive(node, in, frame, now_ns);
 	else if (tag->for_any_switch || tag->target_port ||
 		 (tag->target < TARGET_UNKNOWN && tag->target != node->config.index))
 		route(node, in, frame, now_ns);

@@ -2,7 +2,7 @@
 
 #include <rte_ether.h>
 
-#include "dataplane/node.h"
+#include "dataplane/shard/handoff.h"
 
 #define PERIOD_MIN_NS (20 * NS_PER_MS)
 /* At 30% loss each way, this many in a row go unanswered once in 2,000,000,000 times. */
@@ -14,7 +14,8 @@ static bool is_watched(const struct port *port)
 	const uint16_t *gateways = port->node->config.roster->gateways;
 	uint16_t near = port->node->config.index;
 
-	return port->is_link && gateways[near] == near && gateways[port->far] == port->far;
+	return port->is_link && !port->is_stand_in && gateways[near] == near &&
+	       gateways[port->far] == port->far;
 }
 
 void keepalive_set_pace(struct port *port, uint64_t sending_ns, uint64_t crossing_ns)
@@ -60,6 +61,13 @@ void probe_send(struct port *port, enum probe kind, uint16_t target, uint64_t no
 	port_enqueue(port, frame, CLASS_FEEDBACK, now_ns);
 }
 
+static void heed(const struct port *port, uint16_t target)
+{
+	balance_heed(port, target);
+	if (port->node->config.shard)
+		handoff_news(port, HANDOFF_WARNING, target);
+}
+
 void keepalive_receive(struct port *port, struct rte_mbuf *probe, uint64_t now_ns)
 {
 	if (port->status.silent &&
@@ -69,7 +77,7 @@ void keepalive_receive(struct port *port, struct rte_mbuf *probe, uint64_t now_n
 	if (frame_tag(probe)->probe == PROBE_ASK)
 		probe_send(port, PROBE_ANSWER, 0, now_ns);
 	else if (frame_tag(probe)->probe == PROBE_WARNING)
-		balance_heed(port, frame_tag(probe)->target);
+		heed(port, frame_tag(probe)->target);
 	rte_pktmbuf_free(probe);
 }
 

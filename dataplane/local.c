@@ -6,6 +6,7 @@
 
 #include "base/rng.h"
 #include "dataplane/offload.h"
+#include "dataplane/shard/handoff.h"
 #include "reduce/wire/layout.h"
 
 /* A port may send the manager this many messages at once, and then one in this time. */
@@ -209,12 +210,14 @@ static enum drop_reason decode(struct rte_mbuf *frame, const struct wire_datagra
 	return DROP_REASON_COUNT;
 }
 
-void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame,
-		   enum wire_frame_kind kind, const struct wire_datagram *datagram, uint64_t now_ns)
+void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame, uint64_t now_ns)
 {
+	struct wire_datagram datagram;
 	struct wire_message message;
+	enum wire_frame_kind kind = wire_frame_read(rte_pktmbuf_mtod(frame, const void *),
+						    frame->data_len, frame->pkt_len, &datagram);
 	enum drop_reason fault =
-		kind == WIRE_FRAME_OURS ? decode(frame, datagram, &message) : DROP_MALFORMED;
+		kind == WIRE_FRAME_OURS ? decode(frame, &datagram, &message) : DROP_MALFORMED;
 
 	if (fault != DROP_REASON_COUNT) {
 		node_drop(node, port, frame, fault);
@@ -222,28 +225,20 @@ void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame,
 	}
 
 	const struct frame_tag *tag = frame_tag(frame);
-	const struct attachment from = {tag->origin, tag->origin_port, datagram->from,
-					datagram->checksummed};
+	const struct attachment from = {tag->origin, tag->origin_port, datagram.from,
+					datagram.checksummed};
 
 	if (message.type <= WIRE_ACK || message.type == WIRE_REJOIN) {
-		trees_receive(node, port, &from, frame, &message,
-			      datagram->marks & WIRE_MARK_CONGESTED);
+		if (!node->config.shard || !handoff_reduce(node, port, frame, message.epoch))
+			trees_receive(node, port, &from, frame, &message,
+				      datagram.marks & WIRE_MARK_CONGESTED);
 	} else if (message.type <= WIRE_LOCATE && port) {
 		TRACE(node, frame, "handed to the manager");
 		hand_to_manager(node, port, &from,
-				rte_pktmbuf_mtod_offset(frame, const void *, datagram->offset),
-				datagram->length, now_ns);
+				rte_pktmbuf_mtod_offset(frame, const void *, datagram.offset),
+				datagram.length, now_ns);
 		rte_pktmbuf_free(frame);
 	} else {
 		node_drop(node, port, frame, DROP_MALFORMED);
 	}
-}
-
-void local_receive_own(struct node *node, struct rte_mbuf *frame)
-{
-	struct wire_datagram datagram;
-	enum wire_frame_kind kind = wire_frame_read(rte_pktmbuf_mtod(frame, const void *),
-						    frame->data_len, frame->pkt_len, &datagram);
-
-	local_receive(node, NULL, frame, kind, &datagram, node->now_ns);
 }

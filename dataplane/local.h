@@ -6,19 +6,14 @@
 
 #include "dataplane/node.h"
 
-/* Takes the frame. */
-void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame,
-		   enum wire_frame_kind kind, const struct wire_datagram *datagram,
-		   uint64_t now_ns);
+/* Takes the frame. `port` is NULL for one that this switch has sent to itself. */
+void local_receive(struct node *node, struct port *port, struct rte_mbuf *frame, uint64_t now_ns);
 
 /*
  * Takes the frame and answers it, if this is the first switch on its way and it asks for a switch.
  */
 bool local_answers_arp(struct node *node, struct port *port, struct rte_mbuf *frame,
 		       uint64_t now_ns);
-
-/* Takes a frame that this switch has sent to itself. */
-void local_receive_own(struct node *node, struct rte_mbuf *frame);
 
 /*
  * Sends a copy of `length` bytes, and behind them the payload, if any, which is shared. `trace` is

@@ -1,4 +1,5 @@
 subdir('mcast')
+subdir('shard')
 subdir('trees')
 subdir('watch')
 
@@ -11,6 +12,7 @@ dataplane_dep = declare_dependency(
       'resequence.c', 'route.c',
     ),
     mcast_files,
+    shard_files,
     trees_files,
     watch_files,
     dependencies: [base_dep, dpdk],

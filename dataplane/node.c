@@ -2,6 +2,7 @@
 
 #include "dataplane/budget.h"
 #include "dataplane/offload.h"
+#include "dataplane/shard/shard.h"
 
 #define SWITCH_ADDRESSES 65536
 #define NIC_ADDRESSES 4096
@@ -10,8 +11,11 @@
 
 bool node_init(struct node *node, const struct node_config *config, const struct pools *pools)
 {
+	const struct shard *shard = config->shard;
+
 	*node = (struct node){
 		.config = *config,
+		.is_home = !shard || shard_of_node(config->index, shard->count) == shard->index,
 		.pools = *pools,
 		.endpoint = {config->ip, WIRE_UDP_PORT, 0, mac_from_ipv4(config->ip)},
 		.report_again_ns = TIME_NEVER,
@@ -47,6 +51,7 @@ bool node_attach(struct node *node, struct port *port, struct error *err)
 				 port->status.name, NODE_PORTS_MAX);
 	node->slots[slot] = port;
 	port->node = node;
+	port->is_stand_in = node->config.shard && port->status.worker != node->config.shard->index;
 	node->attachments = node->attachments % UINT16_MAX + 1; /* no id is 0 */
 	port->id = (uint32_t)node->attachments << 16 | slot;
 	port->budgets = port->uplink ? node->uplink_budgets : node->budgets;
@@ -95,7 +100,7 @@ static void report_the_unreported(struct node *node)
 
 void node_announce_link(struct node *node, struct port *port)
 {
-	port->unreported = true;
+	port->unreported = !port->is_stand_in;
 	report_the_unreported(node);
 }
 
@@ -119,7 +124,7 @@ void node_restart(struct node *node, uint64_t now_ns)
 	routes_forget(&node->routes);
 	trees_crash(node);
 	groups_restart(node, now_ns);
-	node->restart_unreported = true;
+	node->restart_unreported = node->is_home;
 	report_the_unreported(node);
 }
 
@@ -128,7 +133,7 @@ void node_detach(struct node *node, struct port *port, uint64_t now_ns)
 	uint16_t slot = port_slot(port);
 
 	node->now_ns = now_ns;
-	if (!port->is_link)
+	if (!port->is_link && !port->is_stand_in)
 		report(node, REPORT_GONE, port);
 	keepalive_stop(port);
 	port_drop_queued(port, DROP_PORT_DOWN);

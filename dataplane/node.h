@@ -20,10 +20,13 @@
 #include "dataplane/trees/trees.h"
 #include "dataplane/watch/watch.h"
 
+struct shard;
+
 struct node_config {
 	uint32_t index; /* names it in reports */
 	bool is_nic;
 	const struct roster *roster;
+	struct shard *shard; /* NULL unless several workers run the fabric */
 	struct settings settings;
 	uint32_t ip;
 	uint16_t mtu;
@@ -63,6 +66,7 @@ struct node {
 	uint16_t link_count;   /* links have the first slots, in the order of the topology */
 	uint16_t shaped_links; /* those that take only whole segments */
 	bool has_hosts;        /* on links of its own */
+	bool is_home;          /* see shard.h */
 	struct port_set edges;
 	TAILQ_HEAD(, port) ports;
 	uint16_t attachments; /* so far */

@@ -3,6 +3,7 @@
 #include "dataplane/congestion.h"
 #include "dataplane/node.h"
 #include "dataplane/offload.h"
+#include "dataplane/shard/handoff.h"
 
 #define BDP_MIN_FRAMES 16
 #define BDP_MAX_FRAMES 512 /* also where there is no rate to go by */
@@ -211,6 +212,8 @@ void port_enqueue(struct port *port, struct rte_mbuf *frame, enum egress_class c
 {
 	if (!port->status.up)
 		port_drop(port, frame, DROP_PORT_DOWN);
+	else if (unlikely(port->is_stand_in))
+		handoff_transmit(port, frame, class);
 	else if (offload_wants_segments(frame) && !port->takes_uncut)
 		cut_and_push(port, frame, class, now_ns);
 	else

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <sys/queue.h>
 
 #include "dataplane/keepalive.h"
@@ -24,7 +25,7 @@ struct egress_queue {
 };
 
 struct port {
-	struct port_status status; /* the driver sets its name, spec and `up` */
+	struct port_status status; /* the driver sets its name, spec, worker and `up` */
 	uint32_t queued_bytes;
 	/* The driver's to set. */
 	bool is_link, no_carrier;
@@ -35,10 +36,12 @@ struct port {
 	bool takes_uncut; /* frames before segmentation; once it is attached, see port_set_pace */
 	/* Called when a frame enters an empty egress. */
 	void (*wake)(struct port *port, uint64_t now_ns);
+	const _Atomic uint32_t *gauge; /* a link's stand-in: what is queued at the real port */
 	char host[NAME_SIZE];
 
 	struct node *node;
-	uint32_t id; /* its slot in the low 16 bits, and above them a count that tells reuse */
+	bool is_stand_in; /* another shard has the real one, and is handed its frames */
+	uint32_t id;      /* its slot in the low 16 bits, and above them a count that tells reuse */
 	uint32_t bdp_bytes; /* what it sends in a round trip: the unit of its thresholds */
 	bool is_last_hop;
 	bool unreported; /* the manager has not had room for the last news of it */
@@ -61,6 +64,12 @@ static inline uint16_t port_slot(const struct port *port)
 static inline bool port_is_live(const struct port *port)
 {
 	return port->status.up && !port->status.silent && !port->no_carrier;
+}
+
+static inline uint32_t port_depth_bytes(const struct port *port)
+{
+	return unlikely(port->gauge) ? atomic_load_explicit(port->gauge, memory_order_relaxed)
+				     : port->queued_bytes;
 }
 
 static inline bool port_has_frames(const struct port *port)

@@ -2,6 +2,7 @@
 
 #include "dataplane/budget.h"
 #include "dataplane/offload.h"
+#include "dataplane/shard/handoff.h"
 #include "dataplane/sparse.h"
 
 #define SEQUENCES 16 /* between two nodes. A gap holds up only the flows of one. */
@@ -62,6 +63,14 @@ void resequence_free(struct node *node)
 	sparse_destroy(node->resequencer.sequences, node->resequencer.bytes);
 }
 
+/* Each shard counts for itself, so it moves its flows to sequences that no other stamps. */
+static uint32_t flow_in_shard(const struct shard *shard, uint32_t flow)
+{
+	static_assert(SEQUENCES >= WORKERS_MAX, "each needs one");
+	return flow - flow % SEQUENCES + flow % (SEQUENCES / shard->count) * shard->count +
+	       shard->index;
+}
+
 /* Bare ACKs keep to one path and pass ahead of data, which they could not if they had to wait. */
 bool resequence_stamp(struct node *node, struct rte_mbuf *frame)
 {
@@ -71,6 +80,8 @@ bool resequence_stamp(struct node *node, struct rte_mbuf *frame)
 	    tag->target >= TARGET_UNKNOWN || !node->resequencer.sequences ||
 	    !node_is_gateway(node, tag->origin) || node_is_gateway(node, tag->target))
 		return false;
+	if (node->config.shard && !node->config.is_nic)
+		tag->flow = flow_in_shard(node->config.shard, tag->flow);
 
 	struct sequence *sequence = sequence_with(node, tag->target, tag->flow);
 	struct stamp *stamp = stamp_of(frame);
@@ -169,6 +180,10 @@ static void hold(struct node *node, struct sequence *sequence, const struct port
 
 void resequence_receive(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
 {
+	if (node->config.shard &&
+	    handoff_resequence(node, in, frame, frame_tag(frame)->flow % SEQUENCES))
+		return;
+
 	struct resequencer *resequencer = &node->resequencer;
 	struct sequence *sequence =
 		sequence_with(node, frame_tag(frame)->origin, frame_tag(frame)->flow);

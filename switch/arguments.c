@@ -5,12 +5,14 @@
 #include <limits.h>
 
 #include "base/units.h"
+#include "control/lab/workers.h"
 #include "control/topology/options.h"
 
 /* Indices into getopt's table, where the fabric options follow. */
 enum {
 	OPTION_SOCKET,
 	OPTION_DAEMON,
+	OPTION_WORKERS,
 	OPTION_LAB_DIR,
 	OPTION_READY_FD,
 	OPTION_HELP,
@@ -23,6 +25,7 @@ static const struct fabric_option own_options[OPTION_COUNT] = {
 			   "the control socket; default: in the user's runtime directory"},
 	[OPTION_DAEMON] = {"daemon", "NAME",
 			   "which of the topology's daemons this is, if it lists some"},
+	[OPTION_WORKERS] = {"workers", "N", WORKERS_HELP},
 	[OPTION_LAB_DIR] = {"lab-dir", "DIR",
 			    "hold the lab whose folder this is, as `sumwire lab up` asks"},
 	[OPTION_READY_FD] = {"ready-fd", "N",
@@ -81,6 +84,8 @@ static bool take_option(struct arguments *arguments, int index, const char *valu
 	case OPTION_DAEMON:
 		arguments->daemon = value;
 		return true;
+	case OPTION_WORKERS:
+		return workers_parse("--workers", value, &arguments->workers, err);
 	case OPTION_LAB_DIR:
 		arguments->lab_directory = value;
 		return true;
@@ -131,6 +136,8 @@ bool arguments_parse(int argc, char **argv, struct arguments *arguments, struct 
 		if (!take(arguments, code, argv[optind - 1], err))
 			return false;
 	}
+	if (!arguments->workers && !workers_default(&arguments->workers, err))
+		return false;
 	arguments->eal_count = argc - optind;
 	arguments->eal = argv + optind;
 	if (arguments->socket && arguments->lab_directory)

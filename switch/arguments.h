@@ -7,6 +7,7 @@
 
 struct arguments {
 	const char *topology, *socket, *daemon, *lab_directory;
+	uint64_t workers;
 	int ready_fd;    /* or -1 */
 	json_t *options; /* for topology_load; the caller's, also after a failure */
 	int eal_count;

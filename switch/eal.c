@@ -112,14 +112,25 @@ static bool names_lcores(const char *argument)
 	       strncmp(argument, "--lcores", strlen("--lcores")) == 0;
 }
 
-bool eal_worker_cpus(int argument_count, char **arguments, cpu_set_t *cpus)
+bool eal_names_lcores(int argument_count, char **arguments)
 {
-	bool named = false;
-	unsigned lcore;
-
 	for (int i = 0; i < argument_count; i++)
-		named |= names_lcores(arguments[i]);
+		if (names_lcores(arguments[i]))
+			return true;
+	return false;
+}
+
+bool eal_worker_cpus(unsigned count, cpu_set_t *cpus, struct error *err)
+{
+	unsigned left = rte_lcore_count(), lcore;
+
+	if (left < count)
+		return error_set(err,
+				 "%u workers need an lcore each, and the EAL arguments name %u; "
+				 "name more, or pass --workers %u",
+				 count, left, left);
 	RTE_LCORE_FOREACH(lcore)
-		*cpus = rte_lcore_cpuset(lcore);
-	return named;
+		if (left-- <= count)
+			*cpus++ = rte_lcore_cpuset(lcore);
+	return true;
 }

@@ -21,5 +21,7 @@ bool eal_has_user_arguments(void);
 /* Gives back devices and hugepages, once the pools are destroyed. */
 void eal_stop(void);
 
-/* The CPUs of the last lcore, or false if the user's `arguments` chose no lcores. */
-bool eal_worker_cpus(int argument_count, char **arguments, cpu_set_t *cpus);
+/* Whether the user's `arguments` chose lcores. */
+bool eal_names_lcores(int argument_count, char **arguments);
+/* The CPUs of the last `count` lcores, one for each worker. */
+bool eal_worker_cpus(unsigned count, cpu_set_t *cpus, struct error *err);

@@ -1,6 +1,7 @@
 /* An edge: the outlet behind which a driver puts a device. */
 #include <stdio.h>
 
+#include "dataplane/shard/handoff.h"
 #include "switch/trunk.h"
 
 struct edge {
@@ -81,6 +82,7 @@ struct edge *edge_create(const struct edge_config *config, struct error *err)
 	}
 	*edge = (struct edge){
 		.outlet.port.status.up = !config->down,
+		.outlet.port.status.worker = config->worker,
 		.outlet.port.takes_checksums = config->offloads,
 		.outlet.port.takes_uncut = config->offloads,
 		.outlet.port.wake = wake,
@@ -169,6 +171,18 @@ void edges_resume(struct fabric_node *owner)
 		edge->is_held = false;
 		edge->resume(edge->device);
 	}
+}
+
+void edge_take_down(struct edge *edge, uint64_t now_ns)
+{
+	struct outlet *outlet = edge->trunk ? edge->trunk->outlet : &edge->outlet;
+
+	if (fabric_node_touch(outlet->owner, now_ns)->config.shard)
+		handoff_news(&outlet->port, HANDOFF_PORT_DOWN, 0);
+	if (edge->trunk)
+		trunk_set_carrier(edge->trunk, false, now_ns);
+	else
+		node_set_port_up(&outlet->port, false);
 }
 
 void edge_count_drop(struct edge *edge, enum drop_reason reason, unsigned count)

@@ -2,98 +2,21 @@
 
 #include <rte_ether.h>
 
-#include "dataplane/budget.h"
+#include "dataplane/shard/handoff.h"
 #include "switch/link.h"
 #include "switch/span.h"
 #include "switch/trunk.h"
-
-#define LINK_BUFFERS_MAX 4096
-/* What a worker's pool caches and its bursts in hand keep outside any budget. */
-#define SPARE_BUFFERS 2048
 
 struct fabric {
 	struct heap agenda;
 	uint64_t now_ns, host_pause_ns;
 	struct fabric_hooks hooks;
+	struct shard *shard; /* or NULL */
 	uint32_t node_count, link_count;
 	struct fabric_node *nodes;
 	struct link *links;
 	struct roster roster;
 };
-
-static uint32_t frames_in_flight(const struct link_params *params, uint16_t mtu)
-{
-	double seconds = (double)(params->delay_ns + params->jitter_ns) / NS_PER_S;
-
-	return MIN(link_reckoned_bps(params) * seconds / (8.0 * mtu), LINK_BUFFERS_MAX);
-}
-
-/* What a node's links ask of its budgets. */
-struct load {
-	uint16_t links, buffers, trunks;
-};
-
-static void measure_loads(const struct topology *topology, struct load *loads)
-{
-	for (const struct topology_link *link = topology->links;
-	     link < topology->links + topology->link_count; link++)
-		for (unsigned end = 0; end < 2; end++) {
-			struct load *load = &loads[link->ends[end]];
-
-			load->links++;
-			load->trunks += topology->here && link->trunk;
-			load->buffers =
-				MIN(load->buffers + frames_in_flight(&link->params, topology->mtu),
-				    4 * LINK_BUFFERS_MAX);
-		}
-}
-
-static struct node_config configure_node(const struct topology *topology, uint32_t index,
-					 struct load load)
-{
-	const struct topology_node *node = &topology->nodes[index];
-
-	return (struct node_config){
-		.index = index,
-		.is_nic = node->kind == NODE_HOST,
-		.settings = node->settings,
-		.ip = node->ip,
-		.mtu = topology->mtu,
-		.ageing_ns = node->kind == NODE_HOST ? 300 * NS_PER_S : node->ageing_ns,
-		.tree_buffers = node->kind == NODE_HOST ? 0 : node->tree_buffers,
-		.seed = topology->seed,
-		.link_count = load.links,
-		.link_buffers = load.buffers,
-	};
-}
-
-/* What is small when a switch makes it takes a whole buffer when it comes from a device. */
-static uint64_t count_trunk_frames(const struct node_config *config, uint32_t trunks)
-{
-	struct budget ports[CLASS_COUNT] = {0}, uplinks[CLASS_COUNT] = {0};
-
-	budgets_set(config, ports, uplinks);
-	return (uint64_t)ports[CLASS_FEEDBACK].limit + ports[CLASS_REDUCE].limit +
-	       ports[CLASS_TRIMMED].limit + (uint64_t)trunks * 2 * FRAME_BURST;
-}
-
-struct pool_sizes fabric_pool_sizes(const struct topology *topology, uint32_t device_buffers)
-{
-	uint64_t frames = SPARE_BUFFERS + device_buffers, small = SPARE_BUFFERS;
-	struct load loads[TARGET_UNKNOWN] = {0};
-
-	measure_loads(topology, loads);
-	for (uint32_t i = 0; i < topology->node_count; i++) {
-		struct node_config config = configure_node(topology, i, loads[i]);
-
-		if (!topology_is_here(topology, i))
-			continue;
-		budgets_count(&config, topology->switch_count > 1, &frames, &small);
-		if (loads[i].trunks)
-			frames += count_trunk_frames(&config, loads[i].trunks);
-	}
-	return (struct pool_sizes){MIN(frames, UINT32_MAX), MIN(small, UINT32_MAX), topology->mtu};
-}
 
 static void expire_node(struct task *task, uint64_t now_ns)
 {
@@ -143,15 +66,16 @@ static bool create_nodes(struct fabric *fabric, const struct topology *topology,
 {
 	struct load loads[TARGET_UNKNOWN] = {0};
 
-	measure_loads(topology, loads);
+	sizing_measure_loads(topology, loads);
 	if (!create_roster(&fabric->roster, topology, loads))
 		return false;
 	while (fabric->node_count < topology->node_count) {
-		struct node_config config =
-			configure_node(topology, fabric->node_count, loads[fabric->node_count]);
+		struct node_config config = sizing_configure_node(topology, fabric->node_count,
+								  loads[fabric->node_count]);
 		struct fabric_node *owner = &fabric->nodes[fabric->node_count++];
 
 		config.roster = &fabric->roster;
+		config.shard = fabric->shard;
 		config.report = relay_report;
 		config.context = &fabric->hooks;
 		owner->task.run = expire_node;
@@ -194,6 +118,13 @@ static bool create_links(struct fabric *fabric, const struct topology *topology,
 struct fabric *fabric_create(const struct topology *topology, const struct pools *pools,
 			     const struct fabric_hooks *hooks, struct error *err)
 {
+	return fabric_create_shard(topology, pools, hooks, NULL, err);
+}
+
+struct fabric *fabric_create_shard(const struct topology *topology, const struct pools *pools,
+				   const struct fabric_hooks *hooks, struct shard *shard,
+				   struct error *err)
+{
 	struct fabric *fabric = calloc(1, sizeof(*fabric));
 
 	error_format(err, "no memory for the fabric");
@@ -202,6 +133,7 @@ struct fabric *fabric_create(const struct topology *topology, const struct pools
 	fabric->nodes = calloc(topology->node_count, sizeof(*fabric->nodes));
 	fabric->links = calloc(topology->link_count + 1, sizeof(*fabric->links));
 	fabric->hooks = *hooks;
+	fabric->shard = shard;
 	if (fabric->nodes && fabric->links && create_nodes(fabric, topology, pools) &&
 	    create_links(fabric, topology, err)) {
 		fabric_set_groups(fabric, topology, 0);
@@ -239,6 +171,36 @@ uint64_t fabric_advance(struct fabric *fabric, uint64_t now_ns)
 	}
 	fabric->now_ns = now_ns;
 	return heap_deadline(&fabric->agenda);
+}
+
+static void obey_all(struct fabric *fabric, const struct handoff *handoffs, unsigned count,
+		     uint64_t now_ns)
+{
+	for (unsigned i = 0; i < count; i++) {
+		struct fabric_node *owner = &fabric->nodes[handoffs[i].node];
+
+		handoff_obey(&owner->node, &handoffs[i], now_ns);
+		if (i + 1 == count || handoffs[i + 1].node != handoffs[i].node)
+			heap_set(owner->agenda, &owner->task.timer, node_deadline(&owner->node));
+	}
+}
+
+bool fabric_take_handoffs(struct fabric *fabric, uint64_t now_ns)
+{
+	struct shard *shard = fabric->shard;
+	struct handoff handoffs[FRAME_BURST];
+	bool busy = false;
+
+	for (unsigned from = 0; from < shard->count; from++) {
+		unsigned count = from == shard->index ? 0 : shard_receive(shard, from, handoffs);
+
+		if (!count)
+			continue;
+		fabric_advance(fabric, now_ns);
+		obey_all(fabric, handoffs, count, now_ns);
+		busy = true;
+	}
+	return busy;
 }
 
 struct node *fabric_node(struct fabric *fabric, uint32_t index, uint64_t now_ns)
@@ -374,6 +336,11 @@ bool fabric_delete_address(struct fabric *fabric, uint32_t node, struct mac mac,
 			   struct error *err)
 {
 	return node_delete_address(&fabric->nodes[node].node, mac, vlan, fabric->now_ns, err);
+}
+
+const struct port *fabric_link_port(const struct fabric *fabric, uint32_t link, unsigned end)
+{
+	return &fabric->links[link].ends[end].outlet.port;
 }
 
 struct node_status fabric_node_status(const struct fabric *fabric, uint32_t node)

@@ -14,6 +14,7 @@
 
 struct fabric;
 struct edge;
+struct shard;
 
 struct fabric_hooks {
 	/* Carries a copy to the manager. False if it has no room now. */
@@ -23,11 +24,25 @@ struct fabric_hooks {
 
 /* The pools that keep every node's budgets, with `device_buffers` more for receive rings. */
 struct pool_sizes fabric_pool_sizes(const struct topology *topology, uint32_t device_buffers);
+struct pool_sizes fabric_pool_sizes_for_shards(const struct topology *topology,
+					       uint32_t device_buffers, unsigned shard_count);
 
 /* Any thread, while no worker runs. Unplug every edge before destroying. */
 struct fabric *fabric_create(const struct topology *topology, const struct pools *pools,
 			     const struct fabric_hooks *hooks, struct error *err);
 void fabric_destroy(struct fabric *fabric);
+
+/*
+ * One of several copies, each for a worker of its own (dataplane/shard/shard.h). The driver makes
+ * every change to all of them, and plugs a switch's edges into all, in the same order.
+ */
+struct fabric *fabric_create_shard(const struct topology *topology, const struct pools *pools,
+				   const struct fabric_hooks *hooks, struct shard *shard,
+				   struct error *err);
+/* Does what the other shards have handed over, and returns whether there was any. */
+bool fabric_take_handoffs(struct fabric *fabric, uint64_t now_ns);
+/* The shard that runs both ends of a link. */
+unsigned fabric_shard_of_link(const struct topology *topology, uint32_t link, unsigned count);
 
 /*
  * Hosts on a real clock are off the CPU for up to this long and then send in a burst, which is no
@@ -51,6 +66,7 @@ struct edge_config {
 	const char *host;
 	bool offloads; /* it takes partial checksums and frames before segmentation */
 	bool down;
+	uint8_t worker; /* in any other's shard it is a stand-in, and never transmits */
 	/*
 	 * Takes the first frames that it has room for and returns how many. The rest stay queued
 	 * and are offered again, with back-off. It may call edge_count_drop, and nothing else here.
@@ -79,6 +95,8 @@ bool edge_has_room(struct edge *edge);
 /* Takes up to FRAME_BURST frames. Those of the MTU or less are best in one piece. */
 void fabric_receive(struct fabric *fabric, struct edge *edge, struct rte_mbuf **frames,
 		    unsigned count, uint64_t now_ns);
+/* Its device has gone for good. */
+void edge_take_down(struct edge *edge, uint64_t now_ns);
 /* For frames that the device itself had to drop, in either direction. */
 void edge_count_drop(struct edge *edge, enum drop_reason reason, unsigned count);
 
@@ -120,6 +138,8 @@ bool fabric_add_address(struct fabric *fabric, uint32_t node, struct mac mac, ui
 bool fabric_delete_address(struct fabric *fabric, uint32_t node, struct mac mac, uint16_t vlan,
 			   struct error *err);
 
+/* The port at a link's ends[end], to be read and not changed. It lasts as long as the fabric. */
+const struct port *fabric_link_port(const struct fabric *fabric, uint32_t link, unsigned end);
 struct node_status fabric_node_status(const struct fabric *fabric, uint32_t node);
 size_t fabric_list_ports(const struct fabric *fabric, uint32_t node, struct port_status *ports,
 			 size_t max);

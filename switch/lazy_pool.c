@@ -1,10 +1,10 @@
 #include "switch/lazy_pool.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <rte_errno.h>
-#include <rte_spinlock.h>
 
 #include "base/macros.h"
 
@@ -12,7 +12,8 @@
 
 /* Freed buffers go out again, the latest first, before any fresh one does. */
 struct lazy_pool {
-	rte_spinlock_t lock; /* only a thread whose cache has run empty or full comes here */
+	/* For a thread whose cache has run empty or full. Its holder may be off the CPU. */
+	pthread_mutex_t lock;
 	uint32_t freed_count, fresh_count;
 	char *fresh;
 	void *freed[];
@@ -42,7 +43,7 @@ static int create_state(struct rte_mempool *pool)
 
 	if (!lazy)
 		return -errno;
-	rte_spinlock_init(&lazy->lock);
+	lazy->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	pool->pool_data = lazy;
 	return 0;
 }
@@ -82,7 +83,7 @@ static int dequeue(struct rte_mempool *pool, void **buffers, unsigned count)
 	struct lazy_pool *lazy = pool->pool_data;
 	bool enough;
 
-	rte_spinlock_lock(&lazy->lock);
+	pthread_mutex_lock(&lazy->lock);
 	enough = count <= lazy->freed_count + lazy->fresh_count;
 	if (enough) {
 		unsigned reused = MIN(count, lazy->freed_count);
@@ -94,7 +95,7 @@ static int dequeue(struct rte_mempool *pool, void **buffers, unsigned count)
 		memcpy(buffers + count - reused, lazy->freed + lazy->freed_count,
 		       reused * sizeof(*buffers));
 	}
-	rte_spinlock_unlock(&lazy->lock);
+	pthread_mutex_unlock(&lazy->lock);
 	return enough ? 0 : -ENOBUFS;
 }
 
@@ -102,10 +103,10 @@ static int enqueue(struct rte_mempool *pool, void *const *buffers, unsigned coun
 {
 	struct lazy_pool *lazy = pool->pool_data;
 
-	rte_spinlock_lock(&lazy->lock);
+	pthread_mutex_lock(&lazy->lock);
 	memcpy(lazy->freed + lazy->freed_count, buffers, count * sizeof(*buffers));
 	lazy->freed_count += count;
-	rte_spinlock_unlock(&lazy->lock);
+	pthread_mutex_unlock(&lazy->lock);
 	return 0;
 }
 
@@ -114,9 +115,9 @@ static unsigned count_available(const struct rte_mempool *pool)
 	struct lazy_pool *lazy = pool->pool_data;
 	unsigned count;
 
-	rte_spinlock_lock(&lazy->lock);
+	pthread_mutex_lock(&lazy->lock);
 	count = lazy->freed_count + lazy->fresh_count;
-	rte_spinlock_unlock(&lazy->lock);
+	pthread_mutex_unlock(&lazy->lock);
 	return count;
 }
 

@@ -3,11 +3,21 @@
 #include <rte_ether.h>
 
 #include "dataplane/offload.h"
+#include "dataplane/shard/shard.h"
 #include "switch/trunk.h"
 
 static uint64_t arrival_ns(struct rte_mbuf *frame)
 {
 	return frame ? frame_place(frame)->arrival.time_ns : TIME_NEVER;
+}
+
+/* Written only when it changes, which on a link that keeps up is never. */
+static void show_depth(const struct link_end *end)
+{
+	uint32_t bytes = end->outlet.port.queued_bytes;
+
+	if (atomic_load_explicit(end->gauge, memory_order_relaxed) != bytes)
+		atomic_store_explicit(end->gauge, bytes, memory_order_relaxed);
 }
 
 static void reschedule(struct link_end *end, uint64_t now_ns)
@@ -147,6 +157,8 @@ static void serve(struct task *task, uint64_t now_ns)
 		trunk_send(end->trunk, frames, count, now_ns);
 	else if (count)
 		outlet_deliver(&end->far->outlet, frames, count, now_ns);
+	if (unlikely(end->gauge))
+		show_depth(end);
 	reschedule(end, now_ns);
 	edges_resume(end->outlet.owner);
 }
@@ -157,6 +169,27 @@ static void drop_flying(struct link_end *end)
 
 	while ((frame = land(end, TIME_NEVER)))
 		port_drop_charged(&end->outlet.port, frame, DROP_LINK_DOWN);
+}
+
+/* A host's links go with its NIC, so that a full one can hold the host back. */
+unsigned fabric_shard_of_link(const struct topology *topology, uint32_t link, unsigned count)
+{
+	uint32_t end = MAX(topology->links[link].ends[0], topology->links[link].ends[1]);
+
+	return end < topology->switch_count ? link % count : shard_of_node(end, count);
+}
+
+static void deal(struct link_end *end, const struct topology *topology, uint32_t link)
+{
+	const struct shard *shard = end->outlet.owner->node.config.shard;
+	_Atomic uint32_t *gauge = &shard->all->gauges[2 * link + (end - end->link->ends)];
+	struct port *port = &end->outlet.port;
+
+	port->status.worker = fabric_shard_of_link(topology, link, shard->count);
+	if (port->status.worker == shard->index)
+		end->gauge = port->uplink ? NULL : gauge;
+	else
+		port->gauge = gauge;
 }
 
 bool link_connect(struct link *link, const struct topology *topology, uint32_t index,
@@ -190,6 +223,8 @@ bool link_connect(struct link *link, const struct topology *topology, uint32_t i
 		if (!nodes[i]->is_elsewhere && nodes[!i]->is_elsewhere &&
 		    !(end->trunk = trunk_create(&end->outlet, topology, index, i)))
 			return error_set(err, "no memory for the fabric");
+		if (nodes[i]->node.config.shard)
+			deal(end, topology, index);
 		if (!node_attach(&nodes[i]->node, port, err))
 			return false;
 	}

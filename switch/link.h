@@ -7,12 +7,14 @@
 
 #include "base/rng.h"
 #include "switch/outlet.h"
+#include "switch/sizing.h"
 
 struct link_end {
 	struct outlet outlet;
 	struct link *link;
 	struct link_end *far;
-	struct trunk *trunk; /* NULL unless this end is here and the far one is not */
+	struct trunk *trunk;     /* NULL unless this end is here and the far one is not */
+	_Atomic uint32_t *gauge; /* shows its queue to its stand-ins, if it has any */
 	struct rng rng;
 	/* In flight. Frames that are to arrive in turn form a list; those that overtake, a heap. */
 	struct rte_mbuf *first, *last;
@@ -32,12 +34,6 @@ bool link_connect(struct link *link, const struct topology *topology, uint32_t i
 /* A zeroed link may be disconnected too. */
 void link_disconnect(struct link *link, uint64_t now_ns);
 void link_configure(struct link *link, const struct link_params *params, uint64_t now_ns);
-
-/* An unlimited link is reckoned at 10 Gb/s. */
-static inline double link_reckoned_bps(const struct link_params *params)
-{
-	return params->rate_bps ? (double)params->rate_bps : 10e9;
-}
 
 /* How long a frame of the MTU takes to be sent, and at most to arrive. */
 uint64_t link_sending_ns(const struct link *link);

@@ -128,16 +128,18 @@ static bool start_server(struct daemon *daemon, const struct arguments *argument
 static bool start_fabric(struct daemon *daemon, const struct arguments *arguments,
 			 struct error *err)
 {
-	struct pool_sizes sizes = live_pool_sizes(daemon->topology);
-	cpu_set_t cpus;
-	bool pinned;
+	struct pool_sizes sizes = live_pool_sizes(daemon->topology, arguments->workers);
+	struct crew_config crew = {
+		.count = arguments->workers,
+		.is_pinned = eal_names_lcores(arguments->eal_count, arguments->eal),
+	};
 
 	daemon->has_eal = eal_start(arguments->eal_count, arguments->eal, err);
-	if (!daemon->has_eal || !pools_create(&daemon->pools, &sizes, err))
+	if (!daemon->has_eal || (crew.is_pinned && !eal_worker_cpus(crew.count, crew.cpus, err)) ||
+	    !pools_create(&daemon->pools, &sizes, err))
 		return false;
-	pinned = eal_worker_cpus(arguments->eal_count, arguments->eal, &cpus);
 	daemon->live = live_start(daemon->loop, daemon->topology, daemon->hosts, &daemon->pools,
-				  pinned ? &cpus : NULL, err);
+				  &crew, err);
 	return daemon->live != NULL;
 }
 

@@ -9,6 +9,7 @@
 #include "control/lab/job.h"
 #include "control/lab/lifecycle.h"
 #include "control/lab/mpirun.h"
+#include "control/lab/workers.h"
 #include "control/rpc/client.h"
 #include "control/rpc/method.h"
 
@@ -66,8 +67,11 @@ static bool refuse_socket(struct invocation *invocation, struct error *err)
 static json_t *up(struct invocation *invocation, struct error *err)
 {
 	const char *name = rpc_text(invocation->params, "name");
+	const char *workers = rpc_text(invocation->params, "workers");
 	struct lab_folder folder;
 
+	if (workers)
+		setenv(WORKERS_VARIABLE, workers, true); /* for the daemon to inherit */
 	if (!name)
 		name = lab_chosen_name(invocation->lab);
 	if (!refuse_socket(invocation, err))
@@ -310,6 +314,11 @@ static bool check_lab_name(UNUSED const char *key, const char *text, struct erro
 	return name_check("lab", text, err);
 }
 
+static bool check_workers(UNUSED const char *key, const char *text, struct error *err)
+{
+	return workers_parse("--workers", text, &(uint64_t){0}, err);
+}
+
 static bool check_duration(UNUSED const char *key, const char *text, struct error *err)
 {
 	return units_parse_duration(text, &(uint64_t){0}, err);
@@ -341,7 +350,11 @@ const struct command lab_commands[] = {
 			{.name = "name",
 			 .value = "NAME",
 			 .help = "the lab's name; default: $SUMWIRE_LAB, or \"" DEFAULT_NAME "\"",
-			 .check = check_lab_name}),
+			 .check = check_lab_name},
+			{.name = "workers",
+			 .value = "N",
+			 .help = WORKERS_HELP,
+			 .check = check_workers}),
 		.fabric_options = true,
 		.run = up,
 		.print = print_up,

@@ -33,6 +33,19 @@ void port_print_listing(FILE *out, json_t *result, const char *key, const struct
 	table_print(out, json_object_get(result, key), columns + !!rpc_text(result, "switch"));
 }
 
+static bool is_shared_out(json_t *result)
+{
+	json_t *port;
+	size_t i;
+
+	json_array_foreach(json_object_get(result, "ports"), i, port) {
+		if (json_integer_value(json_object_get(port, "worker")))
+			return true;
+	}
+	return false;
+}
+
+/* The last column is for a daemon with several workers. */
 static void print_ports(FILE *out, json_t *result)
 {
 	port_print_listing(
@@ -42,7 +55,8 @@ static void print_ports(FILE *out, json_t *result)
 			{"RX-BYTES", "rx_bytes", COLUMN_COUNT},
 			{"TX-FRAMES", "tx_frames", COLUMN_COUNT},
 			{"TX-BYTES", "tx_bytes", COLUMN_COUNT}, {"DROPS", "drops", COLUMN_COUNT},
-			{"SPEC", "spec", COLUMN_TEXT}));
+			{"SPEC", "spec", COLUMN_TEXT},
+			{is_shared_out(result) ? "WORKER" : NULL, "worker", COLUMN_COUNT}));
 }
 
 /* The spec is read here first, so that a relative path starts where the user is. */

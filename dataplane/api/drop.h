@@ -22,6 +22,7 @@
 	X(RESTART, "restart", "its switch held it when it restarted") \
 	X(QUEUE_FULL, "queue_full", "its egress class had used its share of the buffers") \
 	X(NO_BUFFER, "no_buffer", "a buffer pool was empty") \
+	X(WORKER_BUSY, "worker_busy", "the worker that it was for had no room to be handed more") \
 	X(DEVICE_ERROR, "device_error", "the port's device refused it") \
 	X(DEVICE_OVERRUN, "device_overrun", \
 	  "the port's device had no room to keep it for the switch") \

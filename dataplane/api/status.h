@@ -10,6 +10,7 @@
 #define NODE_PORTS_MAX 1024
 #define FDB_VLAN_MAX 4094 /* IEEE 802.1Q reserves 4095 */
 #define PORT_SPEC_SIZE 256
+#define WORKERS_MAX 16
 
 enum egress_class {
 	CLASS_FEEDBACK, /* a switch's own acknowledgements and control messages */
@@ -66,6 +67,7 @@ struct port_status {
 	char spec[PORT_SPEC_SIZE]; /* "tap:NAME" and the like, or "link" */
 	uint32_t queued_frames[CLASS_COUNT];
 	uint64_t rx_frames, rx_bytes, tx_frames, tx_bytes, drops;
+	uint8_t worker; /* that it has been dealt to */
 	bool up;
 	bool silent; /* a link that answers no keep-alive */
 };

@@ -4,11 +4,16 @@
 #include "dataplane/mcast/sets.h"
 #include "dataplane/mcast/snoop.h"
 
+static bool keeps_groups(const struct node *node)
+{
+	return !node->config.is_nic && node->is_home;
+}
+
 bool groups_init(struct node *node)
 {
 	struct groups *groups = &node->groups;
 
-	if (node->config.is_nic)
+	if (!keeps_groups(node))
 		return true;
 	groups->settings = node->config.settings;
 	groups->segments.all = malloc(SEGMENTS_MAX * sizeof(*groups->segments.all));
@@ -25,6 +30,9 @@ void groups_free(struct node *node)
 
 void groups_pin(struct node *node, struct group_key key, uint16_t member, const char *port)
 {
+	if (!keeps_groups(node))
+		return;
+
 	struct listener *listener =
 		table_add(&node->groups.table, &key, (struct place){.node = member}, true);
 
@@ -59,7 +67,7 @@ void groups_configure(struct node *node, uint64_t now_ns)
 {
 	const struct settings *now = &node->config.settings, *before = &node->groups.settings;
 
-	if (node->config.is_nic)
+	if (!keeps_groups(node))
 		return;
 	if (now->snooping != before->snooping)
 		start_afresh(node, now_ns);
@@ -71,7 +79,7 @@ void groups_configure(struct node *node, uint64_t now_ns)
 
 void groups_restart(struct node *node, uint64_t now_ns)
 {
-	if (node->config.is_nic)
+	if (!keeps_groups(node))
 		return;
 	node->groups.restarted = true;
 	node->groups.generation = 0;
@@ -84,7 +92,7 @@ void groups_forget_port(struct node *node, const struct port *port, bool removed
 	struct groups *groups = &node->groups;
 	uint16_t slot = port_slot(port);
 
-	if (node->config.is_nic || port->is_link)
+	if (!keeps_groups(node) || port->is_link)
 		return;
 	groups->edges_down_count += !removed - ports_have(&groups->edges_down, slot);
 	if (!removed) {
@@ -176,7 +184,7 @@ static void notice_routes(struct node *node, uint64_t now_ns)
 
 void groups_expire(struct node *node, uint64_t now_ns)
 {
-	if (node->config.is_nic)
+	if (!keeps_groups(node))
 		return;
 	notice_routes(node, now_ns);
 	if (node->groups.edges_down_count)

@@ -119,7 +119,7 @@ void trees_expire(struct node *node, uint64_t now_ns)
 	struct rte_mbuf *frame;
 
 	while ((frame = take_looped(&node->trees)))
-		local_receive_own(node, frame);
+		local_receive(node, NULL, frame, now_ns);
 	while ((timer = heap_pop(&node->trees.timers, now_ns))) {
 		struct station *station = CONTAINER_OF(timer, struct station, timer);
 

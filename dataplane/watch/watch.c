@@ -63,6 +63,7 @@ static void see(const struct glimpse *glimpse, struct sighting *sighting, bool u
 {
 	uint32_t *trace = &frame_tag(glimpse->frame)->trace;
 
+	pthread_mutex_lock(&glimpse->node->watch->lock);
 	sighting->underway = (int8_t)(underway - ((*trace & UNDERWAY) != 0));
 	for (unsigned slot = 0; slot < WATCHERS_MAX; slot++) {
 		struct watcher *watcher = glimpse->node->watch->watchers[slot];
@@ -79,6 +80,7 @@ static void see(const struct glimpse *glimpse, struct sighting *sighting, bool u
 	}
 	if (*trace)
 		*trace = underway ? *trace | UNDERWAY : *trace & ~UNDERWAY;
+	pthread_mutex_unlock(&glimpse->node->watch->lock);
 }
 
 void watch_see_ingress(const struct port *port, const struct rte_mbuf *frame)
@@ -117,6 +119,7 @@ void watch_see_lost(const struct port *port, unsigned count)
 {
 	const struct glimpse glimpse = {port->node, port, NULL};
 
+	pthread_mutex_lock(&port->node->watch->lock);
 	for (unsigned slot = 0; slot < WATCHERS_MAX; slot++) {
 		struct watcher *watcher = port->node->watch->watchers[slot];
 
@@ -124,6 +127,7 @@ void watch_see_lost(const struct port *port, unsigned count)
 		    watcher_selects(watcher, &glimpse, SIGHTING_DROP))
 			watcher_miss(watcher, &glimpse, count);
 	}
+	pthread_mutex_unlock(&port->node->watch->lock);
 }
 
 /* What a switch makes comes in by no port, so its trace starts with the first decision. */
@@ -131,9 +135,13 @@ bool watch_is_tracing(const struct node *node, const struct rte_mbuf *frame)
 {
 	const struct frame_tag *tag = frame_tag(frame);
 
-	for (unsigned slot = 0; !tag->origin_port && !tag->hops && slot < WATCHERS_MAX; slot++)
+	if (tag->origin_port || tag->hops)
+		return tag->trace != 0;
+	pthread_mutex_lock(&node->watch->lock);
+	for (unsigned slot = 0; slot < WATCHERS_MAX; slot++)
 		if (node->watch->watchers[slot] && node->watch->watchers[slot]->config.traces)
 			follows(&(struct glimpse){node, NULL, frame}, slot, SIGHTING_OUT);
+	pthread_mutex_unlock(&node->watch->lock);
 	return tag->trace != 0;
 }
 
@@ -142,6 +150,9 @@ static void tell_followers(const struct node *node, const struct rte_mbuf *frame
 {
 	uint32_t trace = frame_tag(frame)->trace;
 
+	if (!trace)
+		return;
+	pthread_mutex_lock(&node->watch->lock);
 	sighting->serial = trace & SERIAL_MASK;
 	for (unsigned slot = 0; slot < WATCHERS_MAX; slot++) {
 		struct watcher *watcher = node->watch->watchers[slot];
@@ -150,6 +161,7 @@ static void tell_followers(const struct node *node, const struct rte_mbuf *frame
 			watcher_write(watcher, &(struct glimpse){node, NULL, frame}, sighting,
 				      text);
 	}
+	pthread_mutex_unlock(&node->watch->lock);
 }
 
 void watch_see_hold(const struct node *node, const struct rte_mbuf *frame, int8_t change)

@@ -1,9 +1,12 @@
 /*
  * Captures and traces: what nodes show of their frames while somebody looks. All the nodes of a
  * fabric share one `struct watch`, which the driver owns, and point to it only while it has a
- * watcher. So each hook costs one predictable branch the rest of the time. Their worker only.
+ * watcher. So each hook costs one predictable branch the rest of the time. While somebody looks,
+ * workers take turns at the hooks, so that a reader gets one story in one order.
  */
 #pragma once
+
+#include <pthread.h>
 
 #include "dataplane/port.h"
 
@@ -13,6 +16,7 @@ struct watcher;
 
 /* Zeroed, it has no watchers. */
 struct watch {
+	pthread_mutex_t lock;
 	struct watcher *watchers[WATCHERS_MAX];
 	uint32_t serial; /* of the last packet that was traced */
 };

@@ -145,7 +145,7 @@ bool watcher_write(struct watcher *watcher, const struct glimpse *glimpse,
 		return false;
 	}
 	sighting->place = place;
-	sighting->time_ns = glimpse->node->now_ns;
+	sighting->time_ns = watcher->time_ns = MAX(watcher->time_ns, glimpse->node->now_ns);
 	sighting->length = glimpse->frame->pkt_len;
 	*to = *sighting;
 

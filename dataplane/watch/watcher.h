@@ -1,7 +1,7 @@
 /*
  * One capture or trace: which frames it wants, and the ring that it copies them to. It takes no
  * mbuf and never waits: what finds no room in the ring is counted. The driver owns it and the
- * ring. Once it is in a `struct watch`, the worker only.
+ * ring. Once it is in a `struct watch`, only under its lock.
  */
 #pragma once
 
@@ -35,6 +35,7 @@ struct watcher {
 	struct sighting_ring *ring;
 	/* Our own copies, as the reader can write to the ring. */
 	uint64_t capacity, head;
+	uint64_t time_ns; /* of the last sighting: each worker reads the clock for itself */
 	uint32_t place_count;
 	struct watcher_bucket {
 		uint16_t node, place; /* the place counts from 1 */

@@ -6,43 +6,60 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "dataplane/shard/shard.h"
+
 #define RING_SIZE 2048
 /* A member repeats a datagram, but nobody repeats the news that it has gone. */
 #define RING_DATAGRAMS_MAX (RING_SIZE / 2)
 
+/* One worker's copy of an order. */
 struct parcel {
 	STAILQ_ENTRY(parcel) entry;
+	unsigned worker;
+	bool is_last; /* of the copies, and so the one whose answer counts */
 	struct staged_order staged;
 };
 
 STAILQ_HEAD(parcels, parcel);
 
-struct courier {
-	const struct topology *topology;
-	const struct courier_relay *relay;
-	struct manager *manager;
-	struct worker *worker;
-	struct event *timer, *reports_waiting;
-	struct parcels orders;
+struct mailbox {
 	int wake_fd;
 	_Atomic uint32_t written, taken;
 	struct report ring[RING_SIZE];
 };
 
-bool courier_report(void *context, const struct report *report)
+struct courier {
+	const struct topology *topology;
+	const struct courier_relay *relay;
+	struct manager *manager;
+	struct crew *crew;
+	struct event *timer, *reports_waiting;
+	struct parcels orders;
+	int wake_fd;
+	unsigned worker_count;
+	struct mailbox mailboxes[];
+};
+
+static bool post_report(void *context, const struct report *report)
 {
-	struct courier *courier = context;
-	uint32_t written = atomic_load_explicit(&courier->written, memory_order_relaxed);
+	struct mailbox *mailbox = context;
+	uint32_t written = atomic_load_explicit(&mailbox->written, memory_order_relaxed);
 	uint32_t room = report->kind == REPORT_DATAGRAM ? RING_DATAGRAMS_MAX : RING_SIZE;
 
-	if (written - atomic_load(&courier->taken) >= room)
+	if (written - atomic_load(&mailbox->taken) >= room)
 		return false;
-	courier->ring[written % RING_SIZE] = *report;
-	atomic_store(&courier->written, written + 1);
+	mailbox->ring[written % RING_SIZE] = *report;
+	atomic_store(&mailbox->written, written + 1);
 	/* With older reports left, the reader has been woken and will see this one too. */
-	if (atomic_load(&courier->taken) == written)
-		eventfd_write(courier->wake_fd, 1);
+	if (atomic_load(&mailbox->taken) == written)
+		eventfd_write(mailbox->wake_fd, 1);
 	return true;
+}
+
+struct fabric_hooks courier_hooks(struct courier *courier, unsigned worker)
+{
+	courier->mailboxes[worker].wake_fd = courier->wake_fd;
+	return (struct fabric_hooks){post_report, &courier->mailboxes[worker]};
 }
 
 static void hand_in(struct courier *courier, const struct report *report)
@@ -53,19 +70,26 @@ static void hand_in(struct courier *courier, const struct report *report)
 		courier->relay->report(courier->relay->context, report);
 }
 
+static void empty_mailbox(struct courier *courier, struct mailbox *mailbox)
+{
+	uint32_t taken = atomic_load(&mailbox->taken), end;
+
+	for (end = atomic_load(&mailbox->written); taken != end; taken++)
+		hand_in(courier, &mailbox->ring[taken % RING_SIZE]);
+	atomic_store(&mailbox->taken, taken);
+	/* Later ones wait for the loop's next turn, so that a flood leaves time for requests. */
+	if (atomic_load(&mailbox->written) != taken)
+		eventfd_write(courier->wake_fd, 1);
+}
+
 static void on_reports(int fd, UNUSED short what, void *context)
 {
 	struct courier *courier = context;
-	uint32_t taken = atomic_load(&courier->taken), end;
 	eventfd_t ignored;
 
 	eventfd_read(fd, &ignored);
-	for (end = atomic_load(&courier->written); taken != end; taken++)
-		hand_in(courier, &courier->ring[taken % RING_SIZE]);
-	atomic_store(&courier->taken, taken);
-	/* Later ones wait for the loop's next turn, so that a flood leaves time for requests. */
-	if (atomic_load(&courier->written) != taken)
-		eventfd_write(fd, 1);
+	for (unsigned i = 0; i < courier->worker_count; i++)
+		empty_mailbox(courier, &courier->mailboxes[i]);
 	courier_step(courier);
 }
 
@@ -74,17 +98,33 @@ static void on_timer(UNUSED int fd, UNUSED short what, void *context)
 	courier_step(context);
 }
 
-/* The manager copes with an order that is lost. */
+static struct order *copy_order(const struct order *order)
+{
+	size_t bytes = sizeof(*order) + order->body_bytes;
+	struct order *copy = malloc(bytes);
+
+	return copy ? memcpy(copy, order, bytes) : NULL;
+}
+
+/* The manager copes with an order that is lost. If any copy is, the last is, and none answers. */
 void courier_take_order(struct courier *courier, struct order *order)
 {
-	struct parcel *parcel = malloc(sizeof(*parcel));
+	for (uint32_t left = shards_of_order(order, courier->worker_count); left;
+	     left &= left - 1) {
+		bool is_last = !(left & (left - 1));
+		struct parcel *parcel = malloc(sizeof(*parcel));
+		struct order *own = parcel && !is_last ? copy_order(order) : order;
 
-	if (!parcel) {
-		free(order);
-		return;
+		if (!parcel || !own) {
+			free(parcel);
+			free(order);
+			return;
+		}
+		parcel->worker = __builtin_ctz(left);
+		parcel->is_last = is_last;
+		fabric_stage(&parcel->staged, own);
+		STAILQ_INSERT_TAIL(&courier->orders, parcel, entry);
 	}
-	fabric_stage(&parcel->staged, order);
-	STAILQ_INSERT_TAIL(&courier->orders, parcel, entry);
 }
 
 static void take_order(void *context, struct order *order)
@@ -115,12 +155,19 @@ static uint64_t draw_ticket(UNUSED void *context, UNUSED const char *name, UNUSE
 	return ticket;
 }
 
+struct delivery {
+	struct parcels parcels;
+	unsigned worker;
+};
+
 static void apply_orders(struct fabric *fabric, void *argument, uint64_t now_ns)
 {
-	struct parcels *parcels = argument;
+	struct delivery *delivery = argument;
 	struct parcel *parcel;
 
-	STAILQ_FOREACH(parcel, parcels, entry) {
+	STAILQ_FOREACH(parcel, &delivery->parcels, entry) {
+		if (parcel->worker != delivery->worker)
+			continue;
 		fabric_apply(fabric, &parcel->staged, now_ns);
 		fabric_advance(fabric, now_ns);
 	}
@@ -129,14 +176,20 @@ static void apply_orders(struct fabric *fabric, void *argument, uint64_t now_ns)
 /* Orders that the answers give rise to are left for the next trip. */
 static void deliver_orders(struct courier *courier)
 {
-	struct parcels parcels = STAILQ_HEAD_INITIALIZER(parcels);
-	struct parcel *next;
+	struct delivery delivery = {.parcels = STAILQ_HEAD_INITIALIZER(delivery.parcels)};
+	struct parcel *parcel, *next;
+	uint32_t workers = 0;
 
-	STAILQ_CONCAT(&parcels, &courier->orders);
-	worker_call(courier->worker, apply_orders, &parcels);
-	for (struct parcel *parcel = STAILQ_FIRST(&parcels); parcel; parcel = next) {
+	STAILQ_CONCAT(&delivery.parcels, &courier->orders);
+	STAILQ_FOREACH(parcel, &delivery.parcels, entry)
+		workers |= 1U << parcel->worker;
+	for (; workers; workers &= workers - 1) {
+		delivery.worker = __builtin_ctz(workers);
+		crew_call_one(courier->crew, delivery.worker, apply_orders, &delivery);
+	}
+	for (parcel = STAILQ_FIRST(&delivery.parcels); parcel; parcel = next) {
 		next = STAILQ_NEXT(parcel, entry);
-		if (parcel->staged.answered)
+		if (parcel->is_last && parcel->staged.answered)
 			hand_in(courier, &parcel->staged.answer);
 		fabric_retire(&parcel->staged);
 		free(parcel);
@@ -175,10 +228,10 @@ struct manager *courier_manager(struct courier *courier)
 	return courier->manager;
 }
 
-void courier_connect(struct courier *courier, struct worker *worker)
+void courier_connect(struct courier *courier, struct crew *crew)
 {
-	courier->worker = worker;
-	if (worker)
+	courier->crew = crew;
+	if (crew)
 		courier_step(courier);
 }
 
@@ -203,17 +256,20 @@ static bool courier_init(struct courier *courier, struct event_base *loop,
 }
 
 struct courier *courier_create(struct event_base *loop, const struct topology *topology,
-			       struct error *err)
+			       unsigned worker_count, struct error *err)
 {
-	struct courier *courier = calloc(1, sizeof(*courier));
+	struct courier *courier =
+		calloc(1, sizeof(*courier) + worker_count * sizeof(courier->mailboxes[0]));
 
 	if (!courier) {
 		error_format(err, "out of memory");
-	} else if (!courier_init(courier, loop, topology, err)) {
-		courier_destroy(courier);
 		return NULL;
 	}
-	return courier;
+	courier->worker_count = worker_count;
+	if (courier_init(courier, loop, topology, err))
+		return courier;
+	courier_destroy(courier);
+	return NULL;
 }
 
 void courier_destroy(struct courier *courier)

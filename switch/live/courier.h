@@ -1,13 +1,13 @@
 /*
- * Runs the manager on the control thread's loop, and carries messages between it and the worker's
- * switches: reports through a ring, and orders by calls to the worker.
+ * Runs the manager on the control thread's loop, and carries messages between it and the workers'
+ * switches: reports through a ring for each, and orders by calls to the crew.
  */
 #pragma once
 
 #include <event2/event.h>
 
 #include "control/manager/manager.h"
-#include "switch/live/worker.h"
+#include "switch/live/crew.h"
 
 /* How long a live host may be off the CPU. */
 #define HOST_PAUSE_NS (2 * NS_PER_MS)
@@ -15,15 +15,15 @@
 struct courier;
 
 struct courier *courier_create(struct event_base *loop, const struct topology *topology,
-			       struct error *err);
-/* Once the worker has stopped. */
+			       unsigned worker_count, struct error *err);
+/* Once the workers have stopped. */
 void courier_destroy(struct courier *courier);
 
 /* Before the loop runs. */
-void courier_connect(struct courier *courier, struct worker *worker);
+void courier_connect(struct courier *courier, struct crew *crew);
 
-/* The hook of struct fabric_hooks, and the one function here that the worker calls. */
-bool courier_report(void *context, const struct report *report);
+/* They lead to the one function here that a worker calls. */
+struct fabric_hooks courier_hooks(struct courier *courier, unsigned worker);
 
 /* NULL if another daemon holds it. */
 struct manager *courier_manager(struct courier *courier);

@@ -1,7 +1,7 @@
 /*
  * Ports and their devices. A port is what the user configured; a device is one source and sink of
  * frames behind an edge of the fabric. A vhost port has a device for each connection, and every
- * other port has one. A port's driver owns its devices and lends them to the worker.
+ * other port has one. A port's driver owns its devices and lends them to its worker.
  */
 #pragma once
 
@@ -11,6 +11,7 @@
 #include "dataplane/offload.h"
 #include "switch/fabric.h"
 
+struct crew;
 struct device;
 struct worker;
 
@@ -19,13 +20,16 @@ struct worker;
 
 struct live_port {
 	LIST_ENTRY(live_port) entry;
-	struct topology_port config; /* once the port is open, `down` is the worker's */
-	bool no_carrier;             /* the worker writes it, at the control thread's call */
-	uint16_t mtu;                /* that its device should have */
-	bool is_trunk;               /* it is the device of `link`, which leads to another daemon */
+	struct topology_port
+		config;  /* once the port is open, `down` changes in calls to the crew */
+	bool no_carrier; /* the control thread's */
+	uint16_t mtu;    /* that its device should have */
+	bool is_trunk;   /* it is the device of `link`, which leads to another daemon */
 	uint32_t link;
 	struct rte_mempool *pool;
-	struct worker *worker;
+	struct crew *crew;
+	struct worker *worker; /* the one that it is dealt to */
+	uint8_t worker_index;
 	void *driver;
 };
 
@@ -54,10 +58,15 @@ struct device {
 	char name[NAME_SIZE];
 	/* The rest is the worker's while the device is attached. */
 	TAILQ_ENTRY(device) entry;
-	struct edge *edge;
+	struct edge *edge, *edges[WORKERS_MAX]; /* the first of them, and the stand-ins after it */
 	bool drained;  /* set by `receive` of WAKE_READABLE, until the descriptor's next event */
 	bool vanished; /* set by the driver, for the worker to take the port down */
 };
+
+/* Plugs a device into its port's node. Its `ops`, `port` and `name` are set. Not for a worker. */
+bool worker_attach(struct device *device, struct error *err);
+/* After this no worker touches the device. */
+void worker_detach(struct device *device);
 
 /* The drivers. The control thread calls them. */
 bool vhost_port_open(struct live_port *port, struct error *err);
@@ -80,16 +89,6 @@ void ethdev_port_close(struct live_port *port);
 bool port_refuse_mtu(const struct live_port *port, uint32_t mtu, struct error *err);
 /* Refuses an interface that exists and has less than the port's MTU. */
 bool kernel_port_check_mtu(const struct live_port *port, struct error *err);
-
-/* Sets a port up or down or, if it is a link's device, that link. The worker calls it. */
-static inline void port_apply_state(struct fabric *fabric, const struct live_port *port,
-				    const char *name, bool up, uint64_t now_ns)
-{
-	if (port->is_trunk)
-		fabric_set_carrier(fabric, port->link, up, now_ns);
-	else
-		fabric_set_port(fabric, port->config.node, name, up, now_ns);
-}
 
 /* For what the user should know, when there is no call to fail. */
 #define port_warn(port, format, ...) \

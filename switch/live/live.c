@@ -2,20 +2,20 @@
 
 #include <stdlib.h>
 
+#include "dataplane/shard/shard.h"
 #include "switch/live/carrier.h"
 #include "switch/live/courier.h"
 
 /* Pools cannot grow, so they have room for this many more dpdk ports than the topology lists. */
 #define ETHDEVS_SPARE 4
-/* What the worker has in hand between a device and the fabric. */
+/* What a worker has in hand between a device and the fabric. */
 #define WORKER_BUFFERS (2 * DEVICE_RECEIVE_MAX)
 
 struct live {
 	struct topology *topology;
 	const struct pools *pools;
 	struct courier *courier;
-	struct fabric *fabric;
-	struct worker *worker;
+	struct crew *crew;
 	LIST_HEAD(, live_port) ports;
 	struct carrier_watch carriers;
 	uint32_t ethdevs_max;
@@ -48,20 +48,23 @@ static uint32_t count_ethdevs(const struct topology *topology)
 	return count;
 }
 
-struct pool_sizes live_pool_sizes(const struct topology *topology)
+struct pool_sizes live_pool_sizes(const struct topology *topology, unsigned worker_count)
 {
 	uint32_t ethdevs = count_ethdevs(topology) + ETHDEVS_SPARE;
 
-	return fabric_pool_sizes(topology, WORKER_BUFFERS + ethdevs * ETHDEV_BUFFERS);
+	return fabric_pool_sizes_for_shards(
+		topology, worker_count * WORKER_BUFFERS + ethdevs * ETHDEV_BUFFERS, worker_count);
 }
 
-static void toggle_carrier(struct fabric *fabric, void *argument, uint64_t now_ns)
+static void apply_carrier(struct fabric *fabric, void *argument, uint64_t now_ns)
 {
-	struct live_port *port = argument;
+	const struct live_port *port = argument;
+	bool up = !port->no_carrier && !port->config.down;
 
-	port->no_carrier = !port->no_carrier;
-	port_apply_state(fabric, port, port->config.name, !port->no_carrier && !port->config.down,
-			 now_ns);
+	if (port->is_trunk)
+		fabric_set_carrier(fabric, port->link, up, now_ns);
+	else
+		fabric_set_port(fabric, port->config.node, port->config.name, up, now_ns);
 }
 
 static void follow_carrier(struct live_port *port)
@@ -70,7 +73,8 @@ static void follow_carrier(struct live_port *port)
 
 	if (!has_carrier || has_carrier(port) != port->no_carrier)
 		return;
-	worker_call(port->worker, toggle_carrier, port);
+	port->no_carrier = !port->no_carrier;
+	crew_call(port->crew, apply_carrier, port);
 	port_warn(port, "%s",
 		  port->no_carrier ? "no carrier, so it is down" : "the carrier is back");
 }
@@ -114,6 +118,24 @@ static bool open_driver(struct live *live, struct live_port *port, struct error 
 	       drivers[kind].open(port, err);
 }
 
+/* A host's port goes with its NIC, and a link's with that link. Others go where fewest are. */
+static unsigned choose_worker(const struct live *live, const struct live_port *port)
+{
+	unsigned count = crew_size(live->crew), ports[WORKERS_MAX] = {0}, best = 0;
+	const struct live_port *other;
+
+	if (port->is_trunk)
+		return fabric_shard_of_link(live->topology, port->link, count);
+	if (live->topology->nodes[port->config.node].kind == NODE_HOST)
+		return shard_of_node(port->config.node, count);
+	LIST_FOREACH(other, &live->ports, entry)
+		ports[other->worker_index]++;
+	for (unsigned i = 1; i < count; i++)
+		if (ports[i] < ports[best])
+			best = i;
+	return best;
+}
+
 /* `tap_fd` is a lab host's tap, or -1. */
 static struct live_port *open_port(struct live *live, const struct topology_port *config,
 				   int tap_fd, struct error *err)
@@ -128,13 +150,15 @@ static struct live_port *open_port(struct live *live, const struct topology_port
 		.config = *config,
 		.mtu = live->topology->mtu,
 		.pool = live->pools->frames,
-		.worker = live->worker,
+		.crew = live->crew,
 	};
 	port->is_trunk =
 		topology_find_link_port(live->topology, config->node, config->name, &port->link) &&
 		live->topology->links[port->link].trunk;
 	if (port->is_trunk)
 		port->mtu = fabric_trunk_mtu(port->mtu);
+	port->worker_index = choose_worker(live, port);
+	port->worker = crew_worker(live->crew, port->worker_index);
 	if (tap_fd >= 0 ? !tap_port_adopt(port, tap_fd, err) : !open_driver(live, port, err)) {
 		error_prepend(err, "port \"%s\" (%s)", config->name, config->spec);
 		free(port);
@@ -193,24 +217,24 @@ static bool open_ports(struct live *live, struct lab_hosts *hosts, struct error 
 	return true;
 }
 
-static bool start_parts(struct live *live, struct event_base *loop, const cpu_set_t *cpus,
+static bool start_parts(struct live *live, struct event_base *loop, const struct crew_config *crew,
 			struct error *err)
 {
-	live->courier = courier_create(loop, live->topology, err);
+	struct fabric_hooks hooks[WORKERS_MAX];
+
+	live->courier = courier_create(loop, live->topology, crew->count, err);
 	if (!live->courier)
 		return false;
-	live->fabric = fabric_create(live->topology, live->pools,
-				     &(struct fabric_hooks){courier_report, live->courier}, err);
-	if (!live->fabric)
-		return false;
-	fabric_set_host_pause(live->fabric, HOST_PAUSE_NS);
-	live->worker = worker_start(live->fabric, cpus, err);
-	courier_connect(live->courier, live->worker);
-	return live->worker != NULL;
+	for (unsigned i = 0; i < crew->count; i++)
+		hooks[i] = courier_hooks(live->courier, i);
+	live->crew = crew_start(live->topology, live->pools, crew, hooks, err);
+	courier_connect(live->courier, live->crew);
+	return live->crew != NULL;
 }
 
 struct live *live_start(struct event_base *loop, struct topology *topology, struct lab_hosts *hosts,
-			const struct pools *pools, const cpu_set_t *cpus, struct error *err)
+			const struct pools *pools, const struct crew_config *crew,
+			struct error *err)
 {
 	struct live *live = malloc(sizeof(*live));
 
@@ -224,7 +248,7 @@ struct live *live_start(struct event_base *loop, struct topology *topology, stru
 		.carriers = {.loop = loop, .look = follow_carriers, .context = live},
 		.ethdevs_max = count_ethdevs(topology) + ETHDEVS_SPARE,
 	};
-	if (!start_parts(live, loop, cpus, err) || !open_ports(live, hosts, err)) {
+	if (!start_parts(live, loop, crew, err) || !open_ports(live, hosts, err)) {
 		live_stop(live);
 		return NULL;
 	}
@@ -240,10 +264,8 @@ void live_stop(struct live *live)
 		next = LIST_NEXT(port, entry);
 		close_port(port);
 	}
-	if (live->worker)
-		worker_stop(live->worker);
-	if (live->fabric)
-		fabric_destroy(live->fabric);
+	if (live->crew)
+		crew_stop(live->crew);
 	if (live->courier)
 		courier_destroy(live->courier);
 	free(live);
@@ -276,8 +298,19 @@ void live_step_manager(struct live *live)
 
 void live_call(struct live *live, worker_function *function, void *argument)
 {
-	worker_count_overruns(live->worker);
-	worker_call(live->worker, function, argument);
+	crew_call(live->crew, function, argument);
+}
+
+void live_call_home(struct live *live, uint32_t node, worker_function *function, void *argument)
+{
+	crew_call_one(live->crew, shard_of_node(node, crew_size(live->crew)), function, argument);
+}
+
+unsigned live_port_worker(struct live *live, const struct topology_port *port)
+{
+	const struct live_port *opened = find_port(live, port->node, port->name);
+
+	return opened ? opened->worker_index : 0;
 }
 
 bool live_add_port(struct live *live, const struct topology_port *port, struct error *err)
@@ -325,7 +358,7 @@ static void change_port(struct fabric *fabric, void *argument, uint64_t now_ns)
 	struct port_change *change = argument;
 	bool up = change->up && !(change->port && change->port->no_carrier);
 
-	change->found = fabric_set_port(fabric, change->node, change->name, up, now_ns);
+	change->found |= fabric_set_port(fabric, change->node, change->name, up, now_ns);
 	if (change->port)
 		change->port->config.down = !change->up;
 }
@@ -335,7 +368,7 @@ bool live_set_port(struct live *live, uint32_t node, const char *name, bool up, 
 	struct port_change change = {node, name, find_port(live, node, name), up, false};
 	struct topology_port *config = topology_find_port(live->topology, node, name);
 
-	worker_call(live->worker, change_port, &change);
+	crew_call(live->crew, change_port, &change);
 	if (config)
 		config->down = !up;
 	if (!change.found && !change.port)

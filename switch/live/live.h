@@ -1,5 +1,5 @@
 /*
- * The live driver: a fabric on the real clock. One worker thread owns the fabric and the devices'
+ * The live driver: a fabric on the real clock. Worker threads own the fabric and the devices'
  * fast paths. The control thread owns everything else, and is the one that calls these functions.
  */
 #pragma once
@@ -8,20 +8,20 @@
 
 #include "control/lab/hosts.h"
 #include "control/manager/manager.h"
-#include "switch/fabric.h"
+#include "switch/live/crew.h"
 
 struct live;
 
 /* The pools that live_start needs. */
-struct pool_sizes live_pool_sizes(const struct topology *topology);
+struct pool_sizes live_pool_sizes(const struct topology *topology, unsigned worker_count);
 
 /*
- * Opens the topology's ports and each host's, and starts the worker. `hosts` is NULL outside a
- * lab, and `cpus` unless the worker is to be pinned. The topology is borrowed, and kept current as
- * ports come and go.
+ * Opens the topology's ports and each host's, and starts the workers. `hosts` is NULL outside a
+ * lab. The topology is borrowed, and kept current as ports come and go.
  */
 struct live *live_start(struct event_base *loop, struct topology *topology, struct lab_hosts *hosts,
-			const struct pools *pools, const cpu_set_t *cpus, struct error *err);
+			const struct pools *pools, const struct crew_config *crew,
+			struct error *err);
 void live_stop(struct live *live);
 
 struct topology *live_topology(struct live *live);
@@ -33,11 +33,16 @@ struct courier *live_courier(struct live *live);
 struct manager *live_manager(struct live *live);
 void live_step_manager(struct live *live);
 
-/* Runs `function` on the worker, between bursts, and waits for it. It must not block. */
-void live_call(struct live *live,
-	       void (*function)(struct fabric *fabric, void *argument, uint64_t now_ns),
-	       void *argument);
+/*
+ * Runs `function` on each worker in turn, between bursts, and waits for it. It must not block. Each
+ * has its own shard, so a change is made to all, and their counters add up.
+ */
+void live_call(struct live *live, worker_function *function, void *argument);
+/* The same on the node's home alone, for its tables of addresses and groups. */
+void live_call_home(struct live *live, uint32_t node, worker_function *function, void *argument);
 
+/* The worker that one of the topology's ports has been dealt to. */
+unsigned live_port_worker(struct live *live, const struct topology_port *port);
 bool live_add_port(struct live *live, const struct topology_port *port, struct error *err);
 bool live_remove_port(struct live *live, uint32_t node, const char *name, struct error *err);
 /* Sets a port of any kind up or down, and with it the connections that a vhost port has or gets. */

@@ -3,7 +3,7 @@ live_dep = declare_dependency(
   dependencies: live_needs,
   link_with: static_library('live',
     files(
-      'carrier.c', 'courier.c', 'ethdev.c', 'iface.c', 'kernel.c', 'live.c', 'tap.c',
+      'carrier.c', 'courier.c', 'crew.c', 'ethdev.c', 'iface.c', 'kernel.c', 'live.c', 'tap.c',
       'vhost.c', 'vnet.c', 'worker.c',
     ),
     dependencies: live_needs,

@@ -12,6 +12,8 @@
 
 #include <rte_lcore.h>
 
+#include "dataplane/shard/shard.h"
+
 /* Longer than a host takes to answer, as waking across cores costs about 30 us. */
 #define YIELD_NS (150 * NS_PER_US)
 /* A deadline closer than this is not worth sleeping for. */
@@ -28,22 +30,68 @@ struct call {
 
 struct worker {
 	struct fabric *fabric;
+	struct shard *shard; /* or NULL */
+	struct worker *const *peers;
 	TAILQ_HEAD(, device) devices;
 	uint64_t now_ns, deadline_ns;
 	uint64_t active_ns, events_ns; /* when there last was work, and when we last looked */
+	bool was_held_back;            /* so some devices were not looked at */
 	bool stopping;
-	int epoll_fd, wake_fd;
+	int epoll_fd;
 	pthread_t thread;
 
-	pthread_mutex_t callers; /* they take turns */
+	/* What other threads look at, apart from what it writes all the time. */
+	alignas(RTE_CACHE_LINE_SIZE) int wake_fd;
+	_Atomic bool is_asleep;
 	_Atomic(const struct call *) call;
 	sem_t call_done;
 };
 
+/* We publish and then read a peer's flag; it sets the flag and then reads the rings. */
+static void wake_peers(const struct worker *worker, uint32_t peers)
+{
+	atomic_thread_fence(memory_order_seq_cst);
+	for (; peers; peers &= peers - 1) {
+		struct worker *peer = worker->peers[__builtin_ctz(peers)];
+
+		if (atomic_load_explicit(&peer->is_asleep, memory_order_relaxed) &&
+		    atomic_exchange(&peer->is_asleep, false))
+			eventfd_write(peer->wake_fd, 1);
+	}
+}
+
+/* After anything that has touched the fabric. */
+static void settle(struct worker *worker)
+{
+	uint32_t peers;
+
+	worker->deadline_ns = fabric_advance(worker->fabric, worker->now_ns);
+	if (worker->shard && (peers = shard_publish(worker->shard)))
+		wake_peers(worker, peers);
+}
+
 static void advance(struct worker *worker)
 {
 	worker->now_ns = clock_now_ns();
-	worker->deadline_ns = fabric_advance(worker->fabric, worker->now_ns);
+	settle(worker);
+}
+
+static bool is_held_back(const struct worker *worker)
+{
+	return worker->shard && shards_are_backed_up(worker->shard);
+}
+
+/* What is under way goes before what is new, but cannot keep the worker from its other duties. */
+static bool take_handoffs(struct worker *worker)
+{
+	unsigned bursts = 0;
+
+	while (worker->shard && bursts < SHARD_BACKLOG_MAX / FRAME_BURST &&
+	       fabric_take_handoffs(worker->fabric, worker->now_ns)) {
+		advance(worker);
+		bursts++;
+	}
+	return bursts > 0;
 }
 
 /* Events are edge-triggered, so a device that is held back keeps its frames and stays quiet. */
@@ -77,7 +125,7 @@ static bool serve_call(struct worker *worker)
 static void take_down(struct worker *worker, struct device *device)
 {
 	device->vanished = false;
-	port_apply_state(worker->fabric, device->port, device->name, false, worker->now_ns);
+	edge_take_down(device->edge, worker->now_ns);
 	advance(worker);
 }
 
@@ -101,7 +149,7 @@ static bool poll_device(struct worker *worker, struct device *device)
 	for (unsigned done = 0; done < count; done += FRAME_BURST) {
 		fabric_receive(worker->fabric, device->edge, frames + done,
 			       MIN(count - done, FRAME_BURST), worker->now_ns);
-		worker->deadline_ns = fabric_advance(worker->fabric, worker->now_ns);
+		settle(worker);
 	}
 	return true;
 }
@@ -113,8 +161,13 @@ static bool poll_devices(struct worker *worker)
 	struct device *next;
 	bool busy;
 
+	worker->was_held_back = false;
 	for (struct device *device = TAILQ_FIRST(&worker->devices); device; device = next) {
 		next = TAILQ_NEXT(device, entry);
+		if (unlikely(is_held_back(worker))) {
+			worker->was_held_back = true;
+			break;
+		}
 		if (poll_device(worker, device)) {
 			TAILQ_REMOVE(&worker->devices, device, entry);
 			TAILQ_INSERT_TAIL(&served, device, entry);
@@ -161,13 +214,16 @@ static void wait_until(struct worker *worker, uint64_t time_ns)
 static void sleep_unless_raced(struct worker *worker)
 {
 	ask_for_kicks(worker, true);
+	atomic_store_explicit(&worker->is_asleep, true, memory_order_relaxed);
 	/* A peer adds a frame and then reads our wish; we do the reverse (virtio 1.2, 2.7.13). */
 	atomic_thread_fence(memory_order_seq_cst);
 	/* A call's kick may be among the events that were read since we last served one. */
-	if (poll_devices(worker) || atomic_load(&worker->call))
+	if (take_handoffs(worker) || poll_devices(worker) || worker->was_held_back ||
+	    is_held_back(worker) || atomic_load(&worker->call))
 		worker->active_ns = worker->now_ns;
 	else
 		wait_until(worker, wake_time_ns(worker));
+	atomic_store_explicit(&worker->is_asleep, false, memory_order_relaxed);
 	ask_for_kicks(worker, false);
 }
 
@@ -179,6 +235,7 @@ static void step(struct worker *worker)
 	if (worker->now_ns - worker->events_ns >= EVENTS_PERIOD_NS)
 		read_events(worker);
 	busy = serve_call(worker);
+	busy |= take_handoffs(worker);
 	busy |= poll_devices(worker);
 	if (busy) {
 		worker->active_ns = worker->now_ns;
@@ -198,7 +255,7 @@ static void *run(void *argument)
 	pthread_setname_np(pthread_self(), "sumwired-worker");
 	prctl(PR_SET_TIMERSLACK, NS_PER_US);
 	if (rte_thread_register() != 0)
-		fprintf(stderr, "sumwired: the worker has no lcore, and so no buffer cache; "
+		fprintf(stderr, "sumwired: a worker has no lcore, and so no buffer cache; "
 				"give the EAL fewer lcores\n");
 	while (!worker->stopping)
 		step(worker);
@@ -210,12 +267,10 @@ void worker_call(struct worker *worker, worker_function *function, void *argumen
 {
 	const struct call call = {function, argument};
 
-	pthread_mutex_lock(&worker->callers);
 	atomic_store(&worker->call, &call);
 	eventfd_write(worker->wake_fd, 1);
 	while (sem_wait(&worker->call_done) != 0)
 		continue;
-	pthread_mutex_unlock(&worker->callers);
 }
 
 /* Nobody reads the eventfds that are watched: each write is an edge, whatever the count. */
@@ -241,80 +296,26 @@ static void count_overruns(struct device *device)
 		edge_count_drop(device->edge, DROP_DEVICE_OVERRUN, count);
 }
 
-static void count_all_overruns(UNUSED struct fabric *fabric, void *argument, UNUSED uint64_t now_ns)
+void worker_count_overruns(struct worker *worker)
 {
-	struct worker *worker = argument;
 	struct device *device;
 
 	TAILQ_FOREACH(device, &worker->devices, entry)
 		count_overruns(device);
 }
 
-void worker_count_overruns(struct worker *worker)
+void worker_add_device(struct worker *worker, struct device *device)
 {
-	worker_call(worker, count_all_overruns, worker);
+	TAILQ_INSERT_TAIL(&worker->devices, device, entry);
 }
 
-struct plugging {
-	struct device *device;
-	struct error *err;
-	bool plugged;
-};
-
-static void plug(struct fabric *fabric, void *argument, uint64_t now_ns)
+void worker_remove_device(struct worker *worker, struct device *device)
 {
-	struct plugging *plugging = argument;
-	struct device *device = plugging->device;
-	const struct live_port *port = device->port;
-
-	plugging->plugged = port->is_trunk ? fabric_plug_trunk(fabric, port->link, device->edge,
-							       now_ns, plugging->err)
-					   : fabric_plug(fabric, port->config.node, device->edge,
-							 now_ns, plugging->err);
-	if (!plugging->plugged)
-		return;
-	if (port->config.down)
-		fabric_set_port(fabric, port->config.node, device->name, false, now_ns);
-	TAILQ_INSERT_TAIL(&port->worker->devices, device, entry);
-}
-
-bool worker_attach(struct device *device, struct error *err)
-{
-	struct plugging plugging = {.device = device, .err = err};
-	struct edge_config config = {
-		.name = device->name,
-		.spec = device->port->config.spec,
-		.host = device->port->config.name,
-		.offloads = device->ops->offloads,
-		.transmit = device->ops->transmit,
-		.device = device,
-	};
-
-	device->edge = edge_create(&config, err);
-	if (!device->edge)
-		return false;
-	worker_call(device->port->worker, plug, &plugging);
-	if (!plugging.plugged)
-		edge_destroy(device->edge);
-	return plugging.plugged;
-}
-
-static void unplug(struct fabric *fabric, void *argument, uint64_t now_ns)
-{
-	struct device *device = argument;
-
 	count_overruns(device);
-	TAILQ_REMOVE(&device->port->worker->devices, device, entry);
-	fabric_unplug(fabric, device->edge, now_ns);
+	TAILQ_REMOVE(&worker->devices, device, entry);
 }
 
-void worker_detach(struct device *device)
-{
-	worker_call(device->port->worker, unplug, device);
-	edge_destroy(device->edge);
-}
-
-static void worker_free(struct worker *worker)
+void worker_free(struct worker *worker)
 {
 	close(worker->epoll_fd);
 	close(worker->wake_fd);
@@ -335,9 +336,10 @@ static bool spawn(struct worker *worker, const cpu_set_t *cpus, struct error *er
 	return failure == 0 || error_set(err, "%s", strerror(failure));
 }
 
-struct worker *worker_start(struct fabric *fabric, const cpu_set_t *cpus, struct error *err)
+struct worker *worker_start(struct fabric *fabric, struct shard *shard, struct worker *const *peers,
+			    const cpu_set_t *cpus, struct error *err)
 {
-	struct worker *worker = malloc(sizeof(*worker));
+	struct worker *worker = aligned_alloc(alignof(struct worker), sizeof(*worker));
 
 	if (!worker) {
 		error_format(err, "out of memory");
@@ -345,14 +347,15 @@ struct worker *worker_start(struct fabric *fabric, const cpu_set_t *cpus, struct
 	}
 	*worker = (struct worker){
 		.fabric = fabric,
+		.shard = shard,
+		.peers = peers,
 		.devices = TAILQ_HEAD_INITIALIZER(worker->devices),
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 		.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-		.callers = PTHREAD_MUTEX_INITIALIZER,
 	};
 	sem_init(&worker->call_done, 0, 0);
 	if (!worker_watch(worker, worker->wake_fd, NULL, err) || !spawn(worker, cpus, err)) {
-		error_prepend(err, "cannot start the worker");
+		error_prepend(err, "cannot start a worker");
 		worker_free(worker);
 		return NULL;
 	}
@@ -370,5 +373,4 @@ void worker_stop(struct worker *worker)
 {
 	worker_call(worker, stop, worker);
 	pthread_join(worker->thread, NULL);
-	worker_free(worker);
 }

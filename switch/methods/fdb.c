@@ -38,7 +38,7 @@ static bool fetch_addresses(struct live *live, struct address_listing *listing)
 		listing->addresses = calloc(listing->max, sizeof(*listing->addresses));
 		if (!listing->addresses)
 			return false;
-		live_call(live, copy_addresses, listing);
+		live_call_home(live, listing->node, copy_addresses, listing);
 	} while (listing->count == listing->max);
 	return true;
 }
@@ -85,11 +85,11 @@ static void apply_change(struct fabric *fabric, void *argument, uint64_t now_ns)
 	struct address_change *change = argument;
 
 	if (change->port)
-		change->done = fabric_add_address(fabric, change->node, change->mac, change->vlan,
-						  change->port, now_ns, change->err);
+		change->done |= fabric_add_address(fabric, change->node, change->mac, change->vlan,
+						   change->port, now_ns, change->err);
 	else
-		change->done = fabric_delete_address(fabric, change->node, change->mac,
-						     change->vlan, change->err);
+		change->done |= fabric_delete_address(fabric, change->node, change->mac,
+						      change->vlan, change->err);
 }
 
 static bool check_pin(struct live *live, const struct address_change *change, struct error *err)

@@ -168,7 +168,7 @@ static json_t *list_groups(void *live, json_t *params, struct error *err)
 	if (!listing)
 		return rpc_result(NULL, err);
 	listing->node = node;
-	live_call(live, copy_snooped, listing);
+	live_call_home(live, node, copy_snooped, listing);
 	copy_static(topology, listing);
 	qsort(listing->members, listing->member_count, sizeof(struct row), compare_rows);
 	qsort(listing->queriers, listing->querier_count, sizeof(struct row), compare_rows);

@@ -11,6 +11,7 @@ struct port_listing {
 	uint32_t node;
 	size_t count;
 	struct port_status ports[NODE_PORTS_MAX];
+	struct port_status part[NODE_PORTS_MAX]; /* what one worker has counted */
 };
 
 static json_t *port_json(const struct port_status *port)
@@ -20,12 +21,12 @@ static json_t *port_json(const struct port_status *port)
 	for (enum egress_class class = 0; class < CLASS_COUNT; class ++)
 		queued = methods_put(queued, egress_class_name(class),
 				     json_integer(port->queued_frames[class]));
-	return json_pack("{s:s, s:s, s:b, s:I, s:I, s:I, s:I, s:I, s:o}", "name", port->name,
+	return json_pack("{s:s, s:s, s:b, s:I, s:I, s:I, s:I, s:I, s:o, s:i}", "name", port->name,
 			 "spec", port->spec, "up", port->up, "rx_frames",
 			 (json_int_t)port->rx_frames, "rx_bytes", (json_int_t)port->rx_bytes,
 			 "tx_frames", (json_int_t)port->tx_frames, "tx_bytes",
 			 (json_int_t)port->tx_bytes, "drops", (json_int_t)port->drops,
-			 "queued_frames", queued);
+			 "queued_frames", queued, "worker", port->worker);
 }
 
 static void add_traffic(struct port_status *sum, const struct port_status *port)
@@ -40,9 +41,10 @@ static void add_traffic(struct port_status *sum, const struct port_status *port)
 }
 
 /* The fabric knows a vhost socket only by its connections, which share its spec. */
-static json_t *socket_json(const struct topology_port *socket, const struct port_listing *listing)
+static json_t *socket_json(struct live *live, const struct topology_port *socket,
+			   const struct port_listing *listing)
 {
-	struct port_status sum = {.up = !socket->down};
+	struct port_status sum = {.worker = live_port_worker(live, socket), .up = !socket->down};
 	json_int_t connections = 0;
 
 	name_copy(sum.name, socket->name);
@@ -56,8 +58,9 @@ static json_t *socket_json(const struct topology_port *socket, const struct port
 	return methods_put(port_json(&sum), "connections", json_integer(connections));
 }
 
-static json_t *listing_json(const struct topology *topology, struct port_listing *listing)
+static json_t *listing_json(struct live *live, struct port_listing *listing)
 {
+	const struct topology *topology = live_topology(live);
 	json_t *ports = json_array();
 	uint32_t link;
 
@@ -71,15 +74,31 @@ static json_t *listing_json(const struct topology *topology, struct port_listing
 	for (uint32_t i = 0; i < topology->port_count; i++)
 		if (topology->ports[i].node == listing->node &&
 		    topology->ports[i].kind == PORT_VHOST)
-			ports = methods_append(ports, socket_json(&topology->ports[i], listing));
+			ports = methods_append(ports,
+					       socket_json(live, &topology->ports[i], listing));
 	return ports;
 }
 
-static void copy_ports(struct fabric *fabric, void *argument, uint64_t now_ns UNUSED)
+/* Every shard has the same ports in the same order, but only a NIC's home has its edges. */
+static void add_ports(struct fabric *fabric, void *argument, uint64_t now_ns UNUSED)
 {
 	struct port_listing *listing = argument;
+	size_t count = fabric_list_ports(fabric, listing->node, listing->part, NODE_PORTS_MAX);
 
-	listing->count = fabric_list_ports(fabric, listing->node, listing->ports, NODE_PORTS_MAX);
+	for (size_t i = 0; i < MIN(count, listing->count); i++) {
+		add_traffic(&listing->ports[i], &listing->part[i]);
+		listing->ports[i].up &= listing->part[i].up;
+		listing->ports[i].silent |= listing->part[i].silent;
+	}
+	for (; listing->count < count; listing->count++)
+		listing->ports[listing->count] = listing->part[listing->count];
+}
+
+static void fetch_ports(struct live *live, uint32_t node, struct port_listing *listing)
+{
+	listing->node = node;
+	listing->count = 0;
+	live_call(live, add_ports, listing);
 }
 
 static json_t *node_ports(struct live *live, uint32_t node)
@@ -89,9 +108,8 @@ static json_t *node_ports(struct live *live, uint32_t node)
 
 	if (!listing)
 		return NULL;
-	listing->node = node;
-	live_call(live, copy_ports, listing);
-	ports = listing_json(live_topology(live), listing);
+	fetch_ports(live, node, listing);
+	ports = listing_json(live, listing);
 	free(listing);
 	return ports;
 }
@@ -107,8 +125,7 @@ bool methods_find_link_faults(struct live *live, struct link_faults *faults)
 	for (uint32_t node = 0; node < topology->node_count; node++) {
 		if (!topology_is_here(topology, node))
 			continue;
-		listing->node = node;
-		live_call(live, copy_ports, listing);
+		fetch_ports(live, node, listing);
 		for (size_t i = 0; i < listing->count; i++) {
 			const struct port_status *port = &listing->ports[i];
 

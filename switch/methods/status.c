@@ -8,7 +8,7 @@ struct node_query {
 	struct node_status status;
 };
 
-/* Taken in one call, so that its numbers are of one instant. */
+/* Taken in one call, so that each worker's numbers are of one instant. */
 struct snapshot {
 	const struct pools *pools;
 	unsigned frames_free, small_free;
@@ -16,11 +16,32 @@ struct snapshot {
 	struct node_status nodes[];
 };
 
+static void add_status(struct node_status *sum, struct node_status part)
+{
+	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
+		sum->drops[reason] += part.drops[reason];
+#define ADD_COUNTER(name, text) sum->name += part.name;
+	NODE_COUNTERS(ADD_COUNTER)
+#undef ADD_COUNTER
+	sum->chunks_reduced += part.chunks_reduced;
+	sum->elements_saturated += part.elements_saturated;
+	sum->results_resent += part.results_resent;
+	sum->ports += part.ports;
+	sum->addresses += part.addresses;
+	sum->trees += part.trees;
+	sum->tree_buffers_reserved += part.tree_buffers_reserved;
+	sum->tree_buffers_held += part.tree_buffers_held;
+	for (enum egress_class class = 0; class < CLASS_COUNT; class ++) {
+		sum->class_buffers_used[class] += part.class_buffers_used[class];
+		sum->class_buffers_budget[class] += part.class_buffers_budget[class];
+	}
+}
+
 static void copy_node(struct fabric *fabric, void *argument, uint64_t now_ns UNUSED)
 {
 	struct node_query *query = argument;
 
-	query->status = fabric_node_status(fabric, query->node);
+	add_status(&query->status, fabric_node_status(fabric, query->node));
 }
 
 struct node_status methods_node_status(struct live *live, uint32_t node)
@@ -105,7 +126,7 @@ static void take_snapshot(struct fabric *fabric, void *argument, uint64_t now_ns
 	struct snapshot *snapshot = argument;
 
 	for (uint32_t i = 0; i < snapshot->count; i++)
-		snapshot->nodes[i] = fabric_node_status(fabric, snapshot->first + i);
+		add_status(&snapshot->nodes[i], fabric_node_status(fabric, snapshot->first + i));
 	snapshot->frames_free = rte_mempool_avail_count(snapshot->pools->frames);
 	snapshot->small_free = rte_mempool_avail_count(snapshot->pools->small);
 }
@@ -120,7 +141,7 @@ static json_t *read_counters(void *live, json_t *params, struct error *err)
 
 	if (!all && !methods_find_node(live, params, &first, err))
 		return NULL;
-	snapshot = malloc(sizeof(*snapshot) + count * sizeof(snapshot->nodes[0]));
+	snapshot = calloc(1, sizeof(*snapshot) + count * sizeof(snapshot->nodes[0]));
 	if (!snapshot)
 		return rpc_result(NULL, err);
 	*snapshot = (struct snapshot){.pools = live_pools(live), .first = first, .count = count};

@@ -66,37 +66,55 @@ static uint32_t count_nodes(struct fabric *fabric, uint64_t now_ns)
 	return fabric_node(fabric, 0, now_ns)->config.roster->node_count;
 }
 
+/* The first slot that holds this, or WATCHERS_MAX. */
+static unsigned find_slot(const struct watch *watch, const struct watcher *watcher)
+{
+	unsigned slot = 0;
+
+	while (slot < WATCHERS_MAX && watch->watchers[slot] != watcher)
+		slot++;
+	return slot;
+}
+
+static void point_nodes_at(struct fabric *fabric, struct watch *watch, uint64_t now_ns)
+{
+	for (uint32_t i = 0; i < count_nodes(fabric, now_ns); i++)
+		fabric_node(fabric, i, now_ns)->watch = watch;
+}
+
 bool lookout_post(struct lookout *lookout, struct watch *watch, struct fabric *fabric,
 		  uint64_t now_ns)
 {
-	uint32_t node_count = count_nodes(fabric, now_ns);
-	unsigned slot = 0;
+	unsigned slot = find_slot(watch, &lookout->watcher);
 
-	while (slot < WATCHERS_MAX && watch->watchers[slot])
-		slot++;
-	if (slot == WATCHERS_MAX)
+	if (slot == WATCHERS_MAX && (slot = find_slot(watch, NULL)) == WATCHERS_MAX)
 		return false;
-	watch->watchers[slot] = &lookout->watcher;
-	for (uint32_t i = 0; i < node_count; i++) {
-		struct node *node = fabric_node(fabric, i, now_ns);
+	point_nodes_at(fabric, watch, now_ns);
+	for (uint32_t i = 0; i < count_nodes(fabric, now_ns); i++) {
+		const struct node *node = fabric_node(fabric, i, now_ns);
 
-		node->watch = watch;
+		pthread_mutex_lock(&watch->lock);
 		watcher_list_ports(&lookout->watcher, node);
+		pthread_mutex_unlock(&watch->lock);
 	}
+	pthread_mutex_lock(&watch->lock);
+	watch->watchers[slot] = &lookout->watcher;
+	pthread_mutex_unlock(&watch->lock);
 	return true;
 }
 
 void lookout_recall(struct lookout *lookout, struct watch *watch, struct fabric *fabric,
 		    uint64_t now_ns)
 {
-	uint32_t node_count = count_nodes(fabric, now_ns);
 	bool others = false;
 
+	pthread_mutex_lock(&watch->lock);
 	for (unsigned slot = 0; slot < WATCHERS_MAX; slot++) {
 		if (watch->watchers[slot] == &lookout->watcher)
 			watch->watchers[slot] = NULL;
 		others |= watch->watchers[slot] != NULL;
 	}
-	for (uint32_t i = 0; !others && i < node_count; i++)
-		fabric_node(fabric, i, now_ns)->watch = NULL;
+	pthread_mutex_unlock(&watch->lock);
+	if (!others)
+		point_nodes_at(fabric, NULL, now_ns);
 }

@@ -24,7 +24,7 @@ struct lookout *lookout_create(const struct watcher_config *config, const char *
 			       uint32_t capacity, struct error *err);
 void lookout_destroy(struct lookout *lookout);
 
-/* These two are the worker's. Posting fails if the watch has WATCHERS_MAX already. */
+/* These two are for every worker to call. Posting fails if the watch has WATCHERS_MAX others. */
 bool lookout_post(struct lookout *lookout, struct watch *watch, struct fabric *fabric,
 		  uint64_t now_ns);
 void lookout_recall(struct lookout *lookout, struct watch *watch, struct fabric *fabric,

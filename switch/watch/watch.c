@@ -6,7 +6,7 @@
 struct watchers {
 	struct live *live;
 	struct rpc_server *server;
-	struct watch watch; /* the worker's */
+	struct watch watch; /* the workers' */
 };
 
 /* One caller's lookout, for as long as its connection lasts. */
@@ -21,8 +21,9 @@ static void post(struct fabric *fabric, void *argument, uint64_t now_ns)
 {
 	struct posting *posting = argument;
 
-	posting->lookout->watcher.config.until_ns =
-		now_ns + MIN(posting->duration_ns, TIME_NEVER - now_ns);
+	if (!posting->posted)
+		posting->lookout->watcher.config.until_ns =
+			now_ns + MIN(posting->duration_ns, TIME_NEVER - now_ns);
 	posting->posted = lookout_post(posting->lookout, &posting->owner->watch, fabric, now_ns);
 }
 

@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
-from harness import Lab, Sumwire
+from harness import WORKERS, Lab, Sumwire
 from standalone import Site
 
 PR_SET_CHILD_SUBREAPER = 36
@@ -42,6 +42,7 @@ def runtime_dir() -> Iterator[Path]:
 def sumwire(runtime_dir: Path) -> Iterator[Sumwire]:
     """sumwire("lab", "list"), sumwire.json(...), sumwire.fails(...), sumwire.start(...)."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("SUMWIRE_")}
+    env["SUMWIRE_WORKERS"] = str(WORKERS)
     runner = Sumwire({**env, "SUMWIRE_RUNTIME_DIR": str(runtime_dir), "LC_ALL": "C.UTF-8"})
     yield runner
     runner.close()

@@ -17,6 +17,8 @@ import pytest
 
 # Far beyond what any step needs, so that only a hang reaches it, also on a loaded machine.
 TIMEOUT_S = 60.0
+# Of every daemon that the tests start.
+WORKERS = int(os.environ.get("SUMWIRE_WORKERS") or 1)
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 WARNING = re.compile(r"warning|error|fail|cannot|panic", re.IGNORECASE)
 UNIX_CONNECTED = "03"  # in /proc/net/unix

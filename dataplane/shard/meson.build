@@ -1,0 +1,1 @@
+shard_files = files('handoff.c', 'shard.c')

@@ -1,0 +1,123 @@
+#include "dataplane/shard/shard.h"
+
+#include "dataplane/shard/handoff.h"
+#include "dataplane/sparse.h"
+
+static size_t rings_bytes(unsigned count)
+{
+	return sizeof(struct shard_ring) * count * count;
+}
+
+struct shards *shards_create(unsigned count, uint32_t link_count)
+{
+	struct shards *shards = aligned_alloc(alignof(struct shards), sizeof(*shards));
+
+	if (!shards)
+		return NULL;
+	*shards = (struct shards){
+		.rings = sparse_create(rings_bytes(count)),
+		.gauges = calloc(link_count + 1, 2 * sizeof(*shards->gauges)),
+	};
+	for (unsigned i = 0; i < count; i++) {
+		shards->each[i] = (struct shard){.all = shards, .index = i, .count = count};
+		for (unsigned to = 0; shards->rings && to < count; to++)
+			shards->each[i].outboxes[to].ring = &shards->rings[i * count + to];
+	}
+	if (shards->rings && shards->gauges)
+		return shards;
+	shards_destroy(shards);
+	return NULL;
+}
+
+static void free_frames(const struct shard_outbox *outbox)
+{
+	for (uint32_t at = atomic_load(&outbox->ring->taken); at != outbox->written; at++) {
+		const struct handoff *handoff = &outbox->ring->slots[at % SHARD_RING_SIZE];
+
+		if (handoff_has_frame(handoff))
+			rte_pktmbuf_free(handoff->frame);
+	}
+}
+
+void shards_destroy(struct shards *shards)
+{
+	unsigned count = shards->each->count;
+
+	for (unsigned i = 0; shards->rings && i < count * count; i++)
+		free_frames(&shards->each[i / count].outboxes[i % count]);
+	sparse_destroy(shards->rings, rings_bytes(count));
+	free(shards->gauges);
+	free(shards);
+}
+
+/* Looks at the reader's cache line only if what was last seen there is not enough. */
+static bool has_waiting(struct shard_outbox *outbox, uint32_t count)
+{
+	if (outbox->written - outbox->taken < count)
+		return false;
+	outbox->taken = atomic_load_explicit(&outbox->ring->taken, memory_order_acquire);
+	return outbox->written - outbox->taken >= count;
+}
+
+bool shard_send(struct shard *shard, unsigned to, const struct handoff *handoff)
+{
+	struct shard_outbox *outbox = &shard->outboxes[to];
+
+	if (unlikely(has_waiting(outbox, SHARD_RING_SIZE)))
+		return false;
+	outbox->ring->slots[outbox->written++ % SHARD_RING_SIZE] = *handoff;
+	shard->unpublished |= 1U << to;
+	return true;
+}
+
+uint32_t shard_publish(struct shard *shard)
+{
+	uint32_t sent = shard->unpublished;
+	bool is_ahead = false;
+
+	if (!sent && !shard->is_ahead)
+		return 0;
+	for (unsigned to = 0; to < shard->count; to++) {
+		struct shard_outbox *outbox = &shard->outboxes[to];
+
+		if (sent >> to & 1)
+			atomic_store_explicit(&outbox->ring->written, outbox->written,
+					      memory_order_release);
+		is_ahead |= has_waiting(outbox, SHARD_BACKLOG_MAX);
+	}
+	if (is_ahead != shard->is_ahead)
+		atomic_fetch_xor_explicit(&shard->all->ahead, 1U << shard->index,
+					  memory_order_relaxed);
+	shard->is_ahead = is_ahead;
+	shard->unpublished = 0;
+	return sent;
+}
+
+unsigned shard_receive(struct shard *shard, unsigned from, struct handoff *handoffs)
+{
+	struct shard_ring *ring = &shard->all->rings[from * shard->count + shard->index];
+	uint32_t written = atomic_load_explicit(&ring->written, memory_order_acquire);
+	uint32_t taken = atomic_load_explicit(&ring->taken, memory_order_relaxed);
+	unsigned count = MIN(written - taken, FRAME_BURST);
+
+	for (unsigned i = 0; i < count; i++) {
+		handoffs[i] = ring->slots[(taken + i) % SHARD_RING_SIZE];
+		if (handoff_has_frame(&handoffs[i])) {
+			rte_mbuf_prefetch_part1(handoffs[i].frame);
+			rte_mbuf_prefetch_part2(handoffs[i].frame);
+		}
+	}
+	if (count)
+		atomic_store_explicit(&ring->taken, taken + count, memory_order_release);
+	return count;
+}
+
+uint32_t shards_of_order(const struct order *order, unsigned count)
+{
+	if (order->kind == ORDER_PREPARE || order->kind == ORDER_COMMIT ||
+	    order->kind == ORDER_ABORT)
+		return 1U << shard_of_tree(order->node, order->epoch, count);
+	if (order->kind == ORDER_SEND)
+		return 1U << shard_of_node(order->node, count);
+	return (1U << count) - 1;
+}
