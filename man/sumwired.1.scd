@@ -31,6 +31,10 @@ sumwired switch.yaml -- -l 3 -a 0000:03:00.0
 	Which of the topology's daemons this is, if it lists some. It runs only that
 	one's switches. See machines.md in share/doc/sumwire.
 
+*--metrics* [_ADDRESS_:]_PORT_
+	Serve OpenMetrics at /metrics, on 127.0.0.1 unless an address is given. Port 0
+	takes any that is free. See monitoring.md in share/doc/sumwire.
+
 *--ready-fd* _N_
 	Write "ready", or else the error, to descriptor _N_ and close it.
 
@@ -69,6 +73,7 @@ Environment="SUMWIRED_ARGUMENTS=--mtu 1500 -- -l 3 -a 0000:03:00.0"
 Frames are not trusted. A vhost peer shares memory with the daemon, and is
 trusted like a process of the same user. Whoever can use the control socket can
 open any device that the daemon can. Both kinds of socket have mode 0600.
+Whoever can reach the address of *--metrics* can read the metrics.
 
 # EXIT STATUS
 

@@ -13,6 +13,7 @@ enum {
 	OPTION_SOCKET,
 	OPTION_DAEMON,
 	OPTION_WORKERS,
+	OPTION_METRICS,
 	OPTION_LAB_DIR,
 	OPTION_READY_FD,
 	OPTION_HELP,
@@ -26,6 +27,7 @@ static const struct fabric_option own_options[OPTION_COUNT] = {
 	[OPTION_DAEMON] = {"daemon", "NAME",
 			   "which of the topology's daemons this is, if it lists some"},
 	[OPTION_WORKERS] = {"workers", "N", WORKERS_HELP},
+	[OPTION_METRICS] = {"metrics", METRICS_OPTION_VALUE, METRICS_OPTION_HELP},
 	[OPTION_LAB_DIR] = {"lab-dir", "DIR",
 			    "hold the lab whose folder this is, as `sumwire lab up` asks"},
 	[OPTION_READY_FD] = {"ready-fd", "N",
@@ -86,6 +88,9 @@ static bool take_option(struct arguments *arguments, int index, const char *valu
 		return true;
 	case OPTION_WORKERS:
 		return workers_parse("--workers", value, &arguments->workers, err);
+	case OPTION_METRICS:
+		return metrics_address_parse(value, &arguments->metrics, err) ||
+		       error_wrap(err, "--metrics");
 	case OPTION_LAB_DIR:
 		arguments->lab_directory = value;
 		return true;

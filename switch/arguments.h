@@ -3,13 +3,14 @@
 
 #include <jansson.h>
 
-#include "base/error.h"
+#include "control/monitor/address.h"
 
 struct arguments {
 	const char *topology, *socket, *daemon, *lab_directory;
 	uint64_t workers;
-	int ready_fd;    /* or -1 */
-	json_t *options; /* for topology_load; the caller's, also after a failure */
+	int ready_fd;                  /* or -1 */
+	json_t *options;               /* for topology_load; the caller's, also after a failure */
+	union metrics_address metrics; /* of AF_UNSPEC without --metrics */
 	int eal_count;
 	char **eal;
 	bool help, version;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "control/lab/directory.h"
+#include "control/monitor/endpoint.h"
 #include "switch/arguments.h"
 #include "switch/cluster/cluster.h"
 #include "switch/methods/methods.h"
@@ -23,6 +24,7 @@ struct daemon {
 	struct event *signals;
 	char socket[PATH_MAX];
 	struct rpc_server *server;
+	struct metrics_endpoint *metrics;
 	bool has_eal;
 	struct pools pools;
 	struct live *live;
@@ -125,6 +127,16 @@ static bool start_server(struct daemon *daemon, const struct arguments *argument
 	return daemon->server != NULL;
 }
 
+static bool start_metrics(struct daemon *daemon, const struct arguments *arguments,
+			  struct error *err)
+{
+	if (arguments->metrics.any.sa_family == AF_UNSPEC)
+		return true;
+	daemon->metrics = metrics_endpoint_create(daemon->loop, &arguments->metrics,
+						  rpc_server_dispatcher(daemon->server), err);
+	return daemon->metrics != NULL;
+}
+
 static bool start_fabric(struct daemon *daemon, const struct arguments *arguments,
 			 struct error *err)
 {
@@ -150,16 +162,20 @@ static bool daemon_start(struct daemon *daemon, const struct arguments *argument
 	daemon->topology = topology_load(arguments->topology, arguments->options, err);
 	return daemon->topology && choose_part(daemon->topology, arguments, err) &&
 	       create_hosts(daemon, arguments, err) && start_loop(daemon, err) &&
-	       start_server(daemon, arguments, err) && start_fabric(daemon, arguments, err) &&
+	       start_server(daemon, arguments, err) && start_metrics(daemon, arguments, err) &&
+	       start_fabric(daemon, arguments, err) &&
 	       methods_serve(daemon->live, daemon->server, err) &&
 	       (daemon->watchers = watchers_serve(daemon->live, daemon->server, err)) &&
 	       (daemon->cluster = cluster_start(daemon->loop, daemon->live, daemon->server, err)) &&
-	       (!daemon->hosts || lab_hosts_serve(daemon->hosts, daemon->server, NULL, err));
+	       (!daemon->hosts || lab_hosts_serve(daemon->hosts, daemon->server,
+						  metrics_endpoint_url(daemon->metrics), err));
 }
 
 /* Ends whatever has been started. */
 static void daemon_stop(struct daemon *daemon)
 {
+	if (daemon->metrics)
+		metrics_endpoint_destroy(daemon->metrics);
 	if (daemon->server)
 		rpc_server_destroy(daemon->server);
 	if (daemon->cluster)
@@ -206,6 +222,8 @@ static int run(const struct arguments *arguments)
 
 	if (started) {
 		printf("sumwired: ready; control socket %s\n", daemon.socket);
+		if (daemon.metrics)
+			printf("sumwired: metrics at %s\n", metrics_endpoint_url(daemon.metrics));
 		fflush(stdout);
 		tell_starter(arguments, "ready");
 		event_base_dispatch(daemon.loop);

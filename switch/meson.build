@@ -14,6 +14,6 @@ subdir('replay')
 subdir('sim')
 
 sumwired_exe = executable('sumwired', files('arguments.c', 'main.c'),
-  dependencies: [cluster_dep, methods_dep, live_dep, replay_dep, sim_dep, watchers_dep],
+  dependencies: [cluster_dep, methods_dep, monitor_dep, live_dep, replay_dep, sim_dep, watchers_dep],
   install: true,
 )

@@ -10,6 +10,7 @@
 #include "control/lab/lifecycle.h"
 #include "control/lab/mpirun.h"
 #include "control/lab/workers.h"
+#include "control/monitor/address.h"
 #include "control/rpc/client.h"
 #include "control/rpc/method.h"
 
@@ -47,7 +48,8 @@ static void print_show(FILE *out, json_t *lab)
 	table_print_fields(out, lab,
 			   COLUMNS({"Lab", "name", COLUMN_TEXT}, {"Daemon", "pid", COLUMN_TEXT},
 				   {"Directory", "directory", COLUMN_TEXT},
-				   {"MTU", "mtu", COLUMN_TEXT}));
+				   {"MTU", "mtu", COLUMN_TEXT},
+				   {"Metrics", "metrics", COLUMN_TEXT}));
 	print_shortfall(out, lab);
 	fputc('\n', out);
 	table_print(out, json_object_get(lab, "hosts"),
@@ -98,6 +100,8 @@ static void print_up(FILE *out, json_t *lab)
 
 	fprintf(out, "lab \"%s\" is up with %zu host%s\n", rpc_text(lab, "name"), count,
 		count == 1 ? "" : "s");
+	if (rpc_text(lab, "metrics"))
+		fprintf(out, "metrics at %s\n", rpc_text(lab, "metrics"));
 }
 
 /* It asks no daemon, so one that is stuck cannot hold it up. */
@@ -319,6 +323,12 @@ static bool check_workers(UNUSED const char *key, const char *text, struct error
 	return workers_parse("--workers", text, &(uint64_t){0}, err);
 }
 
+static bool check_metrics(UNUSED const char *key, const char *text, struct error *err)
+{
+	return metrics_address_parse(text, &(union metrics_address){0}, err) ||
+	       error_wrap(err, "--metrics");
+}
+
 static bool check_duration(UNUSED const char *key, const char *text, struct error *err)
 {
 	return units_parse_duration(text, &(uint64_t){0}, err);
@@ -354,7 +364,11 @@ const struct command lab_commands[] = {
 			{.name = "workers",
 			 .value = "N",
 			 .help = WORKERS_HELP,
-			 .check = check_workers}),
+			 .check = check_workers},
+			{.name = "metrics",
+			 .value = METRICS_OPTION_VALUE,
+			 .help = METRICS_OPTION_HELP,
+			 .check = check_metrics}),
 		.fabric_options = true,
 		.run = up,
 		.print = print_up,

@@ -1,5 +1,6 @@
 #include "control/cli/command.h"
 #include "control/cli/table.h"
+#include "control/monitor/snapshot.h"
 #include "control/topology/topology.h"
 
 #define SETTING(name_, value_, help_) \
@@ -15,24 +16,13 @@ static bool check_setting(const char *key, const char *text, struct error *err)
 	return link_params_set(&params, key, text, &cause) || error_set(err, "--%s", cause.text);
 }
 
-static const char *link_state(const json_t *link)
-{
-	if (json_is_true(json_object_get(link, "unreachable")))
-		return "unreachable";
-	if (json_is_true(json_object_get(link, "no_carrier")))
-		return "no carrier";
-	if (json_is_true(json_object_get(link, "silent")))
-		return "silent";
-	return json_is_true(json_object_get(link, "up")) ? "up" : "down";
-}
-
 static void print_links(FILE *out, json_t *result)
 {
 	json_t *link;
 	size_t i;
 
 	json_array_foreach(json_object_get(result, "links"), i, link)
-		json_object_set_new(link, "state", json_string(link_state(link)));
+		json_object_set_new(link, "state", json_string(snapshot_link_state(link)));
 	table_print(
 		out, json_object_get(result, "links"),
 		COLUMNS({"LINK", "name", COLUMN_TEXT}, {"STATE", "state", COLUMN_TEXT},
