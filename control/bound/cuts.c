@@ -102,7 +102,6 @@ static bool try_all(const struct cuts *cuts)
 {
 	struct reckoning *r = cuts->r;
 	uint16_t *region_of = cuts->division.region_of;
-	double rate_bps;
 
 	divide_by_node(&r->graph, false, region_of);
 	ways_search(r, region_of + r->graph.switch_count, r->ranks, WAY_DELAY_ONLY);
@@ -115,7 +114,7 @@ static bool try_all(const struct cuts *cuts)
 	for (uint16_t tier = 1; find_tier(cuts, tier + 1), divide_below(cuts, tier); tier++)
 		try_division(cuts);
 
-	if (!halves_find(&r->graph, region_of, &rate_bps))
+	if (!halves_find(&r->graph, region_of))
 		return false;
 	try_division(cuts);
 	return true;

@@ -2,7 +2,7 @@ smartcols = dependency('smartcols', include_type: 'system')
 
 subdir('watch')
 
-cli_needs = [capture_dep, lab_dep, monitor_dep, routes_dep, rpc_dep, smartcols, viewer_dep]
+cli_needs = [capture_dep, draw_dep, lab_dep, monitor_dep, routes_dep, rpc_dep, smartcols, viewer_dep]
 cli_dep = declare_dependency(
   dependencies: cli_needs,
   link_with: static_library('cli',

@@ -91,7 +91,7 @@ static double find_cut(struct flow *flow)
 	return rate_bps;
 }
 
-bool halves_find(const struct graph *graph, uint16_t *sides, double *rate_bps)
+bool halves_find(const struct graph *graph, uint16_t *sides)
 {
 	uint32_t nodes = graph->node_count, hosts = nodes - graph->switch_count;
 	struct flow flow = {
@@ -102,15 +102,15 @@ bool halves_find(const struct graph *graph, uint16_t *sides, double *rate_bps)
 		.queue = calloc(nodes, sizeof(*flow.queue)),
 	};
 	bool done = flow.room_bps && flow.next && flow.level && flow.queue;
+	double least_bps = INFINITY;
 
-	*rate_bps = INFINITY;
 	for (flow.run = hosts; done && flow.run > 1; flow.run--) {
 		bool halves = flow.run == hosts || (hosts % flow.run == 0 && flow.run % 2 == 0);
 		double cut_bps = halves ? find_cut(&flow) : INFINITY;
 
-		for (uint32_t node = 0; cut_bps < *rate_bps && node < nodes; node++)
+		for (uint32_t node = 0; cut_bps < least_bps && node < nodes; node++)
 			sides[node] = flow.level[node] == GRAPH_FAR;
-		*rate_bps = MIN(*rate_bps, cut_bps);
+		least_bps = MIN(least_bps, cut_bps);
 	}
 	free(flow.room_bps);
 	free(flow.next);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "control/routes/graph.h"
+#include "control/routes/halves.h"
 
 /* The ends that count are the hosts, or without any, the switches. */
 static uint32_t find_diameter(struct graph *graph)
@@ -18,25 +18,25 @@ static uint32_t find_diameter(struct graph *graph)
 	return diameter;
 }
 
-/* Levels count from 1; hosts stay at 0. A plane with no host and no port is all of level 1. */
-static uint32_t find_levels(struct graph *graph, uint16_t *levels)
+/* A plane with no host and no port is all of level 1. */
+uint32_t survey_levels(struct graph *graph, uint16_t *levels, uint16_t *planes)
 {
-	uint32_t planes = 0;
+	uint32_t count = 0;
 
 	for (uint32_t from = 0; from < graph->switch_count; from++) {
-		bool is_lowest = true;
 		uint16_t nearest = GRAPH_FAR;
 
+		planes[from] = from;
 		graph_search(graph, from, true);
 		for (uint32_t i = 0; i < graph->reached; i++) {
-			is_lowest &= graph->order[i] >= from;
+			planes[from] = MIN(planes[from], graph->order[i]);
 			if (graph->is_edge[graph->order[i]])
 				nearest = MIN(nearest, graph->distance[graph->order[i]]);
 		}
 		levels[from] = nearest == GRAPH_FAR ? 1 : nearest + 1;
-		planes += is_lowest;
+		count += planes[from] == from;
 	}
-	return planes;
+	return count;
 }
 
 static void side_add(struct survey_side *side, const struct topology_link *link)
@@ -69,17 +69,55 @@ static void fill_tiers(const struct topology *topology, const uint16_t *levels,
 	}
 }
 
+static double ratio_of(const struct survey_side *down, const struct survey_side *up)
+{
+	if (!up->links || (down->unlimited + up->unlimited) % (down->links + up->links))
+		return 0;
+	return up->unlimited ? (double)down->links / up->links
+			     : (double)down->rate_bps / up->rate_bps;
+}
+
+double survey_oversubscription(const struct survey_tier *tier)
+{
+	return ratio_of(&tier->down, &tier->up);
+}
+
+/* `sides` is by node. */
+static void fill_bisection(const struct topology *topology, const uint16_t *sides,
+			   struct survey *survey)
+{
+	struct survey_side halves[2] = {0};
+
+	for (const struct topology_link *link = topology->links;
+	     link < topology->links + topology->link_count; link++) {
+		if (sides[link->ends[0]] != sides[link->ends[1]])
+			side_add(&survey->bisection, link);
+		if (link->ends[0] >= topology->switch_count)
+			side_add(&halves[sides[link->ends[0]]], link);
+	}
+	survey->oversubscription = MIN(ratio_of(&halves[0], &survey->bisection),
+				       ratio_of(&halves[1], &survey->bisection));
+	for (uint32_t i = 0; i < survey->tier_count; i++)
+		survey->oversubscription =
+			MAX(survey->oversubscription,
+			    ratio_of(&survey->tiers[0].down, &survey->tiers[i].up));
+}
+
 struct survey *survey_take(const struct topology *topology, struct error *err)
 {
 	struct survey *survey =
 		calloc(1, sizeof(*survey) + topology->switch_count * sizeof(struct survey_tier));
 	uint16_t *levels = calloc(topology->node_count, sizeof(*levels));
+	uint16_t *planes = calloc(topology->node_count, sizeof(*planes));
+	uint16_t *sides = calloc(topology->node_count, sizeof(*sides));
 	struct graph graph;
 
-	if (graph_open(&graph, topology, NULL) && survey && levels) {
+	if (graph_open(&graph, topology, NULL) && survey && levels && planes && sides &&
+	    halves_find(&graph, sides)) {
 		survey->diameter = find_diameter(&graph);
-		survey->planes = find_levels(&graph, levels);
+		survey->planes = survey_levels(&graph, levels, planes);
 		fill_tiers(topology, levels, survey);
+		fill_bisection(topology, sides, survey);
 	} else {
 		error_format(err, "surveying the topology: out of memory");
 		free(survey);
@@ -87,15 +125,7 @@ struct survey *survey_take(const struct topology *topology, struct error *err)
 	}
 	graph_close(&graph);
 	free(levels);
+	free(planes);
+	free(sides);
 	return survey;
-}
-
-double survey_oversubscription(const struct survey_tier *tier)
-{
-	const struct survey_side *down = &tier->down, *up = &tier->up;
-
-	if (!up->links || (down->unlimited + up->unlimited) % (down->links + up->links))
-		return 0;
-	return up->unlimited ? (double)down->links / up->links
-			     : (double)down->rate_bps / up->rate_bps;
 }

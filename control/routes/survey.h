@@ -1,7 +1,7 @@
 /* The shape of a fabric as it was built, links that are down included. A pure function. */
 #pragma once
 
-#include "control/topology/topology.h"
+#include "control/routes/graph.h"
 
 /* Some links of one tier. */
 struct survey_side {
@@ -19,12 +19,22 @@ struct survey {
 	uint32_t planes; /* connected sets of switches */
 	/* in links, between the hosts that are farthest apart; else the switches */
 	uint32_t diameter;
+	/* The links between the two halves of the hosts, where that is narrowest (halves.h). */
+	struct survey_side bisection;
+	/* The most that hosts can send over what a tier or the bisection carries; 0 if unknown. */
+	double oversubscription;
 	uint32_t tier_count;
 	struct survey_tier tiers[]; /* from the hosts upwards */
 };
 
 /* The caller frees it. */
 struct survey *survey_take(const struct topology *topology, struct error *err);
+
+/*
+ * Gives each switch its tier, from 1, and the lowest switch of its plane. Hosts are left alone.
+ * Returns the number of planes.
+ */
+uint32_t survey_levels(struct graph *graph, uint16_t *levels, uint16_t *planes);
 
 /* Capacity down over capacity up, or 0 where a side has none or only some links have a rate. */
 double survey_oversubscription(const struct survey_tier *tier);
