@@ -8,6 +8,8 @@
 #include "control/draw/sketch.h"
 
 #define UPRIGHT_WIDTH_MAX 12 /* boxes side by side; more are drawn one below the other */
+#define GRID_INCHES 1.4
+#define BEND_INCHES 1.6
 #define CURVED_LINES_MAX 300
 
 static const char *name_of(const struct sketch *sketch, uint32_t node)
@@ -26,7 +28,8 @@ static void draw_head(FILE *out, const struct sketch *sketch)
 
 	fputs("graph topology {\n", out);
 	if (sketch->is_flat)
-		fputs("\tgraph [layout=neato, overlap=false];\n", out);
+		fprintf(out, "\tgraph [layout=neato, overlap=%s];\n",
+			sketch->columns ? "true" : "false");
 	else
 		fprintf(out, "\tgraph [rankdir=%s, ranksep=%s, nodesep=0.12, splines=%s];\n",
 			upright ? "BT" : "LR", upright ? "1.2" : "3",
@@ -36,6 +39,25 @@ static void draw_head(FILE *out, const struct sketch *sketch)
 	      "width=0.5, color=\"#55606e\", fillcolor=\"#cfe0f7\"];\n"
 	      "\tedge [fontname=\"sans-serif\", fontsize=10, color=\"#8a94a0\"];\n",
 	      out);
+}
+
+/* Rows and columns are bent a little, or a link that wraps around would hide behind the rest. */
+static void draw_place(FILE *out, const struct sketch *sketch, const struct sketch_box *box)
+{
+	uint32_t chip = box->tier ? box->first : graph_arcs(&sketch->graph, box->first)->peer;
+	uint32_t columns = sketch->columns, rows = sketch->graph.switch_count / columns;
+	double column = chip % columns, row = (uint32_t)(chip / columns);
+	double x = GRID_INCHES * column +
+		   BEND_INCHES * row * (rows - 1 - row) / (rows - 1) / (rows - 1);
+	double y = GRID_INCHES * row +
+		   BEND_INCHES * column * (columns - 1 - column) / (columns - 1) / (columns - 1);
+
+	/* Several hosts of one switch find their own places. */
+	if (box->tier)
+		fprintf(out, ", pos=\"%.2f,%.2f!\"", x, -y);
+	else if (sketch->box_count == 2 * sketch->graph.switch_count &&
+		 box->first - sketch->graph.switch_count == chip)
+		fprintf(out, ", pos=\"%.2f,%.2f!\"", x + 0.5, -y - 0.45);
 }
 
 static void draw_box(FILE *out, const struct sketch *sketch, const struct sketch_box *box)
@@ -48,8 +70,10 @@ static void draw_box(FILE *out, const struct sketch *sketch, const struct sketch
 	if (box->count > 1)
 		fprintf(out, "%s%s\\n%u %s", box->count > 2 ? " ... " : ", ",
 			name_of(sketch, box->last), box->count, box->tier ? "switches" : "hosts");
-	fprintf(out, "\"%s];\n",
-		box->tier ? "" : ", style=\"filled,rounded\", fillcolor=\"#e2f0d9\"");
+	fprintf(out, "\"%s", box->tier ? "" : ", style=\"filled,rounded\", fillcolor=\"#e2f0d9\"");
+	if (sketch->columns)
+		draw_place(out, sketch, box);
+	fputs("];\n", out);
 }
 
 /* Each tier is a rank. False if it has no box. */

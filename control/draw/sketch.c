@@ -135,6 +135,32 @@ static bool is_flat(const struct sketch *sketch)
 	       topology->links[topology->link_count - 1].ends[0] < topology->switch_count;
 }
 
+/* Whether each link between switches leads along a row or a column, or wraps around. */
+static bool is_grid(const struct topology *topology, uint32_t columns)
+{
+	uint32_t switches = topology->switch_count;
+
+	for (const struct topology_link *link = topology->links;
+	     link < topology->links + topology->link_count; link++) {
+		uint32_t low = MIN(link->ends[0], link->ends[1]);
+		uint32_t high = MAX(link->ends[0], link->ends[1]), apart = high - low;
+		bool in_row =
+			low / columns == high / columns && (apart == 1 || apart == columns - 1);
+
+		if (high < switches && !in_row && apart != columns && apart != switches - columns)
+			return false;
+	}
+	return true;
+}
+
+static uint32_t count_columns(const struct topology *topology)
+{
+	for (uint32_t columns = 2; 2 * columns <= topology->switch_count; columns++)
+		if (topology->switch_count % columns == 0 && is_grid(topology, columns))
+			return columns;
+	return 0;
+}
+
 bool sketch_open(struct sketch *sketch, const struct topology *topology, bool whole)
 {
 	uint32_t nodes = topology->node_count;
@@ -156,6 +182,7 @@ bool sketch_open(struct sketch *sketch, const struct topology *topology, bool wh
 	if (opened) {
 		survey_levels(&sketch->graph, sketch->tiers, sketch->planes);
 		sketch->is_flat = is_flat(sketch);
+		sketch->columns = sketch->is_flat ? count_columns(topology) : 0;
 		fill_boxes(sketch, sketch->is_whole ? LIKE_NONE : LIKE_TWINS, hashes);
 		if (!sketch->is_whole && !sketch->is_flat && sketch->width > WIDTH_MAX)
 			fill_boxes(sketch, LIKE_UPWARD, hashes);

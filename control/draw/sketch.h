@@ -22,9 +22,10 @@ struct sketch_line {
 struct sketch {
 	const struct topology *topology;
 	struct graph graph;
-	bool is_flat;   /* its switches are one tier, and linked to each other */
-	bool is_whole;  /* each node has its own box, and each link its own line */
-	uint32_t width; /* the most boxes in one tier */
+	bool is_flat;     /* its switches are one tier, and linked to each other */
+	bool is_whole;    /* each node has its own box, and each link its own line */
+	uint32_t width;   /* the most boxes in one tier */
+	uint32_t columns; /* if it is flat and its switches are a grid, row after row; else 0 */
 	uint32_t box_count, line_count;
 	uint16_t *tiers, *planes, *box_of; /* by node */
 	struct sketch_box *boxes;
