@@ -60,7 +60,7 @@ void budgets_count_queues(const struct node_config *config, uint64_t *frames, ui
 		/*
 		 * Clones, a switch's own headers and a link's duplicates of short frames are small.
 		 */
-		*small += limit;
+		*small += is_own && class == CLASS_REDUCE ? 0 : limit;
 		*frames += is_own || class == CLASS_TRIMMED ? 0 : limit;
 	}
 	*frames += budget_for_resequencing(config);
@@ -69,6 +69,11 @@ void budgets_count_queues(const struct node_config *config, uint64_t *frames, ui
 void budgets_count_trees(const struct node_config *config, bool has_other_switches,
 			 uint64_t *frames, uint64_t *small)
 {
+	struct budget ports[CLASS_COUNT] = {0};
+
+	/* Only trees fill this class, and no further for being dealt to several shards. */
+	set_switch(config, ports);
+	*small += ports[CLASS_REDUCE].limit;
 	/*
 	 * A switch's own frames share their payloads with a tree, here or on another switch. The
 	 * margin is for long control messages, and for payloads that are still queued when their

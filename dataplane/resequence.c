@@ -7,6 +7,8 @@
 
 #define SEQUENCES 16 /* between two nodes. A gap holds up only the flows of one. */
 #define HOLD_MIN_NS (500 * NS_PER_US)
+/* What is missing may be with another worker, which may be off the CPU. */
+#define HOLD_FOR_SHARDS_NS (4 * NS_PER_MS)
 /* A stamp this far from the expected one means that one of the two nodes has restarted. */
 #define WINDOW (1 << 20)
 /* Added to every stamp, so that they wrap soon and not once in weeks. */
@@ -156,6 +158,12 @@ static void release_oldest(struct node *node, uint64_t now_ns)
 	release_run(node, sequence, now_ns);
 }
 
+static uint64_t hold_ns(const struct node *node)
+{
+	return MAX(2 * node->round_trip_ns, HOLD_MIN_NS) +
+	       (node->config.shard ? HOLD_FOR_SHARDS_NS : 0);
+}
+
 static void hold(struct node *node, struct sequence *sequence, const struct port *in,
 		 struct rte_mbuf *frame, uint64_t now_ns)
 {
@@ -170,8 +178,7 @@ static void hold(struct node *node, struct sequence *sequence, const struct port
 	if (!*link)
 		sequence->last = frame;
 	*link = frame;
-	heap_set(&node->resequencer.timers, &frame_place(frame)->arrival,
-		 now_ns + MAX(2 * node->round_trip_ns, HOLD_MIN_NS));
+	heap_set(&node->resequencer.timers, &frame_place(frame)->arrival, now_ns + hold_ns(node));
 	node->resequencer.held.used += frame->nb_segs;
 	node->status.resequenced++;
 	watch_hold(node, frame);

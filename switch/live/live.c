@@ -118,16 +118,35 @@ static bool open_driver(struct live *live, struct live_port *port, struct error 
 	       drivers[kind].open(port, err);
 }
 
-/* A host's port goes with its NIC, and a link's with that link. Others go where fewest are. */
+/* In runs, since ports that are listed together tend to talk to each other. */
+static unsigned deal_listed(const struct topology *topology, const struct topology_port *port,
+			    unsigned count)
+{
+	uint32_t before = 0, all = 0;
+
+	for (uint32_t i = 0; i < topology->port_count; i++) {
+		bool is_here = topology_is_here(topology, topology->ports[i].node);
+
+		before += is_here && &topology->ports[i] < port;
+		all += is_here;
+	}
+	return before * count / MAX(all, count);
+}
+
+/* A host's port goes with its NIC, a link's with that link, and a new one where fewest are. */
 static unsigned choose_worker(const struct live *live, const struct live_port *port)
 {
 	unsigned count = crew_size(live->crew), ports[WORKERS_MAX] = {0}, best = 0;
+	const struct topology_port *listed =
+		topology_find_port(live->topology, port->config.node, port->config.name);
 	const struct live_port *other;
 
 	if (port->is_trunk)
 		return fabric_shard_of_link(live->topology, port->link, count);
 	if (live->topology->nodes[port->config.node].kind == NODE_HOST)
 		return shard_of_node(port->config.node, count);
+	if (listed)
+		return deal_listed(live->topology, listed, count);
 	LIST_FOREACH(other, &live->ports, entry)
 		ports[other->worker_index]++;
 	for (unsigned i = 1; i < count; i++)

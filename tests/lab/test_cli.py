@@ -166,7 +166,7 @@ def test_ports_come_and_go(lab, runtime_dir):
     socket = runtime_dir / "vm.sock"
     lab("port", "add", "vm", "vhost:vm.sock", cwd=runtime_dir)
     assert socket.is_socket()
-    assert ["vm", "up", *"00000", f"vhost:{socket}"] in rows(lab("port", "list"))
+    assert ["vm", "up", *"00000", f"vhost:{socket}"] in [r[:8] for r in rows(lab("port", "list"))]
     assert ports(lab)["vm"]["connections"] == 0
 
     before = lab.json("config", "show")

@@ -108,7 +108,7 @@ def test_bad_eal_arguments(sumwired: Sumwire, topology: Path):
 
 def test_eal_arguments_bring_devices_and_pin_the_worker(site: Site):
     cpu = max(os.sched_getaffinity(0))
-    options = ("--", *EAL, f"--lcores=0@{cpu}", "--vdev", "net_null7,no-rx=1")
+    options = ("--workers=1", "--", *EAL, f"--lcores=0@{cpu}", "--vdev", "net_null7,no-rx=1")
     daemon = site.daemon("dpdk:net_null7", options=options)
     assert os.sched_getaffinity(int(worker_task(daemon).name)) == {cpu}
     assert os.sched_getaffinity(daemon.process.pid) == os.sched_getaffinity(0)

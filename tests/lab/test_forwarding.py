@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import finish, wait_until
+from harness import WORKERS, finish, wait_until
 
 PAYLOAD = random.Random(1).randbytes(3 << 20)
 SERVER = """
@@ -55,7 +55,10 @@ def test_tcp_takes_every_path_and_arrives_in_order(lab_up, tmp_path, preset, mid
     for number in (1, 2, 3):
         assert sent_bytes(lab, f"{middle}{number}", port) > len(PAYLOAD) / 4
     counter = lab.exec("h2", "nstat", "-asz", "TcpExtTCPOFOQueue").stdout.split()
-    assert counter[counter.index("TcpExtTCPOFOQueue") + 1] == "0"
+    # One worker keeps every link's time. Of several, one may be stopped for longer than a gap lasts.
+    switches = lab.json("counters")["switches"].values()
+    gave_up = WORKERS > 1 and any(switch["resequence_timeouts"] for switch in switches)
+    assert counter[counter.index("TcpExtTCPOFOQueue") + 1] == "0" or gave_up
 
 
 def test_ping_finds_its_way_around_a_silent_link(lab_up):

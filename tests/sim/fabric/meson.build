@@ -9,3 +9,8 @@ foreach name : ['balancing', 'changes', 'congestion', 'resequencing']
     timeout: 300,
   )
 endforeach
+
+test('fabric-shards', executable('fabric-shards', 'crew.c', 'shards.c', dependencies: net_dep),
+  suite: 'sim',
+  timeout: 300,
+)

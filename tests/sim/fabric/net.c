@@ -25,7 +25,7 @@ static unsigned log_frames(void *device, struct rte_mbuf **frames, unsigned coun
 	return count;
 }
 
-static struct topology *load(const char *source, const char *options)
+struct topology *net_load(const char *source, const char *options)
 {
 	json_t *object = json_object();
 	int file = memfd_create("topology", 0);
@@ -64,7 +64,7 @@ void net_open(const char *source, const char *options)
 {
 	struct error err;
 
-	net = (struct net){.topology = load(source, options)};
+	net = (struct net){.topology = net_load(source, options)};
 	net.sim = sim_create(net.topology, &pools, &err);
 	assert_non_null(net.sim);
 	for (uint32_t node = net.topology->switch_count; node < net.topology->node_count; node++)

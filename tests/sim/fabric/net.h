@@ -47,6 +47,7 @@ extern struct net {
  * Every node knows where every station is, with a VLAN tag and without.
  */
 void net_open(const char *source, const char *options);
+struct topology *net_load(const char *source, const char *options);
 /* No buffer may be left charged or taken. */
 void net_close(void);
 

@@ -1,0 +1,48 @@
+/*
+ * The shards of a fabric in one thread, on virtual time. A seed decides which runs when, so that
+ * any of them may fall far behind, as a worker does that is off the CPU.
+ */
+#pragma once
+
+#include "dataplane/shard/handoff.h"
+#include "tests/sim/fabric/net.h"
+
+#define CREW_FLOWS 16
+
+struct guest {
+	uint32_t node;
+	unsigned shard;
+	struct edge *edges[WORKERS_MAX];
+	unsigned received, late; /* after a higher serial of the same sender and flow */
+	uint16_t highest[STATIONS_MAX][CREW_FLOWS];
+};
+
+extern struct crew {
+	struct topology *topology;
+	struct shards *shards;
+	unsigned count;
+	struct fabric *fabrics[WORKERS_MAX];
+	uint64_t now_ns, stopped_until_ns[WORKERS_MAX];
+	uint64_t pause_ns; /* the longest that the seed stops a shard for */
+	unsigned guest_count;
+	struct guest guests[STATIONS_MAX];
+} crew;
+
+/* As net_open takes them. There are no guests yet. */
+void crew_open(const char *source, const char *options, unsigned count, uint64_t seed);
+/* No buffer may be left. */
+void crew_close(void);
+
+/* The guest's number is its station's. On a host, `shard` is ignored. */
+void crew_plug(const char *node, unsigned shard);
+void crew_unplug(unsigned guest);
+
+/* From `by`, whatever the packet's address, as soon as its shard may read it. */
+void crew_send_by(unsigned by, const struct packet *packet);
+void crew_send(const struct packet *packet);
+void crew_run(uint64_t duration_ns);
+
+/* Sums over all shards and nodes. DROP_REASON_COUNT stands for every reason. */
+uint64_t crew_drops(enum drop_reason reason);
+uint64_t crew_sum(size_t counter_offset);
+#define CREW_SUM(counter) crew_sum(offsetof(struct node_status, counter))
