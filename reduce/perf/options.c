@@ -93,7 +93,7 @@ static const struct option words[] = {
 	{0},
 };
 
-static bool parse_algo(const char *text, enum perf_algo *algo, struct error *err)
+bool perf_algo_parse(const char *text, enum perf_algo *algo, struct error *err)
 {
 	*algo = strcasecmp(text, "ring") == 0 ? PERF_ALGO_RING : PERF_ALGO_SWITCH;
 	return *algo == PERF_ALGO_RING || strcasecmp(text, "switch") == 0 ||
@@ -159,7 +159,7 @@ static bool apply(struct perf_options *options, int key, const char *text, struc
 	case 'g':
 		return strcmp(text, "1") == 0 || error_set(err, "a process is one rank; use 1");
 	case OPTION_ALGO:
-		return parse_algo(text, &options->algo, err);
+		return perf_algo_parse(text, &options->algo, err);
 	case OPTION_SEED:
 		return units_parse_count(text, 0, UINT64_MAX, &options->seed, err);
 	case OPTION_LANES:

@@ -58,6 +58,7 @@ bool perf_options_parse(struct perf_options *options, struct perf_program *progr
 /* The rest of that, once the number of ranks is known. */
 bool perf_options_check_ranks(const struct perf_options *options, uint32_t ranks,
 			      struct error *err);
+bool perf_algo_parse(const char *text, enum perf_algo *algo, struct error *err);
 /* The patterns and the options, for --help. */
 void perf_options_print(const struct perf_program *program, FILE *out);
 

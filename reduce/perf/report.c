@@ -1,12 +1,13 @@
 #include "reduce/perf/report.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/name.h"
 
-#define HEADING "#%11s %12s %6s %6s %11s %11s %8s %8s %7s\n"
+#define HEADING "#%11s %12s %6s %6s %11s %11s %8s %8s %7s"
 
 static const struct {
 	const char *key, *label;
@@ -17,8 +18,7 @@ static const struct {
 	[REPORT_ECN_MARKS] = {"ecn_marks", "ECN marks"},
 };
 
-/* A path, or a message that holds one, need not be UTF-8. */
-static json_t *json_shown(const char *text)
+json_t *report_json_text(const char *text)
 {
 	struct error shown;
 
@@ -57,8 +57,13 @@ static void print_heading(const struct perf_report *report, const struct report_
 		options->iterations, options->warmups);
 	fprintf(report->out, HEADING, "size", "count", "type", "redop", "time", "p99", "algbw",
 		"busbw", "#wrong");
-	fprintf(report->out, "#%11s %12s %25s %11s %8s %8s\n", "(B)", "(elements)", "(us)", "(us)",
+	if (report->simulated)
+		fprintf(report->out, " %11s", "bound");
+	fprintf(report->out, "\n#%11s %12s %25s %11s %8s %8s", "(B)", "(elements)", "(us)", "(us)",
 		"(GB/s)", "(GB/s)");
+	if (report->simulated)
+		fprintf(report->out, " %19s", "(us)");
+	fputc('\n', report->out);
 	fflush(report->out);
 }
 
@@ -77,13 +82,17 @@ void report_begin(struct perf_report *report, const struct workload *workload,
 	const struct perf_options *options = workload->options;
 
 	*report = (struct perf_report){
-		.workload = workload, .out = out, .algo = run->ring ? "ring" : "switch"};
+		.workload = workload,
+		.out = out,
+		.algo = run->ring ? "ring" : "switch",
+		.simulated = run->topology,
+	};
 	if (workload->pattern->kind == WIRE_ALLTOALL)
 		report->algo = "direct";
 	/* clang-format off */
 	report->document = json_pack("{ss so* ss si so* so* ss* si si sI sb s[]}",
 		"pattern", workload->pattern->name,
-		"topology", run->topology ? json_shown(run->topology) : NULL,
+		"topology", run->topology ? report_json_text(run->topology) : NULL,
 		"tree", run->tree,
 		"ranks", workload->ranks,
 		"root", workload->pattern->rooted ? json_integer(options->root) : NULL,
@@ -125,21 +134,15 @@ static json_t *row_json(const struct perf_report *report, const struct report_ro
 		"tx_bytes_per_host", (json_int_t)row->tx_bytes_per_host);
 	/* clang-format on */
 
+	if (report->simulated)
+		json_object_set_new(value, "bound_us",
+				    isfinite(row->bound_us) ? json_real(row->bound_us)
+							    : json_null());
 	for (size_t i = 0; i < events_known(row->drops); i++)
 		json_object_set_new(value, event_names[i].key, json_integer(row->events[i]));
 	if (row->drops)
 		json_object_set_new(value, "drops", row->drops);
 	return value;
-}
-
-static double number(const json_t *row, const char *key)
-{
-	return json_number_value(json_object_get(row, key));
-}
-
-static const char *text(const json_t *row, const char *key)
-{
-	return json_string_value(json_object_get(row, key));
 }
 
 static void add_to_totals(struct perf_report *report, const struct report_row *row)
@@ -165,17 +168,21 @@ void report_add(struct perf_report *report, const struct report_row *row)
 
 	add_to_totals(report, row);
 	value = row_json(report, row);
-	if (report->workload->options->json) {
-		json_array_append_new(json_object_get(report->document, "results"), value);
+	json_array_append_new(json_object_get(report->document, "results"), value);
+	if (report->workload->options->json)
 		return;
-	}
-	fprintf(report->out, "%12.0f %12.0f %6s %6s %11.1f %11.1f %8.3f %8.3f %7.0f\n",
-		number(value, "bytes"), number(value, "count"), text(value, "type"),
-		text(value, "op"), number(value, "time_us"), number(value, "p99_us"),
-		number(value, "algbw_gbytes_per_s"), number(value, "busbw_gbytes_per_s"),
-		number(value, "wrong"));
+	fprintf(report->out, "%12.0f %12.0f %6s %6s %11.1f %11.1f %8.3f %8.3f %7.0f",
+		report_number(value, "bytes"), report_number(value, "count"),
+		report_text(value, "type"), report_text(value, "op"),
+		report_number(value, "time_us"), report_number(value, "p99_us"),
+		report_number(value, "algbw_gbytes_per_s"),
+		report_number(value, "busbw_gbytes_per_s"), report_number(value, "wrong"));
+	if (report->simulated && isfinite(row->bound_us))
+		fprintf(report->out, " %11.1f", row->bound_us);
+	else if (report->simulated)
+		fprintf(report->out, " %11s", "-");
+	fputc('\n', report->out);
 	fflush(report->out);
-	json_decref(value);
 }
 
 static void print_footer(const struct perf_report *report)
@@ -198,18 +205,29 @@ static void print_footer(const struct perf_report *report)
 		report->wrong ? "FAILED" : "OK");
 }
 
-void report_end(struct perf_report *report, const char *failure)
+json_t *report_finish(struct perf_report *report, const char *failure)
 {
 	if (failure)
-		json_object_set_new(report->document, "error", json_shown(failure));
-	if (report->workload->options->json) {
-		json_dumpf(report->document, report->out, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
-		fputc('\n', report->out);
-	} else if (!failure) {
+		json_object_set_new(report->document, "error", report_json_text(failure));
+	else if (!report->workload->options->json)
 		print_footer(report);
-	}
-	json_decref(report->document);
 	json_decref(report->drops);
+	return report->document;
+}
+
+void report_print_json(const json_t *document, FILE *out)
+{
+	json_dumpf(document, out, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
+	fputc('\n', out);
+}
+
+void report_end(struct perf_report *report, const char *failure)
+{
+	json_t *document = report_finish(report, failure);
+
+	if (report->workload->options->json)
+		report_print_json(document, report->out);
+	json_decref(document);
 }
 
 static int by_time(const void *a, const void *b)

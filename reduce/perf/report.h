@@ -29,7 +29,8 @@ enum report_event {
 
 struct report_row {
 	double time_us, p99_us;
-	uint64_t wrong;             /* elements, of all ranks and iterations */
+	double bound_us; /* in a simulation: the least that the links allow, or infinite */
+	uint64_t wrong;  /* elements, of all ranks and iterations */
 	uint64_t tx_bytes_per_host; /* of one iteration, on the rank that sent most */
 	uint64_t events[REPORT_EVENT_COUNT];
 	json_t *drops; /* by reason, or NULL if the fabric is not seen; the report takes it */
@@ -39,6 +40,7 @@ struct perf_report {
 	const struct workload *workload;
 	FILE *out;
 	const char *algo;
+	bool simulated;
 	json_t *document;
 	uint64_t wrong, events[REPORT_EVENT_COUNT];
 	json_t *drops;
@@ -50,6 +52,23 @@ void report_begin(struct perf_report *report, const struct workload *workload,
 void report_add(struct perf_report *report, const struct report_row *row);
 /* `failure` is why the run stopped early, or NULL. Frees what the report holds. */
 void report_end(struct perf_report *report, const char *failure);
+/* The same, but the caller gets the JSON document, which is not printed. */
+json_t *report_finish(struct perf_report *report, const char *failure);
+
+void report_print_json(const json_t *document, FILE *out);
+/* A text that need not be UTF-8, as a JSON string of printable ASCII. */
+json_t *report_json_text(const char *text);
+
+/* For those who read a document. A key that is missing gives 0 or NULL. */
+static inline double report_number(const json_t *row, const char *key)
+{
+	return json_number_value(json_object_get(row, key));
+}
+
+static inline const char *report_text(const json_t *row, const char *key)
+{
+	return json_string_value(json_object_get(row, key));
+}
 
 /* Sets the row's times from those of one or more iterations, which it sorts. */
 void report_set_times(struct report_row *row, int64_t *times_ns, size_t count);

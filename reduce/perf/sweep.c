@@ -65,8 +65,8 @@ static bool measure_all(struct sweep *sweep, struct error *err)
 	return true;
 }
 
-enum sweep_outcome sweep_run(struct workload *workload, struct sweep_driver *driver, FILE *out,
-			     struct error *err)
+enum sweep_outcome sweep_keep(struct workload *workload, struct sweep_driver *driver, FILE *out,
+			      json_t **document, struct error *err)
 {
 	struct perf_report report;
 	struct report_run run = {0};
@@ -78,7 +78,9 @@ enum sweep_outcome sweep_run(struct workload *workload, struct sweep_driver *dri
 		report_begin(&report, workload, &run, out);
 	ran = ran && measure_all(&sweep, err);
 	free(sweep.times_ns);
-	if (out)
+	if (document)
+		*document = report_finish(&report, ran ? NULL : err->text);
+	else if (out)
 		report_end(&report, ran ? NULL : err->text);
 	if (!ran)
 		return SWEEP_STOPPED;
@@ -89,4 +91,10 @@ enum sweep_outcome sweep_run(struct workload *workload, struct sweep_driver *dri
 	else
 		return SWEEP_PASSED;
 	return SWEEP_FAILED;
+}
+
+enum sweep_outcome sweep_run(struct workload *workload, struct sweep_driver *driver, FILE *out,
+			     struct error *err)
+{
+	return sweep_keep(workload, driver, out, NULL, err);
 }

@@ -31,3 +31,6 @@ enum sweep_outcome {
 /* Reports to `out`, unless that is NULL. `err` says why it did not pass. */
 enum sweep_outcome sweep_run(struct workload *workload, struct sweep_driver *driver, FILE *out,
 			     struct error *err);
+/* The same with an `out`, which gets only the table. The caller gets the JSON document. */
+enum sweep_outcome sweep_keep(struct workload *workload, struct sweep_driver *driver, FILE *out,
+			      json_t **document, struct error *err);

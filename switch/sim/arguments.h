@@ -3,13 +3,16 @@
 
 #include "reduce/perf/options.h"
 #include "switch/sim/changes.h"
+#include "switch/sim/variants.h"
 
 struct sim_arguments {
 	struct perf_program program;
 	struct perf_options perf;
+	char **words; /* all of them, after "sim" */
 	const char *topology;
-	json_t *fabric; /* for topology_load */
-	struct changes changes;
+	const char *report;   /* or NULL */
+	json_t *axes;         /* --algo, --degrade and the fabric options */
+	struct changes links; /* --link, which every variant has */
 };
 
 /* Every failure is wrong usage. Free the result either way. */

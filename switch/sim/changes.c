@@ -5,12 +5,11 @@
 
 #include "base/units.h"
 
-#define TEXT_SIZE 512
 #define AT_MAX_NS (UINT64_C(1) << 62)
 
 /* What the text of a change says beyond its settings. */
 struct reading {
-	char text[TEXT_SIZE];
+	char text[CHANGE_TEXT_SIZE];
 	const char *link;
 	uint64_t at_ns;
 };
@@ -39,8 +38,8 @@ static bool read_change(const char *text, struct reading *reading, struct link_p
 	char *rest = reading->text;
 	bool sets = false;
 
-	if (snprintf(reading->text, sizeof(reading->text), "%s", text) >= TEXT_SIZE)
-		return error_set(err, "it is longer than %d characters", TEXT_SIZE - 1);
+	if (snprintf(reading->text, sizeof(reading->text), "%s", text) >= CHANGE_TEXT_SIZE)
+		return error_set(err, "it is longer than %d characters", CHANGE_TEXT_SIZE - 1);
 	reading->link = next_item(&rest);
 	reading->at_ns = TIME_NEVER;
 	for (char *value; (value = next_item(&rest));) {
@@ -58,23 +57,36 @@ static bool read_change(const char *text, struct reading *reading, struct link_p
 				      "leaf1:spine1,down,at=100us");
 }
 
-bool changes_add(struct changes *changes, const char *text, struct error *err)
+bool changes_add(struct changes *changes, const char *option, const char *text, struct error *err)
 {
 	struct change *list;
 	struct reading reading;
 	size_t place = changes->count;
 
 	if (!read_change(text, &reading, &(struct link_params){0}, err))
-		return error_wrap(err, "--link %.100s", text);
+		return error_wrap(err, "%s %.100s", option, text);
 	list = reallocarray(changes->list, changes->count + 1, sizeof(*list));
 	if (!list)
 		return error_set(err, "out of memory");
 	for (; place > 0 && list[place - 1].at_ns > reading.at_ns; place--)
 		list[place] = list[place - 1];
-	list[place] = (struct change){.text = text, .at_ns = reading.at_ns};
+	list[place] = (struct change){.option = option, .at_ns = reading.at_ns};
+	snprintf(list[place].text, sizeof(list[place].text), "%s", text);
 	changes->list = list;
 	changes->count++;
 	return true;
+}
+
+bool changes_add_joined(struct changes *changes, const char *option, const char *text,
+			struct error *err)
+{
+	char *copy = strdup(text), *rest = copy;
+	bool good = copy || error_set(err, "out of memory");
+
+	while (good && rest)
+		good = changes_add(changes, option, strsep(&rest, "+"), err);
+	free(copy);
+	return good;
 }
 
 void changes_free(struct changes *changes)
@@ -83,13 +95,14 @@ void changes_free(struct changes *changes)
 }
 
 /* Its text has been read once already, so this cannot fail. */
-static const struct link_params *apply(struct topology *topology, const struct change *change)
+static const struct link_params *apply(struct topology *topology, struct change *change)
 {
 	struct link_params *params = &topology->links[change->link].params;
 	struct reading reading;
 	struct error unused;
 
 	read_change(change->text, &reading, params, &unused);
+	change->result = *params;
 	return params;
 }
 
@@ -102,7 +115,7 @@ bool changes_bind(struct changes *changes, struct topology *topology, struct err
 
 		if (!read_change(change->text, &reading, &(struct link_params){0}, err) ||
 		    !topology_find_link(topology, reading.link, &change->link, err))
-			return error_wrap(err, "--link");
+			return error_wrap(err, "%s", change->option);
 		if (change->at_ns == TIME_NEVER)
 			apply(topology, change);
 	}
@@ -131,7 +144,8 @@ bool changes_run(struct changes *changes, struct sim *sim, uint64_t end_ns,
 	       changes->origin_ns + change->at_ns <= end_ns) {
 		if (sim_run(sim, changes->origin_ns + change->at_ns, done, context))
 			return true;
-		fabric_set_link(sim_fabric(sim), change->link, apply(changes->topology, change),
+		fabric_set_link(sim_fabric(sim), change->link,
+				apply(changes->topology, &changes->list[changes->next]),
 				sim_now_ns(sim));
 		changes->next++;
 	}

@@ -1,15 +1,19 @@
 /*
- * What --link asks for: links that are degraded, cut or mended, from the start or at a virtual
- * time. The caller owns the struct, which starts zeroed. Texts are borrowed. One thread.
+ * What --link and --degrade ask for: links that are degraded, cut or mended, from the start or at a
+ * virtual time. The caller owns the struct, which starts zeroed. One thread.
  */
 #pragma once
 
 #include "switch/virtual/sim.h"
 
+#define CHANGE_TEXT_SIZE 512
+
 struct change {
-	const char *text; /* as typed */
-	uint64_t at_ns;   /* after the origin, or TIME_NEVER for one that holds from the start */
+	const char *option;
+	char text[CHANGE_TEXT_SIZE]; /* as typed */
+	uint64_t at_ns; /* after the origin, or TIME_NEVER for one that holds from the start */
 	uint32_t link;
+	struct link_params result; /* once it has been made */
 };
 
 struct changes {
@@ -20,7 +24,10 @@ struct changes {
 };
 
 /* `text` is "A:B,rate=50G,down,at=100us". A failure is wrong usage. */
-bool changes_add(struct changes *changes, const char *text, struct error *err);
+bool changes_add(struct changes *changes, const char *option, const char *text, struct error *err);
+/* The same for several, joined by '+'. */
+bool changes_add_joined(struct changes *changes, const char *option, const char *text,
+			struct error *err);
 void changes_free(struct changes *changes);
 
 /* Finds the links, and makes the changes that hold from the start. */

@@ -2,13 +2,8 @@
 
 #include <stdlib.h>
 
-#include "switch/sim/arguments.h"
-#include "switch/sim/job.h"
-
-#define EXIT_USAGE 2
-
-static const struct link_params link_defaults = {.rate_bps = UINT64_C(100000000000),
-						 .delay_ns = NS_PER_US};
+#include "switch/sim/comparison.h"
+#include "switch/sim/page/page.h"
 
 static int complain(const struct error *err, int status)
 {
@@ -25,90 +20,85 @@ static int refuse(bool json, struct error *err, int status)
 
 		text_sanitize(err->text);
 		document = json_pack("{ss}", "error", err->text);
-		json_dumpf(document, stdout, JSON_INDENT(2));
-		putchar('\n');
+		report_print_json(document, stdout);
 		json_decref(document);
 	}
 	return complain(err, status);
 }
 
-static int run_job(struct sim_job *job)
+static int prepare(struct comparison *comparison, const struct sim_arguments *arguments,
+		   struct error *err)
 {
-	const struct change *missed;
-	struct error err;
+	int status = EXIT_SUCCESS;
 
-	if (!sim_job_init(job, &err))
-		return refuse(job->workload->options->json, &err, EXIT_FAILURE);
-	if (sweep_run(job->workload, &job->driver, stdout, &err) != SWEEP_PASSED)
-		return complain(&err, EXIT_FAILURE);
-	if ((missed = changes_pending(job->changes)))
-		fprintf(stderr, "sumwire sim: the run ended before --link %s\n", missed->text);
-	return EXIT_SUCCESS;
+	for (size_t i = 0; status == EXIT_SUCCESS && i < variants_count(arguments->axes); i++)
+		status = trial_prepare(&comparison->trials[comparison->count++], arguments, i, err);
+	if (status != EXIT_SUCCESS)
+		return status;
+	if (arguments->report && !page_check_path(arguments, err))
+		return EXIT_FAILURE;
+	if (json_object_get(comparison->trials->variant.compared, "algo") &&
+	    comparison->trials->workload.pattern->kind == WIRE_ALLTOALL)
+		fprintf(stderr, "sumwire sim: %s goes from host to host, whatever --algo says\n",
+			comparison->trials->workload.pattern->name);
+	return eal_start_quickly(err) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int simulate(struct sim_arguments *arguments, const struct topology *topology,
-		    struct workload *workload)
+/* One that fails does not stop the others: that it fails may be the answer. */
+static int run_trials(struct comparison *comparison)
 {
-	const char *strict = getenv("SUMWIRE_STRICT");
-	struct pool_sizes sizes = fabric_pool_sizes(topology, workload->ranks * SIM_RANK_BUFFERS);
-	struct pools pools = {0};
+	int status = EXIT_SUCCESS;
 	struct error err;
-	int status;
-	struct sim_job job = {
-		.topology = topology,
-		.topology_name = arguments->topology,
-		.workload = workload,
-		.changes = &arguments->changes,
-		.strict = strict && strcmp(strict, "1") == 0,
-	};
 
-	if (!eal_start_quickly(&err))
-		return refuse(arguments->perf.json, &err, EXIT_FAILURE);
-	if (pools_create(&pools, &sizes, &err) && (job.sim = sim_create(topology, &pools, &err))) {
-		status = run_job(&job);
-		sim_job_free(&job);
-		sim_destroy(job.sim);
+	for (size_t i = 0; i < comparison->count; i++) {
+		struct trial *trial = &comparison->trials[i];
+
+		if (comparison->count > 1 && !trial->perf.json) {
+			printf("%s# variant %zu of %zu: %s\n", i ? "\n" : "", i + 1,
+			       comparison->count, trial_name(trial));
+			fflush(stdout);
+		}
+		if (trial_run(trial, &err))
+			continue;
+		if (comparison->count > 1)
+			error_prepend(&err, "%.200s", trial_name(trial));
+		status = complain(&err, EXIT_FAILURE);
+	}
+	return status;
+}
+
+static bool publish(const struct comparison *comparison, const struct sim_arguments *arguments,
+		    struct error *err)
+{
+	if (arguments->perf.json) {
+		json_t *document = comparison_json(comparison);
+
+		report_print_json(document, stdout);
+		json_decref(document);
+	} else if (comparison->count > 1) {
+		comparison_print(comparison, stdout);
+	}
+	if (fflush(stdout) != 0)
+		return error_set(err, "cannot write the report: %m");
+	return !arguments->report || page_write(comparison, arguments, err);
+}
+
+static int run(const struct sim_arguments *arguments)
+{
+	struct comparison comparison = {0};
+	struct error err;
+	int status = prepare(&comparison, arguments, &err);
+
+	if (status == EXIT_SUCCESS) {
+		status = run_trials(&comparison);
+		eal_stop();
+		if (!publish(&comparison, arguments, &err))
+			status = complain(&err, EXIT_FAILURE);
 	} else {
-		status = refuse(arguments->perf.json, &err, EXIT_FAILURE);
+		refuse(arguments->perf.json, &err, status);
 	}
-	pools_destroy(&pools);
-	eal_stop();
-	return status;
-}
-
-static int run_on(struct sim_arguments *arguments, struct topology *topology)
-{
-	uint32_t hosts = topology->node_count - topology->switch_count;
-	struct workload workload;
-	struct error err;
-	int status;
-
-	if (hosts == 0) {
-		error_format(&err, "%.200s has no hosts to run on; add some, or try star:hosts=8",
-			     arguments->topology);
-		return refuse(arguments->perf.json, &err, EXIT_FAILURE);
-	}
-	if (!changes_bind(&arguments->changes, topology, &err))
-		return refuse(arguments->perf.json, &err, EXIT_FAILURE);
-	arguments->perf.seed = topology->seed;
-	if (!workload_init(&workload, &arguments->perf, hosts, &err))
-		return refuse(arguments->perf.json, &err, EXIT_USAGE);
-	status = simulate(arguments, topology, &workload);
-	workload_free(&workload);
-	return status;
-}
-
-static int run(struct sim_arguments *arguments)
-{
-	struct error err;
-	struct topology *topology = topology_load_with_defaults(
-		arguments->topology, arguments->fabric, &link_defaults, &err);
-	int status;
-
-	if (!topology)
-		return refuse(arguments->perf.json, &err, EXIT_FAILURE);
-	status = run_on(arguments, topology);
-	topology_free(topology);
+	for (size_t i = 0; i < comparison.count; i++)
+		trial_free(&comparison.trials[i]);
 	return status;
 }
 

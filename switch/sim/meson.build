@@ -1,8 +1,14 @@
-sim_needs = [perf_dep, virtual_dep]
+subdir('page')
+
+sim_needs = [bound_dep, libm, perf_dep, virtual_dep]
 sim_dep = declare_dependency(
   dependencies: sim_needs,
   link_with: static_library('sim',
-    files('arguments.c', 'changes.c', 'command.c', 'job.c', 'player.c', 'progress.c', 'tally.c'),
+    files(
+      'arguments.c', 'changes.c', 'command.c', 'comparison.c', 'job.c', 'player.c', 'progress.c',
+      'recorder.c', 'tally.c', 'trial.c', 'variants.c',
+    ),
+    page_sources,
     dependencies: sim_needs,
   ),
 )

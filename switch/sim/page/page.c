@@ -1,0 +1,158 @@
+#include "switch/sim/page/page.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "switch/sim/page/sections.h"
+#include "switch/sim/page/texts.h"
+
+#define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
+
+static void put_style(struct page *page)
+{
+	fputs(PAGE_CSS, page->out);
+}
+
+static void put_version(struct page *page)
+{
+	fputs(SUMWIRE_VERSION, page->out);
+}
+
+static void put_title(struct page *page)
+{
+	fprintf(page->out, "%s%s on ", page->arguments->perf.uneven ? "uneven " : "",
+		page->longest->workload.pattern->name);
+	markup_text(page->out, page->arguments->topology);
+}
+
+static void put_fact(struct page *page, uint64_t count, const char *one, const char *many)
+{
+	fprintf(page->out, "<li><b>%s</b> %s", markup_count(count).text, count == 1 ? one : many);
+}
+
+static void put_facts(struct page *page)
+{
+	const struct trial *trial = page->longest;
+
+	put_fact(page, trial->workload.ranks, "host", "hosts");
+	put_fact(page, trial->topology->switch_count, "switch", "switches");
+	put_fact(page, trial->topology->link_count, "link", "links");
+	if (!json_object_get(trial->variant.compared, "mtu"))
+		fprintf(page->out, "<li>MTU <b>%u</b>", trial->topology->mtu);
+	if (!json_object_get(trial->variant.compared, "seed"))
+		fprintf(page->out, "<li>seed <b>%" PRIu64 "</b>", trial->topology->seed);
+	put_fact(page, trial->perf.iterations, "timed call", "timed calls");
+	fprintf(page->out, " of each size, after <b>%" PRIu64 "</b> to warm up",
+		trial->perf.warmups);
+}
+
+/* As a shell would take it back. */
+static void put_word(FILE *out, const char *word)
+{
+	bool quoted = !*word || word[strspn(word, PLAIN_IN_SHELL)];
+	char *copy = strdup(word), *rest = copy;
+
+	fputs(quoted ? " <span>'" : " <span>", out);
+	while (rest) {
+		markup_text(out, strsep(&rest, "'"));
+		fputs(rest ? "'\\''" : "", out);
+	}
+	fputs(quoted ? "'</span>" : "</span>", out);
+	free(copy);
+}
+
+/* Without what says only where the results went. */
+static void put_command(struct page *page)
+{
+	const char *path = page->arguments->report;
+
+	fputs("sumwire sim", page->out);
+	for (char **word = page->arguments->words; *word; word++) {
+		const char *value = strchr(*word, '=');
+
+		if (word[1] == path)
+			word++;
+		else if (strcmp(*word, "--json") != 0 && !(value && value + 1 == path))
+			put_word(page->out, *word);
+	}
+	fputs(" <span>--report report.html</span>", page->out);
+}
+
+static const struct {
+	const char *name;
+	void (*fill)(struct page *page);
+} slots[] = {
+	{"{{style}}", put_style},       {"{{version}}", put_version},
+	{"{{title}}", put_title},       {"{{facts}}", put_facts},
+	{"{{command}}", put_command},   {"{{summary}}", section_summary},
+	{"{{curves}}", section_curves}, {"{{fabrics}}", section_fabrics},
+	{"{{events}}", section_events}, {"{{results}}", section_results},
+};
+
+static void fill_template(struct page *page)
+{
+	for (const char *at = PAGE_HTML; *at;) {
+		size_t i = 0;
+
+		while (i < ARRAY_SIZE(slots) &&
+		       strncmp(at, slots[i].name, strlen(slots[i].name)) != 0)
+			i++;
+		if (i < ARRAY_SIZE(slots)) {
+			slots[i].fill(page);
+			at += strlen(slots[i].name);
+		} else {
+			fputc(*at++, page->out);
+		}
+	}
+}
+
+static bool cannot_write(const char *path, struct error *err)
+{
+	return error_set(err, "--report %.300s: %m; name a file that you can write", path);
+}
+
+bool page_check_path(const struct sim_arguments *arguments, struct error *err)
+{
+	const char *path = arguments->report;
+	int created = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	struct stat file, source;
+
+	if (created >= 0) {
+		close(created);
+		unlink(path);
+		return true;
+	}
+	if (errno != EEXIST || access(path, W_OK) != 0 || stat(path, &file) != 0)
+		return cannot_write(path, err);
+	if (S_ISDIR(file.st_mode)) {
+		errno = EISDIR;
+		return cannot_write(path, err);
+	}
+	return stat(arguments->topology, &source) != 0 || source.st_dev != file.st_dev ||
+	       source.st_ino != file.st_ino ||
+	       error_set(err, "--report %.300s: that is the topology; name another file", path);
+}
+
+bool page_write(const struct comparison *comparison, const struct sim_arguments *arguments,
+		struct error *err)
+{
+	struct page page = {.comparison = comparison,
+			    .arguments = arguments,
+			    .longest = comparison_longest(comparison)};
+	const json_t *rows = json_object_get(page.longest->document, "results");
+	bool failed;
+
+	if (!rows)
+		return true;
+	page.row_count = json_array_size(rows);
+	page.out = fopen(arguments->report, "we");
+	if (!page.out)
+		return cannot_write(arguments->report, err);
+	fill_template(&page);
+	failed = ferror(page.out);
+	if (fclose(page.out) != 0 || failed)
+		return cannot_write(arguments->report, err);
+	return !page.out_of_memory || error_set(err, "--report: no memory for the pictures");
+}
