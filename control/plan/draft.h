@@ -23,6 +23,7 @@ struct draft {
 	uint16_t *anchors;
 	/* By anchor, then by switch: the links between them beyond a host's own, or GRAPH_FAR. */
 	uint16_t **distances;
+	unsigned turns; /* candidates for each root: one for each chip that can fold a mesh's ranks */
 	struct candidate candidates[DRAFT_ROOTS_MAX];
 	unsigned candidate_count;
 };

@@ -138,7 +138,7 @@ static void measure_candidate(struct draft *draft, struct candidate *candidate, 
 	}
 }
 
-static bool add_candidate(struct draft *draft, const struct costs *costs, uint16_t root)
+static bool add_candidate(struct draft *draft, const struct costs *costs, uint16_t root, unsigned turn)
 {
 	struct plan *plan = draft->plan;
 	struct candidate *candidate = &draft->candidates[draft->candidate_count];
@@ -150,11 +150,27 @@ static bool add_candidate(struct draft *draft, const struct costs *costs, uint16
 	for (uint16_t vertex = plan_root(plan); vertex-- > plan->ranks;)
 		nodes[vertex - plan->ranks] = descend(
 			&draft->survey.graph, costs->having + row_of(draft, costs, vertex),
-			nodes[plan->shape[vertex].parent - plan->ranks], draft->candidate_count);
+			nodes[plan->shape[vertex].parent - plan->ranks], turn);
 	measure_candidate(draft, candidate, root);
 	for (unsigned i = 0; i < draft_folds(draft); i++)
 		plan->signature = hash_add(plan->signature, nodes[i]);
 	draft->candidate_count++;
+	return true;
+}
+
+static bool add_candidates(struct draft *draft, const struct costs *costs, struct cost least)
+{
+	const struct cost *roots = costs->folding + row_of(draft, costs, plan_root(draft->plan));
+	unsigned turns = plan_is_deep(draft->plan) ? draft->turns : 1, found = 0;
+
+	for (uint32_t node = 0; node < costs->switches; node++) {
+		if (is_less(least, roots[node]))
+			continue;
+		for (unsigned i = 0; i < turns && draft->candidate_count < DRAFT_ROOTS_MAX; i++)
+			if (!add_candidate(draft, costs, node, found + i))
+				return false;
+		found++;
+	}
 	return true;
 }
 
@@ -186,10 +202,7 @@ bool draft_place(struct draft *draft)
 		for (uint32_t node = 0; node < switches; node++)
 			if (is_less(roots[node], least))
 				least = roots[node];
-		for (uint32_t node = 0; placed && least.links != NOWHERE && node < switches; node++)
-			if (!is_less(least, roots[node]) &&
-			    draft->candidate_count < DRAFT_ROOTS_MAX)
-				placed = add_candidate(draft, &costs, node);
+		placed = least.links == NOWHERE || add_candidates(draft, &costs, least);
 		sign_capacities(draft);
 	}
 	free(costs.folding);

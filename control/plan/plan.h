@@ -37,7 +37,7 @@ struct plan {
 	uint32_t target_delay_ns, ack_delay_ns;
 	uint16_t vertex_count;
 	struct vertex *shape;
-	bool *is_anchored; /* by rank: it has no other switch than its parent's */
+	bool *is_anchored; /* by rank: its parent is on its only switch */
 	uint8_t stripe_count;
 	uint16_t stripe_lanes[WIRE_STRIPES_MAX];
 	struct plan_site *sites; /* see plan_site */

@@ -10,9 +10,10 @@
 
 /* A switch on the way from some member to the root. */
 struct joint {
-	bool used, has_members;
+	bool used;
+	bool is_chip; /* with ranks, which may be folded on any switch */
 	uint16_t next; /* towards the root */
-	uint16_t children, vertex;
+	uint16_t members, children, vertex;
 };
 
 bool draft_measure(struct draft *draft, bool as_built)
@@ -75,6 +76,59 @@ static uint16_t step_inward(const struct graph *graph, struct joint *joints, uin
 	return found;
 }
 
+/* A switch's links, by where they lead. */
+struct wiring {
+	unsigned hosts, across, up;
+};
+
+static struct wiring wiring_of(const struct graph *graph, uint16_t node)
+{
+	struct wiring wiring = {0};
+
+	for (const struct arc *arc = graph_arcs(graph, node); arc < graph_arcs(graph, node + 1); arc++) {
+		wiring.hosts += arc->peer >= graph->switch_count;
+		wiring.across += graph->is_edge[arc->peer];
+		wiring.up += arc->peer < graph->switch_count && !graph->is_edge[arc->peer];
+	}
+	return wiring;
+}
+
+/* A host's own switch, which is wired to other hosts' switches and to one that has no hosts. */
+static bool is_chip(const struct graph *graph, uint16_t node)
+{
+	struct wiring wiring = wiring_of(graph, node);
+
+	return wiring.hosts == 1 && wiring.across && wiring.up && !graph->is_endpoint[node];
+}
+
+/* Where a mesh has more links than lead out of it, its ranks are folded before they leave it. */
+static uint16_t gathering_chip(const struct graph *graph, const struct joint *joints, uint16_t chip)
+{
+	struct wiring wiring = wiring_of(graph, chip);
+
+	for (const struct arc *arc = graph_arcs(graph, chip);
+	     wiring.across > wiring.up && arc < graph_arcs(graph, chip + 1); arc++)
+		if (arc->peer < graph->switch_count && joints[arc->peer].is_chip)
+			return arc->peer;
+	return chip;
+}
+
+static uint16_t first_switch(struct draft *draft, struct joint *joints, uint16_t rank)
+{
+	const struct graph *graph = &draft->survey.graph;
+	uint16_t anchor = draft->anchors[rank], chip;
+
+	if (!draft->plan->is_anchored[rank])
+		return step_inward(graph, joints, anchor);
+	if (!is_chip(graph, anchor))
+		return anchor;
+	chip = gathering_chip(graph, joints, anchor);
+	joints[chip].is_chip = true;
+	draft->plan->is_anchored[rank] = false;
+	draft->turns = MAX(draft->turns, joints[chip].members + 1U);
+	return chip;
+}
+
 /* Sets each rank's `parent` to its first switch, for now, and joins those to the centre. */
 static void join_paths(struct draft *draft, struct joint *joints)
 {
@@ -82,13 +136,12 @@ static void join_paths(struct draft *draft, struct joint *joints)
 	struct plan *plan = draft->plan;
 
 	for (uint16_t rank = 0; rank < plan->ranks; rank++) {
-		uint16_t anchor = draft->anchors[rank];
-		uint16_t first =
-			plan->is_anchored[rank] ? anchor : step_inward(graph, joints, anchor);
+		uint16_t first = first_switch(draft, joints, rank);
 
 		plan->shape[rank] =
 			(struct vertex){.parent = first, .lowest_rank = rank, .ranks = 1};
-		joints[first].used = joints[first].has_members = true;
+		joints[first].used = true;
+		joints[first].members++;
 	}
 	for (uint32_t i = graph->reached - 1; i > 0; i--) {
 		uint16_t node = graph->order[i];
@@ -101,9 +154,12 @@ static void join_paths(struct draft *draft, struct joint *joints)
 	joints[graph->order[0]].next = NO_NODE;
 }
 
+/* A chip that folded its own rank alone would only widen it. */
 static bool folds(const struct joint *joint)
 {
-	return joint->has_members || joint->children > 1;
+	if (joint->members + joint->children > 1)
+		return true;
+	return joint->members && (!joint->is_chip || joint->next == NO_NODE);
 }
 
 /* Numbers the switches that fold, farthest first, and gives every vertex its parent. */

@@ -215,6 +215,27 @@ static void a_thousand_hosts_use_every_core(void **state UNUSED)
 	close_stage();
 }
 
+static void a_chip_folds_only_what_it_has_gathered(void **state UNUSED)
+{
+	unsigned chips = 0;
+
+	open_stage("maia100", (const uint16_t[]){1, 2, 5, 9, 0});
+	expect_shape("(0 1 2 3)");
+	assert_int_equal(stage.plan.stripe_count, 3);
+	close_stage();
+
+	open_stage("gaudi3", (const uint16_t[]){1, 9, 2, 17, 3, 18, 0});
+	expect_shape("((0 2 4) 1 (3 5))");
+	for (unsigned stripe = 0; stripe < stage.plan.stripe_count; stripe++)
+		chips |= 1U << plan_site(&stage.plan, stripe, stage.plan.shape[0].parent)->node;
+	assert_int_equal(chips, 0x7);
+	close_stage();
+
+	open_stage("gaudi3", (const uint16_t[]){4, 0});
+	expect_shape("(0)");
+	close_stage();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -223,6 +244,7 @@ int main(void)
 		cmocka_unit_test(a_stripe_with_little_room_leaves_its_lanes_to_the_others),
 		cmocka_unit_test(hosts_on_two_leaves_use_both),
 		cmocka_unit_test(a_plane_needs_every_member),
+		cmocka_unit_test(a_chip_folds_only_what_it_has_gathered),
 		cmocka_unit_test(a_thousand_hosts_use_every_core),
 	};
 
