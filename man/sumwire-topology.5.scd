@@ -17,9 +17,12 @@ star:hosts=8
 leaf-spine:leaves=4,spines=2,hosts=8
 fat-tree:k=4
 planes:planes=4,hosts=8
+torus:x=4,y=4,z=4,wrap=off
+nvl72 nvl576 eth-x superpod gaudi3 maia100
 ```
 
 Hosts are h1, h2 and so on, with ranks from 0 and addresses from 198.18.0.1.
+The last six are files in share/sumwire/presets.
 
 # KEYS
 
@@ -55,6 +58,14 @@ unknown key is an error.
 
 *switch_defaults*, *link_defaults*
 	Keys for all the switches or links that do not set them.
+
+# RANGES
+
+In a name or a link's ends, h[1-8] stands for h1 to h8, and h[1-7/2] for every
+second one. h[1-8]:s[1-2] links each of the first to each of the second, and
+a:b/[1-4] is four parallel links. *blocks* cuts both lists into so many runs,
+*rails* deals them out in turn, and only ends in one block and on one rail are
+linked. Within YAML's own brackets or braces, quote the value.
 
 # PORTS
 
@@ -99,4 +110,4 @@ links:
 
 # SEE ALSO
 
-*sumwire*(1), *sumwired*(1), and topology.md in share/doc/sumwire
+*sumwire*(1), *sumwired*(1), and topology.md and presets.md in share/doc/sumwire

@@ -146,8 +146,10 @@ def scripts() -> Iterator[bytes]:
 
 
 def topologies() -> Iterator[bytes]:
-    for path in sorted((Path(__file__).parents[2] / "examples").glob("*.yaml")):
+    root = Path(__file__).parents[2]
+    for path in sorted((root / "examples").glob("*.yaml")):
         yield path.read_bytes()
+    yield (root / "control/topology/presets/maia100.yaml").read_bytes()
 
 
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {

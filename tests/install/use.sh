@@ -56,6 +56,7 @@ sumwire lab run -- sumwire-perf allreduce -b 8 -e 64K -f 8 -n 2 -d bf16
 check_library "${@:2}"
 check_mpi
 sumwire sim "$prefix/share/doc/sumwire/examples/leaf-spine.yaml" allreduce -b 64K -e 64K
+sumwire sim maia100 allreduce -b 64K -e 64K
 sumwire replay pcaps
 check_manuals
 XDG_DATA_DIRS=$prefix/share check_completion
