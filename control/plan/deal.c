@@ -6,7 +6,6 @@
 #include "control/plan/draft.h"
 
 #define DEFAULT_LANES_MIN 64
-#define STRIPE_LANES_MIN 4
 /* Lanes beyond those in flight: the sender's queue, and room to go on while a loss is repaired. */
 #define SLACK_BYTES (128 * WIRE_MTU_DEFAULT)
 #define SLACK_LANES_MAX 256
@@ -69,35 +68,6 @@ static unsigned set_timing(const struct draft *draft)
 			      WIRE_LANES_MAX);
 }
 
-static double weight_of(const struct draft *draft, const struct candidate *candidate)
-{
-	double load = draft->request->rooms[candidate->nodes[draft_folds(draft) - 1]].load;
-
-	return fmin(candidate->rate_bps, GRAPH_UNLIMITED_BPS) / (1 + load);
-}
-
-/* Takes the candidates that are left. Of too many, it takes the best of each run of neighbours. */
-static unsigned choose_stripes(const struct draft *draft, unsigned lanes,
-			       const struct candidate **chosen)
-{
-	const struct candidate *all = draft->candidates, *end = all + draft->candidate_count;
-	unsigned most = CLAMP(lanes / STRIPE_LANES_MIN, 1, wire_stripes_that_fit(lanes));
-	unsigned left = 0, seen = 0, stripes = 0;
-
-	for (const struct candidate *candidate = all; candidate < end; candidate++)
-		left += !candidate->excluded;
-	for (const struct candidate *candidate = all; candidate < end; candidate++) {
-		if (candidate->excluded)
-			continue;
-		if (!stripes || seen * most >= stripes * left)
-			chosen[stripes++] = candidate;
-		else if (weight_of(draft, candidate) > weight_of(draft, chosen[stripes - 1]))
-			chosen[stripes - 1] = candidate;
-		seen++;
-	}
-	return stripes;
-}
-
 /* Adds a lane's buffers to a candidate's switches, or takes them back. False if one is overfull. */
 static bool charge(const struct draft *draft, const struct candidate *candidate, bool adds)
 {
@@ -132,12 +102,12 @@ static void share_lanes(const struct draft *draft, unsigned wanted, bool within_
 {
 	struct plan *plan = draft->plan;
 	const struct candidate *chosen[WIRE_STRIPES_MAX];
-	unsigned count = choose_stripes(draft, wanted, chosen), open = count;
+	unsigned count = draft_choose_stripes(draft, wanted, chosen), open = count;
 	double weights[WIRE_STRIPES_MAX] = {0};
 	uint16_t lanes[WIRE_STRIPES_MAX] = {0};
 
 	for (unsigned i = 0; i < count; i++)
-		weights[i] = weight_of(draft, chosen[i]);
+		weights[i] = draft_weight(draft, chosen[i]);
 	memset(plan->buffers, 0, plan->switch_count * sizeof(*plan->buffers));
 	for (plan->lanes = 0; plan->lanes < wanted && open;) {
 		unsigned best = 0;
@@ -233,7 +203,8 @@ static void merge_engines(struct plan *plan, uint64_t *unlike)
 static bool fit_lanes(struct draft *draft, struct error *err)
 {
 	unsigned asked = draft->request->lanes, filling = set_timing(draft);
-	unsigned stripes = MIN(draft->candidate_count, wire_stripes_that_fit(filling));
+	const struct candidate *chosen[WIRE_STRIPES_MAX];
+	unsigned stripes = draft_choose_stripes(draft, filling, chosen);
 	/* Equal stripes get equal shares. */
 	unsigned wanted =
 		asked ? asked : MIN(roundup(filling, stripes), WIRE_LANES_MAX / stripes * stripes);

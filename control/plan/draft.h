@@ -23,7 +23,8 @@ struct draft {
 	uint16_t *anchors;
 	/* By anchor, then by switch: the links between them beyond a host's own, or GRAPH_FAR. */
 	uint16_t **distances;
-	unsigned turns; /* candidates for each root: one for each chip that can fold a mesh's ranks */
+	unsigned turns; /* candidates for each root: one for each chip that can fold a mesh's ranks
+			 */
 	struct candidate candidates[DRAFT_ROOTS_MAX];
 	unsigned candidate_count;
 };
@@ -49,6 +50,12 @@ bool draft_shape(struct draft *draft);
 bool draft_place(struct draft *draft);
 /* Says which ranks are cut off, if any are. */
 bool draft_is_cut(struct draft *draft, struct error *why);
+
+/* stripes.c. Neither can fail. A weight is a candidate's claim to lanes. */
+double draft_weight(const struct draft *draft, const struct candidate *candidate);
+/* Chooses among the candidates that are left, and returns how many: at least one. */
+unsigned draft_choose_stripes(const struct draft *draft, unsigned lanes,
+			      const struct candidate *chosen[WIRE_STRIPES_MAX]);
 
 /* deal.c. False without room too, and only then it sets `err`. */
 bool draft_deal(struct draft *draft, struct error *err);

@@ -9,11 +9,11 @@
 
 #include "control/plan/plan.h"
 
-#define SWITCHES_MAX 320
+#define SWITCHES_MAX 450
 
 struct stage {
 	struct topology *topology;
-	bool usable[3072];
+	bool usable[TOPOLOGY_LINKS_MAX];
 	struct plan_room rooms[SWITCHES_MAX];
 	uint16_t nodes[1024];
 	struct plan_request request;
@@ -210,8 +210,30 @@ static void a_thousand_hosts_use_every_core(void **state UNUSED)
 	assert_int_equal(replan(), PLAN_MADE);
 	assert_int_equal(stage.plan.vertex_count, 1024 + 128 + 16 + 1);
 	assert_int_equal(stage.plan.stripe_count, 64);
-	for (unsigned node = 0; node < SWITCHES_MAX; node++)
+	for (unsigned node = 0; node < stage.topology->switch_count; node++)
 		assert_true(stage.plan.buffers[node] > 0);
+	close_stage();
+}
+
+/* Of nvl576, whose planes take the spines in turn. */
+static void expect_planes(unsigned count)
+{
+	unsigned planes = 0;
+
+	assert_int_equal(replan(), PLAN_MADE);
+	assert_int_equal(stage.plan.stripe_count, count);
+	for (unsigned i = 0; i < count; i++)
+		planes |= 1U << plan_site(&stage.plan, i, plan_root(&stage.plan))->node % 18;
+	assert_int_equal(__builtin_popcount(planes), count);
+}
+
+static void too_many_roots_give_one_stripe_to_each_plane(void **state UNUSED)
+{
+	open_stage("nvl576", (const uint16_t[]){1, 2, 37, 38, 575, 576, 0});
+	stage.request.lanes = 1024;
+	expect_planes(18);
+	cut("h2:leaf5");
+	expect_planes(17);
 	close_stage();
 }
 
@@ -244,6 +266,7 @@ int main(void)
 		cmocka_unit_test(a_stripe_with_little_room_leaves_its_lanes_to_the_others),
 		cmocka_unit_test(hosts_on_two_leaves_use_both),
 		cmocka_unit_test(a_plane_needs_every_member),
+		cmocka_unit_test(too_many_roots_give_one_stripe_to_each_plane),
 		cmocka_unit_test(a_chip_folds_only_what_it_has_gathered),
 		cmocka_unit_test(a_thousand_hosts_use_every_core),
 	};
