@@ -53,6 +53,7 @@ struct invocation {
 	const char *lab; /* --lab, or NULL */
 	const char *socket; /* --socket, or NULL */
 	bool json;
+	bool json_lines; /* a function sets this if it prints a value a line: so then is an error */
 	/* A function may set this. Left at 0, the exit status is 0 with a result and 1 without. */
 	int exit_status;
 };
@@ -80,8 +81,8 @@ struct command {
 extern const struct command *const command_groups[];
 
 extern const struct command lab_commands[], port_commands[], link_commands[], switch_commands[],
-	fdb_commands[], mcast_commands[], tree_commands[], status_commands[], watch_commands[],
-	replay_commands[], sim_commands[], topo_commands[];
+	fdb_commands[], mcast_commands[], tree_commands[], status_commands[], top_commands[],
+	watch_commands[], replay_commands[], sim_commands[], topo_commands[];
 
 /* The socket of --socket, --lab, $SUMWIRE_LAB, the only lab, or else a daemon that runs alone. */
 bool command_find_socket(const struct invocation *invocation, char path[PATH_MAX],

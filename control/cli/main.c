@@ -8,9 +8,10 @@
 #include "control/cli/help.h"
 #include "control/cli/parse.h"
 
-static void print_json(const json_t *value)
+static void print_json(const struct invocation *invocation, const json_t *value)
 {
-	json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+	json_dumpf(value, stdout,
+		   JSON_INDENT(invocation->json_lines ? 0 : 2) | JSON_REAL_PRECISION(15));
 	putchar('\n');
 }
 
@@ -23,7 +24,7 @@ static void print_error(const struct invocation *invocation, struct error *err)
 		return;
 	text_sanitize(err->text); /* a path need not be UTF-8, and JSON must */
 	object = json_pack("{s:s}", "error", err->text);
-	print_json(object);
+	print_json(invocation, object);
 	json_decref(object);
 }
 
@@ -52,7 +53,7 @@ static int run(struct invocation *invocation)
 	if (json_is_null(result))
 		return invocation->exit_status;
 	if (invocation->json)
-		print_json(result);
+		print_json(invocation, result);
 	else if (command->print)
 		command->print(stdout, result);
 	json_decref(result);

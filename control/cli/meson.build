@@ -2,13 +2,14 @@ smartcols = dependency('smartcols', include_type: 'system')
 
 subdir('watch')
 
-cli_needs = [capture_dep, draw_dep, lab_dep, monitor_dep, routes_dep, rpc_dep, smartcols, viewer_dep]
+cli_needs = [capture_dep, draw_dep, lab_dep, monitor_dep, routes_dep, rpc_dep, libm, smartcols, threads, viewer_dep]
 cli_dep = declare_dependency(
   dependencies: cli_needs,
   link_with: static_library('cli',
     files(
       'command.c', 'complete.c', 'help.c', 'parse.c', 'table.c',
       'fdb.c', 'lab.c', 'link.c', 'mcast.c', 'port.c', 'replay.c', 'sim.c', 'status.c', 'switch.c',
+      'top.c', 'top/reader.c', 'top/sample.c', 'top/screen.c', 'top/slowest.c', 'top/view.c',
       'topo.c', 'tree.c', 'tree_drawing.c', 'watch.c', 'watch/session.c',
     ),
     dependencies: cli_needs,

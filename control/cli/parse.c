@@ -5,6 +5,7 @@
  */
 #include "control/cli/parse.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -112,14 +113,17 @@ static bool takes_value(const struct command *const *groups, const char *typed)
 
 static void scan_option(struct scanner *scanner, const char *text, struct token *token)
 {
-	const char *equals = strchr(text, '=');
-
 	if (strcmp(text, "-h") == 0)
 		text = "--help";
-	*token = (struct token){.is_option = true, .text = equals ? equals + 1 : NULL};
-	snprintf(token->option, sizeof(token->option), "%.*s", (int)strcspn(text, "="), text);
+	/* A number may follow a letter directly, as in -c1. */
+	bool has_number = isalpha((unsigned char)text[1]) && isdigit((unsigned char)text[2]);
+	size_t length = has_number ? 2 : strcspn(text, "=");
+
+	*token = (struct token){.is_option = true,
+				.text = text[length] ? text + length + !has_number : NULL};
+	snprintf(token->option, sizeof(token->option), "%.*s", (int)length, text);
 	text_sanitize(token->option);
-	if (!equals && *scanner->next && strncmp(*scanner->next, "--", 2) != 0 &&
+	if (!token->text && *scanner->next && strncmp(*scanner->next, "--", 2) != 0 &&
 	    takes_value(scanner->groups, token->option))
 		token->text = *scanner->next++;
 }

@@ -6,8 +6,6 @@
 #include "base/units.h"
 #include "control/cli/table.h"
 
-/* A lane that has waited less is only busy. */
-#define STALLED_NS (50 * NS_PER_MS)
 #define INDENT_MAX 240
 
 static json_int_t integer_at(const json_t *object, const char *key)
@@ -26,7 +24,7 @@ static json_t *stall_text(const json_t *stall)
 	json_int_t missing = integer_at(stall, "children_missing");
 	char others[32] = "";
 
-	if (waited_ns < STALLED_NS)
+	if (waited_ns < TREE_STALLED_NS)
 		return json_null();
 	if (missing > 1)
 		snprintf(others, sizeof(others), " and %d more", (int)missing - 1);

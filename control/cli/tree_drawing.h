@@ -4,4 +4,9 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "base/clock.h"
+
+/* A lane that has waited less is only busy. */
+#define TREE_STALLED_NS (50 * NS_PER_MS)
+
 void tree_draw(FILE *out, json_t *nodes);

@@ -19,6 +19,7 @@
 /* A page serves for this many times what it took to make, so the manager keeps most of the thread.
  */
 #define PAGE_LIFE_FACTOR 9
+#define PAGE_LIFE_MAX_NS (5 * NS_PER_S)
 
 struct client {
 	struct evhttp_connection *connection; /* NULL if the place is free */
@@ -81,7 +82,9 @@ static bool refresh_page(struct metrics_endpoint *endpoint, enum exposition_form
 		evbuffer_free(page->text);
 	page->text = render(snapshot, format);
 	json_decref(snapshot);
-	page->expires_ns = began_ns + (clock_now_ns() - began_ns) * (1 + PAGE_LIFE_FACTOR);
+	uint64_t now_ns = clock_now_ns();
+
+	page->expires_ns = now_ns + MIN((now_ns - began_ns) * PAGE_LIFE_FACTOR, PAGE_LIFE_MAX_NS);
 	return page->text || error_set(err, "out of memory for the metrics");
 }
 

@@ -128,6 +128,16 @@ void trees_expire(struct node *node, uint64_t now_ns)
 	}
 }
 
+void trees_add_lateness(const struct node *node, uint64_t epoch, uint64_t *late_ns, size_t count)
+{
+	const struct tree *tree = trees_find(node, epoch);
+
+	if (!tree || tree->layout->tree.vertex_count > count)
+		return;
+	for (uint32_t i = 0; i < tree->layout->engine_count; i++)
+		engine_add_lateness(tree->stations[i].engine, late_ns);
+}
+
 bool trees_engine_status(const struct node *node, uint64_t epoch, uint16_t vertex, uint8_t stripe,
 			 struct engine_status *status)
 {

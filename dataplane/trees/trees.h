@@ -58,4 +58,7 @@ static inline uint64_t trees_deadline(const struct trees *trees)
 /* Of the engine that folds `vertex` for `stripe`. False if there is none here. */
 bool trees_engine_status(const struct node *node, uint64_t epoch, uint16_t vertex, uint8_t stripe,
 			 struct engine_status *status);
+/* engine_add_lateness of each of the tree's engines here, if `late_ns` has room for its vertices.
+ */
+void trees_add_lateness(const struct node *node, uint64_t epoch, uint64_t *late_ns, size_t count);
 void trees_add_status(const struct node *node, struct node_status *status);

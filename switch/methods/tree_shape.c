@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "dataplane/node.h"
+#include "switch/methods/tree_lateness.h"
 
 struct drawing {
 	const struct topology *topology;
@@ -123,7 +124,8 @@ json_t *tree_shape_read_engines(struct live *live, const json_t *tree)
 				methods_put(statuses, engine_key(epoch, vertex, query.stripe).text,
 					    pack_status(&query.status, query.now_ns));
 		}
-	return statuses;
+	return tree_lateness_pack(live, epoch, json_array_size(json_object_get(tree, "nodes")),
+				  statuses);
 }
 
 /* Fills in an engine's status if it is in another daemon. False if that has not told it. */
@@ -281,6 +283,7 @@ json_t *tree_shape_add(struct live *live, const struct tree_view *tree, const js
 						   "lanes", plan->stripe_lanes[stripe]));
 	for (uint16_t vertex = 0; vertex < plan->vertex_count; vertex++)
 		nodes = methods_append(nodes, node_json(&drawing, vertex));
+	nodes = tree_lateness_add(live, tree->epoch, remote, nodes);
 	object = methods_put(methods_put(add_totals(&drawing, object), "stripes", stripes), "nodes",
 			     nodes);
 	free(drawing.engines);

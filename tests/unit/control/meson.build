@@ -2,3 +2,5 @@ test('rpc', executable('test_rpc', 'test_rpc.c', dependencies: [rpc_dep, cmocka,
   suite: 'unit')
 test('parse', executable('test_parse', 'test_parse.c', dependencies: [cli_dep, cmocka]),
   suite: 'unit')
+test('slowest', executable('test_slowest', 'test_slowest.c', dependencies: [cli_dep, cmocka]),
+  suite: 'unit')

@@ -63,6 +63,7 @@ static void good_lines(void **state UNUSED)
 		{"--rate 1G link --down set h1:s1 --loss=1%",
 		 "link set {\"link\":\"h1:s1\",\"loss\":\"1%\",\"rate\":\"1G\",\"up\":false}"},
 		{"port set --up list", "port set {\"port\":\"list\",\"up\":true}"},
+		{"-c12 top", "top {\"count\":\"12\"}"},
 		{"tree show help", "tree show {\"tree\":\"help\"}"},
 		{"tree create t --hosts h1,h2",
 		 "tree create {\"hosts\":[\"h1\",\"h2\"],\"tree\":\"t\"}"},

@@ -1,0 +1,123 @@
+#include "control/cli/top/slowest.h"
+
+#include <stdlib.h>
+
+#include "control/cli/tree_drawing.h"
+#include "control/monitor/snapshot.h"
+#include "control/rpc/method.h"
+
+/* A lane that has waited so long says more than the chunks that came before. */
+#define LONG_STALL_NS NS_PER_S
+
+/* Of a node of the tree, in the interval. Times are the mean for a chunk. */
+struct timing {
+	double late_ns;   /* after the first of its siblings */
+	double latest_ns; /* the greatest of its children's */
+	double lead_ns; /* how long its chunks waited for others, on their whole way to the root */
+};
+
+static bool is_rank(const json_t *nodes, json_int_t id)
+{
+	return json_object_get(json_array_get(nodes, id), "host");
+}
+
+/* False if a switch has folded nothing, or has not told. The root is the last node. */
+static bool time_arrivals(const json_t *before, const json_t *nodes, struct timing *timings)
+{
+	for (size_t id = 0; id + 1 < json_array_size(nodes); id++) {
+		const json_t *node = json_array_get(nodes, id);
+		size_t parent = snapshot_count(node, "parent");
+		json_int_t earlier = snapshot_sum_engines(json_array_get(before, parent), "chunks");
+		json_int_t chunks =
+			snapshot_sum_engines(json_array_get(nodes, parent), "chunks") - earlier;
+		json_int_t late_ns = snapshot_count(node, "late_ns") -
+				     snapshot_count(json_array_get(before, id), "late_ns");
+
+		if (earlier < 0 || chunks <= 0)
+			return false;
+		timings[id].late_ns = (double)late_ns / (double)chunks;
+		timings[parent].latest_ns = MAX(timings[parent].latest_ns, timings[id].late_ns);
+	}
+	return true;
+}
+
+/*
+ * A late rank makes its switch late too, so lateness does not add up over levels. Waiting does: the
+ * slowest rank is the one whose chunks wait least, and it lags by what the earliest one's wait
+ * more.
+ */
+static json_t *find_laggard(const json_t *before, const json_t *nodes)
+{
+	size_t count = json_array_size(nodes), slowest = SIZE_MAX;
+	struct timing *timings = calloc(count + 1, sizeof(*timings));
+	bool is_timed = timings && count > 1 && time_arrivals(before, nodes, timings);
+	double longest_lead_ns = 0;
+	json_t *found = NULL;
+
+	for (size_t id = count - 1; is_timed && id-- > 0;) {
+		const struct timing *parent =
+			&timings[snapshot_count(json_array_get(nodes, id), "parent")];
+
+		timings[id].lead_ns = parent->lead_ns + parent->latest_ns - timings[id].late_ns;
+		if (!is_rank(nodes, (json_int_t)id))
+			continue;
+		longest_lead_ns = MAX(longest_lead_ns, timings[id].lead_ns);
+		if (slowest == SIZE_MAX || timings[id].lead_ns <= timings[slowest].lead_ns)
+			slowest = id;
+	}
+	if (slowest != SIZE_MAX && longest_lead_ns > 0)
+		found = json_pack("{s:I, s:s, s:I, s:n, s:i}", "rank", (json_int_t)slowest, "name",
+				  rpc_text(json_array_get(nodes, slowest), "host"), "lag_ns",
+				  (json_int_t)longest_lead_ns, "awaited_ns", "others", 0);
+	free(timings);
+	return found;
+}
+
+/* A switch is awaited because of what is beneath it, so a rank goes first, then a lower switch. */
+static bool is_nearer_the_cause(const json_t *nodes, const json_t *stall, const json_t *other)
+{
+	json_int_t id = snapshot_count(stall, "for_node"),
+		   rival = snapshot_count(other, "for_node");
+
+	if (id == rival || (is_rank(nodes, id) && is_rank(nodes, rival)))
+		return snapshot_count(stall, "waited_ns") > snapshot_count(other, "waited_ns");
+	return id < rival;
+}
+
+static json_t *find_awaited(const json_t *nodes)
+{
+	const json_t *worst = NULL;
+	json_t *node, *engine;
+	size_t i, j;
+
+	json_array_foreach(nodes, i, node)
+		json_array_foreach(json_object_get(node, "engines"), j, engine) {
+			const json_t *stall = json_object_get(engine, "stall");
+
+			if (snapshot_count(stall, "children_missing") &&
+			    snapshot_count(stall, "waited_ns") >= (json_int_t)TREE_STALLED_NS &&
+			    (!worst || is_nearer_the_cause(nodes, stall, worst)))
+				worst = stall;
+		}
+	if (!worst)
+		return NULL;
+	json_int_t id = snapshot_count(worst, "for_node");
+
+	return json_pack("{s:o, s:s, s:n, s:I, s:I}", "rank",
+			 is_rank(nodes, id) ? json_integer(id) : json_null(), "name",
+			 rpc_text(worst, "for"), "lag_ns", "awaited_ns",
+			 snapshot_count(worst, "waited_ns"), "others",
+			 snapshot_count(worst, "children_missing") - 1);
+}
+
+json_t *slowest_find(const json_t *before, const json_t *after)
+{
+	const json_t *nodes = json_object_get(after, "nodes");
+	json_t *laggard = find_laggard(json_object_get(before, "nodes"), nodes);
+	json_t *awaited = find_awaited(nodes);
+	bool is_stalled =
+		!laggard || snapshot_count(awaited, "awaited_ns") >= (json_int_t)LONG_STALL_NS;
+
+	json_decref(is_stalled ? laggard : awaited);
+	return (is_stalled ? awaited : laggard) ?: json_null();
+}
