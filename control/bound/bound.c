@@ -9,13 +9,15 @@ static bool reckoning_open(struct reckoning *r)
 	const struct topology *topology = r->topology;
 
 	r->usable = calloc(topology->link_count + 1, sizeof(*r->usable));
-	r->visits = calloc(topology->node_count, sizeof(*r->visits));
-	r->way_ns = calloc(topology->node_count, sizeof(*r->way_ns));
-	if (!r->usable || !r->visits || !r->way_ns)
+	if (!r->usable)
 		return false;
 	for (uint32_t i = 0; i < topology->link_count; i++)
 		r->usable[i] = !topology->links[i].params.down;
-	return graph_open(&r->graph, topology, r->usable);
+	if (!graph_open(&r->graph, topology, r->usable))
+		return false;
+	r->visits = calloc(topology->node_count, sizeof(*r->visits));
+	r->way_ns = calloc(topology->node_count, sizeof(*r->way_ns));
+	return r->visits && r->way_ns;
 }
 
 static void reckoning_close(struct reckoning *r)
@@ -43,7 +45,7 @@ bool bound_time(const struct topology *topology, const struct workload *workload
 	bool done = r.ranks < 2 || reckon_all(&r, ring, err);
 
 	reckoning_close(&r);
-	*time_ns = r.time_ns;
+	*time_ns = floor(r.time_ns); /* as a run's clock counts */
 	if (done && isinf(r.time_ns))
 		done = error_set(err, "links that are down cut the hosts apart");
 	return done || error_wrap(err, "no bound");

@@ -107,12 +107,12 @@ static json_t *bisection_text(const json_t *result)
 {
 	json_int_t links = json_integer_value(json_object_get(result, "bisection_links"));
 	uint64_t rate_bps = json_integer_value(json_object_get(result, "bisection_bps"));
-	double bytes = (double)rate_bps / 8;
+	double bytes = (double)rate_bps / 8 / 1000;
 	const char *unit = "kMGTP";
 	char in_bytes[32] = "";
 
-	for (bytes /= 1000; bytes >= 1000; bytes /= 1000)
-		unit++;
+	for (; bytes >= 1000; unit++)
+		bytes /= 1000;
 	if (rate_bps)
 		snprintf(in_bytes, sizeof(in_bytes), " (%.6g %cB/s)", bytes, *unit);
 	return links ? json_sprintf("%s%s each way, on %" JSON_INTEGER_FORMAT " link%s",

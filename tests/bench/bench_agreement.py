@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
-from harness import MIB, Bench, Row, Samples, Sections, judge, show
+from harness import MIB, Bench, Row, Sections, interleave, judge, show
 
 TOPOLOGIES = {"star": "star:hosts=4", "leaf-spine": "leaf-spine:leaves=2,spines=2,hosts=4"}
 FABRIC = ("--rate", "1G", "--delay", "1us")
-SIZE = 8 * MIB
+OPTIONS = ("-b", 8 * MIB, "-e", 8 * MIB, "-w", 1, "-n", 1)
 CALLS = {
     "all-reduce": ("allreduce",),
     "ring all-reduce": ("allreduce", "--algo", "ring"),
@@ -17,19 +18,17 @@ CALLS = {
 }
 
 
+def live_ms(bench: Bench, call: tuple[str, ...]) -> float:
+    return float(bench.perf(*call, *OPTIONS)["time_us"]) / 1000
+
+
 def agreement(bench: Bench) -> Iterator[Row]:
-    options = ("-b", SIZE, "-e", SIZE, "-w", 1, "-n", 1)
+    runs = {what: partial(live_ms, bench, call) for what, call in CALLS.items()}
     for name, topology in TOPOLOGIES.items():
         with bench.lab(topology, *FABRIC):
-            live = {
-                what: Samples(
-                    bench.perf(*call, *options)["time_us"] / 1000
-                    for _ in range(1 if bench.quick else 3)
-                )
-                for what, call in CALLS.items()
-            }
+            live = interleave(1 if bench.quick else 5, runs)
         for what, call in CALLS.items():
-            simulated = bench.sim(topology, *call, *options, *FABRIC)["time_us"] / 1000
+            simulated = bench.sim(topology, *call, *OPTIONS, *FABRIC)["time_us"] / 1000
             apart = 100 * abs(simulated / live[what].median - 1)
             yield show(f"{name}, 8 MB {what}: live", live[what], "ms")
             yield judge(f"{name}, 8 MB {what}: sim differs by", apart, "%", "<=", 10)
