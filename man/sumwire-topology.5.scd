@@ -17,12 +17,18 @@ star:hosts=8
 leaf-spine:leaves=4,spines=2,hosts=8
 fat-tree:k=4
 planes:planes=4,hosts=8
-torus:x=4,y=4,z=4,wrap=off
-nvl72 nvl576 eth-x superpod gaudi3 maia100
+torus:x=4,y=4
+nvl72
+nvl576
+eth-x
+superpod
+gaudi3
+maia100
 ```
 
 Hosts are h1, h2 and so on, with ranks from 0 and addresses from 198.18.0.1.
-The last six are files in share/sumwire/presets.
+A torus also takes z=4 and wrap=off. The last six are files in
+share/sumwire/presets.
 
 # KEYS
 

@@ -4,17 +4,15 @@
 
 #include "control/bound/reckoning.h"
 
-static bool reckoning_open(struct reckoning *r)
+static bool reckoning_open(struct reckoning *r, bool *usable)
 {
 	const struct topology *topology = r->topology;
 
-	r->usable = calloc(topology->link_count + 1, sizeof(*r->usable));
-	if (!r->usable)
-		return false;
 	for (uint32_t i = 0; i < topology->link_count; i++)
-		r->usable[i] = !topology->links[i].params.down;
-	if (!graph_open(&r->graph, topology, r->usable))
+		usable[i] = !topology->links[i].params.down;
+	if (!graph_open(&r->graph, topology, usable))
 		return false;
+	r->usable = usable;
 	r->visits = calloc(topology->node_count, sizeof(*r->visits));
 	r->way_ns = calloc(topology->node_count, sizeof(*r->way_ns));
 	return r->visits && r->way_ns;
@@ -23,16 +21,12 @@ static bool reckoning_open(struct reckoning *r)
 static void reckoning_close(struct reckoning *r)
 {
 	graph_close(&r->graph);
-	free(r->usable);
 	free(r->visits);
 	free(r->way_ns);
 }
 
 static bool reckon_all(struct reckoning *r, bool ring, struct error *err)
 {
-	error_format(err, "out of memory");
-	if (!reckoning_open(r))
-		return false;
 	if (r->workload->pattern->kind == WIRE_ALLTOALL)
 		return reckon_direct(r);
 	return ring ? reckon_ring(r) : reckon_switched(r, err);
@@ -42,8 +36,10 @@ bool bound_time(const struct topology *topology, const struct workload *workload
 		double *time_ns, struct error *err)
 {
 	struct reckoning r = {.topology = topology, .workload = workload, .ranks = workload->ranks};
-	bool done = r.ranks < 2 || reckon_all(&r, ring, err);
+	bool usable[TOPOLOGY_LINKS_MAX], done;
 
+	error_format(err, "out of memory");
+	done = r.ranks < 2 || (reckoning_open(&r, usable) && reckon_all(&r, ring, err));
 	reckoning_close(&r);
 	*time_ns = floor(r.time_ns); /* as a run's clock counts */
 	if (done && isinf(r.time_ns))

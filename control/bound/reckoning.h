@@ -29,7 +29,7 @@ struct reckoning {
 	const struct topology *topology;
 	const struct workload *workload;
 	uint32_t ranks;
-	bool *usable; /* by link */
+	const bool *usable; /* by link */
 	struct graph graph;
 	struct heap_node *visits; /* by node */
 	double *way_ns;           /* by node: the result of the last search */
