@@ -3,12 +3,6 @@
  * is needed, so there is no account that could drift.
  */
 #include "control/manager/job.h"
-#include "control/plan/survey.h"
-
-static uint32_t buffers_at(const struct plan *plan, uint32_t node)
-{
-	return plan->buffers ? plan->buffers[node] : 0;
-}
 
 static void add_load(const struct plan *plan, struct plan_room *rooms)
 {
@@ -22,11 +16,11 @@ static void take(uint32_t *left, uint32_t taken)
 	*left -= MIN(*left, taken);
 }
 
-/* A job under a reservation holds whichever is more. What is held under `name` is its own. */
-static void find_rooms(const struct manager *manager, const char *name, const struct job *own,
+/* A job under a reservation holds whichever is more. What `own` holds counts as free. */
+static void find_rooms(const struct manager *manager, const struct job *own,
 		       struct plan_room *rooms, uint32_t *quotas)
 {
-	uint32_t switches = manager->routing.switch_count;
+	uint32_t switches = manager->topology->switch_count;
 	const struct reservation *reservation;
 	const struct job *job;
 
@@ -34,19 +28,21 @@ static void find_rooms(const struct manager *manager, const char *name, const st
 		rooms[node].buffers = manager->topology->nodes[node].tree_buffers;
 		quotas[node] = manager->topology->nodes[node].tree_quota;
 	}
-	TAILQ_FOREACH(reservation, &manager->reservations, siblings)
-		for (uint32_t node = 0; node < switches && strcmp(reservation->name, name) != 0;
-		     node++)
+	TAILQ_FOREACH(reservation, &manager->reservations, siblings) {
+		if (own && reservation == own->reservation)
+			continue;
+		for (uint32_t node = 0; node < switches; node++)
 			take(&rooms[node].buffers, reservation->plan.buffers[node]);
+	}
 	TAILQ_FOREACH(job, &manager->jobs, siblings) {
 		if (job == own || !job->plan.buffers)
 			continue;
-		reservation = reservation_find(manager, job->name);
+		reservation = job->reservation;
 		add_load(&job->plan, rooms);
 		for (uint32_t node = 0; node < switches; node++) {
 			uint32_t held = job->plan.buffers[node];
 
-			take(&held, reservation ? buffers_at(&reservation->plan, node) : 0);
+			take(&held, reservation ? reservation->plan.buffers[node] : 0);
 			take(&rooms[node].buffers, held);
 			if (own && job->id == own->id)
 				take(&quotas[node], held);
@@ -54,11 +50,10 @@ static void find_rooms(const struct manager *manager, const char *name, const st
 	}
 }
 
-enum plan_outcome admission_plan(const struct manager *manager, const char *name,
-				 const struct job *job, struct plan_request request,
-				 struct plan *plan, struct error *err)
+enum plan_outcome admission_plan(const struct manager *manager, const struct job *job,
+				 struct plan_request request, struct plan *plan, struct error *err)
 {
-	uint32_t switches = manager->routing.switch_count;
+	uint32_t switches = manager->topology->switch_count;
 	struct plan_room *rooms = calloc(switches, sizeof(*rooms));
 	uint32_t *quotas = calloc(switches, sizeof(*quotas));
 	enum plan_outcome outcome = PLAN_NO_ROOM;
@@ -66,10 +61,9 @@ enum plan_outcome admission_plan(const struct manager *manager, const char *name
 	*plan = (struct plan){0};
 	error_format(err, "the manager is out of memory");
 	if (rooms && quotas) {
-		find_rooms(manager, name, job, rooms, quotas);
+		find_rooms(manager, job, rooms, quotas);
 		/* What the operator has reserved is under no quota. */
-		for (uint32_t node = 0; job && !reservation_find(manager, name) && node < switches;
-		     node++) {
+		for (uint32_t node = 0; job && !job->reservation && node < switches; node++) {
 			rooms[node].by_quota = quotas[node] < rooms[node].buffers;
 			rooms[node].buffers = MIN(rooms[node].buffers, quotas[node]);
 		}
@@ -100,15 +94,15 @@ static bool stripe_is_whole(struct graph *graph, const struct job *job, unsigned
 
 bool admission_still_serves(const struct manager *manager, const struct job *job)
 {
-	struct survey survey;
+	struct graph graph;
 
 	if (!job->plan.lanes || job->plan.mtu != job->mtu)
 		return false;
 
-	bool serves = survey_open(&survey, manager->topology, manager->routing.usable);
+	bool serves = graph_open(&graph, manager->topology, manager->routing.usable);
 
 	for (unsigned stripe = 0; serves && stripe < job->plan.stripe_count; stripe++)
-		serves = stripe_is_whole(&survey.graph, job, stripe);
-	survey_close(&survey);
+		serves = stripe_is_whole(&graph, job, stripe);
+	graph_close(&graph);
 	return serves;
 }

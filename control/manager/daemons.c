@@ -48,14 +48,10 @@ void daemons_regain(struct manager *manager, uint32_t daemon, bool restarted, ui
 	routing->generation = MAX(routing->generation, generation);
 	routing_set_absent(routing, daemon, false);
 	set_leases(manager, daemon, now_ns + LEASE_NS, restarted);
-	for (uint32_t node = 0; node < routing->switch_count; node++) {
+	for (uint32_t node = 0; node < manager->topology->switch_count; node++) {
 		if (manager->topology->nodes[node].daemon != daemon)
 			continue;
-
-		struct order *sweep = order_create(ORDER_ABORT_ALL, node, 0);
-
-		if (sweep)
-			manager->io.order(manager->io.context, sweep);
+		manager_sweep(manager, node);
 		manager_report(manager, &(struct report){.kind = REPORT_RESTARTED, .node = node},
 			       now_ns);
 	}

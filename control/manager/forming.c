@@ -28,7 +28,7 @@ static const struct seat *find_veteran(const struct job *job)
 static enum plan_outcome make_plan(const struct manager *manager, const struct job *job,
 				   struct plan *plan, struct error *err)
 {
-	const struct reservation *reservation = reservation_find(manager, job->name);
+	const struct reservation *reservation = job->reservation;
 	const struct seat *veteran = find_veteran(job);
 	uint16_t nodes[WIRE_RANKS_MAX];
 	struct plan_request request = {.nodes = nodes, .size = job->size, .mtu = job->mtu};
@@ -41,7 +41,7 @@ static enum plan_outcome make_plan(const struct manager *manager, const struct j
 		request.lanes = veteran->positions->lanes;
 	else if (job->plan.lanes || reservation)
 		request.lanes = job->plan.lanes ? job->plan.lanes : reservation->plan.lanes;
-	return admission_plan(manager, job->name, job, request, plan, err);
+	return admission_plan(manager, job, request, plan, err);
 }
 
 /* Notes who is cut off, on the ring too, and returns whether its tree must make way for another. */

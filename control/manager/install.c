@@ -90,8 +90,9 @@ void install_advance(struct manager *manager, struct job *job, const struct repo
 void install_undo(struct manager *manager, struct job *job)
 {
 	for (uint32_t node = 0; job->phase != JOB_FORMING && node < job->plan.switch_count; node++)
-		if (job->plan.buffers[node])
-			send_order(manager, job, order_create(ORDER_ABORT, node, 0));
+		if (job->plan.buffers[node] &&
+		    !send_order(manager, job, order_create(ORDER_ABORT, node, 0)))
+			manager_doubt_switch(manager, node);
 	job->phase = JOB_FORMING;
 }
 

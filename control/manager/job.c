@@ -192,6 +192,7 @@ void job_end(struct manager *manager, struct job *job, uint64_t now_ns, enum wir
 	va_end(args);
 	install_undo(manager, job);
 	plan_free(&job->plan);
+	job->reservation = NULL;
 	job->phase = JOB_ENDED;
 	job->fault = fault;
 	job->forget_ns = now_ns + LEASE_NS;

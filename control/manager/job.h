@@ -45,6 +45,7 @@ struct job {
 	char name[NAME_SIZE];
 	uint64_t id, ticket;
 	enum job_phase phase;
+	const struct reservation *reservation; /* of its name, while it holds that; or NULL */
 	/* 0 and NULL until a JOIN shows the ticket: a stale one must not claim the name. */
 	uint16_t size;
 	struct seat *seats;
@@ -79,7 +80,8 @@ struct manager {
 	TAILQ_HEAD(, job) jobs; /* oldest first */
 	TAILQ_HEAD(, reservation) reservations;
 	uint32_t job_count, reservation_count;
-	bool has_swept; /* the switches, of an earlier manager's trees */
+	bool *unswept;     /* by switch: it may hold a tree that no job has */
+	uint64_t sweep_ns; /* when those are next seen to */
 	struct heap timers;
 };
 
@@ -114,6 +116,11 @@ void job_close_seat(struct manager *manager, struct job *job, uint16_t rank, uin
 void job_lose_seat(struct manager *manager, struct job *job, uint16_t rank, const char *how,
 		   uint64_t now_ns);
 
+/* manager.c */
+
+/* Takes every tree off a switch, and has the jobs that had one there join again. */
+void manager_sweep(struct manager *manager, uint32_t node);
+
 /* joining.c: JOIN, RENEW and LEAVE. */
 
 void joining_receive(struct manager *manager, const struct report *report, uint64_t now_ns);
@@ -129,10 +136,9 @@ void forming_review(struct manager *manager, struct job *job, uint64_t now_ns);
 
 /* admission.c */
 
-/* Plans the tree `name` in the room that others leave. `job` is NULL for a reservation. */
-enum plan_outcome admission_plan(const struct manager *manager, const char *name,
-				 const struct job *job, struct plan_request request,
-				 struct plan *plan, struct error *err);
+/* Plans a tree in the room that others leave. `job` is NULL for a reservation. */
+enum plan_outcome admission_plan(const struct manager *manager, const struct job *job,
+				 struct plan_request request, struct plan *plan, struct error *err);
 /* Whether the job has a plan, and so its room, all of whose parts working links still join. */
 bool admission_still_serves(const struct manager *manager, const struct job *job);
 
@@ -171,6 +177,6 @@ bool view_tree(const struct reservation *reservation, const struct job *job, tre
 /* reservation.c */
 
 struct reservation *reservation_find(const struct manager *manager, const char *name);
-/* Whether a rank on `host` may join the tree `name`. */
-bool reservation_admits(const struct manager *manager, const char *name, const char *host);
+/* Whether a rank on `host` may join. Any may if `reservation` is NULL. */
+bool reservation_admits(const struct reservation *reservation, const char *host);
 void reservation_destroy(struct manager *manager, struct reservation *reservation);

@@ -93,6 +93,7 @@ static enum wire_fault open_job(const struct request *request, struct job *job, 
 	const struct reservation *reservation = reservation_find(request->manager, job->name);
 	const struct job *holder = job_holding(request->manager, job->name);
 
+	job->reservation = reservation;
 	job->seats = calloc(join->size, sizeof(*job->seats));
 	job->size = job->seats ? join->size : 0;
 	if (!job->seats)
@@ -127,7 +128,7 @@ static enum wire_fault check_newcomer(const struct request *request, const struc
 			     seat->host, host);
 		return WIRE_FAULT_MISMATCH;
 	}
-	if (!reservation_admits(request->manager, job->name, host)) {
+	if (!reservation_admits(job->reservation, host)) {
 		error_format(err,
 			     "rank %u is on %s, which is not among the hosts it was created for",
 			     join->rank, host);

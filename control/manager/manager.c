@@ -6,6 +6,9 @@
 
 #include "control/manager/job.h"
 
+/* How often a sweep is tried while there is no memory for its orders. */
+#define SWEEP_RETRY_NS (100 * NS_PER_MS)
+
 struct manager *manager_create(const struct topology *topology, const struct manager_io *io,
 			       struct error *err)
 {
@@ -20,10 +23,15 @@ struct manager *manager_create(const struct topology *topology, const struct man
 
 	TAILQ_INIT(&manager->jobs);
 	TAILQ_INIT(&manager->reservations);
-	if (routing_init(&manager->routing, topology, io, err))
-		return manager;
-	manager_destroy(manager);
-	return NULL;
+	manager->unswept = calloc(topology->switch_count, sizeof(*manager->unswept));
+	if (!manager->unswept || !routing_init(&manager->routing, topology, io)) {
+		error_format(err, "no memory for the manager");
+		manager_destroy(manager);
+		return NULL;
+	}
+	/* An earlier manager may have left trees that nobody would ever remove. */
+	memset(manager->unswept, true, topology->switch_count);
+	return manager;
 }
 
 void manager_destroy(struct manager *manager)
@@ -35,6 +43,7 @@ void manager_destroy(struct manager *manager)
 	while (!TAILQ_EMPTY(&manager->reservations))
 		reservation_destroy(manager, TAILQ_FIRST(&manager->reservations));
 	routing_free(&manager->routing);
+	free(manager->unswept);
 	free(manager);
 }
 
@@ -105,13 +114,18 @@ static void handle_gone(struct manager *manager, const struct report *gone, uint
 					      now_ns);
 }
 
+static bool has_part_on(const struct job *job, uint32_t node)
+{
+	return node < job->plan.switch_count && job->plan.buffers[node];
+}
+
 static void handle_restart(struct manager *manager, const struct report *report)
 {
 	struct job *job;
 
 	routing_report(&manager->routing, report);
 	TAILQ_FOREACH(job, &manager->jobs, siblings)
-		if (report->node < job->plan.switch_count && job->plan.buffers[report->node])
+		if (has_part_on(job, report->node))
 			forming_restart(manager, job);
 		else if (job->phase == JOB_RUNNING)
 			directory_teach(manager, job, report->node);
@@ -156,16 +170,38 @@ static void expire_job(struct manager *manager, struct job *job, uint64_t now_ns
 	job_schedule(manager, job);
 }
 
-/* An earlier manager may have left trees that nobody would ever remove. */
-static void sweep(struct manager *manager)
+void manager_doubt_switch(struct manager *manager, uint32_t node)
 {
-	for (uint32_t node = 0; node < manager->routing.switch_count; node++) {
-		struct order *order = order_create(ORDER_ABORT_ALL, node, 0);
+	manager->unswept[node] = true;
+	if (manager->sweep_ns == TIME_NEVER)
+		manager->sweep_ns = 0;
+}
 
-		if (order)
-			manager->io.order(manager->io.context, order);
+void manager_sweep(struct manager *manager, uint32_t node)
+{
+	struct order *order = order_create(ORDER_ABORT_ALL, node, 0);
+	struct job *job;
+
+	if (!order) {
+		manager_doubt_switch(manager, node);
+		return;
 	}
-	manager->has_swept = true;
+	manager->unswept[node] = false;
+	manager->io.order(manager->io.context, order);
+	TAILQ_FOREACH(job, &manager->jobs, siblings)
+		if (has_part_on(job, node))
+			forming_restart(manager, job);
+}
+
+static void sweep_doubted(struct manager *manager, uint64_t now_ns)
+{
+	uint32_t switches = manager->topology->switch_count;
+
+	for (uint32_t node = 0; node < switches; node++)
+		if (manager->unswept[node])
+			manager_sweep(manager, node);
+	manager->sweep_ns =
+		memchr(manager->unswept, true, switches) ? now_ns + SWEEP_RETRY_NS : TIME_NEVER;
 }
 
 static void review_jobs(struct manager *manager, uint64_t now_ns)
@@ -183,8 +219,8 @@ uint64_t manager_step(struct manager *manager, uint64_t now_ns)
 {
 	struct heap_node *timer;
 
-	if (!manager->has_swept)
-		sweep(manager);
+	if (now_ns >= manager->sweep_ns)
+		sweep_doubted(manager, now_ns);
 	if (routing_step(&manager->routing, now_ns))
 		review_jobs(manager, now_ns);
 	while ((timer = heap_pop(&manager->timers, now_ns))) {
@@ -195,7 +231,11 @@ uint64_t manager_step(struct manager *manager, uint64_t now_ns)
 		else
 			job_destroy(manager, job);
 	}
-	return MIN(heap_deadline(&manager->timers), routing_deadline(&manager->routing));
+
+	uint64_t deadline_ns =
+		MIN(heap_deadline(&manager->timers), routing_deadline(&manager->routing));
+
+	return MIN(deadline_ns, MAX(manager->sweep_ns, now_ns));
 }
 
 bool manager_delete(struct manager *manager, const char *name, uint64_t now_ns, struct error *err)

@@ -60,6 +60,12 @@ void manager_report(struct manager *manager, const struct report *report, uint64
 /* Does what is due and returns the next deadline. */
 uint64_t manager_step(struct manager *manager, uint64_t now_ns);
 
+/*
+ * An order that takes trees off this switch has been lost, so a later step takes them all off. This
+ * may be called from within `order`.
+ */
+void manager_doubt_switch(struct manager *manager, uint32_t node);
+
 /* The topology has changed in a way that no node reports, such as a new port. */
 void manager_replan(struct manager *manager);
 
@@ -76,3 +82,6 @@ bool manager_delete(struct manager *manager, const char *name, uint64_t now_ns, 
 /* A view lasts until `visit` returns. */
 bool manager_visit_trees(const struct manager *manager, tree_visitor *visit, void *context,
 			 struct error *err);
+/* Visits the tree of that name, if there is one. */
+bool manager_visit_tree(const struct manager *manager, const char *name, tree_visitor *visit,
+			void *context, struct error *err);

@@ -13,10 +13,8 @@ struct reservation *reservation_find(const struct manager *manager, const char *
 	return reservation;
 }
 
-bool reservation_admits(const struct manager *manager, const char *name, const char *host)
+bool reservation_admits(const struct reservation *reservation, const char *host)
 {
-	const struct reservation *reservation = reservation_find(manager, name);
-
 	for (uint32_t i = 0; reservation && i < reservation->host_count; i++)
 		if (strcmp(reservation->hosts[i], host) == 0)
 			return true;
@@ -65,8 +63,7 @@ static bool make_plan(const struct manager *manager, struct reservation *reserva
 	for (uint32_t i = 0; i < reservation->host_count; i++)
 		if (!find_node(manager->topology, reservation->hosts[i], &nodes[i], err))
 			return false;
-	return admission_plan(manager, reservation->name, NULL, request, &reservation->plan, err) ==
-	       PLAN_MADE;
+	return admission_plan(manager, NULL, request, &reservation->plan, err) == PLAN_MADE;
 }
 
 static bool check_request(const struct manager *manager, const char *name, const char *const *hosts,

@@ -9,18 +9,6 @@
  */
 #define PATIENCE_NS (500 * NS_PER_MS)
 
-static void index_links(struct routing *routing)
-{
-	const struct topology *topology = routing->topology;
-
-	for (uint32_t i = 0; i < 2 * topology->link_count; i++)
-		routing->first[topology->links[i / 2].ends[i % 2]]++;
-	for (uint32_t node = 0; node < topology->node_count; node++)
-		routing->first[node + 1] += routing->first[node];
-	for (uint32_t i = 2 * topology->link_count; i-- > 0;)
-		routing->links[--routing->first[topology->links[i / 2].ends[i % 2]]] = i / 2;
-}
-
 static void judge_link(struct routing *routing, uint32_t link)
 {
 	const uint32_t *ends = routing->topology->links[link].ends;
@@ -30,28 +18,22 @@ static void judge_link(struct routing *routing, uint32_t link)
 }
 
 bool routing_init(struct routing *routing, const struct topology *topology,
-		  const struct manager_io *io, struct error *err)
+		  const struct manager_io *io)
 {
 	size_t links = topology->link_count + 1;
 
 	*routing = (struct routing){
 		.topology = topology,
 		.io = *io,
-		.first = calloc(topology->node_count + 1, sizeof(*routing->first)),
-		.links = calloc(2 * links, sizeof(*routing->links)),
 		.dead_ends = calloc(links, sizeof(*routing->dead_ends)),
 		.usable = calloc(links, sizeof(*routing->usable)),
 		.awaited = calloc(topology->node_count, sizeof(*routing->awaited)),
 		.outdated = true,
 		.retry_ns = TIME_NEVER,
 	};
-	if (!routing->first || !routing->links || !routing->dead_ends || !routing->usable ||
-	    !routing->awaited)
-		return error_set(err, "no memory for the manager");
-	index_links(routing);
-	while (routing->switch_count < topology->node_count &&
-	       topology->nodes[routing->switch_count].kind == NODE_SWITCH)
-		routing->switch_count++;
+	if (!graph_open(&routing->graph, topology, NULL) || !routing->dead_ends ||
+	    !routing->usable || !routing->awaited)
+		return false;
 	for (uint32_t i = 0; topology->here && i < topology->daemon_count; i++)
 		routing->absent |= (uint64_t)(&topology->daemons[i] != topology->here) << i;
 	for (uint32_t i = 0; i < topology->link_count; i++) {
@@ -63,8 +45,7 @@ bool routing_init(struct routing *routing, const struct topology *topology,
 
 void routing_free(struct routing *routing)
 {
-	free(routing->first);
-	free(routing->links);
+	graph_close(&routing->graph);
 	free(routing->dead_ends);
 	free(routing->usable);
 	free(routing->awaited);
@@ -72,7 +53,7 @@ void routing_free(struct routing *routing)
 
 static uint32_t link_count(const struct routing *routing, uint32_t node)
 {
-	return routing->first[node + 1] - routing->first[node];
+	return graph_degree(&routing->graph, node);
 }
 
 static bool is_host(const struct routing *routing, uint32_t node)
@@ -88,7 +69,7 @@ static bool needs_routes(const struct routing *routing, uint32_t node)
 
 static void note_link(struct routing *routing, const struct report *report)
 {
-	uint32_t link = routing->links[routing->first[report->node] + report->link.port];
+	uint32_t link = graph_arcs(&routing->graph, report->node)[report->link.port].link;
 	uint8_t end = routing->topology->links[link].ends[0] == report->node ? 1 : 2;
 
 	routing->dead_ends[link] =
@@ -186,13 +167,13 @@ bool routing_step(struct routing *routing, uint64_t now_ns)
 
 uint32_t routing_switch_of(const struct routing *routing, uint32_t node, uint32_t preferred)
 {
+	const struct arc *arcs = graph_arcs(&routing->graph, node);
 	uint32_t found = preferred;
 
 	if (!is_host(routing, node))
 		return node;
-	for (uint32_t i = routing->first[node]; i < routing->first[node + 1]; i++)
-		if (routing->usable[routing->links[i]] &&
-		    (found = routing->topology->links[routing->links[i]].ends[1]) == preferred)
+	for (uint32_t i = 0; i < link_count(routing, node); i++)
+		if (routing->usable[arcs[i].link] && (found = arcs[i].peer) == preferred)
 			break;
 	return found;
 }
@@ -201,5 +182,5 @@ uint32_t routing_resolver_of(const struct routing *routing, uint32_t node)
 {
 	if (!is_host(routing, node) || link_count(routing, node) != 1)
 		return node;
-	return routing->topology->links[routing->links[routing->first[node]]].ends[1];
+	return graph_arcs(&routing->graph, node)->peer;
 }

@@ -7,15 +7,12 @@
 
 #include "base/clock.h"
 #include "control/manager/manager.h"
+#include "control/routes/graph.h"
 
 struct routing {
 	const struct topology *topology;
 	struct manager_io io;
-	/*
-	 * Node n's links, in the order of its ports, are links[first[n]] up to links[first[n + 1]].
-	 */
-	uint32_t *first, *links;
-	uint32_t switch_count;
+	struct graph graph; /* for each node's links, in the order of its ports */
 	uint8_t *dead_ends; /* for each link, a bit for each end that says it does not work */
 	bool *usable;
 	uint64_t absent; /* a bit for each daemon that is out of reach: its links do not work */
@@ -26,8 +23,9 @@ struct routing {
 	uint64_t retry_ns;
 };
 
+/* False without memory. Free it either way. */
 bool routing_init(struct routing *routing, const struct topology *topology,
-		  const struct manager_io *io, struct error *err);
+		  const struct manager_io *io);
 void routing_free(struct routing *routing);
 
 /* REPORT_ROUTES_HELD, REPORT_LINK or REPORT_RESTARTED. */

@@ -4,7 +4,6 @@
 #include "control/manager/job.h"
 
 struct viewer {
-
 	const char *hosts[WIRE_RANKS_MAX];
 	struct tree_member_view members[WIRE_RANKS_MAX];
 };
@@ -71,8 +70,17 @@ bool manager_visit_trees(const struct manager *manager, tree_visitor *visit, voi
 			       err))
 			return false;
 	TAILQ_FOREACH(job, &manager->jobs, siblings)
-		if (job_holds_name(job) && !reservation_find(manager, job->name) &&
+		if (job_holds_name(job) && !job->reservation &&
 		    !view_tree(NULL, job, visit, context, err))
 			return false;
 	return true;
+}
+
+bool manager_visit_tree(const struct manager *manager, const char *name, tree_visitor *visit,
+			void *context, struct error *err)
+{
+	const struct reservation *reservation = reservation_find(manager, name);
+	const struct job *job = job_holding(manager, name);
+
+	return (!reservation && !job) || view_tree(reservation, job, visit, context, err);
 }

@@ -210,6 +210,19 @@ static void leaves_drop_a_tree_that_their_spine_has_lost(void **state UNUSED)
 	trio_close(&job);
 }
 
+static void a_switch_in_doubt_is_swept_and_its_jobs_go_on(void **state UNUSED)
+{
+	struct world world;
+	struct job job = clos_open(&world, 0);
+
+	job_join(&job);
+	manager_doubt_switch(sim_manager(world.sim), world_node(&world, "spine1"));
+	world_run(&world, 2 * NS_PER_S);
+	job_allreduce(&job, sum_of(50000));
+	assert_int_equal(member_stats(job_member(&job, 0)).rejoins, 1);
+	trio_close(&job);
+}
+
 /* Others have taken all that was free, so no other placement than its own has room. */
 static void a_job_keeps_a_tree_that_works_when_no_better_one_fits(void **state UNUSED)
 {
@@ -387,6 +400,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(a_rank_stands_still_while_it_rejoins),
 		cmocka_unit_test(lanes_and_mtu_outlast_the_manager),
 		cmocka_unit_test(leaves_drop_a_tree_that_their_spine_has_lost),
+		cmocka_unit_test(a_switch_in_doubt_is_swept_and_its_jobs_go_on),
 		cmocka_unit_test(a_job_keeps_a_tree_that_works_when_no_better_one_fits),
 		cmocka_unit_test(a_tree_that_keeps_being_lost_does_not_hang_a_call),
 		cmocka_unit_test(closing_ends_as_soon_as_all_ranks_close),
