@@ -128,12 +128,13 @@ def test_cycles_of_join_run_and_sigkill_leak_nothing(lab):
         return {
             "trees": lab.json("tree", "list")["trees"],
             "tree buffers": counters["switches"]["s1"]["buffers"]["trees"],
-            "pools": counters["pools"],
+            "buffers": [pool["size"] - pool["free"] for pool in counters["pools"].values()],
             "descriptors": descriptors_at_rest(lab.pid),
             "mappings": Path(f"/proc/{lab.pid}/maps").read_text().count("memfd:sumwire"),
         }
 
-    before = held()
+    # A first sample may catch a frame on its way, such as a host's router solicitation.
+    before = {**held(), "buffers": [0, 0]}
     for cycle in range(CYCLES):
         ranks, pids = start_endless(Job(lab), TEST_TREE=f"cycle{cycle}")
         victims = range(3) if cycle % 4 == 3 else [cycle % 4]
