@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import json
 import operator
@@ -86,9 +87,10 @@ def output_of(*command: object, **options: Any) -> str:
 class Bench:
     """The programs of a build, and a private place for their labs and files."""
 
-    def __init__(self, build: Path, scratch: Path, quick: bool = False) -> None:
+    def __init__(self, build: Path, scratch: Path, options: argparse.Namespace) -> None:
         self.build = build
-        self.quick = quick  # few and short rounds, for tuning
+        self.options = options  # of run.py
+        self.quick: bool = options.quick  # few and short rounds, for tuning
         self.scratch = scratch
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("SUMWIRE_")}
         self.env["SUMWIRE_RUNTIME_DIR"] = str(scratch)
@@ -100,7 +102,7 @@ class Bench:
     @contextlib.contextmanager
     def lab(self, topology: object, *options: object) -> Iterator[int]:
         """Yields the daemon's pid. The topology is a preset or a file."""
-        shown = self.sumwire("--json", "lab", "up", topology, *options)
+        shown = self.sumwire("--json", "lab", "up", topology, *options, *self.options.lab_up)
         try:
             yield json.loads(shown)["pid"]
         finally:

@@ -6,6 +6,7 @@ import argparse
 import importlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -27,6 +28,7 @@ def find_sections() -> Sections:
 
 
 SECTIONS = find_sections()
+ONLY_WHEN_NAMED = ["soak"]
 
 
 def cpu_model() -> str:
@@ -59,9 +61,14 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="meson's build directory")
     names = ", ".join(SECTIONS)
-    parser.add_argument("sections", nargs="*", help=f"some of {names}; default: all")
+    parser.add_argument("sections", nargs="*", help=f"some of {names}; default: all but soak")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--quick", action="store_true", help="few and short rounds, for tuning")
+    parser.add_argument("--seconds", type=float, default=600, help="of the soak (600)")
+    parser.add_argument("--seed", type=int, default=1, help="of the soak (1)")
+    parser.add_argument(
+        "--lab-up", type=shlex.split, default=[], help="more for each lab: --lab-up='--workers 2'"
+    )
     arguments = parser.parse_intermixed_args()
     for section in set(arguments.sections) - set(SECTIONS):
         parser.error(f'no section "{section}"; there are {names}')
@@ -75,8 +82,8 @@ def main() -> int:
         print(f"CPU: {cpu_model()}\n")
         print_line("", "TARGET", "MEASURED", "", "SPREAD", "")
     with tempfile.TemporaryDirectory(prefix="sumwire-bench-", dir="/tmp") as scratch:
-        bench = Bench(arguments.build.resolve(), Path(scratch), arguments.quick)
-        for section in arguments.sections or SECTIONS:
+        bench = Bench(arguments.build.resolve(), Path(scratch), arguments)
+        for section in arguments.sections or [s for s in SECTIONS if s not in ONLY_WHEN_NAMED]:
             for row in measure(bench, section):
                 rows.append({"section": section, **asdict(row)})
                 if not arguments.json:
