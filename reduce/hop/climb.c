@@ -51,6 +51,7 @@ static void launch(struct climb *climb, struct climber *climber, struct wire_mes
 	hop_sender_send(&climb->sender, &climber->packet, now_ns);
 	up->flags = climber->sent_before ? WIRE_FLAG_REPEAT : 0;
 	up->chunk.stamp = climber->packet.sent_ns;
+	climb->awaited += !climber->sent_before;
 	climb->retransmissions += climber->sent_before;
 }
 
@@ -222,6 +223,7 @@ void climb_settle(struct climber *climber, uint64_t now_ns)
 		heap_set(climber->state == CLIMBER_HELD ? &climb->held : &climb->unsent,
 			 &climber->node, TIME_NEVER);
 	climber->state = CLIMBER_IDLE;
+	climb->awaited--;
 	climb->absence.count = 0;
 }
 

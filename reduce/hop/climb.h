@@ -60,6 +60,7 @@ struct climb {
 	struct climb_config config;
 	struct climber **climbers; /* by rising lane */
 	uint16_t count;
+	uint16_t awaited; /* chunks that have been sent and have no result */
 	struct hop_sender sender;
 	struct heap unsent; /* by chunk number */
 	struct heap held;   /* by the time to ask for the result */

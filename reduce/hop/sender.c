@@ -65,6 +65,8 @@ void hop_sender_acknowledge(struct hop_sender *sender, const struct wire_feedbac
 		hop_window_sample(&sender->window, ack->stamp, sender->acked_rtt_ns, ack->received,
 				  ack->marked, now_ns);
 	}
+	if (!ack->range_count)
+		return;
 	for (struct hop_packet *packet = TAILQ_FIRST(&sender->flight); packet; packet = next) {
 		next = TAILQ_NEXT(packet, flight);
 		if (names(ack, packet->number)) {

@@ -13,6 +13,12 @@ struct member_io {
 	void *(*claim)(void *context);
 	void (*send)(void *context, const struct wire_endpoint *to, size_t length);
 	void *context;
+	/*
+	 * Both or neither. `retain` keeps the datagram that was just sent as it is, if there is
+	 * room, until `release` is given any address within it.
+	 */
+	bool (*retain)(void *context, const void *datagram);
+	void (*release)(void *context, const void *within);
 };
 
 /* What an all-to-all exchanges with one rank, in bytes. Either length may be 0. */
@@ -41,6 +47,7 @@ struct collective {
 	uint16_t root;
 	uint64_t count;
 	const struct exchange *exchanges; /* one for each rank */
+	bool input_lasts;                 /* no part of the output lies where input does */
 	/*
 	 * The source and the sink, by byte offset, in whole elements. Each part of the output is
 	 * written once, and the input that lies there when in place is not read after.

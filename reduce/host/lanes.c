@@ -4,6 +4,8 @@
 
 #include "reduce/wire/stripes.h"
 
+#define CACHE_LINE_BYTES 64
+
 /* A chunk's place in its collective. */
 struct part {
 	struct collective *collective;
@@ -19,6 +21,9 @@ struct lane {
 	 */
 	struct climber climber;
 	struct part part, kept; /* of `next` once sent, and of the chunk before */
+	/* Their inputs, where the attachment retains the datagrams that carried them; or NULL. */
+	const uint8_t *sent_input, *kept_sent_input;
+	bool kept_in_call; /* the kept chunk's input is still its collective's to give */
 };
 
 void lanes_init(struct lanes *lanes, const struct member_io *io, const struct member_config *config)
@@ -46,6 +51,14 @@ static struct lane *lane_of(const struct lanes *lanes, uint64_t chunk)
 static uint8_t *kept_input(const struct lanes *lanes, const struct lane *lane)
 {
 	return lanes->kept_inputs + (size_t)(lane - lanes->lane) * wire_chunk_bytes(lanes->mtu);
+}
+
+/* Lanes mostly take their turns in order, and tensors push them out of the cache in between. */
+static void prefetch_lane(const struct lanes *lanes, const struct lane *lane, unsigned ahead)
+{
+	if (lane - lanes->lane + ahead < lanes->count)
+		for (size_t at = 0; at < sizeof(*lane); at += CACHE_LINE_BYTES)
+			__builtin_prefetch((const char *)(lane + ahead) + at);
 }
 
 static bool is_repeating(const struct lane *lane)
@@ -131,23 +144,56 @@ static bool claim_datagram(void *context)
 	return lanes->datagram;
 }
 
+/* Whether the chunk's input can be read again for as long as the lane keeps that chunk. */
+static bool input_stays(const struct lanes *lanes, const struct lane *lane)
+{
+	const struct collective *call = lane->part.collective;
+
+	return call->input_lasts && lane->next + lanes->count < call->end_chunk;
+}
+
+static void read_kept(const struct lanes *lanes, const struct lane *lane, void *to)
+{
+	if (lane->kept_in_call)
+		read_part(&lane->kept, to);
+	else
+		memcpy(to, lane->kept_sent_input ? lane->kept_sent_input : kept_input(lanes, lane),
+		       lane->kept.up_bytes);
+}
+
+/* Spares keep_chunk its copy. */
+static void retain_input(struct lanes *lanes, struct lane *lane, const uint8_t *payload)
+{
+	const struct member_io *io = &lanes->io;
+
+	if (io->retain && !lane->sent_input && lane->part.up_bytes > WIRE_SMALL_BYTES &&
+	    !input_stays(lanes, lane) && io->retain(io->context, lanes->datagram))
+		lane->sent_input = payload;
+}
+
 static void send_datagram(void *context, struct climb *climb, const struct wire_message *message,
 			  struct climber *climber)
 {
 	struct lanes *lanes = context;
+	const struct wire_endpoint *to = &lanes->parents[climb->config.stripe];
 	size_t length = wire_encode(lanes->datagram, message);
+	uint8_t *payload = lanes->datagram + length;
 
-	if (climber) {
-		const struct lane *lane = CONTAINER_OF(climber, struct lane, climber);
-
-		if (is_repeating(lane))
-			memcpy(lanes->datagram + length, kept_input(lanes, lane),
-			       lane->kept.up_bytes);
-		else
-			read_part(&lane->part, lanes->datagram + length);
-		length += message->chunk.payload_bytes;
+	if (!climber) {
+		lanes->io.send(lanes->io.context, to, length);
+		return;
 	}
-	lanes->io.send(lanes->io.context, &lanes->parents[climb->config.stripe], length);
+
+	struct lane *lane = CONTAINER_OF(climber, struct lane, climber);
+
+	prefetch_lane(lanes, lane, 1);
+	if (is_repeating(lane))
+		read_kept(lanes, lane, payload);
+	else
+		read_part(&lane->part, payload);
+	lanes->io.send(lanes->io.context, to, length + message->chunk.payload_bytes);
+	if (!is_repeating(lane))
+		retain_input(lanes, lane, payload);
 }
 
 static bool create_lanes(struct lanes *lanes, const struct wire_message *welcome, struct error *err)
@@ -238,15 +284,22 @@ void lanes_positions(const struct lanes *lanes, struct wire_positions *positions
 		positions->ahead[i] = lanes->lane[i].next / lanes->count - positions->base;
 }
 
-/* No lane gets further ahead than a position's one byte can tell. */
-static uint64_t send_limit(const struct lanes *lanes)
+static uint64_t send_limit(const struct lanes *lanes, uint32_t reach_bytes)
 {
-	return MIN(lanes->end, (lanes->floor / lanes->count + UINT8_MAX) * lanes->count);
+	const struct collective *oldest = STAILQ_FIRST(&lanes->queue);
+	/* No lane gets further ahead than a position's one byte can tell. */
+	uint64_t limit = MIN(lanes->end, (lanes->floor / lanes->count + UINT8_MAX) * lanes->count);
+
+	/* Other collectives have headers that wait for each other, and need the lanes for that. */
+	if (!reach_bytes || !oldest || oldest->kind != WIRE_ALLREDUCE)
+		return limit;
+	/* Not from the floor, or a chunk that is being repaired would hold up the rest. */
+	return MIN(limit, lanes->finished + howmany(reach_bytes, wire_chunk_bytes(lanes->mtu)));
 }
 
-bool lanes_send(struct lanes *lanes, uint64_t now_ns)
+bool lanes_send(struct lanes *lanes, uint32_t reach_bytes, uint64_t now_ns)
 {
-	uint64_t limit = send_limit(lanes);
+	uint64_t limit = send_limit(lanes, reach_bytes);
 
 	/* After a full attachment the next parent goes first. */
 	for (unsigned i = 0; i < lanes->climb_count; i++)
@@ -267,17 +320,41 @@ uint64_t lanes_deadline(const struct lanes *lanes)
 	return deadline_ns;
 }
 
+unsigned lanes_awaited(const struct lanes *lanes)
+{
+	unsigned awaited = 0;
+
+	for (unsigned i = 0; i < lanes->climb_count; i++)
+		awaited += lanes->climbs[i].awaited;
+	return awaited;
+}
+
+/* Another rank may still lack this chunk when the caller has its buffers back. */
+static void keep_chunk(struct lanes *lanes, struct lane *lane)
+{
+	const struct part *part = &lane->part;
+
+	if (lane->kept_sent_input)
+		lanes->io.release(lanes->io.context, lane->kept_sent_input);
+	lane->kept = *part;
+	lane->kept_in_call = input_stays(lanes, lane);
+	lane->kept_sent_input = lane->sent_input;
+	lane->sent_input = NULL;
+	if (lane->kept_in_call || lane->kept_sent_input)
+		return;
+	read_part(part, kept_input(lanes, lane));
+}
+
 static void finish_chunk(struct lanes *lanes, struct lane *lane, const void *result)
 {
 	const struct part *part = &lane->part;
 
-	/* Another rank may still lack this chunk when the caller has its buffers back. */
-	read_part(part, kept_input(lanes, lane));
-	lane->kept = *part;
+	keep_chunk(lanes, lane);
 	if (part->down_bytes)
 		part->collective->write(part->collective, part->output_offset, result,
 					part->down_bytes);
 	lane->next += lanes->count;
+	lanes->finished++;
 	while (lane_of(lanes, lanes->floor)->next > lanes->floor)
 		lanes->floor++;
 }
@@ -292,6 +369,7 @@ static void receive_result(struct lanes *lanes, uint64_t chunk, const struct wir
 	if (!climb_awaits(&lane->climber, chunk) || result->payload_bytes != part->down_bytes ||
 	    !wire_collective_equal(&result->collective, &part->header))
 		return;
+	prefetch_lane(lanes, lane, 2);
 	climb_settle(&lane->climber, now_ns);
 	if (!is_repeating(lane)) {
 		finish_chunk(lanes, lane, result->payload);

@@ -18,8 +18,9 @@ struct lanes {
 	bool deep;
 	struct lane *lane;
 	uint8_t *kept_inputs;
-	uint64_t floor; /* the lowest chunk that is not finished */
-	uint64_t end;   /* one past the last chunk submitted */
+	uint64_t floor;    /* the lowest chunk that is not finished */
+	uint64_t finished; /* how many chunks are */
+	uint64_t end;      /* one past the last chunk submitted */
 
 	/* Of the current epoch: a climb to each parent. */
 	struct climb *climbs;
@@ -53,9 +54,11 @@ void lanes_submit(struct lanes *lanes, struct collective *collective);
 /* A DOWN or an ACK of the current epoch. */
 void lanes_receive(struct lanes *lanes, const struct wire_message *message, uint64_t now_ns);
 
-/* Sends what is due. False if the attachment filled up first. */
-bool lanes_send(struct lanes *lanes, uint64_t now_ns);
+/* Sends what is due, within the reach if that is not 0. False if the attachment filled up first. */
+bool lanes_send(struct lanes *lanes, uint32_t reach_bytes, uint64_t now_ns);
 uint64_t lanes_deadline(const struct lanes *lanes);
+/* Chunks that have been sent and have no result. */
+unsigned lanes_awaited(const struct lanes *lanes);
 
 struct stall lanes_stall(const struct lanes *lanes);
 void lanes_add_stats(const struct lanes *lanes, struct member_stats *stats);

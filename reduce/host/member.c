@@ -1,12 +1,16 @@
 #include "reduce/host/member.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "reduce/hop/receiver.h"
 #include "reduce/host/lanes.h"
 #include "reduce/host/session.h"
 
 #define FORMED_IN_VAIN_NAMED 8 /* fewer are hardly why a call has stalled */
+#define UNASKED_DATAGRAMS 12   /* answers to polls and renewals, and floods */
+#define SHORT_PATH_NS (50 * NS_PER_US)
 #define FULL_RETRY_NS (100 * NS_PER_US)
 
 struct member {
@@ -360,6 +364,15 @@ static void close_if_due(struct member *member, uint64_t now_ns)
 		session_close(&member->session, now_ns);
 }
 
+/* Where a link sets the pace or has a delay, all the lanes are needed to keep it busy. */
+static uint32_t reach_bytes(const struct member *member)
+{
+	const struct wire_path *path = &member->session.path;
+	bool cpu_sets_pace = !path->rate_bps && path->round_trip_ns < SHORT_PATH_NS;
+
+	return cpu_sets_pace ? member->session.config.reach_bytes : 0;
+}
+
 uint64_t member_step(struct member *member, uint64_t now_ns)
 {
 	struct session *session = &member->session;
@@ -370,7 +383,7 @@ uint64_t member_step(struct member *member, uint64_t now_ns)
 	if (session->send_ns <= now_ns)
 		has_room = send_control(member, now_ns);
 	if (has_room && uses_lanes(member))
-		has_room = lanes_send(&member->lanes, now_ns);
+		has_room = lanes_send(&member->lanes, reach_bytes(member), now_ns);
 	if (has_room && has_peers(member))
 		has_room = peers_send(member->peers, now_ns);
 	end_calls(member, now_ns);
@@ -388,6 +401,13 @@ uint64_t member_step(struct member *member, uint64_t now_ns)
 	if (member->close_wanted && settle_deadline(member) > now_ns)
 		deadline_ns = MIN(deadline_ns, settle_deadline(member));
 	return MIN(deadline_ns, MIN(session->send_ns, session->give_up_ns));
+}
+
+unsigned member_expected(const struct member *member)
+{
+	unsigned results = lanes_awaited(&member->lanes);
+
+	return member->peers ? UINT_MAX : results + results / HOP_ACK_BATCH + UNASKED_DATAGRAMS;
 }
 
 void member_close(struct member *member, uint64_t now_ns)

@@ -24,6 +24,9 @@ struct member_config {
 	uint16_t mtu;        /* the largest IP packet that the attachment carries */
 	uint16_t lanes;      /* 0 for the manager's choice */
 	uint64_t timeout_ns; /* for joining, and for a collective that makes no progress */
+	/* How much of an all-reduce to have under way if only the CPU limits it; 0 for all lanes.
+	 */
+	uint32_t reach_bytes;
 	bool no_saturate;
 	enum member_algorithm algorithm; /* all ranks must agree on whether it is the ring */
 };
@@ -56,6 +59,9 @@ void member_receive(struct member *member, const void *datagram, size_t length, 
 		    uint64_t now_ns);
 /* Sends what is due and returns the next deadline. */
 uint64_t member_step(struct member *member, uint64_t now_ns);
+
+/* About how many datagrams may arrive before it sends another; UINT_MAX if there is no telling. */
+unsigned member_expected(const struct member *member);
 
 /* Lets queued collectives finish, then leaves. MEMBER_CLOSED follows within seconds of that. */
 void member_close(struct member *member, uint64_t now_ns);

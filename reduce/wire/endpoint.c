@@ -7,6 +7,8 @@
 #include "reduce/wire/layout.h"
 
 #define VLAN_ID_MASK 0xfff
+#define OWN_VERSION_LENGTH (IPVERSION << 4 | sizeof(struct layout_ipv4) / 4)
+#define OWN_SERVICE (WIRE_DSCP << 2 | IPTOS_ECN_ECT0)
 
 struct wire_endpoint wire_group(void)
 {
@@ -31,7 +33,14 @@ bool wire_endpoint_equal(const struct wire_endpoint *a, const struct wire_endpoi
 	       mac_equal(a->mac, b->mac);
 }
 
-/* RFC 1071. Zero over a header whose checksum is right. */
+/* RFC 1071. */
+static uint16_t finish_checksum(uint32_t sum)
+{
+	sum = (sum & 0xffff) + (sum >> 16);
+	return ~(sum + (sum >> 16));
+}
+
+/* Zero over a header whose checksum is right. */
 static uint16_t ipv4_checksum(const void *header, size_t length)
 {
 	uint32_t sum = 0;
@@ -42,8 +51,17 @@ static uint16_t ipv4_checksum(const void *header, size_t length)
 		memcpy(&word, (const char *)header + at, sizeof(word));
 		sum += word;
 	}
-	sum = (sum & 0xffff) + (sum >> 16);
-	return ~(sum + (sum >> 16));
+	return finish_checksum(sum);
+}
+
+/* From the fields: reading back what was just stored in a shared buffer would wait for its line. */
+static uint16_t own_checksum(uint16_t length, uint8_t ttl, uint32_t from, uint32_t to)
+{
+	uint32_t sum = (OWN_VERSION_LENGTH << 8 | OWN_SERVICE) + length + IP_DF +
+		       (ttl << 8 | IPPROTO_UDP) + (from >> 16) + (from & 0xffff) + (to >> 16) +
+		       (to & 0xffff);
+
+	return finish_checksum(sum);
 }
 
 size_t wire_frame_write(void *frame, const struct wire_endpoint *from,
@@ -53,22 +71,24 @@ size_t wire_frame_write(void *frame, const struct wire_endpoint *from,
 	struct layout_vlan *vlan = (void *)(ethernet + 1);
 	struct layout_ipv4 *ip = to->vlan ? (void *)(vlan + 1) : (void *)vlan;
 	struct layout_udp *udp = (void *)(ip + 1);
+	uint8_t ttl = IN_MULTICAST(to->ip) ? 1 : IPDEFTTL;
 
 	*ethernet = (struct layout_ethernet){to->mac, from->mac,
 					     htobe16(to->vlan ? ETHERTYPE_VLAN : ETHERTYPE_IP)};
 	if (to->vlan)
 		*vlan = (struct layout_vlan){htobe16(to->vlan), htobe16(ETHERTYPE_IP)};
 	*ip = (struct layout_ipv4){
-		.version_length = IPVERSION << 4 | sizeof(*ip) / 4,
-		.service = WIRE_DSCP << 2 | IPTOS_ECN_ECT0,
+		.version_length = OWN_VERSION_LENGTH,
+		.service = OWN_SERVICE,
 		.length = htobe16(WIRE_IP_UDP_BYTES + length),
 		.fragment = htobe16(IP_DF),
-		.ttl = IN_MULTICAST(to->ip) ? 1 : IPDEFTTL,
+		.ttl = ttl,
 		.protocol = IPPROTO_UDP,
+		.checksum =
+			htobe16(own_checksum(WIRE_IP_UDP_BYTES + length, ttl, from->ip, to->ip)),
 		.from = htobe32(from->ip),
 		.to = htobe32(to->ip),
 	};
-	ip->checksum = ipv4_checksum(ip, sizeof(*ip));
 	*udp = (struct layout_udp){htobe16(from->udp_port), htobe16(to->udp_port),
 				   htobe16(sizeof(*udp) + length), 0};
 	return (char *)(udp + 1) - (char *)frame;

@@ -1,4 +1,4 @@
-"""The network of the programs that Sumwire is compared with: hosts on a shaped Linux bridge.
+"""The network of the programs that Sumwire is compared with: hosts on a Linux bridge.
 
     with shaped_bridge(hosts=8, rate_bps=10**9) as hosts:
         subprocess.run([*hosts[0].enter, "ping", "-c1", hosts[1].address])
@@ -48,10 +48,13 @@ def configure(pid: int, *lines: str) -> None:
     subprocess.run([*enter(pid), "sh", "-ec", "\n".join(lines)], check=True, env=env)
 
 
+def shape(iface: str, rate_bps: int | None) -> str:
+    return f"tc qdisc add dev {iface} root tbf rate {rate_bps}bit {TBF}" if rate_bps else ""
+
+
 @contextlib.contextmanager
-def shaped_bridge(hosts: int, rate_bps: int, mtu: int = 9000) -> Iterator[list[Host]]:
-    """Hosts h1, h2... at 198.18.0.1 upward, on links that are limited in both directions."""
-    shape = f"root tbf rate {rate_bps}bit {TBF}"
+def shaped_bridge(hosts: int, rate_bps: int | None, mtu: int = 9000) -> Iterator[list[Host]]:
+    """Hosts h1, h2... at 198.18.0.1 upward, on links limited both ways if there is a rate."""
     with contextlib.ExitStack() as stack:
         switch = stack.enter_context(namespaces(["unshare", "--user", "--map-root-user"]))
         configure(switch, f"ip link add br0 up mtu {mtu} type bridge")
@@ -63,7 +66,7 @@ def shaped_bridge(hosts: int, rate_bps: int, mtu: int = 9000) -> Iterator[list[H
             configure(
                 switch,
                 f"ip link add {host.name} up mtu {mtu} master br0 type veth {peer}",
-                f"tc qdisc add dev {host.name} {shape}",
+                shape(host.name, rate_bps),
             )
             configure(
                 pid,
@@ -71,7 +74,7 @@ def shaped_bridge(hosts: int, rate_bps: int, mtu: int = 9000) -> Iterator[list[H
                 "ip link set lo up",
                 f"ip address add {host.address}/24 dev {IFACE}",
                 f"ip link set {IFACE} up",
-                f"tc qdisc add dev {IFACE} {shape}",
+                shape(IFACE, rate_bps),
             )
             made.append(host)
         yield made

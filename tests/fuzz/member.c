@@ -256,8 +256,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct world world = {.script = script_of(data, size), .now_ns = NS_PER_S};
 	struct error err;
 
-	world.member = member_create(&config, &(struct member_io){claim, note_sent, &world},
-				     world.now_ns, &err);
+	world.member = member_create(
+		&config, &(struct member_io){.claim = claim, .send = note_sent, .context = &world},
+		world.now_ns, &err);
 	require(world.member);
 	while (world.script.at < world.script.end) {
 		member_step(world.member, world.now_ns);

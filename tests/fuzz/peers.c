@@ -197,8 +197,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (; config.rank < RANKS; config.rank++) {
 		world.directory[config.rank] =
 			(struct wire_peer){{.ip = config.rank}, 7 + config.rank};
-		world.ranks[config.rank] =
-			peers_create(&config, &(struct member_io){claim, launch, &world}, &err);
+		world.ranks[config.rank] = peers_create(
+			&config,
+			&(struct member_io){.claim = claim, .send = launch, .context = &world},
+			&err);
 		require(world.ranks[config.rank]);
 	}
 	for (unsigned sequence = 0; sequence < CALLS; sequence++)

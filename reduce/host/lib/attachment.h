@@ -10,6 +10,8 @@
 
 #define ATTACHMENT_FDS 2
 #define ATTACHMENT_HEADER_BYTES (WIRE_ETHERNET_BYTES + WIRE_IP_UDP_BYTES)
+/* What a rank sends before it gives those that share its CPU a turn: 16 chunks. */
+#define ATTACHMENT_TURN_BYTES (16 * 8896)
 
 struct attachment;
 
@@ -21,6 +23,8 @@ struct attachment_ops {
 	/* As in struct member_io. What is sent may wait for `flush`. */
 	void *(*claim)(struct attachment *self);
 	void (*send)(struct attachment *self, const struct wire_endpoint *to, size_t length);
+	bool (*retain)(struct attachment *self, const void *datagram); /* NULL if it never can */
+	void (*release)(struct attachment *self, const void *within);
 	void (*flush)(struct attachment *self);
 	/* Delivers what has arrived. */
 	void (*receive)(struct attachment *self, attachment_deliver *deliver, void *context);
@@ -40,6 +44,10 @@ struct attachment {
 	struct pollfd fds[ATTACHMENT_FDS]; /* -1 where unused */
 	uint16_t mtu;
 	uint32_t rx_capacity; /* full frames */
+	uint32_t
+		rx_wanted; /* the owner's: how many of them to have room for, from the next flush */
+	uint32_t reach_bytes; /* as in struct member_config */
+	int switch_cpu;       /* where the switch polls it, or -1 */
 	bool switch_gone;     /* for now: it closed the connection, and has not come back */
 	bool broken;          /* for good, and `cause` says why */
 	struct error cause;

@@ -102,6 +102,16 @@ static bool spans_overlap(struct span a, struct span b)
 	return a.low < b.high && b.low < a.high;
 }
 
+bool call_is_in_place(const struct call *call)
+{
+	struct extent extent = extent_of(call);
+	struct span input = {0}, output = {0};
+
+	span_cover(&input, call->input, 0, extent.input_bytes);
+	span_cover(&output, call->output, 0, extent.output_bytes);
+	return call->kind != WIRE_ALLTOALL && spans_overlap(input, output);
+}
+
 static bool check_present(const struct call *call, struct span input, struct span output,
 			  struct error *err)
 {

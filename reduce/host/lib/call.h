@@ -26,5 +26,8 @@ bool call_check(const struct call *call, struct error *err);
 /* What an all-to-all exchanges with `rank`. */
 struct exchange call_exchange(const struct call *call, unsigned rank);
 
+/* Whether some of the output lies where the input does. */
+bool call_is_in_place(const struct call *call);
+
 /* Copies what the rank gives to itself unchanged, unless it is in place. */
 void call_copy_own_part(const struct call *call);

@@ -3,34 +3,59 @@
 #include <sched.h>
 
 #include "base/units.h"
+#include "reduce/host/lib/cpu.h"
 #include "reduce/host/lib/descriptor.h"
 #include "reduce/host/lib/service.h"
 
 /* Waking costs tens of microseconds, so a driver yields for about as long before it sleeps. */
 #define YIELD_NS (100 * NS_PER_US)
+/* About what a switch takes to answer. */
+#define SPIN_NS (4 * NS_PER_US)
+/* Moving costs tens of microseconds, and the kernel may move us back. */
+#define ASIDE_EVERY_NS (1 * NS_PER_MS)
 /* Far below a lease, and long enough that the service thread's visits cost nothing. */
 #define STANDBY_NS (10 * NS_PER_MS)
 #define CALLBACK_NS NS_PER_MS
+
+static bool turn_is_over(const struct sumwire_comm *comm)
+{
+	return comm->turn_bytes >= ATTACHMENT_TURN_BYTES;
+}
 
 static void *claim(void *context)
 {
 	struct sumwire_comm *comm = context;
 
-	return comm->attachment->ops->claim(comm->attachment);
+	return turn_is_over(comm) ? NULL : comm->attachment->ops->claim(comm->attachment);
 }
 
 static void send_claimed(void *context, const struct wire_endpoint *to, size_t length)
 {
 	struct sumwire_comm *comm = context;
 
+	comm->turn_bytes += length;
 	comm->stats.tx_frames++;
 	comm->stats.tx_bytes += ATTACHMENT_HEADER_BYTES + length;
 	comm->attachment->ops->send(comm->attachment, to, length);
 }
 
+static bool retain(void *context, const void *datagram)
+{
+	struct attachment *attachment = ((struct sumwire_comm *)context)->attachment;
+
+	return attachment->ops->retain && attachment->ops->retain(attachment, datagram);
+}
+
+static void release(void *context, const void *within)
+{
+	struct attachment *attachment = ((struct sumwire_comm *)context)->attachment;
+
+	attachment->ops->release(attachment, within);
+}
+
 struct member_io comm_member_io(struct sumwire_comm *comm)
 {
-	return (struct member_io){.claim = claim, .send = send_claimed, .context = comm};
+	return (struct member_io){claim, send_claimed, comm, retain, release};
 }
 
 struct arrival {
@@ -65,7 +90,19 @@ static void watch_silence(struct sumwire_comm *comm, bool heard, uint64_t now_ns
 	member_abort(comm->member, why.text, now_ns);
 }
 
-/* Returns whether anything arrived. */
+static void step(struct sumwire_comm *comm, uint64_t now_ns)
+{
+	struct attachment *attachment = comm->attachment;
+
+	comm->turn_bytes = 0;
+	comm->deadline_ns = member_step(comm->member, now_ns);
+	if (turn_is_over(comm))
+		comm->deadline_ns = 0;
+	attachment->rx_wanted = member_expected(comm->member);
+	attachment->ops->flush(attachment);
+}
+
+/* Returns whether anything arrived, or more is ready to be sent. */
 static bool progress(struct sumwire_comm *comm, uint64_t now_ns)
 {
 	struct attachment *attachment = comm->attachment;
@@ -74,13 +111,11 @@ static bool progress(struct sumwire_comm *comm, uint64_t now_ns)
 	attachment->ops->receive(attachment, deliver, &arrival);
 	if (comm->waiting.silence_ns)
 		watch_silence(comm, arrival.any, now_ns);
-	if (arrival.any || now_ns >= comm->deadline_ns) {
-		comm->deadline_ns = member_step(comm->member, now_ns);
-		attachment->ops->flush(attachment);
-	}
+	if (arrival.any || now_ns >= comm->deadline_ns)
+		step(comm, now_ns);
 	if (attachment->broken && member_fault(comm->member) == WIRE_FAULT_NONE)
 		member_abort(comm->member, attachment->cause.text, now_ns);
-	return arrival.any;
+	return arrival.any || comm->deadline_ns == 0;
 }
 
 bool comm_is_over(const struct sumwire_comm *comm)
@@ -123,21 +158,43 @@ static void driver_sleep(struct sumwire_comm *comm, uint64_t until_ns)
 	attachment->ops->polled(attachment, fds);
 }
 
+/* Returns whether the driver still shares a CPU with the switch. */
+static bool driver_step_aside(struct sumwire_comm *comm, uint64_t now_ns)
+{
+	int cpu = comm->attachment->switch_cpu;
+
+	if (cpu < 0 || cpu != sched_getcpu())
+		return false;
+	if (now_ns < comm->aside_ns)
+		return true;
+	comm->aside_ns = now_ns + ASIDE_EVERY_NS;
+	return !cpu_leave(cpu);
+}
+
+/*
+ * Ranks that share a CPU take turns, and the first is back just before the answer to the last. If
+ * it yielded again, it would wait for a whole further round. So after its first yield it spins.
+ */
 static void drive(struct sumwire_comm *comm, comm_condition *reached, const void *argument)
 {
-	uint64_t now_ns = clock_now_ns(), busy_ns = now_ns;
+	uint64_t now_ns = clock_now_ns(), busy_ns = now_ns, spin_end_ns = 0;
 	uint64_t callback_ns = comm->waiting.callback ? now_ns + CALLBACK_NS : TIME_NEVER;
 
 	for (;; now_ns = clock_now_ns()) {
-		if (progress(comm, now_ns))
+		if (progress(comm, now_ns)) {
 			busy_ns = now_ns;
+			spin_end_ns = 0;
+		}
 		if (reached(comm, argument))
 			break;
+		if (!driver_step_aside(comm, now_ns) && now_ns < spin_end_ns)
+			continue;
 		if (now_ns >= callback_ns) {
 			driver_call_back(comm);
 			callback_ns = clock_now_ns() + CALLBACK_NS;
 		} else if (now_ns - busy_ns < YIELD_NS) {
 			driver_yield(comm);
+			spin_end_ns = spin_end_ns ? spin_end_ns : clock_now_ns() + SPIN_NS;
 		} else {
 			driver_sleep(comm, callback_ns);
 		}

@@ -39,6 +39,8 @@ struct sumwire_comm {
 	uint64_t deadline_ns; /* of the member's next step; 0 after any call to it */
 	uint64_t left_ns;     /* when the last driver left */
 	uint64_t heard_ns;    /* when something last arrived, or nothing was awaited */
+	unsigned turn_bytes;  /* sent in this step */
+	uint64_t aside_ns;    /* when a driver may next leave the switch's CPU */
 	bool asleep;          /* the driver is, on descriptors */
 	bool aborted;         /* by the user */
 	unsigned unfinished, uncollected;

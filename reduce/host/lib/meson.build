@@ -8,7 +8,8 @@ attachment_dep = declare_dependency(
 )
 
 libsumwire = shared_library('sumwire',
-  files('call.c', 'collectives.c', 'comm.c', 'request.c', 'result.c', 'service.c', 'sumwire.c'),
+  files('call.c', 'collectives.c', 'comm.c', 'request.c', 'result.c', 'service.c', 'stream.c',
+    'sumwire.c'),
   dependencies: [attachment_dep, member_dep, numeric_dep, threads],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'sumwire.map',
   link_depends: 'sumwire.map',

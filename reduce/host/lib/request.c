@@ -4,6 +4,10 @@
 
 #include "reduce/host/lib/descriptor.h"
 #include "reduce/host/lib/result.h"
+#include "reduce/host/lib/stream.h"
+
+/* From this size an output is more than a core's own cache keeps. */
+#define STREAM_BYTES (1 << 20)
 
 static struct sumwire_request *request_of(struct collective *collective)
 {
@@ -21,11 +25,25 @@ static void write_output(struct collective *collective, uint64_t offset, const v
 	memcpy(request_of(collective)->output + offset, from, length);
 }
 
+static void stream_output(struct collective *collective, uint64_t offset, const void *from,
+			  size_t length)
+{
+	stream_copy(request_of(collective)->output + offset, from, length);
+}
+
+/* In place, a line has just been read and is still in a cache. */
+static bool output_is_cold(const struct call *call, bool in_place)
+{
+	return !in_place && call->kind != WIRE_ALLTOALL &&
+	       call->count * element_size((enum element_type)call->type) >= STREAM_BYTES;
+}
+
 static void finish(struct collective *collective, enum wire_fault fault)
 {
 	struct sumwire_request *request = request_of(collective);
 	struct sumwire_comm *comm = request->comm;
 
+	stream_fence();
 	request->done = true;
 	request->failed = fault != WIRE_FAULT_NONE;
 	comm->unfinished--;
@@ -41,6 +59,7 @@ static enum sumwire_result prepare(struct sumwire_request *request, const struct
 		return SUMWIRE_ERROR_INVALID;
 
 	unsigned size = call->comm->config.size;
+	bool in_place = call_is_in_place(call);
 	struct exchange *exchanges = NULL;
 
 	if (call->kind == WIRE_ALLTOALL) {
@@ -59,8 +78,10 @@ static enum sumwire_result prepare(struct sumwire_request *request, const struct
 				.count = call->count,
 				.root = call->root,
 				.exchanges = exchanges,
+				.input_lasts = !in_place,
 				.read = read_input,
-				.write = write_output,
+				.write = output_is_cold(call, in_place) ? stream_output
+									: write_output,
 				.done = finish,
 			},
 		.comm = call->comm,

@@ -139,6 +139,7 @@ static bool attach(struct sumwire_comm *comm, const struct attachment_config *ho
 	if (!comm->attachment)
 		return false;
 	comm->config.mtu = comm->attachment->mtu;
+	comm->config.reach_bytes = comm->attachment->reach_bytes;
 	comm->heard_ns = clock_now_ns();
 	comm->member = member_create(&comm->config, &io, clock_now_ns(), err);
 	return comm->member != NULL;

@@ -250,6 +250,7 @@ struct attachment *udp_attach(const char *interface, struct error *err)
 		udp->in.messages[i].msg_hdr.msg_controllen = sizeof(udp->services[i]);
 	}
 	udp->base.ops = &udp_ops;
+	udp->base.switch_cpu = -1;
 	udp->base.fds[0] = (struct pollfd){.fd = udp->socket, .events = POLLIN};
 	udp->base.fds[1] = (struct pollfd){.fd = -1};
 	return &udp->base;

@@ -9,9 +9,14 @@
 #include "reduce/host/lib/attachment.h"
 #include "reduce/host/lib/descriptor.h"
 #include "reduce/host/lib/vhost_link.h"
+#include "reduce/wire/bypass.h"
 #include "reduce/wire/message.h"
 
 #define QUEUE_SIZE 256
+#define RETAINED_MAX 160 /* the default lanes, and as many more as are usually under way */
+#define PUBLISH_EVERY 8
+/* With this much under way for each rank, all buffers on both sides stay in the caches. */
+#define REACH_BYTES (ATTACHMENT_TURN_BYTES * 2)
 #define CACHE_LINE 64
 #define NET_HEADER_BYTES sizeof(struct virtio_net_hdr_v1)
 /* Any frame fits one buffer, so a flooded jumbo frame cannot block a rank with a smaller MTU. */
@@ -31,6 +36,11 @@ struct shared_queue {
 	struct slot slots[QUEUE_SIZE];
 };
 
+enum use {
+	USE_POSTED = 1,
+	USE_RETAINED = 2,
+};
+
 struct vhost {
 	struct attachment base;
 	struct vhost_device device;
@@ -40,6 +50,10 @@ struct vhost {
 	/* Idle transmit buffers. A stack, so that the one still in cache is used next. */
 	uint16_t idle[QUEUE_SIZE];
 	unsigned idle_count;
+	uint8_t uses[QUEUE_SIZE]; /* enum use: why a transmit buffer is not idle */
+	unsigned retained_count;
+	uint16_t spare[QUEUE_SIZE]; /* receive buffers that are not on offer */
+	unsigned spare_count;
 };
 
 enum {
@@ -62,13 +76,22 @@ static uint8_t *claimed_frame(const struct vhost *vhost)
 	return frame_of(vhost, VHOST_TX, vhost->idle[vhost->idle_count - 1]);
 }
 
+static void end_use(struct vhost *vhost, uint16_t id, enum use use)
+{
+	if (vhost->uses[id] == use)
+		vhost->idle[vhost->idle_count++] = id;
+	vhost->uses[id] &= ~use;
+}
+
 static void *vhost_claim(struct attachment *attachment)
 {
 	struct vhost *vhost = vhost_of(attachment);
 	struct virtqueue *tx = &vhost->device.queues[VHOST_TX];
 
-	for (unsigned n = virtqueue_used(tx); n > 0 && vhost->idle_count < QUEUE_SIZE; n--)
-		vhost->idle[vhost->idle_count++] = virtqueue_take(tx).id;
+	/* Once in a batch is enough, since the switch writes the line that tells. */
+	if (tx->offered == tx->kicked || vhost->idle_count == 0)
+		for (unsigned n = virtqueue_used(tx); n > 0; n--)
+			end_use(vhost, virtqueue_take(tx).id, USE_POSTED);
 	if (vhost->idle_count == 0)
 		return NULL;
 	return claimed_frame(vhost) + ATTACHMENT_HEADER_BYTES;
@@ -84,8 +107,12 @@ static void post(struct vhost *vhost, size_t frame_bytes)
 	if (vhost->link.socket < 0)
 		return;
 	id = vhost->idle[--vhost->idle_count];
-	tx->ring.desc[id].len = NET_HEADER_BYTES + frame_bytes;
+	vhost->uses[id] = USE_POSTED;
+	if (tx->ring.desc[id].len != NET_HEADER_BYTES + frame_bytes)
+		tx->ring.desc[id].len = NET_HEADER_BYTES + frame_bytes;
 	virtqueue_offer(tx, id);
+	if ((uint16_t)(tx->offered - tx->kicked) % PUBLISH_EVERY == 0)
+		virtqueue_publish(tx);
 }
 
 static void vhost_send(struct attachment *attachment, const struct wire_endpoint *to, size_t length)
@@ -99,8 +126,45 @@ static void vhost_send(struct attachment *attachment, const struct wire_endpoint
 	post(vhost, wire_frame_write(claimed_frame(vhost), &from, &untagged, length) + length);
 }
 
+static uint16_t id_of(const struct vhost *vhost, const void *within)
+{
+	return ((const char *)within - (const char *)vhost->shared[VHOST_TX].slots) /
+	       sizeof(struct slot);
+}
+
+static bool vhost_retain(struct attachment *attachment, const void *datagram)
+{
+	struct vhost *vhost = vhost_of(attachment);
+	uint16_t id = id_of(vhost, datagram);
+
+	if (vhost->uses[id] != USE_POSTED || vhost->retained_count == RETAINED_MAX)
+		return false;
+	vhost->uses[id] |= USE_RETAINED;
+	vhost->retained_count++;
+	return true;
+}
+
+static void vhost_release(struct attachment *attachment, const void *within)
+{
+	struct vhost *vhost = vhost_of(attachment);
+
+	end_use(vhost, id_of(vhost, within), USE_RETAINED);
+	vhost->retained_count--;
+}
+
+/* The switch fills buffers in turn, so only if few are offered do they stay in the caches. */
+static void offer_spares(struct vhost *vhost)
+{
+	struct virtqueue *rx = &vhost->device.queues[VHOST_RX];
+
+	while (vhost->spare_count && QUEUE_SIZE - vhost->spare_count < vhost->base.rx_wanted)
+		virtqueue_offer(rx, vhost->spare[--vhost->spare_count]);
+	virtqueue_kick(rx);
+}
+
 static void vhost_flush(struct attachment *attachment)
 {
+	offer_spares(vhost_of(attachment));
 	virtqueue_kick(&vhost_of(attachment)->device.queues[VHOST_TX]);
 }
 
@@ -126,12 +190,22 @@ static void answer_arp(struct vhost *vhost, const uint8_t *frame, size_t bytes)
 	vhost_flush(&vhost->base);
 }
 
+static void prefetch_headers(const struct vhost *vhost, uint16_t id)
+{
+	const uint8_t *slot = vhost->shared[VHOST_RX].slots[id].skew;
+
+	__builtin_prefetch(slot);
+	__builtin_prefetch(slot + CACHE_LINE);
+}
+
 static void vhost_receive(struct attachment *attachment, attachment_deliver *deliver, void *context)
 {
 	struct vhost *vhost = vhost_of(attachment);
 	struct virtqueue *rx = &vhost->device.queues[VHOST_RX];
 
 	virtqueue_want_calls(rx, false);
+	attachment->switch_cpu =
+		atomic_load(VIRTQUEUE_SHARED(vring_avail_event(&rx->ring))) - WIRE_BYPASS_CPU_BASE;
 	for (unsigned n = virtqueue_used(rx); n > 0; n--) {
 		struct vring_used_elem used = virtqueue_take(rx);
 		const uint8_t *frame = frame_of(vhost, VHOST_RX, used.id);
@@ -139,13 +213,16 @@ static void vhost_receive(struct attachment *attachment, attachment_deliver *del
 		size_t bytes = fits ? used.len - NET_HEADER_BYTES : 0;
 		struct wire_datagram datagram;
 
+		if (n > 1)
+			prefetch_headers(vhost, virtqueue_peek(rx).id);
 		if (find_datagram(vhost, frame, bytes, &datagram))
 			deliver(context, frame + datagram.offset, datagram.length, datagram.marks);
 		else
 			answer_arp(vhost, frame, bytes);
-		virtqueue_offer(rx, used.id);
+		if (vhost->spare_count < QUEUE_SIZE)
+			vhost->spare[vhost->spare_count++] = used.id;
 	}
-	virtqueue_kick(rx);
+	offer_spares(vhost);
 }
 
 static bool vhost_arm(struct attachment *attachment)
@@ -173,16 +250,21 @@ static void reset_queue(struct vhost *vhost, unsigned index)
 		};
 		if (index == VHOST_RX)
 			virtqueue_offer(queue, id);
-		else
-			vhost->idle[vhost->idle_count++] = id;
 	}
+	virtqueue_publish(queue);
 }
 
 static void reset_device(struct vhost *vhost)
 {
-	vhost->idle_count = 0;
 	reset_queue(vhost, VHOST_RX);
 	reset_queue(vhost, VHOST_TX);
+	vring_used_event(&vhost->device.queues[VHOST_RX].ring) = WIRE_BYPASS_ASKS_CPU;
+	vhost->idle_count = vhost->spare_count = 0;
+	for (unsigned id = 0; id < QUEUE_SIZE; id++) {
+		vhost->uses[id] &= USE_RETAINED;
+		if (!vhost->uses[id])
+			vhost->idle[vhost->idle_count++] = id;
+	}
 }
 
 static void vhost_polled(struct attachment *attachment, const struct pollfd fds[ATTACHMENT_FDS])
@@ -218,6 +300,8 @@ static const struct attachment_ops vhost_ops = {
 	.name = "vhost",
 	.claim = vhost_claim,
 	.send = vhost_send,
+	.retain = vhost_retain,
+	.release = vhost_release,
 	.flush = vhost_flush,
 	.receive = vhost_receive,
 	.arm = vhost_arm,
@@ -273,7 +357,14 @@ struct attachment *vhost_attach(const struct attachment_config *config, uint64_t
 		return NULL;
 	}
 	*vhost = (struct vhost){
-		.base = {.ops = &vhost_ops, .mtu = config->mtu, .rx_capacity = QUEUE_SIZE},
+		.base =
+			{
+				.ops = &vhost_ops,
+				.mtu = config->mtu,
+				.rx_capacity = QUEUE_SIZE,
+				.rx_wanted = QUEUE_SIZE,
+				.reach_bytes = REACH_BYTES,
+			},
 		.device = {.memory_fd = -1, .queues = {unopened, unopened}},
 		.link = VHOST_LINK_UNOPENED,
 		.address = config->address,

@@ -23,20 +23,25 @@ struct virtqueue {
 /* A ring's field that the other side reads or writes at the same time. */
 #define VIRTQUEUE_SHARED(field) ((_Atomic uint16_t *)&(field))
 
+/* The device sees it once it is published: each store to the index takes its line from a poller. */
 static inline void virtqueue_offer(struct virtqueue *queue, uint16_t id)
 {
-	struct vring_avail *avail = queue->ring.avail;
-
-	avail->ring[queue->offered++ & (queue->ring.num - 1)] = id;
-	atomic_store_explicit(VIRTQUEUE_SHARED(avail->idx), queue->offered, memory_order_release);
+	queue->ring.avail->ring[queue->offered++ & (queue->ring.num - 1)] = id;
 }
 
-/* Tells the device of new offers, unless it is polling for them (section 2.7.10). */
+static inline void virtqueue_publish(struct virtqueue *queue)
+{
+	atomic_store_explicit(VIRTQUEUE_SHARED(queue->ring.avail->idx), queue->offered,
+			      memory_order_release);
+}
+
+/* Publishes new offers, and tells the device unless it is polling for them (section 2.7.10). */
 static inline void virtqueue_kick(struct virtqueue *queue)
 {
 	if (queue->kicked == queue->offered)
 		return;
 	queue->kicked = queue->offered;
+	virtqueue_publish(queue);
 	/* Either the device sees the offers before it sleeps, or we see that it wants a kick. */
 	atomic_thread_fence(memory_order_seq_cst);
 	if (!(atomic_load(VIRTQUEUE_SHARED(queue->ring.used->flags)) & VRING_USED_F_NO_NOTIFY))
@@ -49,12 +54,21 @@ static inline uint16_t virtqueue_used(const struct virtqueue *queue)
 	return atomic_load(VIRTQUEUE_SHARED(queue->ring.used->idx)) - queue->taken;
 }
 
-static inline struct vring_used_elem virtqueue_take(struct virtqueue *queue)
+/* The next of them. */
+static inline struct vring_used_elem virtqueue_peek(const struct virtqueue *queue)
 {
 	unsigned mask = queue->ring.num - 1;
-	struct vring_used_elem used = queue->ring.used->ring[queue->taken++ & mask];
+	struct vring_used_elem used = queue->ring.used->ring[queue->taken & mask];
 
 	used.id &= mask;
+	return used;
+}
+
+static inline struct vring_used_elem virtqueue_take(struct virtqueue *queue)
+{
+	struct vring_used_elem used = virtqueue_peek(queue);
+
+	queue->taken++;
 	return used;
 }
 

@@ -203,6 +203,7 @@ void call_submit(struct rank *rank)
 		.submitted_ns = run_now_ns(job->run),
 	};
 	lay_out(call, rng_chance(&job->run->rng, 0.5));
+	call->collective.input_lasts = call->output_at >= call->input_at + call->input_bytes;
 	call->memory = malloc(call->bytes + 1);
 	call->expected = malloc(call->bytes + 1);
 	memset(call->memory, 0xa5, call->bytes);

@@ -213,6 +213,66 @@ static void reuses_the_hottest_buffer_and_fills_up(void **state UNUSED)
 	assert_ptr_equal(send_one(), first);
 }
 
+static void keeps_a_retained_datagram_until_its_release(void **state UNUSED)
+{
+	const struct attachment_ops *ops = back.front->ops;
+	char *kept = send_one();
+	unsigned retained = 1;
+
+	assert_true(ops->retain(back.front, kept));
+	for (unsigned i = 0; i < 1000; i++) {
+		use(TX, 0);
+
+		char *other = send_one();
+
+		assert_non_null(other); /* it refuses to retain the last buffers */
+		assert_ptr_not_equal(other, kept);
+		retained += ops->retain(back.front, other);
+	}
+	assert_in_range(retained, 128, 255);
+	ops->release(back.front, kept + 99);
+	assert_ptr_equal(send_one(), kept);
+}
+
+static void a_release_does_not_free_what_is_still_posted(void **state UNUSED)
+{
+	void *first = send_one();
+
+	assert_true(back.front->ops->retain(back.front, first));
+	back.front->ops->release(back.front, first);
+	assert_ptr_not_equal(send_one(), first);
+	use(TX, 0);
+	assert_ptr_equal(send_one(), first);
+}
+
+static uint16_t on_offer(void)
+{
+	return back.rings[RX].avail->idx - back.rings[RX].used->idx;
+}
+
+static void offers_as_many_buffers_as_are_wanted(void **state UNUSED)
+{
+	back.front->rx_wanted = 10;
+	for (unsigned i = 0; i < 1000; i++) {
+		arrive(&hub, &host);
+		back.front->ops->receive(back.front, count, NULL);
+	}
+	assert_int_equal(on_offer(), 10);
+	back.front->rx_wanted = UINT32_MAX;
+	back.front->ops->flush(back.front);
+	assert_int_equal(on_offer(), back.rings[RX].num);
+}
+
+static void asks_where_the_switch_runs(void **state UNUSED)
+{
+	assert_int_equal(vring_used_event(&back.rings[RX]), 0x5357);
+	back.front->ops->receive(back.front, count, NULL);
+	assert_int_equal(back.front->switch_cpu, -1);
+	vring_avail_event(&back.rings[RX]) = 4;
+	back.front->ops->receive(back.front, count, NULL);
+	assert_int_equal(back.front->switch_cpu, 3);
+}
+
 static void takes_only_its_own_frames(void **state UNUSED)
 {
 	struct wire_endpoint neighbour = host, stranger = hub, group = wire_group();
@@ -278,6 +338,13 @@ int main(void)
 		cmocka_unit_test_setup_teardown(sends_and_kicks_only_a_sleeper, start_device, stop),
 		cmocka_unit_test_setup_teardown(reuses_the_hottest_buffer_and_fills_up,
 						start_device, stop),
+		cmocka_unit_test_setup_teardown(keeps_a_retained_datagram_until_its_release,
+						start_device, stop),
+		cmocka_unit_test_setup_teardown(a_release_does_not_free_what_is_still_posted,
+						start_device, stop),
+		cmocka_unit_test_setup_teardown(offers_as_many_buffers_as_are_wanted, start_device,
+						stop),
+		cmocka_unit_test_setup_teardown(asks_where_the_switch_runs, start_device, stop),
 		cmocka_unit_test_setup_teardown(takes_only_its_own_frames, start_device, stop),
 		cmocka_unit_test_setup_teardown(wants_calls_only_to_sleep, start_device, stop),
 		cmocka_unit_test_setup_teardown(hears_calls_and_the_hangup, start_device, stop),

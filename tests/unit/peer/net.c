@@ -68,7 +68,8 @@ void net_open(struct net *net, struct net_config config)
 		.ranks = calloc(config.size, sizeof(*net->ranks)),
 	};
 	for (unsigned rank = 0; rank < config.size; rank++) {
-		const struct member_io io = {claim, send_claimed, &net->ranks[rank]};
+		const struct member_io io = {
+			.claim = claim, .send = send_claimed, .context = &net->ranks[rank]};
 		const struct peers_config peers = {
 			.rank = rank,
 			.size = config.size,
