@@ -6,7 +6,7 @@ import subprocess
 import uuid
 
 import pytest
-from harness import Lab, wait_for_value
+from harness import Lab, finish, wait_for_value
 
 TRANSPORTS = ["vhost", "udp"]
 
@@ -18,6 +18,13 @@ def need_taps(lab: Lab) -> None:
 
 def await_no_trees(lab: Lab) -> None:
     wait_for_value(lambda: lab.json("tree", "list")["trees"], [])
+
+
+def outputs(ranks: list[subprocess.Popen[str]]) -> list[str]:
+    """Without each rank's number. A failure shows all, since the first may only blame another."""
+    results = [finish(rank, status=None) for rank in ranks]
+    assert not any(it.returncode for it in results), "".join(it.stderr for it in results)
+    return [result.stdout.strip().partition(" ")[2] for result in results]
 
 
 class Job:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import descriptors_at_rest, finish, is_running, program, wait_for_value
-from ranks import TRANSPORTS, Job, await_no_trees, need_taps
+from ranks import TRANSPORTS, Job, await_no_trees, need_taps, outputs
 
 ROOT = Path(__file__).resolve().parents[2]
 CYCLES = 1000 if os.environ.get("SUMWIRE_TEST_FULL") == "1" else 24
@@ -18,8 +18,7 @@ CYCLES = 1000 if os.environ.get("SUMWIRE_TEST_FULL") == "1" else 24
 def run(lab, scenario, transport="vhost"):
     """Returns each rank's output, without the rank's number."""
     job = Job(lab, transport=transport)
-    ranks = [job.start(rank, program("library"), scenario) for rank in range(3)]
-    return [finish(rank).stdout.strip().partition(" ")[2] for rank in ranks]
+    return outputs([job.start(rank, program("library"), scenario) for rank in range(3)])
 
 
 def start_endless(job, scenario="endless", **options):

@@ -2,15 +2,11 @@
 
 import pytest
 from harness import finish, program
-from ranks import TRANSPORTS, Job, need_taps
+from ranks import TRANSPORTS, Job, need_taps, outputs
 
 
 def start(job, scenario, **env):
     return [job.start(rank, program("library"), scenario, **env) for rank in range(3)]
-
-
-def outputs(ranks):
-    return [finish(rank).stdout.strip().partition(" ")[2] for rank in ranks]
 
 
 @pytest.mark.parametrize("algorithm", ["switch", "ring"])
