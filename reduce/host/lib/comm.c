@@ -15,6 +15,7 @@
 #define ASIDE_EVERY_NS (1 * NS_PER_MS)
 /* Far below a lease, and long enough that the service thread's visits cost nothing. */
 #define STANDBY_NS (10 * NS_PER_MS)
+#define WATCHED_CALLS_MAX 16
 #define CALLBACK_NS NS_PER_MS
 
 static bool turn_is_over(const struct sumwire_comm *comm)
@@ -202,7 +203,10 @@ static void drive(struct sumwire_comm *comm, comm_condition *reached, const void
 	comm->left_ns = now_ns;
 }
 
-/* Wakes the service thread only if it would otherwise come too late. */
+/*
+ * Wakes the service thread only if it would otherwise come too late, or is to stand by: what a
+ * driver takes first rouses a thread that watches, but never gets it out of the kernel to see why.
+ */
 static void hand_over(struct sumwire_comm *comm)
 {
 	struct attachment *attachment = comm->attachment;
@@ -210,7 +214,7 @@ static void hand_over(struct sumwire_comm *comm)
 					       comm->visit_ns <= comm->deadline_ns
 				     : comm->unfinished == 0;
 
-	if (!in_time) {
+	if (!in_time || (comm->watched && ++comm->watched_calls % WATCHED_CALLS_MAX == 0)) {
 		comm->visit_ns = 0;
 		service_wake();
 	}
@@ -240,14 +244,14 @@ void comm_wait(struct sumwire_comm *comm, comm_condition *reached, const void *a
 	hand_over(comm);
 }
 
-static void serve_locked(struct sumwire_comm *comm, const struct pollfd polled[ATTACHMENT_FDS])
+static void serve_locked(struct sumwire_comm *comm)
 {
 	struct attachment *attachment = comm->attachment;
 	uint64_t now_ns = clock_now_ns();
 
 	if (comm->driven || (comm->unfinished == 0 && now_ns < comm->left_ns + STANDBY_NS))
 		return;
-	attachment->ops->polled(attachment, polled);
+	attachment->ops->polled(attachment, comm->polled);
 	progress(comm, now_ns);
 	comm->watched = !comm_is_over(comm);
 	if (comm->watched)
@@ -256,13 +260,12 @@ static void serve_locked(struct sumwire_comm *comm, const struct pollfd polled[A
 		comm->visit_ns = TIME_NEVER;
 }
 
-uint64_t comm_serve(struct sumwire_comm *comm, struct pollfd fds[ATTACHMENT_FDS])
+uint64_t comm_serve(struct sumwire_comm *comm, uint64_t now_ns)
 {
-	uint64_t now_ns = clock_now_ns();
 	bool due = now_ns >= comm->visit_ns;
 
 	for (unsigned i = 0; i < ATTACHMENT_FDS; i++)
-		due |= fds[i].revents != 0;
+		due |= comm->polled[i].revents != 0;
 	if (due) {
 		/*
 		 * Stand by first: a driver that leaves after the test below then sees that we do.
@@ -271,12 +274,12 @@ uint64_t comm_serve(struct sumwire_comm *comm, struct pollfd fds[ATTACHMENT_FDS]
 		comm->visit_ns = now_ns + STANDBY_NS;
 		if (!comm->driven) {
 			pthread_mutex_lock(&comm->lock);
-			serve_locked(comm, fds);
+			serve_locked(comm);
 			pthread_mutex_unlock(&comm->lock);
 		}
+		for (unsigned i = 0; i < ATTACHMENT_FDS; i++)
+			comm->polled[i].revents = 0;
 	}
-	for (unsigned i = 0; i < ATTACHMENT_FDS; i++)
-		fds[i] = comm->watched ? comm->attachment->fds[i] : (struct pollfd){.fd = -1};
 	return comm->visit_ns;
 }
 

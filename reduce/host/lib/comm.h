@@ -44,13 +44,15 @@ struct sumwire_comm {
 	bool asleep;          /* the driver is, on descriptors */
 	bool aborted;         /* by the user */
 	unsigned unfinished, uncollected;
+	unsigned watched_calls;                /* made while the service thread was watching */
 	LIST_HEAD(, sumwire_request) requests; /* the asynchronous ones */
 	struct sumwire_stats stats;
 
 	/* The service thread uses these without the lock, so as never to queue behind a driver. */
 	atomic_bool driven;
-	atomic_bool watched;       /* it sleeps on the attachment's descriptors */
-	_Atomic uint64_t visit_ns; /* when it comes by anyway */
+	atomic_bool watched;                  /* it sleeps on the attachment's descriptors */
+	_Atomic uint64_t visit_ns;            /* when it comes by anyway */
+	struct pollfd polled[ATTACHMENT_FDS]; /* its own: those descriptors, and their events */
 };
 
 typedef bool comm_condition(const struct sumwire_comm *comm, const void *argument);
@@ -66,11 +68,8 @@ void comm_push(struct sumwire_comm *comm);
 /* Nothing more will be sent or received. */
 bool comm_is_over(const struct sumwire_comm *comm);
 
-/*
- * For the service thread, without the lock. `fds` holds the outcome of its last poll, and is left
- * with what to poll next. Returns when to come again.
- */
-uint64_t comm_serve(struct sumwire_comm *comm, struct pollfd fds[ATTACHMENT_FDS]);
+/* For the service thread, without the lock. It may change `watched`. Returns when to come again. */
+uint64_t comm_serve(struct sumwire_comm *comm, uint64_t now_ns);
 
 /* Closes the attachment and every descriptor. Without the lock, when no other thread can enter. */
 void comm_detach(struct sumwire_comm *comm);
