@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include <rte_errno.h>
@@ -9,6 +10,7 @@
 #include "base/macros.h"
 
 #define OPS_NAME "sumwire_lazy"
+#define STEP_BYTES (16 << 20) /* by which a pool grows */
 
 /* Freed buffers go out again, the latest first, before any fresh one does. */
 struct lazy_pool {
@@ -16,20 +18,15 @@ struct lazy_pool {
 	pthread_mutex_t lock;
 	uint32_t freed_count, fresh_count;
 	char *fresh;
-	void *freed[];
+	void **freed;
+	size_t freed_bytes;
+	bool starved;
 };
 
 static void *reserve(size_t bytes)
 {
-	void *range = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	return range == MAP_FAILED ? NULL : range;
-}
-
-static size_t state_bytes(const struct rte_mempool *pool)
-{
-	return sizeof(struct lazy_pool) + (size_t)pool->size * sizeof(void *);
+	return mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
 static size_t stride_bytes(const struct rte_mempool *pool)
@@ -39,31 +36,66 @@ static size_t stride_bytes(const struct rte_mempool *pool)
 
 static int create_state(struct rte_mempool *pool)
 {
-	struct lazy_pool *lazy = reserve(state_bytes(pool));
+	struct lazy_pool *lazy = malloc(sizeof(*lazy));
 
 	if (!lazy)
-		return -errno;
-	lazy->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+		return -ENOMEM;
+	*lazy = (struct lazy_pool){.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
 	pool->pool_data = lazy;
 	return 0;
 }
 
 static void destroy_state(struct rte_mempool *pool)
 {
-	if (pool->pool_data)
-		munmap(pool->pool_data, state_bytes(pool));
+	struct lazy_pool *lazy = pool->pool_data;
+
+	if (lazy && lazy->freed)
+		munmap(lazy->freed, lazy->freed_bytes);
+	free(lazy);
 }
 
 /* Leaves out `add_object`, which would write each buffer's header and list it for freeing. */
-static int populate(struct rte_mempool *pool, unsigned count, void *range, UNUSED rte_iova_t iova,
-		    UNUSED size_t bytes, UNUSED rte_mempool_populate_obj_cb_t *add_object,
-		    UNUSED void *argument)
+static int populate(struct rte_mempool *pool, UNUSED unsigned most, void *range,
+		    UNUSED rte_iova_t iova, size_t bytes,
+		    UNUSED rte_mempool_populate_obj_cb_t *add_object, UNUSED void *argument)
 {
 	struct lazy_pool *lazy = pool->pool_data;
+	uint32_t count = bytes / stride_bytes(pool);
+	size_t freed_bytes = ((size_t)pool->populated_size + count) * sizeof(*lazy->freed);
+	void *freed = lazy->freed
+			      ? mremap(lazy->freed, lazy->freed_bytes, freed_bytes, MREMAP_MAYMOVE)
+			      : reserve(freed_bytes);
 
+	if (freed == MAP_FAILED)
+		return -errno;
+	lazy->freed = freed;
+	lazy->freed_bytes = freed_bytes;
 	lazy->fresh = range;
-	lazy->fresh_count = pool->populated_size = count;
+	lazy->fresh_count = count;
+	pool->populated_size += count;
 	return MIN(count, INT_MAX);
+}
+
+static void release_buffers(struct rte_mempool_memhdr *range, UNUSED void *argument)
+{
+	munmap(range->addr, range->len);
+}
+
+static int reserve_buffers(struct rte_mempool *pool, uint32_t count)
+{
+	size_t bytes = MIN(count, pool->size - pool->populated_size) * stride_bytes(pool);
+	char *range = reserve(bytes);
+	int result;
+
+	if (range == MAP_FAILED)
+		return -errno;
+	/* Use grows from one end, so large pages waste little, and save faults and TLB misses. */
+	madvise(range, bytes, MADV_HUGEPAGE);
+	result = rte_mempool_populate_iova(pool, range, (uintptr_t)range, bytes, release_buffers,
+					   NULL);
+	if (result < 0)
+		munmap(range, bytes);
+	return result;
 }
 
 static void *take_fresh(struct rte_mempool *pool, struct lazy_pool *lazy)
@@ -78,13 +110,25 @@ static void *take_fresh(struct rte_mempool *pool, struct lazy_pool *lazy)
 	return buffer;
 }
 
+static bool has_or_grows(struct rte_mempool *pool, struct lazy_pool *lazy, unsigned count)
+{
+	while (count > lazy->freed_count + lazy->fresh_count) {
+		if (pool->populated_size == pool->size || lazy->starved)
+			return false;
+		while (lazy->fresh_count)
+			lazy->freed[lazy->freed_count++] = take_fresh(pool, lazy);
+		lazy->starved = reserve_buffers(pool, STEP_BYTES / stride_bytes(pool)) < 0;
+	}
+	return true;
+}
+
 static int dequeue(struct rte_mempool *pool, void **buffers, unsigned count)
 {
 	struct lazy_pool *lazy = pool->pool_data;
 	bool enough;
 
 	pthread_mutex_lock(&lazy->lock);
-	enough = count <= lazy->freed_count + lazy->fresh_count;
+	enough = has_or_grows(pool, lazy, count);
 	if (enough) {
 		unsigned reused = MIN(count, lazy->freed_count);
 
@@ -116,7 +160,7 @@ static unsigned count_available(const struct rte_mempool *pool)
 	unsigned count;
 
 	pthread_mutex_lock(&lazy->lock);
-	count = lazy->freed_count + lazy->fresh_count;
+	count = lazy->freed_count + lazy->fresh_count + (pool->size - pool->populated_size);
 	pthread_mutex_unlock(&lazy->lock);
 	return count;
 }
@@ -139,30 +183,8 @@ static int choose_ops(struct rte_mempool *pool)
 	return index < 0 ? index : rte_mempool_set_ops_byname(pool, OPS_NAME, NULL);
 }
 
-static void release_buffers(struct rte_mempool_memhdr *range, UNUSED void *argument)
-{
-	munmap(range->addr, range->len);
-}
-
-static int reserve_buffers(struct rte_mempool *pool)
-{
-	size_t bytes = pool->size * stride_bytes(pool);
-	char *range = reserve(bytes);
-	int result;
-
-	if (!range)
-		return -errno;
-	/* Use grows from one end, so large pages waste little, and save faults and TLB misses. */
-	madvise(range, bytes, MADV_HUGEPAGE);
-	result = rte_mempool_populate_iova(pool, range, (uintptr_t)range, bytes, release_buffers,
-					   NULL);
-	if (result < 0)
-		munmap(range, bytes);
-	return result;
-}
-
 struct rte_mempool *lazy_pool_create(const char *name, uint32_t count, unsigned cache_size,
-				     uint16_t private_bytes, uint16_t room)
+				     uint16_t private_bytes, uint16_t room, enum lazy_way way)
 {
 	struct rte_pktmbuf_pool_private layout = {.mbuf_data_room_size = room,
 						  .mbuf_priv_size = private_bytes};
@@ -176,10 +198,15 @@ struct rte_mempool *lazy_pool_create(const char *name, uint32_t count, unsigned 
 	rte_pktmbuf_pool_init(pool, &layout);
 	result = choose_ops(pool);
 	if (result >= 0)
-		result = reserve_buffers(pool);
+		result = reserve_buffers(pool, way == LAZY_RESERVED ? count : 1);
 	if (result >= 0)
 		return pool;
 	rte_mempool_free(pool);
 	rte_errno = -result;
 	return NULL;
+}
+
+bool lazy_pool_is_starved(const struct rte_mempool *pool)
+{
+	return ((const struct lazy_pool *)pool->pool_data)->starved;
 }

@@ -8,6 +8,14 @@
 
 #include <rte_mbuf.h>
 
+enum lazy_way {
+	LAZY_RESERVED, /* all its address space, at once, so that no call can fail for want of it */
+	LAZY_GROWING,  /* step by step, within the call that needs more: not for a worker */
+};
+
 /* As rte_pktmbuf_pool_create: NULL and rte_errno on failure. */
 struct rte_mempool *lazy_pool_create(const char *name, uint32_t count, unsigned cache_size,
-				     uint16_t private_bytes, uint16_t room);
+				     uint16_t private_bytes, uint16_t room, enum lazy_way way);
+
+/* Whether it has ever needed to grow and could not. For the one thread that uses it. */
+bool lazy_pool_is_starved(const struct rte_mempool *pool);

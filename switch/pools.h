@@ -9,6 +9,11 @@
 #include "base/error.h"
 #include "dataplane/pools.h"
 
+/* NICs count their receive buffers in whole kilobytes. */
+#define POOLS_FRAME_ROOM(mtu) \
+	(RTE_PKTMBUF_HEADROOM + RTE_ALIGN((mtu) + FRAME_OVERHEAD_BYTES + 64, 1024))
+#define POOLS_SMALL_ROOM (RTE_PKTMBUF_HEADROOM + SMALL_BUFFER_BYTES)
+
 struct pool_sizes {
 	uint32_t frames, small;
 	uint16_t mtu;
@@ -17,6 +22,18 @@ struct pool_sizes {
 /* Several sets may exist at once. */
 bool pools_create(struct pools *pools, const struct pool_sizes *sizes, struct error *err);
 void pools_destroy(struct pools *pools);
+
+/*
+ * For virtual time, where a thousand hosts' budgets add up to terabytes: these take even their
+ * address space only as they need it. Once that has failed they are starved, and lose frames.
+ */
+bool pools_create_growing(struct pools *pools, const struct pool_sizes *sizes, struct error *err);
+bool pools_are_starved(const struct pools *pools);
+/* One more such pool, without a limit. The caller frees it. */
+struct rte_mempool *pools_create_short(uint16_t room, struct error *err);
+
+/* What one buffer takes of memory. */
+uint32_t pools_buffer_bytes(uint16_t room);
 
 /* A pool in the EAL's memory, for a device that cannot use a lazy one. The caller frees it. */
 struct rte_mempool *pools_create_staging(struct rte_mempool *like, uint32_t count,

@@ -4,6 +4,19 @@
 
 #include "reduce/peer/state.h"
 
+struct peers_footprint peers_footprint(const struct peers_config *config, uint64_t piece_bytes)
+{
+	size_t chunk_bytes = peer_chunk_bytes(config->mtu), bytes = MIN(piece_bytes, chunk_bytes);
+
+	return (struct peers_footprint){
+		.packet_bytes = bytes,
+		.window_packets = swift_plan(config).initial * parcel_weight(chunk_bytes) /
+				  parcel_weight(bytes),
+		.parcel_bytes = parcel_footprint(bytes, chunk_bytes),
+		.pair_bytes = sizeof(struct pair),
+	};
+}
+
 struct peers *peers_create(const struct peers_config *config, const struct member_io *io,
 			   struct error *err)
 {

@@ -22,6 +22,17 @@ struct peers_stats {
 	uint64_t packets, retransmissions, timeouts, trimmed;
 };
 
+/* What a rank takes of memory, when each piece that it sends has `piece_bytes`. */
+struct peers_footprint {
+	uint32_t packet_bytes;   /* the payload of the longest packet */
+	uint32_t window_packets; /* how many it has in flight, to all ranks together */
+	uint32_t parcel_bytes;   /* for each packet that it holds */
+	uint32_t pair_bytes;     /* for each rank that it deals with */
+};
+
+/* Needs no directory. */
+struct peers_footprint peers_footprint(const struct peers_config *config, uint64_t piece_bytes);
+
 struct peers;
 
 struct peers *peers_create(const struct peers_config *config, const struct member_io *io,

@@ -70,6 +70,17 @@ void *file_read(const char *pattern, unsigned rank, enum element_type type, uint
 	return data;
 }
 
+uint64_t file_bytes(const char *pattern, unsigned rank)
+{
+	char path[PATH_MAX];
+	struct error unused;
+	uint64_t bytes;
+
+	return expand(pattern, rank, path, &unused) && measure(path, ELEMENT_E4M3, &bytes, &unused)
+		       ? bytes
+		       : 0;
+}
+
 bool file_write(const char *pattern, unsigned rank, const void *data, uint64_t bytes,
 		struct error *err)
 {

@@ -8,6 +8,8 @@
 /* Returns the contents for the caller to free, also of an empty file, or NULL. */
 void *file_read(const char *pattern, unsigned rank, enum element_type type, uint64_t *bytes,
 		struct error *err);
+/* Its length, or 0 if file_read would fail. */
+uint64_t file_bytes(const char *pattern, unsigned rank);
 bool file_write(const char *pattern, unsigned rank, const void *data, uint64_t bytes,
 		struct error *err);
 

@@ -101,9 +101,9 @@ struct piece {
 	size_t length;
 };
 
-static uint64_t key_of(const struct share *share, uint32_t from, uint32_t to)
+static uint64_t key_of(uint64_t iteration, uint32_t from, uint32_t to)
 {
-	return hash_add(hash_add(share->workload->iteration, from), to);
+	return hash_add(hash_add(iteration, from), to);
 }
 
 static uint64_t start_of(const struct exchange *exchange, bool sent)
@@ -141,9 +141,11 @@ static uint32_t find_peer(const struct share *share, bool sent, uint64_t offset)
 /* Up to `length` bytes of the input if `sent`, and else of the output. */
 static struct piece piece_at(const struct share *share, bool sent, uint64_t offset, size_t length)
 {
+	uint64_t iteration = share->workload->iteration;
+
 	/* What a broadcast or an all-gather leaves on every rank is one stream. */
 	if (!share->exchanges)
-		return (struct piece){key_of(share, EVERYBODY, EVERYBODY),
+		return (struct piece){key_of(iteration, EVERYBODY, EVERYBODY),
 				      offset + (sent ? share->own.receive_offset : 0), length};
 
 	uint32_t peer = find_peer(share, sent, offset);
@@ -151,7 +153,8 @@ static struct piece piece_at(const struct share *share, bool sent, uint64_t offs
 	uint64_t within = offset - start_of(part, sent);
 
 	return (struct piece){
-		.key = sent ? key_of(share, share->rank, peer) : key_of(share, peer, share->rank),
+		.key = sent ? key_of(iteration, share->rank, peer)
+			    : key_of(iteration, peer, share->rank),
 		.offset = within,
 		.length = MIN(length, length_of(part, sent) - within),
 	};
@@ -168,6 +171,26 @@ void share_read(const struct share *share, uint64_t offset, void *to, size_t len
 	for (size_t done = 0; done < length; done += piece.length) {
 		piece = piece_at(share, true, offset + done, length - done);
 		noise_read(piece.key, piece.offset, (uint8_t *)to + done, piece.length);
+	}
+}
+
+void share_read_past(const struct share *share, const struct workload_call *call, uint64_t offset,
+		     void *to, size_t length)
+{
+	const struct workload *workload = share->workload;
+	struct tensor past;
+
+	if (!workload->pattern->reduces) {
+		if (workload->pattern->kind == WIRE_ALLGATHER)
+			offset += share->rank * call->count * element_size(call->type);
+		noise_read(key_of(call->iteration, EVERYBODY, EVERYBODY), offset, to, length);
+	} else if (call->type == workload->type && call->op == workload->op) {
+		tensor_read(share->input, call->iteration, offset, to, length);
+	} else {
+		tensor_init_input(&past,
+				  &(struct tensor_spec){call->type, call->op, workload->ranks},
+				  share->rank);
+		tensor_read(&past, call->iteration, offset, to, length);
 	}
 }
 

@@ -32,6 +32,9 @@ void share_free(struct share *share);
 
 /* Offsets and lengths are in bytes, hold whole elements, and lie within the input or the output. */
 void share_read(const struct share *share, uint64_t offset, void *to, size_t length);
+/* What share_read gave in an earlier call of a pattern that is no all-to-all. */
+void share_read_past(const struct share *share, const struct workload_call *call, uint64_t offset,
+		     void *to, size_t length);
 /* Returns how many elements of `data` are not what the output must hold there. */
 uint64_t share_compare(const struct share *share, uint64_t offset, const void *data, size_t length);
 

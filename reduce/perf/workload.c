@@ -57,17 +57,23 @@ void workload_free(struct workload *workload)
 	free(workload->partners);
 }
 
-void workload_set_case(struct workload *workload, const struct perf_case *what)
+uint64_t workload_count(const struct workload *workload, const struct perf_case *what)
 {
-	bool same_data =
-		workload->tensors_made && workload->type == what->type && workload->op == what->op;
 	uint64_t bytes = what->size;
 
 	if (workload->pattern->in_parts)
 		bytes = bytes / workload->ranks / PART_ALIGN_BYTES * PART_ALIGN_BYTES;
+	return bytes / element_size(what->type);
+}
+
+void workload_set_case(struct workload *workload, const struct perf_case *what)
+{
+	bool same_data =
+		workload->tensors_made && workload->type == what->type && workload->op == what->op;
+
 	workload->type = what->type;
 	workload->op = what->op;
-	workload->count = bytes / element_size(what->type);
+	workload->count = workload_count(workload, what);
 	if (workload->pattern->reduces && !same_data) {
 		tensor_init_result(&workload->result,
 				   &(struct tensor_spec){what->type, what->op, workload->ranks});

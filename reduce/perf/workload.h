@@ -8,6 +8,13 @@
 #include "reduce/perf/options.h"
 #include "reduce/perf/tensor.h"
 
+/* All that tells one call's data from another's. */
+struct workload_call {
+	enum element_type type;
+	enum element_op op;
+	uint64_t count, iteration;
+};
+
 struct workload {
 	const struct perf_options *options;
 	const struct pattern *pattern;
@@ -26,9 +33,17 @@ bool workload_init(struct workload *workload, const struct perf_options *options
 		   struct error *err);
 void workload_free(struct workload *workload);
 
+/* What `count` would be in that case. */
+uint64_t workload_count(const struct workload *workload, const struct perf_case *what);
 void workload_set_case(struct workload *workload, const struct perf_case *what);
 /* The one case of --input, in which a rank gives `bytes`. */
 bool workload_set_file(struct workload *workload, uint64_t bytes, struct error *err);
+
+static inline struct workload_call workload_call(const struct workload *workload)
+{
+	return (struct workload_call){workload->type, workload->op, workload->count,
+				      workload->iteration};
+}
 
 /* In the patterns that an all-to-all carries. */
 uint64_t workload_part_bytes(const struct workload *workload, uint32_t from, uint32_t to);

@@ -42,11 +42,15 @@ static bool run_for(struct sim_job *job, uint64_t duration_ns, bool (*done)(void
 }
 
 /* An all-to-all has no use for a tree, so none is asked for. */
+bool sim_job_wants_tree(const struct workload *workload)
+{
+	return workload->options->algo != PERF_ALGO_RING &&
+	       workload->pattern->kind != WIRE_ALLTOALL;
+}
+
 static enum member_algorithm algorithm_of(const struct sim_job *job)
 {
-	const struct workload *workload = job->workload;
-
-	if (workload->options->algo == PERF_ALGO_RING || workload->pattern->kind == WIRE_ALLTOALL)
+	if (!sim_job_wants_tree(job->workload))
 		return MEMBER_RING;
 	return job->strict ? MEMBER_SWITCH : MEMBER_SWITCH_OR_RING;
 }
@@ -206,7 +210,7 @@ static bool round_is_over(void *context)
 
 	if (progress_is_due(&job->progress))
 		show_round(job);
-	return job->round.unfinished == 0 || job->round.failed;
+	return job->round.unfinished == 0 || job->round.failed || pools_are_starved(job->pools);
 }
 
 static bool finish_round(struct sim_job *job, struct error *err)
@@ -225,6 +229,9 @@ static bool finish_round(struct sim_job *job, struct error *err)
 				     err);
 		}
 	}
+	if (pools_are_starved(job->pools))
+		return error_set(err, "no memory for more packets; allow more address space "
+				      "(ulimit -v), or try a smaller size");
 	if (!job->round.failed)
 		return true;
 	rank = job->round.failed->share.rank;
@@ -305,7 +312,7 @@ bool sim_job_init(struct sim_job *job, struct error *err)
 	job->untimed_tx_bytes = calloc(job->workload->ranks, sizeof(*job->untimed_tx_bytes));
 	if (!job->players || !job->untimed_tx_bytes)
 		return error_set(err, "no memory for the ranks");
-	return sim_fit_buffers(job->sim, job->workload->ranks * 1024, err);
+	return sim_fit_buffers(job->sim, err);
 }
 
 void sim_job_free(struct sim_job *job)

@@ -12,6 +12,7 @@
 
 struct sim_job {
 	struct sim *sim;
+	const struct pools *pools; /* the sim's, which are growing ones */
 	const struct topology *topology;
 	const char *topology_name;
 	struct workload *workload;
@@ -29,6 +30,9 @@ struct sim_job {
 	struct tally untimed;       /* as they stood when timing began... */
 	uint64_t *untimed_tx_bytes; /* ...and by rank */
 };
+
+/* Else the hosts do all the work. */
+bool sim_job_wants_tree(const struct workload *workload);
 
 bool sim_job_init(struct sim_job *job, struct error *err);
 /* Before its sim is destroyed. */

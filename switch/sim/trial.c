@@ -1,6 +1,9 @@
 #include "switch/sim/trial.h"
 
+#include <malloc.h>
 #include <stdlib.h>
+
+#include "switch/sim/room.h"
 
 static const struct link_params link_defaults = {.rate_bps = UINT64_C(100000000000),
 						 .delay_ns = NS_PER_US};
@@ -53,7 +56,7 @@ int trial_prepare(struct trial *trial, const struct sim_arguments *arguments, si
 	if (!workload_init(&trial->workload, &trial->perf,
 			   trial->topology->node_count - trial->topology->switch_count, err))
 		return EXIT_USAGE;
-	return EXIT_SUCCESS;
+	return room_admit(trial->topology, &trial->workload, 0, err) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static bool run_job(struct trial *trial, struct sim_job *job, struct error *err)
@@ -82,6 +85,7 @@ bool trial_run(struct trial *trial, struct error *err)
 	struct pools pools = {0};
 	bool passed = false;
 	struct sim_job job = {
+		.pools = &pools,
 		.topology = trial->topology,
 		.topology_name = trial->arguments->topology,
 		.workload = &trial->workload,
@@ -89,13 +93,14 @@ bool trial_run(struct trial *trial, struct error *err)
 		.strict = strict && strcmp(strict, "1") == 0,
 	};
 
-	if (pools_create(&pools, &sizes, err) &&
+	if (pools_create_growing(&pools, &sizes, err) &&
 	    (job.sim = sim_create(trial->topology, &pools, err))) {
 		passed = run_job(trial, &job, err);
 		sim_job_free(&job);
 		sim_destroy(job.sim);
 	}
 	pools_destroy(&pools);
+	malloc_trim(0); /* the next trial may need its memory in pools */
 	if (!trial->document)
 		trial->document = json_pack("{so}", "error", report_json_text(err->text));
 	return passed;

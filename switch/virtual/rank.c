@@ -49,9 +49,7 @@ static void post(struct sim_rank *rank, const struct wire_endpoint *to, size_t l
 	wire_frame_write(rte_pktmbuf_append(frame, HEADER_BYTES + length), &rank->endpoint, to,
 			 length);
 	rank->sent_bytes += frame->pkt_len;
-	/* A switch keeps a tree's frames, and may count on their room. */
-	if (wire_is_peer(rte_pktmbuf_mtod_offset(frame, void *, HEADER_BYTES), length))
-		rank->ring[rank->ring_count] = snug_fit(&rank->sim->snug, frame);
+	rank->ring[rank->ring_count] = snug_fit(&rank->sim->snug, frame);
 	if (rank->ring_count++ == 0)
 		TAILQ_INSERT_TAIL(&rank->sim->sending, rank, sending);
 }

@@ -186,9 +186,9 @@ void sim_destroy(struct sim *sim)
 	free(sim);
 }
 
-bool sim_fit_buffers(struct sim *sim, uint32_t count, struct error *err)
+bool sim_fit_buffers(struct sim *sim, struct error *err)
 {
-	return snug_init(&sim->snug, sim->pools.frames, count, err);
+	return snug_init(&sim->snug, rte_pktmbuf_data_room_size(sim->pools.frames), err);
 }
 
 uint64_t sim_now_ns(const struct sim *sim)

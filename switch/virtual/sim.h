@@ -15,11 +15,8 @@ struct sim *sim_create(const struct topology *topology, const struct pools *pool
 /* Destroy its ranks first. */
 void sim_destroy(struct sim *sim);
 
-/*
- * From now on, what ranks send each other travels in buffers of about its size, while `count` of
- * that size last. It saves memory, and changes nothing else. Once at most.
- */
-bool sim_fit_buffers(struct sim *sim, uint32_t count, struct error *err);
+/* From now on, what ranks send travels in buffers of about its size. That only saves memory. */
+bool sim_fit_buffers(struct sim *sim, struct error *err);
 
 uint64_t sim_now_ns(const struct sim *sim);
 struct fabric *sim_fabric(struct sim *sim);

@@ -1,53 +1,39 @@
 #include "switch/virtual/snug.h"
 
-#include <stdio.h>
+#include "switch/pools.h"
 
-#include <rte_errno.h>
-
-#include "switch/lazy_pool.h"
-
-#define CACHE_BUFFERS 256
-
-/* A power of two, and two lines for the headers. */
-static uint32_t room_of(unsigned size)
+/* Half of a whole buffer's room, a quarter and so on, and two lines more for the headers. */
+static uint32_t room_of(unsigned size, uint32_t whole_room)
 {
-	return RTE_PKTMBUF_HEADROOM + (128 << size) + 128;
+	uint32_t share = (whole_room - RTE_PKTMBUF_HEADROOM) >> (SNUG_SIZES - size);
+
+	return RTE_PKTMBUF_HEADROOM + RTE_ALIGN(share, RTE_CACHE_LINE_SIZE) +
+	       2 * RTE_CACHE_LINE_SIZE;
 }
 
-/* SNUG_SIZES if none is worth a copy. */
-static unsigned size_for(uint32_t frame_bytes, uint32_t own_room)
+/* SNUG_SIZES if none holds it. */
+static unsigned size_for(uint32_t frame_bytes, uint32_t whole_room)
 {
 	unsigned size = 0;
 
-	while (size < SNUG_SIZES && room_of(size) < RTE_PKTMBUF_HEADROOM + frame_bytes)
+	while (size < SNUG_SIZES && room_of(size, whole_room) < RTE_PKTMBUF_HEADROOM + frame_bytes)
 		size++;
-	return 2 * room_of(size) <= own_room ? size : SNUG_SIZES;
+	return size;
 }
 
-uint32_t snug_room(uint32_t frame_bytes, uint32_t own_room)
+uint32_t snug_room(uint32_t frame_bytes, uint32_t whole_room)
 {
-	unsigned size = size_for(frame_bytes, own_room);
+	unsigned size = size_for(frame_bytes, whole_room);
 
-	return size < SNUG_SIZES ? room_of(size) : 0;
+	return size < SNUG_SIZES ? room_of(size, whole_room) : whole_room;
 }
 
-bool snug_init(struct snug *snug, struct rte_mempool *frames, uint32_t count, struct error *err)
+bool snug_init(struct snug *snug, uint32_t whole_room, struct error *err)
 {
 	*snug = (struct snug){0};
-	for (unsigned size = 0;
-	     size < SNUG_SIZES && 2 * room_of(size) <= rte_pktmbuf_data_room_size(frames); size++) {
-		char name[RTE_MEMPOOL_NAMESIZE];
-
-		snprintf(name, sizeof(name), "%.16s/%u", frames->name, size);
-		snug->pools[size] =
-			lazy_pool_create(name, count, count < 8 * CACHE_BUFFERS ? 0 : CACHE_BUFFERS,
-					 rte_pktmbuf_priv_size(frames), room_of(size));
-		if (!snug->pools[size])
-			return error_set(err,
-					 "cannot make %u buffers for short frames: %s; allow more "
-					 "address space (ulimit -v, vm.overcommit_memory)",
-					 count, rte_strerror(rte_errno));
-	}
+	for (unsigned size = 0; size < SNUG_SIZES; size++)
+		if (!(snug->pools[size] = pools_create_short(room_of(size, whole_room), err)))
+			return false;
 	return true;
 }
 

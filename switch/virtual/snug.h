@@ -15,13 +15,13 @@ struct snug {
 	struct rte_mempool *pools[SNUG_SIZES]; /* the shortest first */
 };
 
-/* With `count` buffers of each size that is well below those of `frames`. */
-bool snug_init(struct snug *snug, struct rte_mempool *frames, uint32_t count, struct error *err);
+/* The longest have about half the room of a whole buffer. */
+bool snug_init(struct snug *snug, uint32_t whole_room, struct error *err);
 /* When all its buffers have been freed. */
 void snug_free(struct snug *snug);
 
-/* The room of the buffer that a frame would get, or 0 if it would keep its own. */
-uint32_t snug_room(uint32_t frame_bytes, uint32_t own_room);
+/* The room of the buffer that a frame gets, where a whole one has `whole_room`. */
+uint32_t snug_room(uint32_t frame_bytes, uint32_t whole_room);
 
 /* Takes a frame in one piece, and returns it or a copy in the shortest buffer that holds it. */
 struct rte_mbuf *snug_fit(const struct snug *snug, struct rte_mbuf *frame);

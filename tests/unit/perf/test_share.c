@@ -162,6 +162,28 @@ static void uneven_parts_keep_the_mean(void **state UNUSED)
 	assert_in_range(workload_bytes(&workload), 1550000, 1650000);
 }
 
+static void an_earlier_input_can_be_made_again(void **state UNUSED)
+{
+	static const enum perf_pattern patterns[] = {PERF_ALLREDUCE, PERF_BROADCAST, PERF_ALLGATHER,
+						     PERF_REDUCE_SCATTER};
+	struct error err;
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(patterns); i++) {
+		begin((struct perf_options){patterns[i / 2], .root = ROOT}, ELEMENT_BF16);
+
+		struct workload_call call = workload_call(&workload);
+		size_t bytes = shares[ROOT].input_bytes;
+
+		workload.iteration++;
+		workload_set_case(&workload, &(struct perf_case){i % 2 ? ELEMENT_BF16 : ELEMENT_F64,
+								 ELEMENT_SUM, 900});
+		assert_true(share_update(&shares[ROOT], &workload, ROOT, &err));
+		share_read_past(&shares[ROOT], &call, 64, output, bytes - 64);
+		assert_memory_equal(output, inputs[ROOT] + 64, bytes - 64);
+		end();
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -169,6 +191,7 @@ int main(void)
 		cmocka_unit_test(a_permutation_is_a_derangement),
 		cmocka_unit_test(an_incast_meets_at_the_root),
 		cmocka_unit_test(uneven_parts_keep_the_mean),
+		cmocka_unit_test(an_earlier_input_can_be_made_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

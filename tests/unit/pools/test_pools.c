@@ -132,6 +132,39 @@ static void too_little_address_space_is_named(UNUSED void **state)
 	assert_non_null(strstr(err.text, "ulimit -v"));
 }
 
+static void a_growing_pool_needs_only_the_address_space_that_it_uses(UNUSED void **state)
+{
+	struct rte_mbuf *last = NULL, *frame;
+	struct rlimit limit;
+	struct pools pools;
+	struct error err;
+	uint32_t count = 0;
+
+	assert_true(pools_create_growing(&pools, &(struct pool_sizes){8000000, FEW, MTU}, &err));
+	for (int round = 0; round < 2; round++) {
+		getrlimit(RLIMIT_AS, &limit);
+		assert_false(pools_are_starved(&pools));
+		/* The second time round, it cannot grow. */
+		setrlimit(RLIMIT_AS, &(struct rlimit){round ? 0 : limit.rlim_cur, limit.rlim_max});
+		while ((round || count < 5 * FEW) && (frame = rte_pktmbuf_alloc(pools.frames))) {
+			frame_place(frame)->next = last;
+			*rte_pktmbuf_mtod_offset(frame, uint32_t *, MTU) = count++;
+			last = frame;
+		}
+		setrlimit(RLIMIT_AS, &limit);
+	}
+	assert_true(pools_are_starved(&pools));
+	assert_in_range(count, 5 * FEW, 8 * FEW);
+	assert_int_equal(rte_mempool_in_use_count(pools.frames), count);
+	for (; (frame = last); rte_pktmbuf_free(frame)) {
+		assert_int_equal(*rte_pktmbuf_mtod_offset(frame, uint32_t *, MTU), --count);
+		last = frame_place(frame)->next;
+	}
+	assert_int_equal(count, 0);
+	assert_true(rte_mempool_full(pools.frames));
+	pools_destroy(&pools);
+}
+
 static int start(UNUSED void **state)
 {
 	struct error err;
@@ -146,6 +179,7 @@ int main(void)
 		cmocka_unit_test(every_buffer_is_handed_out_once_and_whole),
 		cmocka_unit_test(threads_never_share_a_buffer),
 		cmocka_unit_test(too_little_address_space_is_named),
+		cmocka_unit_test(a_growing_pool_needs_only_the_address_space_that_it_uses),
 	};
 
 	return cmocka_run_group_tests(tests, start, NULL);

@@ -1,0 +1,302 @@
+#include "switch/sim/appetite.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "control/plan/plan.h"
+#include "control/plan/survey.h"
+#include "reduce/peer/peers.h"
+#include "reduce/perf/file.h"
+#include "reduce/wire/collective.h"
+#include "switch/sim/job.h"
+#include "switch/virtual/snug.h"
+
+#define KB 1024.0
+#define MB (1024 * KB)
+
+/* Measured. tests/bench/bench_sim.py holds their sum against the peaks of real runs. */
+#define PROCESS_BYTES (52 * MB)
+#define NODE_BYTES (24 * KB)
+#define RANK_BYTES (32 * KB)
+#define LINK_BYTES (3 * KB)
+#define ROUTE_BYTES 8    /* at each node for each other, in the manager's copy too */
+#define ADDRESS_BYTES 64 /* in a forwarding table, which is at least a quarter full */
+#define MEMBER_LANE_BYTES 256
+#define ENGINE_LANE_BYTES 320
+#define ENGINE_SLOT_BYTES 48 /* for each lane and child */
+#define ENGINE_BYTES (3 * KB)
+#define ENGINE_CHILD_BYTES 512
+#define HEADERS_BYTES 112
+#define PROCESS_RESERVED_BYTES (512 * MB)
+#define SWITCH_RESERVED_BYTES (1.5 * MB)
+#define NODE_RESERVED_BYTES (128 * KB)
+#define ROW_RESERVED_BYTES 96
+
+#define MARGIN 1.125 /* for what the allocators and large pages waste */
+#define SHELVES 16
+
+/* Buffers are kept for reuse, so of each size as many as were ever in use at once. */
+struct stock {
+	struct shelf {
+		double bytes, count;
+	} shelves[SHELVES];
+};
+
+struct reckoning {
+	const struct topology *topology;
+	const struct workload *workload;
+	double ranks;
+	struct plan plan; /* zeroed unless a tree carries the job */
+	struct peers_config peers;
+	struct stock buffers, parcels;
+	double result_buffers, small_buffers; /* the switches' own, and ACKs */
+	double pair_bytes, file_bytes;
+};
+
+static void stock_hold(struct stock *stock, double bytes, double count)
+{
+	struct shelf *shelf = stock->shelves;
+
+	while (shelf->bytes && shelf->bytes != bytes && shelf < stock->shelves + SHELVES - 1)
+		shelf++;
+	*shelf = (struct shelf){fmax(shelf->bytes, bytes), fmax(shelf->count, count)};
+}
+
+static double stock_bytes(const struct stock *stock)
+{
+	double bytes = 0;
+
+	for (const struct shelf *shelf = stock->shelves; shelf < stock->shelves + SHELVES; shelf++)
+		bytes += shelf->bytes * shelf->count;
+	return bytes;
+}
+
+static double whole_buffer_bytes(const struct topology *topology)
+{
+	return pools_buffer_bytes(POOLS_FRAME_ROOM(topology->mtu));
+}
+
+static double buffer_bytes(const struct topology *topology, uint32_t payload_bytes)
+{
+	return pools_buffer_bytes(
+		snug_room(HEADERS_BYTES + payload_bytes, POOLS_FRAME_ROOM(topology->mtu)));
+}
+
+/* Where the planner finds no room the job falls back to the ring, and the plan stays zeroed. */
+static bool find_paths(struct reckoning *reckoning, struct error *err)
+{
+	const struct topology *topology = reckoning->topology;
+	const struct workload *workload = reckoning->workload;
+	uint16_t nodes[TOPOLOGY_HOSTS_MAX];
+	bool usable[TOPOLOGY_LINKS_MAX];
+	struct plan_room rooms[TOPOLOGY_SWITCHES_MAX];
+	const struct plan_request request = {.nodes = nodes,
+					     .size = workload->ranks,
+					     .lanes = workload->options->lanes,
+					     .usable = usable,
+					     .rooms = rooms};
+	struct wire_path path;
+
+	for (uint32_t rank = 0; rank < workload->ranks; rank++)
+		nodes[rank] = topology->switch_count + rank;
+	for (uint32_t i = 0; i < topology->link_count; i++)
+		usable[i] = !topology->links[i].params.down;
+	for (uint32_t i = 0; i < topology->switch_count; i++)
+		rooms[i] = (struct plan_room){.buffers = MIN(topology->nodes[i].tree_buffers,
+							     topology->nodes[i].tree_quota)};
+	if (sim_job_wants_tree(workload))
+		plan_tree(topology, &request, &reckoning->plan, err);
+	if (!survey_peers(topology, nodes, workload->ranks, topology->mtu, &path))
+		return error_set(err, "out of memory");
+	reckoning->peers = (struct peers_config){.size = workload->ranks,
+						 .mtu = topology->mtu,
+						 .rate_bps = path.rate_bps,
+						 .round_trip_ns = path.round_trip_ns};
+	return true;
+}
+
+static double tree_bytes(const struct plan *plan)
+{
+	double bytes = (double)plan->lanes *
+		       (plan->ranks * MEMBER_LANE_BYTES + plan->vertex_count * ENGINE_SLOT_BYTES);
+
+	for (uint16_t vertex = plan->ranks; vertex < plan->vertex_count; vertex++) {
+		bytes += plan->lanes * ENGINE_LANE_BYTES;
+		for (unsigned stripe = 0; stripe < plan->stripe_count; stripe++)
+			if (plan_site(plan, stripe, vertex)->stripe == stripe)
+				bytes += ENGINE_BYTES +
+					 plan->shape[vertex].children * ENGINE_CHILD_BYTES;
+	}
+	return bytes;
+}
+
+static double fabric_bytes(const struct reckoning *reckoning)
+{
+	const struct topology *topology = reckoning->topology;
+	double nodes = topology->node_count, ranks = reckoning->ranks;
+
+	return PROCESS_BYTES + nodes * (NODE_BYTES + nodes * ROUTE_BYTES) +
+	       topology->link_count * LINK_BYTES +
+	       ranks * (RANK_BYTES + ranks * sizeof(struct wire_peer)) +
+	       tree_bytes(&reckoning->plan);
+}
+
+/* One slow rank, and all the others have a chunk waiting in every lane. */
+static void add_tree_call(struct reckoning *reckoning, const struct wire_collective *call)
+{
+	const struct plan *plan = &reckoning->plan;
+	uint32_t full_bytes = wire_part_bytes(call, plan->mtu, plan_is_deep(plan));
+	uint32_t part_bytes = MIN(full_bytes, call->count * element_size(call->type));
+	double chunks = MIN(wire_chunk_count(call, full_bytes, plan->ranks), plan->lanes);
+	double folds = plan->vertex_count - plan->ranks;
+	double givers = wire_kind_copies(call->kind) ? 1 : plan->ranks;
+	double takers = call->kind == WIRE_ALLREDUCE || givers == 1 ? plan->ranks : 1;
+
+	stock_hold(&reckoning->buffers, buffer_bytes(reckoning->topology, part_bytes),
+		   chunks * givers);
+	/* Partials and results; a result's way to each child takes two small buffers. */
+	if (wire_kind_folds(call->kind) && part_bytes * 4 > WIRE_SMALL_BYTES)
+		reckoning->result_buffers =
+			fmax(reckoning->result_buffers, chunks * folds + plan->lanes);
+	reckoning->small_buffers = fmax(reckoning->small_buffers, 2 * chunks * (takers + folds));
+}
+
+/* How a call loads the host-to-host transport. */
+struct flows {
+	double senders, partners; /* how many ranks send, and to how many each does */
+	double piece_bytes;       /* what one sends another without waiting for anything */
+	double passed_on_bytes;   /* what one may hold to pass on */
+};
+
+static struct flows flows_of(const struct reckoning *reckoning, const struct wire_collective *call)
+{
+	enum perf_pattern pattern = reckoning->workload->options->pattern;
+	double ranks = reckoning->ranks, bytes = (double)call->count * element_size(call->type);
+
+	if (call->kind == WIRE_ALLTOALL)
+		return (struct flows){bytes ? ranks : 0, pattern == PERF_ALLTOALL ? ranks - 1 : 1,
+				      bytes, 0};
+	if (!bytes)
+		return (struct flows){ranks, ceil(log2(ranks)), 1, 0};
+	if (call->kind == WIRE_ALLREDUCE)
+		bytes = ceil(bytes / ranks);
+	/* Only the root fills its window. The others pass packets on as they come. */
+	if (call->kind == WIRE_REDUCE || call->kind == WIRE_BROADCAST)
+		return (struct flows){ranks / 2 + 1, 1, bytes, 0};
+	/* A rank runs one piece ahead of its ACKs. */
+	return (struct flows){ranks, 1, 2 * bytes, fmin(bytes, MB)};
+}
+
+static void add_peer_call(struct reckoning *reckoning, const struct wire_collective *call)
+{
+	struct flows flows = flows_of(reckoning, call);
+	struct peers_footprint each = peers_footprint(&reckoning->peers, flows.piece_bytes);
+	double packets = flows.partners * ceil(flows.piece_bytes / fmax(each.packet_bytes, 1));
+	double flying = flows.senders * fmin(packets, each.window_packets);
+	double held = flows.senders * ceil(flows.passed_on_bytes / fmax(each.packet_bytes, 1));
+	double pairs = flows.senders * fmin(2 * flows.partners, reckoning->ranks - 1);
+
+	stock_hold(&reckoning->parcels, each.parcel_bytes, flying + held);
+	stock_hold(&reckoning->buffers, buffer_bytes(reckoning->topology, each.packet_bytes),
+		   flying);
+	reckoning->small_buffers = fmax(reckoning->small_buffers, flying);
+	reckoning->pair_bytes =
+		fmax(reckoning->pair_bytes, pairs * (each.pair_bytes + ADDRESS_BYTES));
+}
+
+static void add_call(struct reckoning *reckoning, enum element_type type, uint64_t count)
+{
+	const struct workload *workload = reckoning->workload;
+	const struct wire_collective call = {.kind = workload->pattern->kind,
+					     .type = type,
+					     .op = workload->options->first_op,
+					     .count = count};
+
+	if (reckoning->plan.lanes)
+		add_tree_call(reckoning, &call);
+	else
+		add_peer_call(reckoning, &call);
+}
+
+/* Sizes that are closer than a factor of two use the same buffers, so one stands for them. */
+static void add_sweep(struct reckoning *reckoning, enum element_type type)
+{
+	const struct workload *workload = reckoning->workload;
+	const struct perf_options *options = workload->options;
+	struct perf_case what = {.type = type, .size = perf_case_first(options).size};
+	uint64_t last_bytes = options->pattern == PERF_BARRIER ? 0 : options->max_bytes;
+
+	for (;;) {
+		add_call(reckoning, type, workload_count(workload, &what));
+		if (what.size > last_bytes / options->factor || what.size == last_bytes)
+			return;
+		what.size = CLAMP(what.size * MAX(options->factor, 2), 1, last_bytes);
+	}
+}
+
+/* A file that cannot be read is for the job to complain of. */
+static void add_files(struct reckoning *reckoning)
+{
+	const struct workload *workload = reckoning->workload;
+	const struct perf_options *options = workload->options;
+	enum wire_kind kind = workload->pattern->kind;
+	uint64_t bytes = file_bytes(options->input, kind == WIRE_BROADCAST ? options->root : 0);
+	uint32_t parts =
+		workload->pattern->in_parts && kind != WIRE_ALLGATHER ? workload->ranks : 1;
+	double ranks = reckoning->ranks;
+	double inputs = kind == WIRE_BROADCAST ? 1 : ranks;
+	double outputs = kind == WIRE_ALLGATHER                               ? ranks * ranks
+			 : kind == WIRE_REDUCE || kind == WIRE_REDUCE_SCATTER ? 1
+									      : ranks;
+
+	reckoning->file_bytes = (inputs + outputs) * (double)bytes;
+	add_call(reckoning, options->first_type, bytes / parts / element_size(options->first_type));
+}
+
+static double traffic_bytes(struct reckoning *reckoning)
+{
+	const struct workload *workload = reckoning->workload;
+	const struct perf_options *options = workload->options;
+	double parts = reckoning->ranks * reckoning->ranks;
+	double layout_bytes =
+		workload->pattern->kind == WIRE_ALLTOALL ? parts * 2 * sizeof(struct exchange) : 0;
+
+	if (options->input)
+		add_files(reckoning);
+	else
+		for (enum element_type type = options->first_type; type <= options->last_type;
+		     type++)
+			add_sweep(reckoning, type);
+	return stock_bytes(&reckoning->buffers) + stock_bytes(&reckoning->parcels) +
+	       reckoning->result_buffers * whole_buffer_bytes(reckoning->topology) +
+	       reckoning->small_buffers * pools_buffer_bytes(POOLS_SMALL_ROOM) +
+	       reckoning->pair_bytes + reckoning->file_bytes + layout_bytes +
+	       (double)options->iterations * sizeof(int64_t);
+}
+
+/* A switch, and a NIC with several links, has tables with a row for every node. */
+static double reserved_bytes(const struct topology *topology)
+{
+	double nodes = topology->node_count, switches = topology->switch_count;
+
+	return PROCESS_RESERVED_BYTES + switches * SWITCH_RESERVED_BYTES +
+	       nodes * (NODE_RESERVED_BYTES + nodes * ROW_RESERVED_BYTES) +
+	       2 * nodes * topology->link_count * sizeof(float);
+}
+
+bool appetite_reckon(struct appetite *appetite, const struct topology *topology,
+		     const struct workload *workload, struct error *err)
+{
+	struct reckoning reckoning = {
+		.topology = topology, .workload = workload, .ranks = workload->ranks};
+	bool found = find_paths(&reckoning, err);
+
+	if (found)
+		*appetite = (struct appetite){
+			.fabric_bytes = MARGIN * fabric_bytes(&reckoning),
+			.traffic_bytes = MARGIN * traffic_bytes(&reckoning),
+			.reserved_bytes = reserved_bytes(topology),
+		};
+	plan_free(&reckoning.plan);
+	return found;
+}
