@@ -3,12 +3,11 @@
 #include <rte_ether.h>
 
 #include "dataplane/shard/handoff.h"
-#include "switch/link.h"
+#include "switch/foresight.h"
 #include "switch/span.h"
 #include "switch/trunk.h"
 
 struct fabric {
-	struct heap agenda;
 	uint64_t now_ns, host_pause_ns;
 	struct fabric_hooks hooks;
 	struct shard *shard; /* or NULL */
@@ -16,6 +15,7 @@ struct fabric {
 	struct fabric_node *nodes;
 	struct link *links;
 	struct roster roster;
+	struct calendar agenda;
 };
 
 static void expire_node(struct task *task, uint64_t now_ns)
@@ -23,7 +23,7 @@ static void expire_node(struct task *task, uint64_t now_ns)
 	struct fabric_node *owner = CONTAINER_OF(task, struct fabric_node, task);
 
 	node_expire(&owner->node, now_ns);
-	heap_set(owner->agenda, &task->timer, node_deadline(&owner->node));
+	calendar_set(owner->agenda, &task->timer, node_deadline(&owner->node));
 	edges_resume(owner);
 }
 
@@ -164,13 +164,15 @@ uint64_t fabric_advance(struct fabric *fabric, uint64_t now_ns)
 {
 	struct heap_node *timer;
 
-	while ((timer = heap_pop(&fabric->agenda, now_ns))) {
+	while ((timer = calendar_pop(&fabric->agenda, now_ns))) {
 		struct task *task = CONTAINER_OF(timer, struct task, timer);
 
+		if (fabric->link_count >= FORESIGHT_LINKS_MIN)
+			foresight_fetch(&fabric->agenda, fabric->links, fabric->link_count);
 		task->run(task, timer->time_ns);
 	}
 	fabric->now_ns = now_ns;
-	return heap_deadline(&fabric->agenda);
+	return calendar_deadline(&fabric->agenda);
 }
 
 static void obey_all(struct fabric *fabric, const struct handoff *handoffs, unsigned count,
@@ -181,7 +183,8 @@ static void obey_all(struct fabric *fabric, const struct handoff *handoffs, unsi
 
 		handoff_obey(&owner->node, &handoffs[i], now_ns);
 		if (i + 1 == count || handoffs[i + 1].node != handoffs[i].node)
-			heap_set(owner->agenda, &owner->task.timer, node_deadline(&owner->node));
+			calendar_set(owner->agenda, &owner->task.timer,
+				     node_deadline(&owner->node));
 	}
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/calendar.h"
 #include "dataplane/node.h"
 #include "switch/fabric.h"
 
@@ -15,7 +16,7 @@ struct task {
 struct fabric_node {
 	struct node node;
 	struct task task;
-	struct heap *agenda;
+	struct calendar *agenda;
 	bool is_elsewhere; /* another daemon runs it, and here it only gives the fabric its shape */
 	LIST_HEAD(, edge) held; /* edges that were found without room, and want to hear of some */
 	/* For span.c's search. */
@@ -27,7 +28,7 @@ struct fabric_node {
 /* Before a change from outside. The node is then asked for its deadline. */
 static inline struct node *fabric_node_touch(struct fabric_node *owner, uint64_t now_ns)
 {
-	heap_set(owner->agenda, &owner->task.timer, owner->is_elsewhere ? TIME_NEVER : now_ns);
+	calendar_set(owner->agenda, &owner->task.timer, owner->is_elsewhere ? TIME_NEVER : now_ns);
 	owner->node.now_ns = now_ns;
 	return &owner->node;
 }
@@ -40,7 +41,7 @@ struct outlet {
 
 static inline void outlet_schedule(struct outlet *outlet, uint64_t time_ns)
 {
-	heap_set(outlet->owner->agenda, &outlet->task.timer, time_ns);
+	calendar_set(outlet->owner->agenda, &outlet->task.timer, time_ns);
 }
 
 /*
@@ -58,7 +59,7 @@ static inline void outlet_deliver(struct outlet *outlet, struct rte_mbuf **frame
 	struct fabric_node *owner = outlet->owner;
 
 	node_receive(&owner->node, &outlet->port, frames, count, now_ns);
-	heap_set(owner->agenda, &owner->task.timer, node_deadline(&owner->node));
+	calendar_set(owner->agenda, &owner->task.timer, node_deadline(&owner->node));
 }
 
 struct trunk;
