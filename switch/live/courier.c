@@ -106,7 +106,15 @@ static struct order *copy_order(const struct order *order)
 	return copy ? memcpy(copy, order, bytes) : NULL;
 }
 
-/* The manager copes with an order that is lost. If any copy is, the last is, and none answers. */
+/* The manager copes with the loss of any other order unaided. */
+static void lose_order(struct courier *courier, struct order *order)
+{
+	if (courier->manager && (order->kind == ORDER_ABORT || order->kind == ORDER_ABORT_ALL))
+		manager_doubt_switch(courier->manager, order->node);
+	free(order);
+}
+
+/* If any copy of an order is lost, the last is, and none answers. */
 void courier_take_order(struct courier *courier, struct order *order)
 {
 	for (uint32_t left = shards_of_order(order, courier->worker_count); left;
@@ -117,7 +125,7 @@ void courier_take_order(struct courier *courier, struct order *order)
 
 		if (!parcel || !own) {
 			free(parcel);
-			free(order);
+			lose_order(courier, order);
 			return;
 		}
 		parcel->worker = __builtin_ctz(left);

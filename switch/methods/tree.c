@@ -76,11 +76,8 @@ static json_t *add_details(const struct tree_search *search, const struct tree_v
 static void visit_tree(void *context, const struct tree_view *tree)
 {
 	struct tree_search *search = context;
-	json_t *object;
+	json_t *object = summary_json(live_topology(search->live), tree);
 
-	if (search->name && strcmp(search->name, tree->name) != 0)
-		return;
-	object = summary_json(live_topology(search->live), tree);
 	if (search->name)
 		object = add_details(search, tree, object);
 	search->trees = methods_append(search->trees, object);
@@ -91,7 +88,8 @@ static json_t *search_trees(struct live *live, const char *name, const json_t *r
 {
 	struct tree_search search = {live, name, json_array(), remote};
 
-	if (manager_visit_trees(live_manager(live), visit_tree, &search, err))
+	if (name ? manager_visit_tree(live_manager(live), name, visit_tree, &search, err)
+		 : manager_visit_trees(live_manager(live), visit_tree, &search, err))
 		return rpc_result(search.trees, err);
 	json_decref(search.trees);
 	return NULL;
