@@ -204,7 +204,7 @@ static bool create_edges(struct device *device, struct error *err)
 }
 
 /* The shards are alike, so if one refuses the edge it is the first. */
-bool worker_attach(struct device *device, struct error *err)
+bool device_attach(struct device *device, struct error *err)
 {
 	struct crew *crew = device->port->crew;
 	struct plugging plugging = {.device = device, .err = err};
@@ -222,7 +222,7 @@ bool worker_attach(struct device *device, struct error *err)
 	return !plugging.failed;
 }
 
-void worker_detach(struct device *device)
+void device_detach(struct device *device)
 {
 	struct crew *crew = device->port->crew;
 	struct plugging plugging = {.device = device};

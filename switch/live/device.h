@@ -36,7 +36,7 @@ struct live_port {
 /* How the worker learns that a device has frames. */
 enum device_wake {
 	WAKE_READABLE, /* its descriptor says so, and it is read only then */
-	WAKE_KICK,     /* it is polled, and can be asked for a kick before the worker sleeps */
+	WAKE_KICK,     /* it is polled, and is asked for a kick when it or the worker is idle */
 	WAKE_NEVER,    /* it is polled, more and more rarely */
 };
 
@@ -60,13 +60,15 @@ struct device {
 	TAILQ_ENTRY(device) entry;
 	struct edge *edge, *edges[WORKERS_MAX]; /* the first of them, and the stand-ins after it */
 	bool drained;  /* set by `receive` of WAKE_READABLE, until the descriptor's next event */
-	bool vanished; /* set by the driver, for the worker to take the port down */
+	bool vanished; /* and its port is still to be taken down */
+	bool is_resting;
+	unsigned idle_polls; /* in a row */
 };
 
 /* Plugs a device into its port's node. Its `ops`, `port` and `name` are set. Not for a worker. */
-bool worker_attach(struct device *device, struct error *err);
+bool device_attach(struct device *device, struct error *err);
 /* After this no worker touches the device. */
-void worker_detach(struct device *device);
+void device_detach(struct device *device);
 
 /* The drivers. The control thread calls them. */
 bool vhost_port_open(struct live_port *port, struct error *err);

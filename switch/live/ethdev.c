@@ -238,7 +238,7 @@ bool ethdev_port_open(struct live_port *port, struct error *err)
 	name_copy(ethdev->device.name, port->config.name);
 	if (claim(ethdev, topology_port_target(&port->config), err)) {
 		if (configure(ethdev, err) && start(ethdev, err) &&
-		    worker_attach(&ethdev->device, err)) {
+		    device_attach(&ethdev->device, err)) {
 			port->driver = ethdev;
 			return true;
 		}
@@ -262,7 +262,7 @@ void ethdev_port_close(struct live_port *port)
 {
 	struct ethdev *ethdev = port->driver;
 
-	worker_detach(&ethdev->device);
+	device_detach(&ethdev->device);
 	release(ethdev);
 	free(ethdev);
 }

@@ -48,9 +48,10 @@ static enum drop_reason note_failure(struct kernel_device *kernel, int error)
 {
 	bool gone = error == EBADFD || error == ENXIO || error == ENODEV;
 
-	if (gone)
+	if (gone) {
 		report_gone(kernel);
-	kernel->device.vanished |= gone;
+		worker_lose_device(kernel->device.port->worker, &kernel->device);
+	}
 	if (gone || error == ENETDOWN || error == EIO)
 		return DROP_PORT_DOWN;
 	return error == EMSGSIZE ? DROP_TOO_BIG : DROP_DEVICE_ERROR;
@@ -257,7 +258,7 @@ bool kernel_port_open(struct live_port *port, enum kernel_kind kind, int fd, str
 	*kernel =
 		(struct kernel_device){{.ops = &kernel_ops, .port = port}, .kind = kind, .fd = fd};
 	name_copy(kernel->device.name, port->config.name);
-	if (!worker_attach(&kernel->device, err)) {
+	if (!device_attach(&kernel->device, err)) {
 		close(fd);
 		free(kernel);
 		return false;
@@ -308,7 +309,7 @@ void kernel_port_close(struct live_port *port)
 	struct kernel_device *kernel = port->driver;
 
 	worker_unwatch(port->worker, kernel->fd);
-	worker_detach(&kernel->device);
+	device_detach(&kernel->device);
 	close(kernel->fd);
 	free(kernel);
 }

@@ -150,7 +150,7 @@ static void connection_free(struct connection *connection)
 }
 
 /* The library owns the descriptor, and tells of a change before it closes it. */
-static void watch_kicks(const struct connection *connection, bool wanted)
+static void watch_kicks(struct connection *connection, bool wanted)
 {
 	const struct live_port *port = connection->device.port;
 	struct rte_vhost_vring ring;
@@ -159,7 +159,7 @@ static void watch_kicks(const struct connection *connection, bool wanted)
 	if (rte_vhost_get_vhost_vring(connection->vid, TRANSMIT_QUEUE, &ring) != 0)
 		return;
 	worker_unwatch(port->worker, ring.kickfd);
-	if (wanted && !worker_watch(port->worker, ring.kickfd, NULL, &err))
+	if (wanted && !worker_watch(port->worker, ring.kickfd, &connection->device, &err))
 		port_warn(port, "a peer cannot wake the switch: %s", err.text);
 }
 
@@ -172,7 +172,7 @@ static int on_new_device(int vid)
 		return -1;
 	rte_vhost_enable_guest_notification(vid, RECEIVE_QUEUE, false);
 	rte_vhost_enable_guest_notification(vid, TRANSMIT_QUEUE, false);
-	if (!worker_attach(&connection->device, &err)) {
+	if (!device_attach(&connection->device, &err)) {
 		port_warn(connection->device.port, "refused a peer: %s", err.text);
 		connection_free(connection);
 		return -1;
@@ -183,7 +183,7 @@ static int on_new_device(int vid)
 
 static int on_queue_state(int vid, uint16_t queue, int enabled)
 {
-	const struct connection *connection = connection_find(vid);
+	struct connection *connection = connection_find(vid);
 
 	if (connection && queue == TRANSMIT_QUEUE)
 		watch_kicks(connection, enabled);
@@ -197,7 +197,7 @@ static void on_destroy_device(int vid)
 	if (!connection)
 		return;
 	watch_kicks(connection, false);
-	worker_detach(&connection->device);
+	device_detach(&connection->device);
 	connection_free(connection);
 }
 

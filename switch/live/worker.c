@@ -22,6 +22,8 @@
 #define EVENTS_PERIOD_NS (20 * NS_PER_US)
 /* The longest that a device with no way to wake us goes unpolled. */
 #define NAP_MAX_NS NS_PER_MS
+/* So many polls that find nothing cost about as much as a kick and its event. */
+#define IDLE_POLLS_MAX 256
 
 struct call {
 	worker_function *function;
@@ -32,7 +34,8 @@ struct worker {
 	struct fabric *fabric;
 	struct shard *shard; /* or NULL */
 	struct worker *const *peers;
-	TAILQ_HEAD(, device) devices;
+	TAILQ_HEAD(, device) devices; /* those that it polls */
+	TAILQ_HEAD(, device) resting; /* until their next event, so that they cost nothing */
 	uint64_t now_ns, deadline_ns;
 	uint64_t active_ns, events_ns; /* when there last was work, and when we last looked */
 	bool was_held_back;            /* so some devices were not looked at */
@@ -94,6 +97,25 @@ static bool take_handoffs(struct worker *worker)
 	return bursts > 0;
 }
 
+static void rouse(struct worker *worker, struct device *device)
+{
+	device->drained = false;
+	device->idle_polls = 0;
+	if (!device->is_resting)
+		return;
+	device->is_resting = false;
+	TAILQ_REMOVE(&worker->resting, device, entry);
+	TAILQ_INSERT_TAIL(&worker->devices, device, entry);
+	if (device->ops->wake == WAKE_KICK)
+		device->ops->ask_for_kicks(device, false);
+}
+
+void worker_lose_device(struct worker *worker, struct device *device)
+{
+	device->vanished = true;
+	rouse(worker, device);
+}
+
 /* Events are edge-triggered, so a device that is held back keeps its frames and stays quiet. */
 static void read_events(struct worker *worker)
 {
@@ -104,7 +126,7 @@ static void read_events(struct worker *worker)
 		struct device *device = events[i].data.ptr;
 
 		if (device)
-			device->drained = false;
+			rouse(worker, device);
 	}
 	worker->events_ns = worker->now_ns;
 }
@@ -154,6 +176,26 @@ static bool poll_device(struct worker *worker, struct device *device)
 	return true;
 }
 
+/* For a device that has just had nothing. Returns whether frames have come after all. */
+static bool try_resting(struct worker *worker, struct device *device)
+{
+	if (!device->drained || device->vanished) {
+		if (device->ops->wake != WAKE_KICK || ++device->idle_polls < IDLE_POLLS_MAX ||
+		    !edge_has_room(device->edge))
+			return false;
+		device->ops->ask_for_kicks(device, true);
+		atomic_thread_fence(memory_order_seq_cst); /* as before sleeping */
+		if (poll_device(worker, device)) {
+			device->ops->ask_for_kicks(device, false);
+			return true;
+		}
+	}
+	device->is_resting = true;
+	TAILQ_REMOVE(&worker->devices, device, entry);
+	TAILQ_INSERT_TAIL(&worker->resting, device, entry);
+	return false;
+}
+
 /* A device that had frames goes to the back, so that those who share an uplink take turns. */
 static bool poll_devices(struct worker *worker)
 {
@@ -168,7 +210,8 @@ static bool poll_devices(struct worker *worker)
 			worker->was_held_back = true;
 			break;
 		}
-		if (poll_device(worker, device)) {
+		if (poll_device(worker, device) || try_resting(worker, device)) {
+			device->idle_polls = 0;
 			TAILQ_REMOVE(&worker->devices, device, entry);
 			TAILQ_INSERT_TAIL(&served, device, entry);
 		}
@@ -302,6 +345,8 @@ void worker_count_overruns(struct worker *worker)
 
 	TAILQ_FOREACH(device, &worker->devices, entry)
 		count_overruns(device);
+	TAILQ_FOREACH(device, &worker->resting, entry)
+		count_overruns(device);
 }
 
 void worker_add_device(struct worker *worker, struct device *device)
@@ -312,7 +357,11 @@ void worker_add_device(struct worker *worker, struct device *device)
 void worker_remove_device(struct worker *worker, struct device *device)
 {
 	count_overruns(device);
-	TAILQ_REMOVE(&worker->devices, device, entry);
+	if (device->is_resting)
+		TAILQ_REMOVE(&worker->resting, device, entry);
+	else
+		TAILQ_REMOVE(&worker->devices, device, entry);
+	device->is_resting = false;
 }
 
 void worker_free(struct worker *worker)
@@ -350,6 +399,7 @@ struct worker *worker_start(struct fabric *fabric, struct shard *shard, struct w
 		.shard = shard,
 		.peers = peers,
 		.devices = TAILQ_HEAD_INITIALIZER(worker->devices),
+		.resting = TAILQ_HEAD_INITIALIZER(worker->resting),
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 		.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 	};

@@ -27,8 +27,11 @@ void worker_remove_device(struct worker *worker, struct device *device);
 /* Brings the drop counters up to date with what the devices have lost by themselves. */
 void worker_count_overruns(struct worker *worker);
 
+/* For a driver, on the worker: the device is gone, and its port is to go down after this burst. */
+void worker_lose_device(struct worker *worker, struct device *device);
+
 /*
- * Has each event on `fd` wake the worker, and mark `device` as readable unless it is NULL. These
+ * Has each event on `fd` wake the worker, and have it read `device` unless that is NULL. These
  * two do not wait for the worker. Unwatch a device's descriptor before detaching it.
  */
 bool worker_watch(struct worker *worker, int fd, struct device *device, struct error *err);
