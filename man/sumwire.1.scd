@@ -47,6 +47,9 @@ These override the preset or the file; see *sumwire-topology*(5).
 *SUMWIRE_LAB*
 	The default of *--lab*.
 
+*SUMWIRE_WORKERS*
+	The default of *lab up --workers*.
+
 *SUMWIRE_RUNTIME_DIR*
 	Holds the labs' sockets and logs. The default is $XDG_RUNTIME_DIR/sumwire,
 	or else /tmp/sumwire-UID.

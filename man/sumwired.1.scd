@@ -31,6 +31,10 @@ sumwired switch.yaml -- -l 3 -a 0000:03:00.0
 	Which of the topology's daemons this is, if it lists some. It runs only that
 	one's switches. See machines.md in share/doc/sumwire.
 
+*--workers* _N_
+	Forward and reduce on _N_ threads, from 1 to 16. The default is
+	$SUMWIRE_WORKERS, or 1. See daemon.md in share/doc/sumwire.
+
 *--metrics* [_ADDRESS_:]_PORT_
 	Serve OpenMetrics at /metrics, on 127.0.0.1 unless an address is given. Port 0
 	takes any that is free. See monitoring.md in share/doc/sumwire.
