@@ -8,10 +8,6 @@
 
 #define FLOWLETS 4096
 #define FLOWLET_SERIAL_BITS 16
-/*
- * How far a link may run ahead of its share or behind it, and so how deep a queue outweighs that.
- */
-#define CREDIT_FRAMES 4
 /* A queue this long is warned of, and one of twice that with every frame of the MTU. */
 #define WARN_FRAMES 2
 #define WARNINGS_QUEUED_MAX 8
@@ -38,6 +34,11 @@ void balance_forget(struct balancer *balancer)
 {
 	if (balancer->flowlets)
 		memset(balancer->flowlets, 0, balancer->bytes);
+}
+
+float *balance_credits(const struct node *node, uint16_t target)
+{
+	return node->balancer.credits + (size_t)target * node->config.link_count;
 }
 
 enum balance_mode balance_mode_for(const struct settings *settings, const struct frame_tag *tag)
@@ -117,9 +118,10 @@ static const struct route_hop *by_credit(struct node *node, const struct route_h
 					 bool minds_queues)
 {
 	uint16_t target = frame_tag(frame)->target;
-	float *credits = node->balancer.credits + (size_t)target * node->config.link_count;
+	float *credits = balance_credits(node, target);
 	float bytes = (float)(frame->pkt_len + FRAME_GAP_BYTES);
-	float bound = CREDIT_FRAMES * MAX((float)node->config.mtu, bytes), best_score = -INFINITY;
+	float bound = BALANCE_CREDIT_FRAMES * MAX((float)node->config.mtu, bytes),
+	      best_score = -INFINITY;
 	const struct route_hop *best = NULL;
 	uint32_t total = 0, live = 0;
 	float owed = 0;
@@ -181,8 +183,7 @@ static const struct route_hop *by_mode(struct node *node, const struct route_hop
 	return by_credit(node, hops, count, frame, mode == BALANCE_ADAPTIVE);
 }
 
-struct port *balance_choose(struct node *node, const struct route_hop *hops, unsigned count,
-			    const struct rte_mbuf *frame)
+struct port *balance_choose(struct node *node, struct hops hops, const struct rte_mbuf *frame)
 {
 	static const char *const ways[] = {
 		[BALANCE_HASH] = "by its flow's hash", [BALANCE_FLOWLET] = "by its flowlet",
@@ -190,17 +191,33 @@ struct port *balance_choose(struct node *node, const struct route_hop *hops, uns
 		[BALANCE_ADAPTIVE] = "by queue depth",
 	};
 
-	if (count == 1)
-		return port_is_live(node->slots[hops->port]) ? node->slots[hops->port] : NULL;
+	if (hops.count < 2) {
+		struct port *only = hops.count ? node->slots[hops.first->port] : NULL;
+
+		return only && port_is_live(only) ? only : NULL;
+	}
 
 	enum balance_mode mode = balance_mode_for(&node->config.settings, frame_tag(frame));
-	const struct route_hop *hop = by_mode(node, hops, count, frame, mode);
+	const struct route_hop *hop = by_mode(node, hops.first, hops.count, frame, mode);
 
 	if (!hop)
 		return NULL;
 	TRACE(node, frame, "%s: of %u next hops, %s %s", traffic_name(frame_tag(frame)->traffic),
-	      count, node->slots[hop->port]->status.name, ways[mode]);
+	      hops.count, node->slots[hop->port]->status.name, ways[mode]);
 	return node->slots[hop->port];
+}
+
+/* Every path ends at the target's gateway, so its queues speak for none. */
+bool balance_may_warn(const struct port *in, const struct port *out, struct run run)
+{
+	const struct node *node = out->node;
+	const struct frame_tag *tag = run_tag(run);
+
+	return port_depth_bytes(out) + run_bytes_before_last(run) >
+		       WARN_FRAMES * node->config.mtu &&
+	       tag->target < TARGET_UNKNOWN && !node_is_gateway(node, tag->target) &&
+	       node->config.roster->gateways[in->far] == in->far &&
+	       balance_mode_for(&node->config.settings, tag) == BALANCE_ADAPTIVE;
 }
 
 void balance_warn(struct port *in, const struct port *out, const struct rte_mbuf *frame,
@@ -210,11 +227,7 @@ void balance_warn(struct port *in, const struct port *out, const struct rte_mbuf
 	const struct frame_tag *tag = frame_tag(frame);
 	double mtu = node->config.mtu, excess = port_depth_bytes(out) / (WARN_FRAMES * mtu) - 1;
 
-	/* Every path ends at the target's gateway, so its queues speak for none. */
-	if (excess <= 0 || tag->target >= TARGET_UNKNOWN || node_is_gateway(node, tag->target) ||
-	    node->config.roster->gateways[in->far] != in->far ||
-	    balance_mode_for(&node->config.settings, tag) != BALANCE_ADAPTIVE ||
-	    in->queues[CLASS_FEEDBACK].frames >= WARNINGS_QUEUED_MAX ||
+	if (excess <= 0 || in->queues[CLASS_FEEDBACK].frames >= WARNINGS_QUEUED_MAX ||
 	    !rng_chance(&node->rng, MIN(excess, 1) * frame->pkt_len / mtu))
 		return;
 	TRACE(node, frame, "%u bytes are queued: %s is told to send less this way",
@@ -231,8 +244,7 @@ void balance_heed(const struct port *port, uint16_t target)
 	if (!node->balancer.credits || node->config.settings.balance != BALANCE_ADAPTIVE)
 		return;
 
-	float *credit =
-		&node->balancer.credits[(size_t)target * node->config.link_count + port_slot(port)];
+	float *credit = &balance_credits(node, target)[port_slot(port)];
 
-	*credit = MAX(*credit - mtu, -CREDIT_FRAMES * mtu);
+	*credit = MAX(*credit - mtu, -BALANCE_CREDIT_FRAMES * mtu);
 }

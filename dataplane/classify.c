@@ -7,6 +7,7 @@
 
 #include "base/rng.h"
 #include "dataplane/headers.h"
+#include "dataplane/node.h"
 #include "reduce/wire/message.h"
 
 #define ROCE_UDP_PORT 4791
@@ -34,59 +35,70 @@ enum roce_opcode {
 	MRC_NACK = 0xdd,
 };
 
+/* What a transport's header adds to a tag. Unlike bit-fields, these stay in registers. */
+struct findings {
+	enum traffic traffic;
+	bool unordered, feedback, retransmitted, for_any_switch;
+	uint32_t ports; /* both, or 0 */
+};
+
 /* A FIN that overtook data would be out of order, so only a bare ACK is feedback. */
-static void classify_tcp(const struct rte_mbuf *frame, const struct headers *headers,
-			 struct frame_tag *tag)
+static __rte_always_inline void classify_tcp(const struct rte_mbuf *frame,
+					     const struct headers *headers, struct findings *found)
 {
 	const uint8_t telling =
 		RTE_TCP_ACK_FLAG | RTE_TCP_SYN_FLAG | RTE_TCP_FIN_FLAG | RTE_TCP_RST_FLAG;
 	struct rte_tcp_hdr copy;
 	const struct rte_tcp_hdr *tcp = headers_read(frame, headers, 0, sizeof(copy), &copy);
 
-	tag->traffic = TRAFFIC_TCP;
-	tag->feedback = tcp && (tcp->tcp_flags & telling) == RTE_TCP_ACK_FLAG &&
-			(tcp->data_off >> 4) * 4U == headers->transport_bytes;
+	found->traffic = TRAFFIC_TCP;
+	found->feedback = tcp && (tcp->tcp_flags & telling) == RTE_TCP_ACK_FLAG &&
+			  (tcp->data_off >> 4) * 4U == headers->transport_bytes;
 }
 
-static void classify_roce(const uint8_t *header, struct frame_tag *tag)
+static __rte_always_inline void classify_roce(const uint8_t *header, struct findings *found)
 {
 	uint8_t opcode = header[0];
 	bool is_write = opcode >= MRC_WRITE_FIRST && opcode <= MRC_WRITE_LAST;
 	bool answers_mrc = opcode == MRC_ACK || opcode == MRC_SACK || opcode == MRC_NACK;
 
-	tag->traffic = is_write || answers_mrc ? TRAFFIC_MRC : TRAFFIC_ROCE;
-	tag->feedback = answers_mrc || opcode == ROCE_ACK || opcode == ROCE_ATOMIC_ACK ||
-			opcode == ROCE_CNP;
-	tag->unordered = is_write;
-	tag->retransmitted = is_write && header[8] & MRC_RETRANSMITTED;
+	found->traffic = is_write || answers_mrc ? TRAFFIC_MRC : TRAFFIC_ROCE;
+	found->feedback = answers_mrc || opcode == ROCE_ACK || opcode == ROCE_ATOMIC_ACK ||
+			  opcode == ROCE_CNP;
+	found->unordered = is_write;
+	found->retransmitted = is_write && header[8] & MRC_RETRANSMITTED;
 }
 
-static void classify_uet(const uint8_t *header, struct frame_tag *tag)
+static __rte_always_inline void classify_uet(const uint8_t *header, struct findings *found)
 {
 	unsigned type = header[0] >> 3;
 
-	tag->traffic = TRAFFIC_UET;
-	tag->feedback = UET_FEEDBACK >> type & 1;
-	tag->unordered = UET_UNORDERED >> type & 1;
-	tag->retransmitted = UET_RELIABLE >> type & 1 && header[1] & UET_RETRANSMITTED;
+	found->traffic = TRAFFIC_UET;
+	found->feedback = UET_FEEDBACK >> type & 1;
+	found->unordered = UET_UNORDERED >> type & 1;
+	found->retransmitted = UET_RELIABLE >> type & 1 && header[1] & UET_RETRANSMITTED;
 }
 
-static void classify_ours(const uint8_t *header, bool is_peer, struct frame_tag *tag)
+static __rte_always_inline void classify_ours(const uint8_t *header, bool is_peer,
+					      struct findings *found)
 {
-	tag->traffic = is_peer ? TRAFFIC_PEER : TRAFFIC_TREE;
-	tag->unordered = true;
-	tag->feedback = !header || (is_peer ? header[OUR_TYPE_AT] >= WIRE_PEER_FEEDBACK
-					    : !wire_is_bulk(header, OUR_HEADER_BYTES));
-	tag->retransmitted = !tag->feedback && header[OUR_FLAGS_AT] & WIRE_FLAG_REPEAT;
+	found->traffic = is_peer ? TRAFFIC_PEER : TRAFFIC_TREE;
+	found->unordered = true;
+	found->feedback = !header || (is_peer ? header[OUR_TYPE_AT] >= WIRE_PEER_FEEDBACK
+					      : !wire_is_bulk(header, OUR_HEADER_BYTES));
+	found->retransmitted = !found->feedback && header[OUR_FLAGS_AT] & WIRE_FLAG_REPEAT;
 }
 
-static void classify_udp(const struct rte_mbuf *frame, const struct headers *headers,
-			 const rte_be16_t ports[2], uint16_t uet_port, struct frame_tag *tag)
+static __rte_always_inline void classify_udp(const struct rte_mbuf *frame,
+					     const struct headers *headers,
+					     const rte_be16_t ports[2], uint16_t uet_port,
+					     struct findings *found)
 {
 	const uint32_t at = sizeof(struct rte_udp_hdr);
 	uint16_t from = rte_be_to_cpu_16(ports[0]), to = rte_be_to_cpu_16(ports[1]);
-	bool has_our_dscp = tag->dscp == WIRE_DSCP || tag->dscp == WIRE_DSCP_TRIMMED ||
-			    tag->dscp == WIRE_DSCP_TRIMMED_LAST;
+	uint8_t dscp = headers->service >> 2;
+	bool has_our_dscp =
+		dscp == WIRE_DSCP || dscp == WIRE_DSCP_TRIMMED || dscp == WIRE_DSCP_TRIMMED_LAST;
 	bool has_our_port = from == WIRE_UDP_PORT || to == WIRE_UDP_PORT;
 	uint8_t copy[OUR_HEADER_BYTES];
 	const uint8_t *header;
@@ -97,17 +109,17 @@ static void classify_udp(const struct rte_mbuf *frame, const struct headers *hea
 		bool is_peer = has_our_dscp && header && wire_is_peer(header, OUR_HEADER_BYTES);
 
 		if (is_peer || has_our_port) {
-			classify_ours(header, is_peer, tag);
-			tag->for_any_switch = headers->version == 4 &&
-					      (uint32_t)headers->addresses == WIRE_GROUP_IP;
+			classify_ours(header, is_peer, found);
+			found->for_any_switch = headers->version == 4 &&
+						(uint32_t)headers->addresses == WIRE_GROUP_IP;
 			return;
 		}
 	}
 	if (to == uet_port && (header = headers_read(frame, headers, at, 2, copy)))
-		classify_uet(header, tag);
+		classify_uet(header, found);
 	else if (to == ROCE_UDP_PORT &&
 		 (header = headers_read(frame, headers, at, ROCE_HEADER_BYTES, copy)))
-		classify_roce(header, tag);
+		classify_roce(header, found);
 }
 
 static uint32_t hash_addresses(const struct rte_mbuf *frame)
@@ -120,32 +132,101 @@ static uint32_t hash_addresses(const struct rte_mbuf *frame)
 	return hash_add(to, from);
 }
 
-void classify(const struct rte_mbuf *frame, const struct settings *settings, struct frame_tag *tag)
+static __rte_always_inline struct findings
+classify_ip(const struct rte_mbuf *frame, const struct headers *headers, uint16_t uet_port)
+{
+	struct findings found = {TRAFFIC_OTHER};
+	rte_be16_t ports[2], copy[2];
+	const void *start = NULL;
+
+	/* Only the first fragment has ports, and all must take one path. */
+	if (headers->fragment)
+		found.traffic = TRAFFIC_FRAGMENT;
+	else if (headers->protocol == IPPROTO_UDP || headers->protocol == IPPROTO_TCP)
+		start = headers_read(frame, headers, 0, sizeof(ports), copy);
+	if (!start)
+		return found;
+	memcpy(&ports[0], start, sizeof(*ports));
+	memcpy(&ports[1], (const char *)start + sizeof(*ports), sizeof(*ports));
+	found.ports = (uint32_t)ports[0] << 16 | ports[1];
+	if (headers->protocol == IPPROTO_TCP)
+		classify_tcp(frame, headers, &found);
+	else
+		classify_udp(frame, headers, ports, uet_port, &found);
+	return found;
+}
+
+static __rte_always_inline void note(struct frame_tag *tag, const struct headers *headers,
+				     struct findings found)
+{
+	tag->is_ip = true;
+	tag->dscp = headers->service >> 2;
+	tag->ecn_capable = IPTOS_ECN(headers->service) != IPTOS_ECN_NOT_ECT;
+	tag->traffic = found.traffic;
+	tag->unordered = found.unordered;
+	tag->feedback = found.feedback;
+	tag->retransmitted = found.retransmitted;
+	tag->for_any_switch = found.for_any_switch;
+}
+
+static uint32_t hash_flow(const struct headers *headers, uint32_t ports)
+{
+	return hash_mix(hash_mix(headers->addresses) + ports);
+}
+
+__rte_noinline void classify(const struct rte_mbuf *frame, const struct settings *settings,
+			     struct frame_tag *tag)
 {
 	struct headers headers;
-	rte_be16_t ports[2] = {0}, copy[2];
-	const void *found = NULL;
 
 	if (!headers_find(frame, &headers)) {
 		tag->flow = hash_addresses(frame);
 		return;
 	}
-	tag->is_ip = true;
-	tag->dscp = headers.service >> 2;
-	tag->ecn_capable = IPTOS_ECN(headers.service) != IPTOS_ECN_NOT_ECT;
-	/* Only the first fragment has ports, and all must take one path. */
-	if (headers.fragment)
-		tag->traffic = TRAFFIC_FRAGMENT;
-	else if (headers.protocol == IPPROTO_TCP || headers.protocol == IPPROTO_UDP)
-		found = headers_read(frame, &headers, 0, sizeof(ports), copy);
-	if (found) {
-		memcpy(ports, found, sizeof(ports));
-		if (headers.protocol == IPPROTO_TCP)
-			classify_tcp(frame, &headers, tag);
-		else
-			classify_udp(frame, &headers, ports, settings->uet_port, tag);
+
+	struct findings found = classify_ip(frame, &headers, settings->uet_port);
+
+	note(tag, &headers, found);
+	tag->flow = hash_flow(&headers, found.ports);
+}
+
+static __rte_always_inline void tag_burst(const struct port *edge, struct rte_mbuf **frames,
+					  unsigned count, bool needs_flows)
+{
+	const struct node_config *config = &edge->node->config;
+	const uint16_t uet_port = config->settings.uet_port;
+	const struct frame_tag blank = {
+		.origin = config->index,
+		.target = TARGET_UNKNOWN,
+		.origin_port = edge->id,
+		.class = CLASS_DEFAULT,
+	};
+
+	for (unsigned i = 0; i < count; i++) {
+		struct rte_mbuf *frame = frames[i];
+		struct frame_tag *tag = frame_tag(frame);
+		struct headers headers;
+
+		*tag = blank;
+		if (unlikely(!headers_find_plain(frame, &headers))) {
+			classify(frame, &config->settings, tag);
+			continue;
+		}
+
+		struct findings found = classify_ip(frame, &headers, uet_port);
+
+		note(tag, &headers, found);
+		if (needs_flows)
+			tag->flow = hash_flow(&headers, found.ports);
 	}
-	tag->flow = hash_mix(hash_mix(headers.addresses) + ((uint32_t)ports[0] << 16 | ports[1]));
+}
+
+void classify_burst(const struct port *edge, struct rte_mbuf **frames, unsigned count)
+{
+	if (edge->node->link_count)
+		tag_burst(edge, frames, count, true);
+	else
+		tag_burst(edge, frames, count, false);
 }
 
 const char *traffic_name(enum traffic traffic)

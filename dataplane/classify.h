@@ -5,10 +5,12 @@
 #pragma once
 
 #include "dataplane/api/settings.h"
-#include "dataplane/tag.h"
+#include "dataplane/port.h"
 
 /* Fills the part of a tag that the headers decide, which is zero. The frame has its addresses. */
 void classify(const struct rte_mbuf *frame, const struct settings *settings, struct frame_tag *tag);
+/* Gives frames that enter at an edge their whole tags. On a node without links, flows may be 0. */
+void classify_burst(const struct port *edge, struct rte_mbuf **frames, unsigned count);
 
 /* In words, for a trace. */
 const char *traffic_name(enum traffic traffic);

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include <rte_branch_prediction.h>
 #include <rte_common.h>
 
 #include "base/macros.h"
@@ -50,12 +51,15 @@ static struct fdb_entry *set_of(const struct fdb *fdb, uint64_t key)
 	return &fdb->entries[hash_mix(key) * FDB_WAYS & (fdb->size - 1)];
 }
 
-static struct fdb_entry *match(struct fdb_entry *set, uint64_t key)
+/* The first way with the key. It looks at all, since no branch could foresee which that is. */
+static inline struct fdb_entry *match(struct fdb_entry *set, uint64_t key)
 {
-	for (unsigned way = 0; way < FDB_WAYS; way++)
-		if (set[way].key == key)
-			return &set[way];
-	return NULL;
+	unsigned ways = 0;
+
+#pragma GCC unroll 8
+	for (unsigned way = FDB_WAYS; way-- > 0;)
+		ways = 2 * ways + (set[way].key == key);
+	return ways ? &set[__builtin_ctz(ways)] : NULL;
 }
 
 struct fdb_entry *fdb_find(const struct fdb *fdb, uint64_t key, uint64_t now_ns)
@@ -79,7 +83,7 @@ static void grow(struct fdb *fdb)
 }
 
 /* The key's entry, else a free one, else the oldest that was learned. */
-static struct fdb_entry *room_for(struct fdb *fdb, uint64_t key)
+static __rte_noinline struct fdb_entry *room_for(struct fdb *fdb, uint64_t key)
 {
 	struct fdb_entry *set = set_of(fdb, key);
 	struct fdb_entry *best = match(set, key);
@@ -98,9 +102,11 @@ static struct fdb_entry *room_for(struct fdb *fdb, uint64_t key)
 
 bool fdb_learn(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns)
 {
-	struct fdb_entry *entry = room_for(fdb, key);
+	struct fdb_entry *entry = match(set_of(fdb, key), key);
 	uint64_t ticks = now_ns >> TICK_SHIFT;
 
+	if (unlikely(!entry))
+		entry = room_for(fdb, key);
 	if (!entry || entry->is_static)
 		return false;
 

@@ -1,5 +1,9 @@
-/* The path of a frame through a node: check, learn, then reduce, route, or look up and bridge. */
+/*
+ * The path of a frame through a node: check, learn, then reduce, route, or look up and bridge. A
+ * burst is cut into runs of frames that are alike, and a run takes that path as one.
+ */
 #include "dataplane/classify.h"
+#include "dataplane/deal.h"
 #include "dataplane/headers.h"
 #include "dataplane/local.h"
 #include "dataplane/node.h"
@@ -54,10 +58,18 @@ static enum drop_reason check(const struct node *node, const struct rte_mbuf *fr
 	return is_link_local(*addresses.to) ? DROP_LINK_LOCAL : DROP_REASON_COUNT;
 }
 
-/* A switch's own classes are for what switches send, or any host could starve a tree. */
-static enum egress_class choose_class(struct node *node, const struct port *out,
-				      const struct frame_tag *tag)
+static __rte_noinline void drop(struct node *node, struct port *in, struct run run,
+				enum drop_reason reason)
 {
+	RUN_FOREACH(each, run)
+		node_drop(node, in, *each, reason);
+}
+
+/* A switch's own classes are for what switches send, or any host could starve a tree. */
+static inline enum egress_class choose_class(struct node *node, const struct port *out,
+					     struct run run)
+{
+	const struct frame_tag *tag = run_tag(run);
 	const struct settings *settings = &node->config.settings;
 	uint64_t trimmable = settings->trim_dscp | UINT64_C(1) << WIRE_DSCP;
 	bool was_trimmed = tag->dscp == WIRE_DSCP_TRIMMED || tag->dscp == WIRE_DSCP_TRIMMED_LAST;
@@ -67,7 +79,7 @@ static enum egress_class choose_class(struct node *node, const struct port *out,
 	if (tag->class != CLASS_DEFAULT)
 		return tag->class;
 	if (settings->feedback_priority && (tag->feedback || (was_trimmed && tag->unordered))) {
-		node->status.feedback_prioritized++;
+		node->status.feedback_prioritized += run.count;
 		return CLASS_PRIORITY;
 	}
 	if (settings->trim && tag->is_ip && trimmable >> tag->dscp & 1 && !out->uplink &&
@@ -76,39 +88,84 @@ static enum egress_class choose_class(struct node *node, const struct port *out,
 	return CLASS_DEFAULT;
 }
 
-void node_transmit(struct port *in, struct port *out, struct rte_mbuf *frame,
-		   enum egress_class class, uint64_t now_ns)
+static inline void transmit(struct port *in, struct port *out, struct run run,
+			    enum egress_class class, uint64_t now_ns)
 {
 	if (out->uplink && in) {
-		if (!in->offered_classes || out->queued_bytes > in->offered_to->queued_bytes)
+		if (!in->offered_classes ||
+		    out->queued_bytes + run_bytes_before_last(run) > in->offered_to->queued_bytes)
 			in->offered_to = out;
 		in->offered_classes |= 1U << class;
 	}
-	TRACE(out->node, frame, "to port %s, class %s", out->status.name, egress_class_name(class));
-	port_enqueue(out, frame, class, now_ns);
+	TRACE(out->node, run.frames[0], "to port %s, class %s", out->status.name,
+	      egress_class_name(class));
+	port_enqueue_run(out, run, class, now_ns);
+}
+
+void node_transmit(struct port *in, struct port *out, struct rte_mbuf *frame,
+		   enum egress_class class, uint64_t now_ns)
+{
+	transmit(in, out, run_of_one(&frame), class, now_ns);
 }
 
 /* Only unicast is given a class by its headers: a flooded copy is neither urgent nor trimmed. */
-static void unicast(struct node *node, struct port *in, struct port *out, struct rte_mbuf *frame,
+static void unicast(struct node *node, struct port *in, struct port *out, struct run run,
 		    uint64_t now_ns)
 {
-	node_transmit(in, out, frame, choose_class(node, out, frame_tag(frame)), now_ns);
+	transmit(in, out, run, choose_class(node, out, run), now_ns);
 }
 
-static void send_on(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
+/* `out` is NULL if the way to the target is gone. */
+static inline void send_by(struct node *node, struct port *in, struct port *out, struct run run,
+			   uint64_t now_ns)
 {
-	const struct frame_tag *tag = frame_tag(frame);
-	bool is_here = tag->target == node->config.index;
-	struct port *out = is_here                         ? node_port(node, tag->target_port)
-			   : tag->target == TARGET_UNKNOWN ? route_any(node)
-							   : route_next(node, frame);
+	if (unlikely(!out)) {
+		drop(node, in, run,
+		     run_tag(run)->target == node->config.index ? DROP_PORT_DOWN : DROP_NO_ROUTE);
+	} else if (!in || !in->is_link || !balance_may_warn(in, out, run)) {
+		unicast(node, in, out, run, now_ns);
+	} else {
+		RUN_FOREACH(each, run) {
+			balance_warn(in, out, *each, now_ns);
+			unicast(node, in, out, run_of_one(each), now_ns);
+		}
+	}
+}
 
-	if (out && port_depth_bytes(out) && in && in->is_link)
-		balance_warn(in, out, frame, now_ns);
-	if (out)
-		unicast(node, in, out, frame, now_ns);
-	else
-		node_drop(node, in, frame, is_here ? DROP_PORT_DOWN : DROP_NO_ROUTE);
+static __rte_noinline void spread(struct node *node, struct port *in, struct hops hops,
+				  struct run run, uint64_t now_ns)
+{
+	struct deal deal;
+
+	if (run.count > 1 && deal_run(node, hops, run, &deal)) {
+		for (unsigned i = 0; i < deal.count; i++)
+			send_by(node, in, deal.hands[i].port, deal.hands[i].run, now_ns);
+	} else {
+		RUN_FOREACH(each, run)
+			send_by(node, in, balance_choose(node, hops, *each), run_of_one(each),
+				now_ns);
+	}
+}
+
+static void send_on(struct node *node, struct port *in, struct run run, uint64_t now_ns)
+{
+	const struct frame_tag *tag = run_tag(run);
+
+	if (tag->target == node->config.index) {
+		send_by(node, in, node_port(node, tag->target_port), run, now_ns);
+	} else if (tag->target != TARGET_UNKNOWN) {
+		struct hops hops = route_next(&node->routes, run);
+
+		if (hops.count > 1)
+			spread(node, in, hops, run, now_ns);
+		else
+			send_by(node, in, balance_choose(node, hops, run.frames[0]), run, now_ns);
+	} else if (node->link_count == 1) {
+		send_by(node, in, node->slots[0], run, now_ns);
+	} else {
+		RUN_FOREACH(each, run)
+			send_by(node, in, route_any(node), run_of_one(each), now_ns);
+	}
 }
 
 /* A drop here is the commonest loss, and the only one that the last switch can be spared. */
@@ -118,7 +175,7 @@ static void send_tcp(struct node *node, struct port *in, struct rte_mbuf *frame,
 	bool stamps_one = resequence_stamp(node, frame) && !offload_wants_segments(frame);
 	const struct frame_tag tag = *frame_tag(frame);
 
-	send_on(node, in, frame, now_ns);
+	send_on(node, in, run_of_one(&frame), now_ns);
 	if (stamps_one && node->status.drops[DROP_QUEUE_FULL] != drops)
 		resequence_unstamp(node, tag.target, tag.flow);
 }
@@ -134,15 +191,17 @@ static __rte_noinline void cut_and_send(struct node *node, struct port *in, stru
 		send_tcp(node, in, segments[i], now_ns);
 }
 
-static void route(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
+static void route(struct node *node, struct port *in, struct run run, uint64_t now_ns)
 {
-	if (frame_tag(frame)->traffic != TRAFFIC_TCP)
-		send_on(node, in, frame, now_ns);
-	else if (offload_wants_segments(frame) && node->shaped_links &&
-		 node->config.settings.tcp >= TCP_MODE_SPRAY)
-		cut_and_send(node, in, frame, now_ns);
+	enum tcp_mode mode = node->config.settings.tcp;
+
+	if (run_tag(run)->traffic != TRAFFIC_TCP || mode < TCP_MODE_SPRAY)
+		send_on(node, in, run, now_ns);
+	else if (offload_wants_segments(run.frames[0]) && node->shaped_links)
+		cut_and_send(node, in, run.frames[0], now_ns);
 	else
-		send_tcp(node, in, frame, now_ns);
+		RUN_FOREACH(each, run)
+			send_tcp(node, in, *each, now_ns);
 }
 
 void node_dispatch(struct node *node, struct port *in, struct rte_mbuf *frame,
@@ -153,7 +212,7 @@ void node_dispatch(struct node *node, struct port *in, struct rte_mbuf *frame,
 	tag->class = class;
 	if (!in && !tag->is_ip)
 		classify(frame, &node->config.settings, tag);
-	route(node, in, frame, now_ns);
+	route(node, in, run_of_one(&frame), now_ns);
 }
 
 /* A switch in the middle of a path has no use for the addresses at its ends. */
@@ -202,82 +261,122 @@ static bool turns_back(const struct node *node, const struct port *in, const str
 		(place == ((uint32_t)FDB_AT_NODE | tag->origin) && tag->target != TARGET_FLOOD));
 }
 
-/* The frame has no target yet, is being flooded, or has reached its target. */
-static void bridge(struct node *node, struct port *in, struct rte_mbuf *frame,
+/* The run has no target yet, is being flooded, or has reached its target. */
+static void bridge(struct node *node, struct port *in, struct run run,
 		   const struct addresses *addresses, uint64_t now_ns)
 {
-	struct frame_tag *tag = frame_tag(frame);
+	const struct frame_tag *tag = run_tag(run);
 	uint32_t place = look_up(node, addresses, now_ns);
 	bool has_arrived = tag->target == node->config.index;
 
 	if (turns_back(node, in, tag, place)) {
-		port_drop(in, frame, DROP_SAME_PORT);
+		drop(node, in, run, DROP_SAME_PORT);
 	} else if (place < FDB_AT_NODE) {
-		unicast(node, in, node->slots[place], frame, now_ns);
+		unicast(node, in, node->slots[place], run, now_ns);
 	} else if (keeps_flooding(node, tag, place)) {
-		flood(node, in, frame, now_ns);
+		RUN_FOREACH(each, run)
+			flood(node, in, *each, now_ns);
 	} else {
-		TRACE(node, frame, "its destination is at %s",
+		uint16_t target = node_has_one_uplink(node) ? TARGET_UNKNOWN : place - FDB_AT_NODE;
+
+		TRACE(node, run.frames[0], "its destination is at %s",
 		      node->config.roster->names[place - FDB_AT_NODE]);
-		tag->redirected = has_arrived;
-		tag->target = node_has_one_uplink(node) ? TARGET_UNKNOWN : place - FDB_AT_NODE;
-		route(node, in, frame, now_ns);
+		RUN_FOREACH(each, run) {
+			frame_tag(*each)->redirected = has_arrived;
+			frame_tag(*each)->target = target;
+		}
+		route(node, in, run, now_ns);
 	}
+}
+
+static void forward(struct node *node, struct port *in, struct run run, uint64_t now_ns)
+{
+	struct rte_mbuf *first = run.frames[0];
+	const struct frame_tag *tag = frame_tag(first);
+	struct addresses addresses = read_addresses(first);
+
+	if (tag->target == TARGET_FLOOD && !flood_accepts(node, in, first))
+		return;
+	learn(node, in, first, &addresses, now_ns);
+	if (!node->config.is_nic &&
+	    (tag->for_any_switch || mac_equal(*addresses.to, node->endpoint.mac)))
+		RUN_FOREACH(each, run)
+			local_receive(node, in, *each, now_ns);
+	else if (tag->for_any_switch || tag->target_port ||
+		 (tag->target < TARGET_UNKNOWN && tag->target != node->config.index))
+		route(node, in, run, now_ns);
+	else if (tag->is_ip || !local_answers_arp(node, in, first, now_ns))
+		bridge(node, in, run, &addresses, now_ns);
 }
 
 void node_forward(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
 {
-	const struct frame_tag *tag = frame_tag(frame);
-	struct addresses addresses = read_addresses(frame);
+	forward(node, in, run_of_one(&frame), now_ns);
+}
 
-	if (tag->target == TARGET_FLOOD && !flood_accepts(node, in, frame))
-		return;
-	learn(node, in, frame, &addresses, now_ns);
-	if (!node->config.is_nic &&
-	    (tag->for_any_switch || mac_equal(*addresses.to, node->endpoint.mac)))
-		local_receive(node, in, frame, now_ns);
-	else if (tag->for_any_switch || tag->target_port ||
-		 (tag->target < TARGET_UNKNOWN && tag->target != node->config.index))
-		route(node, in, frame, now_ns);
-	else if (tag->is_ip || !local_answers_arp(node, in, frame, now_ns))
-		bridge(node, in, frame, &addresses, now_ns);
+/* Somebody who watches is shown each frame's whole way before the next one's. */
+static __rte_always_inline struct run take_run(struct node *node, struct port *in,
+					       struct rte_mbuf **frames, unsigned count, bool fresh)
+{
+	struct run run = run_find(frames, node->watch ? 1 : count, node->config.mtu, fresh);
+
+	in->keepalive.heard = true;
+	in->status.rx_frames += run.count;
+	in->status.rx_bytes += run.bytes;
+	return run;
 }
 
 /* From an edge: the only place where a frame is checked and its headers are parsed. */
-static void enter(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
+static void enter(struct node *node, struct port *in, struct rte_mbuf **frames, unsigned count,
+		  uint64_t now_ns)
 {
-	enum drop_reason fault = in->status.up ? check(node, frame) : DROP_PORT_DOWN;
+	classify_burst(in, frames, count);
+	for (unsigned done = 0; done < count;) {
+		struct run run = take_run(node, in, frames + done, count - done, true);
+		enum drop_reason fault = in->status.up ? check(node, frames[done]) : DROP_PORT_DOWN;
 
-	*frame_tag(frame) = (struct frame_tag){
-		.origin = node->config.index,
-		.target = TARGET_UNKNOWN,
-		.origin_port = in->id,
-		.class = CLASS_DEFAULT,
-	};
-	watch_ingress(node, in, frame);
-	if (fault != DROP_REASON_COUNT) {
-		port_drop(in, frame, fault);
-		return;
+		watch_ingress(node, in, frames[done]);
+		if (fault == DROP_REASON_COUNT)
+			forward(node, in, run, now_ns);
+		else
+			drop(node, in, run, fault);
+		done += run.count;
 	}
-	classify(frame, &node->config.settings, frame_tag(frame));
-	node_forward(node, in, frame, now_ns);
+}
+
+static void arrive_run(struct node *node, struct port *in, struct run run, uint64_t now_ns)
+{
+	const struct frame_tag *tag = run_tag(run);
+
+	RUN_FOREACH(each, run)
+		frame_tag(*each)->hops++;
+	watch_ingress(node, in, run.frames[0]);
+	if (!in->status.up)
+		drop(node, in, run, DROP_PORT_DOWN);
+	else if (tag->hops > node->config.roster->node_count + 8)
+		drop(node, in, run, DROP_HOP_LIMIT);
+	else if (tag->stamped && node_is_gateway(node, tag->target))
+		RUN_FOREACH(each, run)
+			resequence_receive(node, in, *each, now_ns);
+	else
+		forward(node, in, run, now_ns);
 }
 
 /* From a link. */
-static void arrive(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
+static void arrive(struct node *node, struct port *in, struct rte_mbuf **frames, unsigned count,
+		   uint64_t now_ns)
 {
-	struct frame_tag *tag = frame_tag(frame);
+	for (unsigned done = 0; done < count;) {
+		if (unlikely(frame_tag(frames[done])->probe)) {
+			keepalive_receive(in, frames[done++], now_ns);
+			continue;
+		}
 
-	tag->hops++;
-	watch_ingress(node, in, frame);
-	if (!in->status.up)
-		port_drop(in, frame, DROP_PORT_DOWN);
-	else if (tag->hops > node->config.roster->node_count + 8)
-		port_drop(in, frame, DROP_HOP_LIMIT);
-	else if (tag->stamped && node_is_gateway(node, tag->target))
-		resequence_receive(node, in, frame, now_ns);
-	else
-		node_forward(node, in, frame, now_ns);
+		struct run run = take_run(node, in, frames + done, count - done, false);
+
+		arrive_run(node, in, run, now_ns);
+		done += run.count;
+	}
 }
 
 void node_receive(struct node *node, struct port *port, struct rte_mbuf **frames, unsigned count,
@@ -285,17 +384,8 @@ void node_receive(struct node *node, struct port *port, struct rte_mbuf **frames
 {
 	node->now_ns = now_ns;
 	port->offered_classes = 0;
-	for (unsigned i = 0; i < count; i++) {
-		if (unlikely(port->is_link && frame_tag(frames[i])->probe)) {
-			keepalive_receive(port, frames[i], now_ns);
-			continue;
-		}
-		port->keepalive.heard = true;
-		port->status.rx_frames++;
-		port->status.rx_bytes += frames[i]->pkt_len;
-		if (port->is_link)
-			arrive(node, port, frames[i], now_ns);
-		else
-			enter(node, port, frames[i], now_ns);
-	}
+	if (port->is_link)
+		arrive(node, port, frames, count, now_ns);
+	else
+		enter(node, port, frames, count, now_ns);
 }

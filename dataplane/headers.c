@@ -8,7 +8,6 @@
 
 #define VLAN_TAGS_MAX 2
 #define EXTENSIONS_MAX 16
-#define IPV4_FRAGMENT_BITS RTE_BE16(RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK)
 
 /* A frame before segmentation may be longer than its length field can say. */
 static uint32_t packet_end(const struct rte_mbuf *frame, uint32_t claimed)
@@ -31,12 +30,7 @@ static bool read_ipv4(const struct rte_mbuf *frame, struct headers *headers)
 
 	if (!ip || ip->version_ihl >> 4 != 4 || rte_ipv4_hdr_len(ip) < sizeof(*ip))
 		return false;
-	headers->version = 4;
-	headers->service = ip->type_of_service;
-	headers->protocol = ip->next_proto_id;
-	headers->fragment = ip->fragment_offset & IPV4_FRAGMENT_BITS;
-	headers->addresses =
-		(uint64_t)rte_be_to_cpu_32(ip->src_addr) << 32 | rte_be_to_cpu_32(ip->dst_addr);
+	headers_copy_ipv4(ip, headers);
 	return place_transport(
 		headers, headers->network + rte_ipv4_hdr_len(ip),
 		packet_end(frame, headers->network + rte_be_to_cpu_16(ip->total_length)));
@@ -106,6 +100,7 @@ bool headers_find(const struct rte_mbuf *frame, struct headers *headers)
 {
 	uint32_t offset = offsetof(struct rte_ether_hdr, ether_type);
 
+	headers->is_contiguous = false;
 	for (unsigned tags = 0; tags <= VLAN_TAGS_MAX; tags++) {
 		rte_be16_t copy, type;
 		const void *found = rte_pktmbuf_read(frame, offset, sizeof(copy), &copy);

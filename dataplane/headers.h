@@ -5,7 +5,9 @@
 #pragma once
 
 #include <rte_ether.h>
-#include <rte_mbuf.h>
+#include <rte_ip.h>
+
+#include "dataplane/offload.h"
 
 struct headers {
 	uint16_t network, transport; /* offsets */
@@ -14,7 +16,8 @@ struct headers {
 	uint8_t version;             /* of IP */
 	uint8_t service;             /* DSCP and ECN */
 	uint8_t protocol;
-	bool fragment; /* the first too. Its transport header is not looked for. */
+	bool fragment;      /* the first too. Its transport header is not looked for. */
+	bool is_contiguous; /* known to lie in the first buffer */
 };
 
 static inline bool is_vlan_type(rte_be16_t type)
@@ -25,11 +28,46 @@ static inline bool is_vlan_type(rte_be16_t type)
 /* False unless the frame holds a whole IP header that makes sense. */
 bool headers_find(const struct rte_mbuf *frame, struct headers *headers);
 
+static inline void headers_copy_ipv4(const struct rte_ipv4_hdr *ip, struct headers *headers)
+{
+	headers->version = 4;
+	headers->service = ip->type_of_service;
+	headers->protocol = ip->next_proto_id;
+	headers->fragment =
+		ip->fragment_offset & RTE_BE16(RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK);
+	headers->addresses =
+		(uint64_t)rte_be_to_cpu_32(ip->src_addr) << 32 | rte_be_to_cpu_32(ip->dst_addr);
+}
+
+/*
+ * As headers_find, but only for the commonest frame: IPv4 without a tag or options, all in the
+ * first buffer. Inlined, its offsets are constants.
+ */
+static __rte_always_inline bool headers_find_plain(const struct rte_mbuf *frame,
+						   struct headers *headers)
+{
+	const struct rte_ether_hdr *ethernet = rte_pktmbuf_mtod(frame, const void *);
+	const struct rte_ipv4_hdr *ip = (const void *)(ethernet + 1);
+
+	if (frame->data_len < sizeof(*ethernet) + sizeof(*ip) ||
+	    ethernet->ether_type != RTE_BE16(RTE_ETHER_TYPE_IPV4) ||
+	    ip->version_ihl != RTE_IPV4_VHL_DEF || offload_wants_segments(frame))
+		return false;
+	headers->network = sizeof(*ethernet);
+	headers->transport = sizeof(*ethernet) + sizeof(*ip);
+	headers->transport_bytes = rte_be_to_cpu_16(ip->total_length) - sizeof(*ip);
+	headers->is_contiguous = true;
+	headers_copy_ipv4(ip, headers);
+	return headers->transport_bytes <= (uint32_t)frame->data_len - headers->transport;
+}
+
 /* `length` bytes at `offset` of the transport header, in place or in `copy`. NULL past its end. */
 static inline const void *headers_read(const struct rte_mbuf *frame, const struct headers *headers,
 				       uint32_t offset, uint32_t length, void *copy)
 {
-	return offset + length <= headers->transport_bytes
-		       ? rte_pktmbuf_read(frame, headers->transport + offset, length, copy)
-		       : NULL;
+	if (offset + length > headers->transport_bytes)
+		return NULL;
+	offset += headers->transport;
+	return headers->is_contiguous ? rte_pktmbuf_mtod_offset(frame, const void *, offset)
+				      : rte_pktmbuf_read(frame, offset, length, copy);
 }

@@ -98,15 +98,19 @@ static bool may_trim(const struct rte_mbuf *frame, enum egress_class class)
 	       frame_tag(frame)->traffic != TRAFFIC_FRAGMENT;
 }
 
+static uint64_t trim_bytes(const struct port *port)
+{
+	return port->bdp_bytes + port->is_last_hop * port->bdp_bytes / 2;
+}
+
 /* Whether the queue is shorter than so many halves of what a first copy may find. */
 static bool is_within(const struct port *port, const struct rte_mbuf *frame,
 		      enum egress_class class, uint64_t halves)
 {
 	const struct egress_queue *queue = &port->queues[class];
-	uint64_t trim_bytes = port->bdp_bytes + port->is_last_hop * port->bdp_bytes / 2;
 
 	return 2 * (uint64_t)queue->buffers < halves * queue_limit(port, class) &&
-	       (2 * (uint64_t)queue->bytes < halves * trim_bytes || !may_trim(frame, class));
+	       (2 * (uint64_t)queue->bytes < halves * trim_bytes(port) || !may_trim(frame, class));
 }
 
 static bool admits(const struct port *port, const struct rte_mbuf *frame, enum egress_class class)
@@ -125,34 +129,70 @@ static bool admits(const struct port *port, const struct rte_mbuf *frame, enum e
 	return true;
 }
 
-static void append(struct port *port, struct rte_mbuf *frame, enum egress_class class,
-		   uint64_t now_ns)
+/* True only if `admits` would say so of each frame in turn. */
+static inline bool admits_all(const struct port *port, struct run run, enum egress_class class)
+{
+	const struct egress_queue *queue = &port->queues[class];
+	uint32_t buffers = queue->buffers + run.count;
+
+	return buffers + run.count <= spare_buffers(port, class) &&
+	       (port->uplink ||
+		(buffers <= policies[class].queue_buffers &&
+		 (class != CLASS_TRIMMABLE || queue->bytes + run.bytes < trim_bytes(port))));
+}
+
+/* Returns how many buffers the frames have. */
+static inline uint32_t chain(struct run run, enum egress_class class)
+{
+	uint16_t buffers_each = run.frames[0]->nb_segs;
+	struct rte_mbuf *next = NULL;
+
+	for (unsigned i = run.count; i-- > 0;) {
+		struct frame_place *place = frame_place(run.frames[i]);
+
+		place->next = next;
+		place->buffers = buffers_each;
+		place->class = class;
+		next = run.frames[i];
+	}
+	return buffers_each * run.count;
+}
+
+static __rte_always_inline void append(struct port *port, struct run run, enum egress_class class,
+				       uint64_t now_ns)
 {
 	const struct class_policy *policy = &policies[class];
 	struct egress_queue *queue = &port->queues[class];
+	struct rte_mbuf *first = run.frames[0];
 	bool was_idle = !port_has_frames(port);
+	uint32_t buffers = chain(run, class);
 
-	*frame_place(frame) = (struct frame_place){.buffers = frame->nb_segs, .class = class};
-	watch_queue(port->node, port, frame);
+	watch_queue(port->node, port, first);
 	if (queue->head) {
-		frame_place(queue->tail)->next = frame;
+		frame_place(queue->tail)->next = first;
 	} else {
-		queue->head = frame;
+		queue->head = first;
 		queue->start_tag =
 			MAX(queue->start_tag,
 			    port->served_tag - (int64_t)policy->burst_bytes * policy->cost);
 		port->busy_classes |= 1U << class;
 	}
-	queue->tail = frame;
-	queue->frames++;
-	queue->buffers += frame->nb_segs;
-	queue->bytes += frame->pkt_len;
-	port->queued_bytes += frame->pkt_len;
-	port->budgets[class].used += frame->nb_segs;
-	if (unlikely(port->keepalive.dormant) && !frame_tag(frame)->probe)
+	queue->tail = run.frames[run.count - 1];
+	queue->frames += run.count;
+	queue->buffers += buffers;
+	queue->bytes += run.bytes;
+	port->queued_bytes += run.bytes;
+	port->budgets[class].used += buffers;
+	if (unlikely(port->keepalive.dormant) && !frame_tag(first)->probe)
 		keepalive_start(port, now_ns);
 	if (was_idle)
 		port->wake(port, now_ns);
+}
+
+static void append_one(struct port *port, struct rte_mbuf *frame, enum egress_class class,
+		       uint64_t now_ns)
+{
+	append(port, run_of_one(&frame), class, now_ns);
 }
 
 static __rte_noinline void trim_or_drop(struct port *port, struct rte_mbuf *frame,
@@ -174,14 +214,14 @@ static __rte_noinline void trim_or_drop(struct port *port, struct rte_mbuf *fram
 	node->status.trimmed++;
 	rte_pktmbuf_free(frame);
 	frame_tag(head)->class = CLASS_TRIMMED;
-	append(port, head, CLASS_TRIMMED, now_ns);
+	append_one(port, head, CLASS_TRIMMED, now_ns);
 }
 
 static void push(struct port *port, struct rte_mbuf *frame, enum egress_class class,
 		 uint64_t now_ns)
 {
 	if (likely(admits(port, frame, class)))
-		append(port, frame, class, now_ns);
+		append_one(port, frame, class, now_ns);
 	else
 		trim_or_drop(port, frame, class, now_ns);
 }
@@ -220,6 +260,21 @@ void port_enqueue(struct port *port, struct rte_mbuf *frame, enum egress_class c
 		finish_and_push(port, frame, class, now_ns);
 }
 
+void port_enqueue_run(struct port *port, struct run run, enum egress_class class, uint64_t now_ns)
+{
+	if (likely(port->status.up && !port->is_stand_in &&
+		   run_may_hold(run.frames[0], UINT16_MAX) && admits_all(port, run, class)))
+		append(port, run, class, now_ns);
+	else
+		RUN_FOREACH(each, run)
+			port_enqueue(port, *each, class, now_ns);
+}
+
+static int64_t cost_of(enum egress_class class, uint32_t frames, uint32_t bytes)
+{
+	return (int64_t)(bytes + frames * FRAME_GAP_BYTES) * policies[class].cost;
+}
+
 static struct rte_mbuf *pop(struct port *port)
 {
 	struct egress_queue *best = NULL;
@@ -244,8 +299,7 @@ static struct rte_mbuf *pop(struct port *port)
 	best->bytes -= frame->pkt_len;
 	port->queued_bytes -= frame->pkt_len;
 	port->served_tag = MAX(port->served_tag, best->start_tag);
-	best->start_tag +=
-		(int64_t)(frame->pkt_len + FRAME_GAP_BYTES) * policies[place->class].cost;
+	best->start_tag += cost_of(place->class, 1, frame->pkt_len);
 	return frame;
 }
 
@@ -261,6 +315,14 @@ static bool may_mark(const struct port *port, const struct frame_tag *tag, enum 
 	return class == CLASS_DEFAULT || class == CLASS_TRIMMABLE;
 }
 
+static bool is_too_short_to_mark(const struct port *port, enum egress_class class)
+{
+	const struct egress_queue *queue = &port->queues[class];
+
+	return 5 * (uint64_t)queue->bytes <= port->bdp_bytes &&
+	       2 * queue->buffers <= queue_limit(port, class);
+}
+
 /*
  * Rises from 0.2 to 0.8 of the bandwidth-delay product. Short frames run out of buffers sooner than
  * of bytes, so it also rises over the second half of those.
@@ -270,7 +332,7 @@ static double mark_chance(const struct port *port, enum egress_class class)
 	const struct egress_queue *queue = &port->queues[class];
 	uint32_t limit = queue_limit(port, class);
 
-	if (5 * (uint64_t)queue->bytes <= port->bdp_bytes && 2 * queue->buffers <= limit)
+	if (is_too_short_to_mark(port, class))
 		return 0;
 	return MAX(((double)queue->bytes / port->bdp_bytes - 0.2) / 0.6,
 		   2.0 * queue->buffers / MAX(limit, 1) - 1);
@@ -304,4 +366,29 @@ struct rte_mbuf *port_dequeue(struct port *port, uint64_t now_ns)
 	if (!frame_tag(frame)->probe)
 		watch_egress(port->node, port, frame);
 	return frame;
+}
+
+bool port_dequeue_all(struct port *port, struct rte_mbuf *frames[FRAME_BURST], struct haul *haul)
+{
+	if (!rte_is_power_of_2(port->busy_classes) || port->node->watch)
+		return false;
+
+	enum egress_class class = __builtin_ctz(port->busy_classes);
+	struct egress_queue *queue = &port->queues[class];
+
+	if (queue->buffers > FRAME_BURST || (class == CLASS_FEEDBACK && port->is_link) ||
+	    !is_too_short_to_mark(port, class))
+		return false;
+	for (struct rte_mbuf *frame = queue->head; frame; frame = frame_place(frame)->next)
+		*frames++ = frame;
+	*haul = (struct haul){queue->frames, queue->bytes, {0}};
+	haul->buffers[class] = queue->buffers;
+
+	int64_t end_tag = queue->start_tag + cost_of(class, queue->frames, queue->bytes);
+
+	port->served_tag = MAX(port->served_tag, end_tag - cost_of(class, 1, queue->tail->pkt_len));
+	*queue = (struct egress_queue){.start_tag = end_tag};
+	port->queued_bytes = 0;
+	port->busy_classes = 0;
+	return true;
 }

@@ -11,7 +11,7 @@
 
 #include "dataplane/keepalive.h"
 #include "dataplane/pools.h"
-#include "dataplane/tag.h"
+#include "dataplane/run.h"
 
 /* Buffers that the queues of one class share. A frame is charged until it has left the link. */
 struct budget {
@@ -85,6 +85,8 @@ void port_set_pace(struct port *port, uint64_t rate_bps, uint64_t round_trip_ns,
  */
 void port_enqueue(struct port *port, struct rte_mbuf *frame, enum egress_class class,
 		  uint64_t now_ns);
+/* The same for each frame of a run. */
+void port_enqueue_run(struct port *port, struct run run, enum egress_class class, uint64_t now_ns);
 
 /* The next frame, or NULL. It stays charged until port_uncharge is given a copy of its place. */
 struct rte_mbuf *port_dequeue(struct port *port, uint64_t now_ns);
@@ -92,6 +94,28 @@ struct rte_mbuf *port_dequeue(struct port *port, uint64_t now_ns);
 static inline void port_uncharge(struct port *port, const struct frame_place *place)
 {
 	port->budgets[place->class].used -= place->buffers;
+}
+
+/* What frames that have been dequeued add up to. */
+struct haul {
+	uint32_t count, bytes;
+	uint32_t buffers[CLASS_COUNT];
+};
+
+/*
+ * Dequeues all that is queued in one step, if that is at most a burst of one class, none of it
+ * probes, with nothing to mark or to show. False otherwise.
+ */
+bool port_dequeue_all(struct port *port, struct rte_mbuf *frames[FRAME_BURST], struct haul *haul);
+
+/* Uncharges the frames, and counts them as sent. */
+static inline void port_settle(struct port *port, const struct haul *haul)
+{
+	for (unsigned class = 0; class < CLASS_COUNT; class ++)
+		if (haul->buffers[class])
+			port->budgets[class].used -= haul->buffers[class];
+	port->status.tx_frames += haul->count;
+	port->status.tx_bytes += haul->bytes;
 }
 
 /* Whether an uplink is too full to take another burst of these classes. */

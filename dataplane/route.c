@@ -48,28 +48,32 @@ const struct route_table *routes_for(const struct routes *routes, struct rte_mbu
 	return order_body(routes->orders[slot]);
 }
 
-struct port *route_next(struct node *node, struct rte_mbuf *frame)
+struct hops route_next(const struct routes *routes, struct run run)
 {
-	struct frame_tag *tag = frame_tag(frame);
-	const struct route_table *table = routes_for(&node->routes, frame);
+	struct frame_tag *tag = run_tag(run);
+	uint16_t generation = tag->generation;
+	const struct route_table *table = routes_for(routes, run.frames[0]);
 
 	/* Its routes are two changes old. Newer ones lead to the same place. */
 	if (!table) {
 		tag->generation = 0;
-		table = routes_for(&node->routes, frame);
+		table = routes_for(routes, run.frames[0]);
+	}
+	if (tag->generation != generation) {
+		generation = tag->generation;
+		RUN_FOREACH(each, run)
+			frame_tag(*each)->generation = generation;
 	}
 	if (!table || table->routes[tag->target].group == ROUTE_NONE)
-		return NULL;
+		return (struct hops){0};
 
 	const struct route_group *group = &route_groups(table)[table->routes[tag->target].group];
 
-	return balance_choose(node, route_hops(table) + group->first, group->count, frame);
+	return (struct hops){route_hops(table) + group->first, group->count};
 }
 
 struct port *route_any(struct node *node)
 {
-	if (node->link_count == 1)
-		return node->slots[0];
 	for (unsigned i = 0; i < node->link_count; i++) {
 		struct port *port = node->slots[node->routes.turn++ % node->link_count];
 

@@ -7,7 +7,7 @@
 
 #include "dataplane/api/message.h"
 #include "dataplane/api/routes.h"
-#include "dataplane/port.h"
+#include "dataplane/balance.h"
 
 struct routes {
 	struct order *orders[2]; /* each an ORDER_ROUTES, or NULL */
@@ -25,7 +25,7 @@ void routes_free(struct routes *routes);
 /* The table that a frame follows, or NULL. A frame that has no generation gets the current one. */
 const struct route_table *routes_for(const struct routes *routes, struct rte_mbuf *frame);
 
-/* The port towards the frame's target, or NULL. */
-struct port *route_next(struct node *node, struct rte_mbuf *frame);
+/* The next hops towards the run's target. There may be none. */
+struct hops route_next(const struct routes *routes, struct run run);
 /* A NIC's working links in turn, for what any switch may take. NULL if there is none. */
 struct port *route_any(struct node *node);

@@ -31,17 +31,18 @@ struct frame_tag {
 	uint32_t flow;           /* a hash of its addresses and ports */
 	uint16_t generation;     /* of the routes that it follows; 0 until a node has chosen */
 	uint16_t hops;           /* links crossed */
-	uint32_t class : 3;      /* an enum egress_class; the default lets each node choose */
-	uint32_t redirected : 1; /* its first target knew better */
-	uint32_t stamped : 1;    /* it is to be put back in order: see resequence.h */
-	uint32_t probe : 2;      /* an enum probe; 0 for any other frame */
+	/* No bit-field crosses a byte, so each is read as it was written, without a stall. */
+	uint8_t class : 3;      /* an enum egress_class; the default lets each node choose */
+	uint8_t redirected : 1; /* its first target knew better */
+	uint8_t stamped : 1;    /* it is to be put back in order: see resequence.h */
+	uint8_t probe : 2;      /* an enum probe; 0 for any other frame */
 
 	/* What its headers say. */
-	uint32_t traffic : 3;
-	uint32_t is_ip : 1, dscp : 6, ecn_capable : 1;
-	uint32_t unordered : 1; /* its protocol tolerates reordering */
-	uint32_t feedback : 1, retransmitted : 1;
-	uint32_t for_any_switch : 1; /* sent to our protocol's well-known address */
+	uint8_t traffic;
+	uint8_t ecn_capable : 1, is_ip : 1, dscp : 6;
+	uint8_t unordered : 1; /* its protocol tolerates reordering */
+	uint8_t feedback : 1, retransmitted : 1;
+	uint8_t for_any_switch : 1; /* sent to our protocol's well-known address */
 };
 
 static_assert(sizeof(struct frame_tag) <= 28, "drivers need the last 8 bytes for a timestamp");

@@ -26,31 +26,42 @@ static void wake(struct port *port, uint64_t now_ns)
 		outlet_schedule(&edge->outlet, now_ns);
 }
 
-/* Returns how many frames the device took. */
-static unsigned offer(struct edge *edge)
+static struct haul weigh_offered(const struct edge *edge)
 {
-	struct port *port = &edge->outlet.port;
-	struct frame_place places[FRAME_BURST];
-	uint32_t lengths[FRAME_BURST];
-	unsigned count = edge->offered_count;
+	struct haul haul = {.count = edge->offered_count};
 
-	for (unsigned i = 0; i < count; i++) {
-		places[i] = *frame_place(edge->offered[i]);
-		lengths[i] = edge->offered[i]->pkt_len;
+	for (unsigned i = 0; i < edge->offered_count; i++) {
+		const struct frame_place *place = frame_place(edge->offered[i]);
+
+		haul.bytes += edge->offered[i]->pkt_len;
+		haul.buffers[place->class] += place->buffers;
 	}
+	return haul;
+}
 
-	unsigned taken = count ? edge->transmit(edge->device, edge->offered, count) : 0;
+/* Frames that the device has taken are gone, so what they weighed follows from those it left. */
+static void keep_the_rest(struct edge *edge, unsigned taken, struct haul *haul)
+{
+	memmove(edge->offered, edge->offered + taken,
+		edge->offered_count * sizeof(struct rte_mbuf *));
 
-	for (unsigned i = 0; i < count; i++) {
-		if (i < taken) {
-			port_uncharge(port, &places[i]);
-			port->status.tx_bytes += lengths[i];
-		} else {
-			edge->offered[i - taken] = edge->offered[i];
-		}
-	}
-	port->status.tx_frames += taken;
-	edge->offered_count -= taken;
+	struct haul rest = weigh_offered(edge);
+
+	haul->count = taken;
+	haul->bytes -= rest.bytes;
+	for (unsigned class = 0; class < CLASS_COUNT; class ++)
+		haul->buffers[class] -= rest.buffers[class];
+}
+
+/* Returns how many frames the device took. */
+static unsigned offer(struct edge *edge, struct haul *haul)
+{
+	unsigned taken = haul->count ? edge->transmit(edge->device, edge->offered, haul->count) : 0;
+
+	edge->offered_count = haul->count - taken;
+	if (edge->offered_count)
+		keep_the_rest(edge, taken, haul);
+	port_settle(&edge->outlet.port, haul);
 	return taken;
 }
 
@@ -60,11 +71,16 @@ static void serve(struct task *task, uint64_t now_ns)
 	struct port *port = &edge->outlet.port;
 	bool was_stuck = edge->offered_count;
 	struct rte_mbuf *frame;
+	struct haul haul;
 
-	while (!was_stuck && edge->offered_count < FRAME_BURST &&
-	       (frame = port_dequeue(port, now_ns)))
-		edge->offered[edge->offered_count++] = frame;
-	if (offer(edge) || !was_stuck)
+	if (was_stuck || !port_dequeue_all(port, edge->offered, &haul)) {
+		while (!was_stuck && edge->offered_count < FRAME_BURST &&
+		       (frame = port_dequeue(port, now_ns)))
+			edge->offered[edge->offered_count++] = frame;
+		haul = weigh_offered(edge);
+	}
+	port->node->now_ns = now_ns;
+	if (offer(edge, &haul) || !was_stuck)
 		edge->stuck_since_ns = now_ns;
 	if (edge->offered_count)
 		outlet_schedule(&edge->outlet, outlet_retry_ns(edge->stuck_since_ns, now_ns));

@@ -61,6 +61,7 @@ static void launch(struct link_end *end, struct rte_mbuf *frame)
 	struct frame_place *place = frame_place(frame);
 
 	if (end->first && time_ns < arrival_ns(end->last)) {
+		place->arrival = (struct heap_node){0};
 		heap_set(&end->overtaking, &place->arrival, time_ns);
 		return;
 	}
@@ -132,17 +133,13 @@ static struct rte_mbuf *land(struct link_end *end, uint64_t now_ns)
 }
 
 /* One burst each way, measured in buffers, so that the far node drains between bursts. */
-static void serve(struct task *task, uint64_t now_ns)
+static unsigned send_and_land(struct link_end *end, struct rte_mbuf *landed[FRAME_BURST],
+			      uint64_t now_ns)
 {
-	struct link_end *end = CONTAINER_OF(task, struct link_end, outlet.task);
 	struct port *port = &end->outlet.port;
-	struct rte_mbuf *frames[FRAME_BURST], *frame;
+	struct rte_mbuf *frame;
 	unsigned count = 0;
 
-	if (unlikely(end->trunk) && !trunk_flush(end->trunk, now_ns)) {
-		reschedule(end, now_ns);
-		return;
-	}
 	for (unsigned buffers = 0; buffers < FRAME_BURST && end->free_ns <= now_ns &&
 				   (frame = port_dequeue(port, now_ns));) {
 		buffers += frame->nb_segs;
@@ -151,8 +148,43 @@ static void serve(struct task *task, uint64_t now_ns)
 	for (unsigned buffers = 0; buffers < FRAME_BURST && (frame = land(end, now_ns));) {
 		buffers += frame->nb_segs;
 		port_uncharge(port, frame_place(frame));
-		frames[count++] = frame;
+		landed[count++] = frame;
 	}
+	return count;
+}
+
+/* Whether a frame that is sent now lands now, whatever it is, and ahead of none. */
+static bool is_clear(const struct link_end *end, uint64_t now_ns)
+{
+	const struct link_params *params = &end->link->params;
+
+	return !params->rate_bps && !params->delay_ns && !params->jitter_ns && params->loss == 0 &&
+	       params->duplicate == 0 && !params->mtu && !params->down && !end->first &&
+	       !end->overtaking.root && end->free_ns <= now_ns;
+}
+
+static unsigned cross(struct link_end *end, struct rte_mbuf *landed[FRAME_BURST], uint64_t now_ns)
+{
+	struct haul haul;
+
+	if (!is_clear(end, now_ns) || !port_dequeue_all(&end->outlet.port, landed, &haul))
+		return send_and_land(end, landed, now_ns);
+	port_settle(&end->outlet.port, &haul);
+	return haul.count;
+}
+
+static void serve(struct task *task, uint64_t now_ns)
+{
+	struct link_end *end = CONTAINER_OF(task, struct link_end, outlet.task);
+	struct rte_mbuf *frames[FRAME_BURST];
+
+	if (unlikely(end->trunk) && !trunk_flush(end->trunk, now_ns)) {
+		reschedule(end, now_ns);
+		return;
+	}
+
+	unsigned count = cross(end, frames, now_ns);
+
 	if (unlikely(end->trunk))
 		trunk_send(end->trunk, frames, count, now_ns);
 	else if (count)

@@ -3,22 +3,40 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from harness import MIB, SIM_RATE_BPS, Bench, Row, Sections, judge, once
+from bridge import shaped_bridge
+from harness import (
+    MIB,
+    SIM_RATE_BPS,
+    Bench,
+    Row,
+    Sections,
+    interleave,
+    judge,
+    once,
+    output_of,
+    show,
+)
 
 SECONDS = 4
 PATH_DELAYS_US = (100, 400, 700, 1000)
 H1, H2 = "198.18.0.1", "198.18.0.2"
 
+Enter = Sequence[object]  # the words that go before a command to run it on a host
+
+
+def lab_host(bench: Bench, name: str) -> Enter:
+    return (bench.build / "control/cli/sumwire", "lab", "exec", name, "--")
+
 
 @contextlib.contextmanager
-def background(bench: Bench, host: str, ready: str, *args: object) -> Iterator[None]:
+def background(bench: Bench, host: Enter, ready: str, *args: object) -> Iterator[None]:
     """Runs iperf3 on a host, from the line that has `ready` in it until the block ends."""
-    command = [bench.build / "control/cli/sumwire", "lab", "exec", host, "--", "iperf3", *args]
-    words = [*map(str, command), "--forceflush"]
+    words = [str(word) for word in (*host, "iperf3", *args, "--forceflush")]
     with subprocess.Popen(
         words, env=bench.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as process:
@@ -30,13 +48,35 @@ def background(bench: Bench, host: str, ready: str, *args: object) -> Iterator[N
             process.terminate()
 
 
+def flow_bps(bench: Bench, h1: Enter, h2: Enter, *options: object) -> float:
+    """What h2 receives of one flow from h1."""
+    with background(bench, h2, "listening", "-s", "-1"):
+        report = output_of(*h1, "iperf3", "-c", H2, "-J", *options, env=bench.env)
+    return float(json.loads(report)["end"]["sum_received"]["bits_per_second"])
+
+
 def tcp_mbps(bench: Bench) -> float:
-    """One flow from h1 to h2, after its first second."""
-    with background(bench, "h2", "listening", "-s", "-1"):
-        report = bench.sumwire(
-            "lab", "exec", "h1", "--", "iperf3", "-c", H2, "-J", "-O1", "-t", SECONDS
-        )
-    return float(json.loads(report)["end"]["sum_received"]["bits_per_second"]) / 1e6
+    """In the lab that is up, after the flow's first second."""
+    return flow_bps(bench, lab_host(bench, "h1"), lab_host(bench, "h2"), "-O1", "-t", SECONDS) / 1e6
+
+
+def unlimited(bench: Bench) -> Iterator[Row]:
+    """The bridge's veths have all their offloads, as they do by default."""
+    rounds, seconds = (3, 1) if bench.quick else (7, 2)
+    for mtu in (9000, 1500):
+        with bench.lab("star:hosts=2", "--mtu", mtu), shaped_bridge(2, None, mtu) as bridged:
+            pairs: dict[str, list[Enter]] = {
+                "Sumwire": [lab_host(bench, host.name) for host in bridged],
+                "Linux bridge": [host.enter for host in bridged],
+            }
+            runs = {
+                who: functools.partial(flow_bps, bench, h1, h2, "-t", seconds)
+                for who, (h1, h2) in pairs.items()
+            }
+            rates = interleave(rounds, runs)
+        name = f"iperf3, unlimited links, MTU {mtu}"
+        yield from (show(f"{name}: {who}", rate / 1e9, "Gb/s") for who, rate in rates.items())
+        yield judge(name, rates["Sumwire"] / rates["Linux bridge"], "x the bridge", ">=", 0.7)
 
 
 def over_four_paths(bench: Bench, mode: str) -> tuple[float, int]:
@@ -71,10 +111,11 @@ def against_udp_mbps(bench: Bench) -> float:
     """While h3 and h4 each send h1 as much as its link carries."""
     with contextlib.ExitStack() as floods:
         for port in (5301, 5302):
-            floods.enter_context(background(bench, "h1", "listening", "-s", "-1", "-p", port))
+            server = ("-s", "-1", "-p", port)
+            floods.enter_context(background(bench, lab_host(bench, "h1"), "listening", *server))
         for port, host in enumerate(("h3", "h4"), 5301):
             flood = ("-c", H1, "-p", port, "-u", "-b", "1G", "-t", SECONDS + 10)
-            floods.enter_context(background(bench, host, "connected", *flood))
+            floods.enter_context(background(bench, lab_host(bench, host), "connected", *flood))
         rate = tcp_mbps(bench)
     return rate
 
@@ -110,4 +151,9 @@ def link_death(bench: Bench) -> Iterator[Row]:
     )
 
 
-SECTIONS: Sections = {"resequencing": resequencing, "feedback": feedback, "link-death": link_death}
+SECTIONS: Sections = {
+    "iperf3": unlimited,
+    "resequencing": resequencing,
+    "feedback": feedback,
+    "link-death": link_death,
+}

@@ -98,6 +98,16 @@ void net_close(void)
 	topology_free(net.topology);
 }
 
+void net_move(unsigned station, const char *node)
+{
+	struct edge *edge = net.stations[station].edge;
+	struct error err;
+
+	fabric_unplug(sim_fabric(net.sim), edge, now_ns());
+	assert_true(fabric_plug(sim_fabric(net.sim), net_node(node), edge, now_ns(), &err));
+	net_run(NS_PER_S);
+}
+
 void net_run(uint64_t duration_ns)
 {
 	sim_run(net.sim, now_ns() + duration_ns, NULL, NULL);

@@ -51,6 +51,7 @@ struct topology *net_load(const char *source, const char *options);
 /* No buffer may be left charged or taken. */
 void net_close(void);
 
+void net_move(unsigned station, const char *node);
 void net_run(uint64_t duration_ns);
 void net_clear_logs(void);
 /* Waits for room. */
