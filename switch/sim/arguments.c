@@ -1,9 +1,18 @@
 #include "switch/sim/arguments.h"
 
+#include "base/units.h"
 #include "control/topology/options.h"
 
-#define OWN_OPTIONS "algo", "degrade", "link", "report"
-#define OWN_OPTION_COUNT 4
+#define OWN_OPTIONS "algo", "degrade", "link", "memory", "report"
+#define OWN_OPTION_COUNT 5
+
+static bool take_memory(struct sim_arguments *arguments, const char *value, struct error *err)
+{
+	if (!units_parse_size(value, &arguments->memory_bytes, err))
+		return error_wrap(err, "--memory");
+	return arguments->memory_bytes ||
+	       error_set(err, "--memory needs a size above 0, as in --memory 16G");
+}
 
 static bool take(struct perf_program *program, const char *name, const char *value,
 		 struct error *err)
@@ -14,6 +23,8 @@ static bool take(struct perf_program *program, const char *name, const char *val
 		return changes_add(&arguments->links, "--link", value, err);
 	if (strcmp(name, "degrade") == 0)
 		return variants_degrade(arguments->axes, value, err);
+	if (strcmp(name, "memory") == 0)
+		return take_memory(arguments, value, err);
 	if (strcmp(name, "report") != 0)
 		return variants_set(arguments->axes, name, value, err);
 	arguments->report = value;
@@ -59,6 +70,7 @@ void sim_arguments_print_help(const struct sim_arguments *arguments)
 	     "1us where it gives none. Each time comes with its bound: the least that link rates and\n"
 	     "hops allow. The same seed gives the same figures.\n");
 	perf_options_print(&arguments->program, stdout);
+	puts("      --memory SIZE       refuse a run that needs more (default: what is free)");
 	puts("\nFabric options, which override the topology:");
 	for (const struct fabric_option *option = fabric_options; option->name; option++)
 		printf("      --%s %-*s %s\n", option->name, MAX(16 - (int)strlen(option->name), 0),

@@ -10,9 +10,10 @@ struct sim_arguments {
 	struct perf_options perf;
 	char **words; /* all of them, after "sim" */
 	const char *topology;
-	const char *report;   /* or NULL */
-	json_t *axes;         /* --algo, --degrade and the fabric options */
-	struct changes links; /* --link, which every variant has */
+	const char *report;    /* or NULL */
+	uint64_t memory_bytes; /* or 0 */
+	json_t *axes;          /* --algo, --degrade and the fabric options */
+	struct changes links;  /* --link, which every variant has */
 };
 
 /* Every failure is wrong usage. Free the result either way. */

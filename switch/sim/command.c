@@ -13,13 +13,14 @@ static int complain(const struct error *err, int status)
 }
 
 /* For a failure that comes before there is a report to hold it. */
-static int refuse(bool json, struct error *err, int status)
+static int refuse(bool json, const struct error *err, int status)
 {
 	if (json) {
+		struct error plain = *err;
 		json_t *document;
 
-		text_sanitize(err->text);
-		document = json_pack("{ss}", "error", err->text);
+		text_sanitize(plain.text);
+		document = json_pack("{ss}", "error", plain.text);
 		report_print_json(document, stdout);
 		json_decref(document);
 	}

@@ -56,7 +56,9 @@ int trial_prepare(struct trial *trial, const struct sim_arguments *arguments, si
 	if (!workload_init(&trial->workload, &trial->perf,
 			   trial->topology->node_count - trial->topology->switch_count, err))
 		return EXIT_USAGE;
-	return room_admit(trial->topology, &trial->workload, 0, err) ? EXIT_SUCCESS : EXIT_FAILURE;
+	return room_admit(trial->topology, &trial->workload, arguments->memory_bytes, err)
+		       ? EXIT_SUCCESS
+		       : EXIT_FAILURE;
 }
 
 static bool run_job(struct trial *trial, struct sim_job *job, struct error *err)
