@@ -4,6 +4,7 @@
 Expected values come from numpy and ml_dtypes. Each is compared with a second
 model in exact arithmetic, and any disagreement stops the script.
 """
+
 import argparse
 import itertools
 import math
@@ -129,7 +130,7 @@ def exact_fold(acc, values):
 def library_fold(x):
     total = x[:1]
     for i in range(1, len(x)):  # numpy.sum would add pairwise
-        total = total + x[i:i + 1]
+        total = total + x[i : i + 1]
     return total
 
 
@@ -153,7 +154,7 @@ def reduce_case(f, codes, group):
     x = f.array(codes).astype(acc.dtype)
     values = [f.decode(c) for c in codes]
     flat = library_fold(x)
-    tree = library_fold(np.concatenate([library_fold(x[i:i + group]) for i in starts]))
+    tree = library_fold(np.concatenate([library_fold(x[i : i + group]) for i in starts]))
     low, high = x.min(keepdims=True), x.max(keepdims=True)
     zero_signs = np.signbit(x[x == 0])  # numpy leaves the sign of a zero result open
     if low[0] == 0:
@@ -161,18 +162,34 @@ def reduce_case(f, codes, group):
     if high[0] == 0:
         high[0] = -0.0 if zero_signs.all() else 0.0
     total = exact_sum(values)
-    got = [int(c) for c in (
-        acc.cast(flat)[0], f.cast(flat, *mode)[0], f.cast(flat)[0], f.cast(tree, *mode)[0],
-        library_round_once(f, total), f.cast(low)[0], f.cast(high)[0])]
+    got = [
+        int(c)
+        for c in (
+            acc.cast(flat)[0],
+            f.cast(flat, *mode)[0],
+            f.cast(flat)[0],
+            f.cast(tree, *mode)[0],
+            library_round_once(f, total),
+            f.cast(low)[0],
+            f.cast(high)[0],
+        )
+    ]
 
     flat = exact_fold(acc, values)
-    tree = exact_fold(acc, [exact_fold(acc, values[i:i + group]) for i in starts])
+    tree = exact_fold(acc, [exact_fold(acc, values[i : i + group]) for i in starts])
     if any(map(is_nan, values)):
         ordered = [math.nan]
     else:
         ordered = sorted(values, key=lambda v: (v, not is_negative(v)))
-    want = [acc.encode(flat), f.encode(flat, *mode), f.encode(flat), f.encode(tree, *mode),
-            f.encode(total, *mode), f.encode(ordered[0]), f.encode(ordered[-1])]
+    want = [
+        acc.encode(flat),
+        f.encode(flat, *mode),
+        f.encode(flat),
+        f.encode(tree, *mode),
+        f.encode(total, *mode),
+        f.encode(ordered[0]),
+        f.encode(ordered[-1]),
+    ]
     require(got == want, f.name, codes, got, want)
     if f is E4M3 and len(codes) <= 73:
         require(got[1] == got[3] == got[4], "E4M3 sum is not exact", codes)
@@ -246,22 +263,33 @@ def pick_group(n, rng):
 def reduce_lines(f, rng):
     for tag, codes in float_cases(f, rng):
         group = pick_group(len(codes), rng)
-        yield [tag, f"{len(codes):x}", f"{group:x}", *reduce_case(f, codes, group),
-               *map(f.hex, codes)]
+        yield [
+            tag,
+            f"{len(codes):x}",
+            f"{group:x}",
+            *reduce_case(f, codes, group),
+            *map(f.hex, codes),
+        ]
 
 
 def integer_lines(bits, rng):
     top, mask = 1 << (bits - 1), (1 << bits) - 1
     cases = [("pair", p) for p in itertools.product((0, 1, -1, top - 1, -top), repeat=2)]
-    cases += [("bits", [rng.randrange(-top, top) for _ in range(n)])
-              for n in (1, 2, 3, 8, 9) * 8 + (72,) * 4]
+    cases += [
+        ("bits", [rng.randrange(-top, top) for _ in range(n)])
+        for n in (1, 2, 3, 8, 9) * 8 + (72,) * 4
+    ]
     for tag, values in cases:
         x = np.array(values, f"i{bits // 8}")
         got = [int(v) & mask for v in (x.sum(dtype=x.dtype), x.min(), x.max())]
         require(got == [v & mask for v in (sum(values), min(values), max(values))], values)
         fields = got[:1] * 5 + got[1:] + [v & mask for v in values]
-        yield [tag, f"{len(values):x}", f"{pick_group(len(values), rng):x}",
-               *(f"{v:0{bits // 4}x}" for v in fields)]
+        yield [
+            tag,
+            f"{len(values):x}",
+            f"{pick_group(len(values), rng):x}",
+            *(f"{v:0{bits // 4}x}" for v in fields),
+        ]
 
 
 def decode_lines(f):
@@ -278,7 +306,7 @@ def round_lines(f, rng):
         for start in range(0, f.max, normal):
             codes |= {start, start + normal - 1}
             codes |= {start + rng.randrange(normal) for _ in range(1 if f is BF16 else 16)}
-    inputs = {0x007fffff, 0x00800000, F32.max, F32.inf, F32.inf + 1, F32.nan, 0x7fffffff}
+    inputs = {0x007FFFFF, 0x00800000, F32.max, F32.inf, F32.inf + 1, F32.nan, 0x7FFFFFFF}
     for c in codes:
         for v in (f.magnitude(c), (f.magnitude(c) + f.magnitude(c + 1)) / 2):
             at = F32.encode(v)
@@ -298,7 +326,7 @@ def crc(f, codes):
 def sweep_lines(f):
     # Midpoints of these formats are exact in float64, so the search below does not round.
     mid = np.array([float((f.magnitude(c) + f.magnitude(c + 1)) / 2) for c in range(f.max + 1)])
-    low = (np.arange(2048, dtype=np.uint32)[:, None] << 12 | np.uint32([0, 1, 0xfff])).ravel()
+    low = (np.arange(2048, dtype=np.uint32)[:, None] << 12 | np.uint32([0, 1, 0xFFF])).ravel()
     for block in range(512):
         x = (low | np.uint32(block << 23)).view(np.float32)
         a, s = np.abs(x.astype(np.float64)), f.sign if block >= 256 else 0
@@ -321,9 +349,12 @@ def pair_lines(f):
     for a in range(256):
         x = np.full(256, y[a])
         zeros, sx, sy = (x == 0) & (y == 0), np.signbit(x), np.signbit(y)
-        got = [f.cast(x + y, *mode), f.cast(x + y),
-               np.where(zeros, (sx | sy) * f.sign, f.cast(np.minimum(x, y))),
-               np.where(zeros, (sx & sy) * f.sign, f.cast(np.maximum(x, y)))]
+        got = [
+            f.cast(x + y, *mode),
+            f.cast(x + y),
+            np.where(zeros, (sx | sy) * f.sign, f.cast(np.minimum(x, y))),
+            np.where(zeros, (sx & sy) * f.sign, f.cast(np.maximum(x, y))),
+        ]
         for b in range(256):
             pair = [values[a], values[b]]
             total = exact_sum(pair)
