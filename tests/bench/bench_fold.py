@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from harness import Bench, Row, Sections, judge, output_of
 
-FOLD_TARGETS = {"f32": 0.8, "bf16": 0.8, "e4m3": 0.3, "e5m2": 0.3}
+FOLD_TARGETS = {"f32": 0.8, "bf16": 0.8, "e4m3": 0.5, "e5m2": 0.5}
 
 
 def fold(bench: Bench) -> Iterator[Row]:

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from harness import MIB, Bench, Row, Sections, Samples, judge, show
+from harness import MIB, Bench, Row, Samples, Sections, judge, show
 from usage import cpu_seconds, peak_megabytes
 
 FACTOR = 10

@@ -1,7 +1,7 @@
 """All-reduce on unlimited links, where the CPU is the limit, against Open MPI and Gloo.
 
 Every side runs 8 ranks on all cores, meets at a barrier before each call, checks its results and
-reports the mean of the slowest rank's time. Each peer first tries its algorithms, and keeps the best.
+reports the mean of the slowest rank's time. Each peer tries its algorithms and keeps the best.
 """
 
 from __future__ import annotations

@@ -62,7 +62,7 @@ class Job:
         return words.split()
 
     def _draw_attachments(self) -> list[str]:
-        """A variable for each rank. Some jobs have a tree made ahead, and some a port of their own."""
+        """A variable for each rank. Some jobs have a tree made ahead, and some their own port."""
         rng, bench, tree = self.rng, self.bench, self.tree
         has_taps = not json.loads(bench.sumwire("--json", "lab", "show"))["bypass_only"]
         transports = ["vhost", "vhost", "udp"] if has_taps else ["vhost"]

@@ -55,7 +55,7 @@ def test_tcp_takes_every_path_and_arrives_in_order(lab_up, tmp_path, preset, mid
     for number in (1, 2, 3):
         assert sent_bytes(lab, f"{middle}{number}", port) > len(PAYLOAD) / 4
     counter = lab.exec("h2", "nstat", "-asz", "TcpExtTCPOFOQueue").stdout.split()
-    # One worker keeps every link's time. Of several, one may be stopped for longer than a gap lasts.
+    # One worker keeps every link's time. Of several, one may be stopped for longer than a gap.
     switches = lab.json("counters")["switches"].values()
     gave_up = WORKERS > 1 and any(switch["resequence_timeouts"] for switch in switches)
     assert counter[counter.index("TcpExtTCPOFOQueue") + 1] == "0" or gave_up
