@@ -138,7 +138,8 @@ static void measure_candidate(struct draft *draft, struct candidate *candidate, 
 	}
 }
 
-static bool add_candidate(struct draft *draft, const struct costs *costs, uint16_t root, unsigned turn)
+static bool add_candidate(struct draft *draft, const struct costs *costs, uint16_t root,
+			  unsigned turn)
 {
 	struct plan *plan = draft->plan;
 	struct candidate *candidate = &draft->candidates[draft->candidate_count];
@@ -148,9 +149,9 @@ static bool add_candidate(struct draft *draft, const struct costs *costs, uint16
 		return false;
 	nodes[draft_folds(draft) - 1] = root;
 	for (uint16_t vertex = plan_root(plan); vertex-- > plan->ranks;)
-		nodes[vertex - plan->ranks] = descend(
-			&draft->survey.graph, costs->having + row_of(draft, costs, vertex),
-			nodes[plan->shape[vertex].parent - plan->ranks], turn);
+		nodes[vertex - plan->ranks] =
+			descend(&draft->survey.graph, costs->having + row_of(draft, costs, vertex),
+				nodes[plan->shape[vertex].parent - plan->ranks], turn);
 	measure_candidate(draft, candidate, root);
 	for (unsigned i = 0; i < draft_folds(draft); i++)
 		plan->signature = hash_add(plan->signature, nodes[i]);

@@ -11,7 +11,7 @@
 /* A switch on the way from some member to the root. */
 struct joint {
 	bool used;
-	bool is_chip; /* with ranks, which may be folded on any switch */
+	bool is_chip;  /* with ranks, which may be folded on any switch */
 	uint16_t next; /* towards the root */
 	uint16_t members, children, vertex;
 };
@@ -85,7 +85,8 @@ static struct wiring wiring_of(const struct graph *graph, uint16_t node)
 {
 	struct wiring wiring = {0};
 
-	for (const struct arc *arc = graph_arcs(graph, node); arc < graph_arcs(graph, node + 1); arc++) {
+	for (const struct arc *arc = graph_arcs(graph, node); arc < graph_arcs(graph, node + 1);
+	     arc++) {
 		wiring.hosts += arc->peer >= graph->switch_count;
 		wiring.across += graph->is_edge[arc->peer];
 		wiring.up += arc->peer < graph->switch_count && !graph->is_edge[arc->peer];

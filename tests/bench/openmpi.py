@@ -13,7 +13,7 @@ MISSING = Row("MPI: install libopenmpi-dev and openmpi-bin, and build again", No
 MPIRUN = ("mpirun.openmpi", "--allow-run-as-root")
 OWN_CHOICE = "ignore"  # as an algorithm
 # Where ranks outnumber cores, it is a hundred times slower if it spins or binds.
-COMMON = {
+COMMON: dict[str, object] = {
     "coll_tuned_use_dynamic_rules": 1,
     "pml": "ob1",
     "mpi_yield_when_idle": 1,
@@ -50,7 +50,7 @@ def write_agent(path: Path, hosts: list[Host]) -> Path:
 def run(
     bench: Bench, command: Sequence[object], transport: Mapping[str, object], algorithm: str
 ) -> float:
-    own = {"coll_tuned_allreduce_algorithm": algorithm, "orte_tmpdir_base": bench.scratch}
+    own = {"coll_tuned_allreduce_algorithm": algorithm, "orte_tmpdir_base": str(bench.scratch)}
     settings = {f"OMPI_MCA_{k}": str(v) for k, v in {**COMMON, **transport, **own}.items()}
     return float(output_of(*command, env=bench.env | settings | KEEP_MEMORY))
 

@@ -20,7 +20,7 @@ FOLDING = ["allreduce"] * 4 + ["reduce", "reducescatter"]
 PATTERNS = [*FOLDING, "broadcast", "allgather", "alltoall", "permutation", "incast"]
 TYPES = ["f32", "bf16", "e4m3", "e5m2", "f16", "f64", "i32", "i64"]
 # Each fate, and what the ranks that are left may give as the cause.
-CAUSES = {
+CAUSES: dict[str, list[str]] = {
     "finish": [],
     "pause": [],
     "kill one": ["is gone", "let its lease run out"],
@@ -86,8 +86,9 @@ class Job:
             with output.open("w") as file:
                 process = subprocess.Popen(words, env=self.bench.env, stdout=file, stderr=file)
             self.ranks.append(Rank(process, output))
-            for ending in output.unlink, process.wait, process.kill:
-                self.stack.callback(ending)
+            self.stack.callback(output.unlink)
+            self.stack.callback(process.wait)
+            self.stack.callback(process.kill)
 
     def _wait_until_joined(self) -> None:
         """Of a rank that dies earlier, the others know only that it never came."""
@@ -142,4 +143,5 @@ def run_job(bench: Bench, rng: random.Random, tree: str) -> Counter[str]:
         job = Job(bench, rng, tree, stack)
         job.start()
         job.meet_fate()
-        return job.judge()
+        counts = job.judge()
+    return counts
