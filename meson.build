@@ -22,6 +22,7 @@ dpdk = declare_dependency(
   # Included after base/clock.h, it would silently redefine NS_PER_S as an int.
   compile_args: ['-include', 'rte_cycles.h'],
 )
+dpdk_pch = meson.project_source_root() / 'dataplane/pch/dpdk.h'
 jansson = dependency('jansson')
 libevent = dependency('libevent_core')
 libm = cc.find_library('m')

@@ -15,6 +15,7 @@ dataplane_dep = declare_dependency(
     shard_files,
     trees_files,
     watch_files,
+    c_pch: dpdk_pch,
     dependencies: [base_dep, dpdk],
   ),
 )

@@ -1,6 +1,11 @@
 fabric_dep = declare_dependency(
   dependencies: [dataplane_dep, topology_dep],
-  link_with: static_library('fabric', files('eal.c', 'edge.c', 'fabric.c', 'foresight.c', 'lazy_pool.c', 'link.c', 'pools.c', 'shim.c', 'sizing.c', 'span.c', 'trunk.c'),
+  link_with: static_library('fabric',
+    files(
+      'eal.c', 'edge.c', 'fabric.c', 'foresight.c', 'lazy_pool.c', 'link.c', 'pools.c', 'shim.c',
+      'sizing.c', 'span.c', 'trunk.c',
+    ),
+    c_pch: dpdk_pch,
     dependencies: [base_dep, dpdk, jansson],
   ),
 )

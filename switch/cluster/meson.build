@@ -3,6 +3,7 @@ cluster_dep = declare_dependency(
   dependencies: cluster_needs,
   link_with: static_library('cluster',
     files('channel.c', 'cluster.c', 'follower.c', 'leader.c', 'mirror.c', 'requests.c'),
+    c_pch: dpdk_pch,
     dependencies: cluster_needs,
   ),
 )

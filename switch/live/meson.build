@@ -6,6 +6,7 @@ live_dep = declare_dependency(
       'carrier.c', 'courier.c', 'crew.c', 'ethdev.c', 'iface.c', 'kernel.c', 'live.c', 'tap.c',
       'vhost.c', 'vnet.c', 'worker.c',
     ),
+    c_pch: dpdk_pch,
     dependencies: live_needs,
   ),
 )

@@ -6,6 +6,7 @@ replay_dep = declare_dependency(
       'cases.c', 'command.c', 'expect.c', 'frames.c', 'inputs.c', 'messages.c', 'output.c',
       'ports.c', 'replay.c', 'tally.c', 'tickets.c', 'verdicts.c', 'wiring.c',
     ),
+    c_pch: dpdk_pch,
     dependencies: replay_needs,
   ),
 )

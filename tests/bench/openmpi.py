@@ -50,8 +50,9 @@ def write_agent(path: Path, hosts: list[Host]) -> Path:
 def run(
     bench: Bench, command: Sequence[object], transport: Mapping[str, object], algorithm: str
 ) -> float:
-    own = {"coll_tuned_allreduce_algorithm": algorithm, "orte_tmpdir_base": str(bench.scratch)}
-    settings = {f"OMPI_MCA_{k}": str(v) for k, v in {**COMMON, **transport, **own}.items()}
+    own = {"coll_tuned_allreduce_algorithm": algorithm, "orte_tmpdir_base": bench.scratch}
+    given = (*COMMON.items(), *transport.items(), *own.items())
+    settings = {f"OMPI_MCA_{name}": str(value) for name, value in given}
     return float(output_of(*command, env=bench.env | settings | KEEP_MEMORY))
 
 

@@ -35,6 +35,7 @@ foreach file : lab_files.stdout().split()
     env: lab_env,
     depends: lab_programs + man_pages,
     suite: 'lab',
+    priority: 1, # they wait the most, so the others fill in at the end
     timeout: 600,
   )
 endforeach

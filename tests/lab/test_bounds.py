@@ -20,7 +20,8 @@ CLOS = "leaf-spine:leaves=2,spines=4,hosts=8"
 @pytest.fixture
 def sim(sumwire):
     def run(line):
-        document = sumwire.json("sim", *shlex.split(line), "-n", 1, "-w", 0)
+        untouched = {"MALLOC_PERTURB_": "0"}  # with meson's, a large preset is thrice as slow
+        document = sumwire.json("sim", *shlex.split(line), "-n", 1, "-w", 0, env=untouched)
         for row in document["results"]:
             assert row["wrong"] == 0, line
             assert 0 <= row["bound_us"] <= row["time_us"], (line, row["bytes"])

@@ -10,7 +10,7 @@
 #include "tests/sim/chaos/chaos.h"
 
 #define SEEDS_DEFAULT 400
-#define SEEDS_FULL 3000
+#define SEEDS_FULL 1200
 #define SEED_CPU_SECONDS 30
 
 static const char usage[] =

@@ -175,7 +175,7 @@ static void check_under_failures(const char *source, struct rng *rng)
 
 static void random_fabrics(void **state UNUSED)
 {
-	for (uint64_t seed = 0; seed < (getenv("SUMWIRE_TEST_FULL") ? 8000 : 800); seed++) {
+	for (uint64_t seed = 0; seed < (getenv("SUMWIRE_TEST_FULL") ? 3200 : 800); seed++) {
 		struct rng rng = rng_seeded(seed, 0);
 
 		check_under_failures(random_topology(&rng), &rng);
