@@ -13,7 +13,8 @@ sumwire-perf - time a collective or a traffic pattern, and check its results
 # DESCRIPTION
 
 Each rank is one process, and rank 0 prints the report. *sumwire sim* runs the
-same on virtual time. Flags, sizes and columns are those of nccl-tests, and 1M is
+same on virtual time, with 3 iterations after 1 by default and further options
+that *sumwire sim --help* lists. Flags, sizes and columns are those of nccl-tests, and 1M is
 2^20 bytes. Every result is checked, outside the timed part.
 
 _PATTERN_ is *allreduce*, *reduce*, *broadcast*, *reducescatter*, *allgather*,

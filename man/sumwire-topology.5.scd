@@ -26,9 +26,10 @@ gaudi3
 maia100
 ```
 
+The numbers are examples, and none may be left out.
 Hosts are h1, h2 and so on, with ranks from 0 and addresses from 198.18.0.1.
-A torus also takes z=4 and wrap=off. The last six are files in
-share/sumwire/presets.
+A leaf-spine also takes links=2, and a torus z=4 and wrap=off. The last six are
+files in share/sumwire/presets.
 
 # KEYS
 
