@@ -135,7 +135,7 @@ static uint32_t hash_addresses(const struct rte_mbuf *frame)
 static __rte_always_inline struct findings
 classify_ip(const struct rte_mbuf *frame, const struct headers *headers, uint16_t uet_port)
 {
-	struct findings found = {TRAFFIC_OTHER};
+	struct findings found = {.traffic = TRAFFIC_OTHER};
 	rte_be16_t ports[2], copy[2];
 	const void *start = NULL;
 

@@ -184,7 +184,9 @@ static void daemon_stop(struct daemon *daemon)
 		watchers_destroy(daemon->watchers);
 	if (daemon->live)
 		live_stop(daemon->live);
-	/* The pools go with the EAL. Freeing them would zero, and so fault in, every buffer. */
+	/* The EAL's own go with it: freeing them would zero, and so fault in, every buffer. */
+	if (!eal_has_user_arguments())
+		pools_destroy(&daemon->pools);
 	if (daemon->has_eal)
 		eal_stop();
 	if (daemon->signals)
