@@ -168,15 +168,20 @@ static void send_on(struct node *node, struct port *in, struct run run, uint64_t
 	}
 }
 
+static uint64_t drops_for_room(const struct node *node)
+{
+	return node->status.drops[DROP_QUEUE_FULL] + node->status.drops[DROP_WORKER_BUSY];
+}
+
 /* A drop here is the commonest loss, and the only one that the last switch can be spared. */
 static void send_tcp(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
 {
-	uint64_t drops = node->status.drops[DROP_QUEUE_FULL];
+	uint64_t drops = drops_for_room(node);
 	bool stamps_one = resequence_stamp(node, frame) && !offload_wants_segments(frame);
 	const struct frame_tag tag = *frame_tag(frame);
 
 	send_on(node, in, run_of_one(&frame), now_ns);
-	if (stamps_one && node->status.drops[DROP_QUEUE_FULL] != drops)
+	if (stamps_one && drops_for_room(node) != drops)
 		resequence_unstamp(node, tag.target, tag.flow);
 }
 

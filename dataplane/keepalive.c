@@ -86,6 +86,8 @@ static void set_silent(struct port *port, bool silent)
 	port->status.silent = silent;
 	port->keepalive.streak = 0;
 	port->node->status.links_silenced += silent;
+	if (port->node->config.shard)
+		handoff_news(port, HANDOFF_SILENT, silent);
 	node_announce_link(port->node, port);
 }
 

@@ -179,6 +179,8 @@ static void serve(struct task *task, uint64_t now_ns)
 	struct rte_mbuf *frames[FRAME_BURST];
 
 	if (unlikely(end->trunk) && !trunk_flush(end->trunk, now_ns)) {
+		if (end->gauge)
+			show_depth(end);
 		reschedule(end, now_ns);
 		return;
 	}

@@ -7,6 +7,7 @@ static void send_frame(struct node *node, struct port *port, unsigned to, struct
 {
 	handoff.node = node->config.index;
 	handoff.port = port ? port->id : 0;
+	handoff.more_buffers = MIN(handoff.frame->nb_segs - 1, UINT8_MAX);
 	watch_hold(node, handoff.frame);
 	if (likely(shard_send(node->config.shard, to, &handoff)))
 		return;
@@ -100,13 +101,15 @@ static void take_news(struct node *node, const struct handoff *news, uint64_t no
 		return;
 	}
 	port = node_port(node, news->port);
+	if (port && news->kind == HANDOFF_SILENT)
+		port->status.silent = news->value;
 	if (!port || !port->status.up)
 		return;
 	if (news->kind == HANDOFF_AT_PORT)
 		fdb_learn(&node->fdb, news->value, port_slot(port), now_ns);
 	else if (news->kind == HANDOFF_WARNING)
 		balance_heed(port, news->value);
-	else
+	else if (news->kind == HANDOFF_PORT_DOWN)
 		node_set_port_up(port, false);
 }
 

@@ -16,6 +16,7 @@ enum handoff_kind {
 	HANDOFF_AT_PORT, /* the value is an address's key */
 	HANDOFF_AT_NODE, /* the same, with a node in place of the port */
 	HANDOFF_WARNING, /* the value is a target: see balance.h */
+	HANDOFF_SILENT,  /* the value says whether the link now is */
 	HANDOFF_PORT_DOWN,
 };
 

@@ -50,22 +50,32 @@ void shards_destroy(struct shards *shards)
 	free(shards);
 }
 
-/* Looks at the reader's cache line only if what was last seen there is not enough. */
-static bool has_waiting(struct shard_outbox *outbox, uint32_t count)
+/* These look at the reader's cache line only if what was last seen there is not enough. */
+static bool is_full(struct shard_outbox *outbox)
 {
-	if (outbox->written - outbox->taken < count)
+	if (outbox->written - outbox->taken < SHARD_RING_SIZE)
 		return false;
 	outbox->taken = atomic_load_explicit(&outbox->ring->taken, memory_order_acquire);
-	return outbox->written - outbox->taken >= count;
+	return outbox->written - outbox->taken >= SHARD_RING_SIZE;
+}
+
+static bool is_backed_up(struct shard_outbox *outbox)
+{
+	if (outbox->written_buffers - outbox->taken_buffers < SHARD_BACKLOG_MAX)
+		return false;
+	outbox->taken_buffers =
+		atomic_load_explicit(&outbox->ring->taken_buffers, memory_order_relaxed);
+	return outbox->written_buffers - outbox->taken_buffers >= SHARD_BACKLOG_MAX;
 }
 
 bool shard_send(struct shard *shard, unsigned to, const struct handoff *handoff)
 {
 	struct shard_outbox *outbox = &shard->outboxes[to];
 
-	if (unlikely(has_waiting(outbox, SHARD_RING_SIZE)))
+	if (unlikely(is_full(outbox)))
 		return false;
 	outbox->ring->slots[outbox->written++ % SHARD_RING_SIZE] = *handoff;
+	outbox->written_buffers += 1 + handoff->more_buffers;
 	shard->unpublished |= 1U << to;
 	return true;
 }
@@ -83,7 +93,7 @@ uint32_t shard_publish(struct shard *shard)
 		if (sent >> to & 1)
 			atomic_store_explicit(&outbox->ring->written, outbox->written,
 					      memory_order_release);
-		is_ahead |= has_waiting(outbox, SHARD_BACKLOG_MAX);
+		is_ahead |= is_backed_up(outbox);
 	}
 	if (is_ahead != shard->is_ahead)
 		atomic_fetch_xor_explicit(&shard->all->ahead, 1U << shard->index,
@@ -98,17 +108,23 @@ unsigned shard_receive(struct shard *shard, unsigned from, struct handoff *hando
 	struct shard_ring *ring = &shard->all->rings[from * shard->count + shard->index];
 	uint32_t written = atomic_load_explicit(&ring->written, memory_order_acquire);
 	uint32_t taken = atomic_load_explicit(&ring->taken, memory_order_relaxed);
-	unsigned count = MIN(written - taken, FRAME_BURST);
+	uint32_t taken_buffers = atomic_load_explicit(&ring->taken_buffers, memory_order_relaxed);
+	unsigned count = 0, buffers = 0;
 
-	for (unsigned i = 0; i < count; i++) {
-		handoffs[i] = ring->slots[(taken + i) % SHARD_RING_SIZE];
-		if (handoff_has_frame(&handoffs[i])) {
-			rte_mbuf_prefetch_part1(handoffs[i].frame);
-			rte_mbuf_prefetch_part2(handoffs[i].frame);
+	for (; count < written - taken && buffers < FRAME_BURST; count++) {
+		struct handoff *handoff = &handoffs[count];
+
+		*handoff = ring->slots[(taken + count) % SHARD_RING_SIZE];
+		buffers += 1 + handoff->more_buffers;
+		if (handoff_has_frame(handoff)) {
+			rte_mbuf_prefetch_part1(handoff->frame);
+			rte_mbuf_prefetch_part2(handoff->frame);
 		}
 	}
-	if (count)
-		atomic_store_explicit(&ring->taken, taken + count, memory_order_release);
+	if (!count)
+		return 0;
+	atomic_store_explicit(&ring->taken_buffers, taken_buffers + buffers, memory_order_relaxed);
+	atomic_store_explicit(&ring->taken, taken + count, memory_order_release);
 	return count;
 }
 

@@ -14,7 +14,7 @@
 #include "dataplane/api/message.h"
 #include "dataplane/pools.h"
 
-/* No new frame is taken in while a ring has this many waiting. */
+/* No new frame is taken in while a ring has this many buffers waiting. */
 #define SHARD_BACKLOG_MAX 512
 /* Far more than that, since one frame can become a copy for every port. */
 #define SHARD_RING_SIZE 16384
@@ -26,12 +26,14 @@ struct handoff {
 	};
 	uint32_t port; /* its id, which is the same in every shard */
 	uint16_t node;
-	uint8_t kind, class;
+	uint8_t kind : 4, class : 4;
+	uint8_t more_buffers; /* than one, which news counts as too */
 };
 
 struct shard_ring {
 	alignas(RTE_CACHE_LINE_SIZE) _Atomic uint32_t written;
 	alignas(RTE_CACHE_LINE_SIZE) _Atomic uint32_t taken;
+	_Atomic uint32_t taken_buffers;
 	alignas(RTE_CACHE_LINE_SIZE) struct handoff slots[SHARD_RING_SIZE];
 };
 
@@ -43,6 +45,7 @@ struct shard {
 	struct shard_outbox {
 		struct shard_ring *ring;
 		uint32_t written, taken; /* the second as last seen */
+		uint32_t written_buffers, taken_buffers;
 	} outboxes[WORKERS_MAX];
 };
 
@@ -61,7 +64,7 @@ void shards_destroy(struct shards *shards);
 bool shard_send(struct shard *shard, unsigned to, const struct handoff *handoff);
 /* Returns a bit for each shard that has been sent something since the last call. */
 uint32_t shard_publish(struct shard *shard);
-/* Copies up to FRAME_BURST, and returns how many. */
+/* Copies a burst, measured in buffers so that the queues can take it, and returns how many. */
 unsigned shard_receive(struct shard *shard, unsigned from, struct handoff *handoffs);
 
 /* While this holds, a worker reads no device, and goes on publishing and receiving. */

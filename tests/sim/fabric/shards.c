@@ -165,6 +165,46 @@ static void a_stopped_shard_holds_the_others_back_and_nothing_is_lost(void **sta
 	crew_close();
 }
 
+/* A few dozen such frames would overflow a queue that took them at once. */
+static void uncut_tcp_waits_by_its_buffers_and_none_is_lost(void **state UNUSED)
+{
+	const unsigned frames = 100, segments = 50;
+	struct packet packet = {TCP(ACK), .to = 1, .payload_bytes = segments * 1200,
+				.segment_bytes = 1200, .partial_checksum = true};
+
+	open_one_switch(2);
+	introduce_everybody();
+	crew.stopped_until_ns[1] = crew.now_ns + 100 * NS_PER_MS;
+	for (; packet.serial < frames; packet.serial++)
+		crew_send(&packet);
+	assert_true(crew.now_ns >= crew.stopped_until_ns[1]);
+	crew_run(NS_PER_MS);
+	assert_int_equal(crew_drops(DROP_REASON_COUNT), 0);
+	assert_int_equal(crew.guests[1].received, frames * segments);
+	crew_close();
+}
+
+static void a_link_that_falls_silent_is_avoided_by_every_shard(void **state UNUSED)
+{
+	const struct link_params deaf = {.loss = 1};
+	struct packet packet = {UET(2), .to = 1};
+
+	crew_open("switches: [a, b]\nlinks: [a:b, a:b/2]\n", "", 2, 1);
+	crew_plug("a", 0);
+	crew_plug("b", 0);
+	introduce_everybody();
+	for (unsigned i = 0; i < crew.count; i++)
+		fabric_set_link(crew.fabrics[i], 1, &deaf, crew.now_ns);
+	for (; packet.serial < 200; packet.serial++) {
+		if (packet.serial == 100)
+			clear_tallies();
+		crew_send(&packet);
+		crew_run(10 * NS_PER_MS);
+	}
+	assert_int_equal(crew.guests[1].received, 100);
+	crew_close();
+}
+
 static void a_full_ring_is_a_named_drop(void **state UNUSED)
 {
 	open_one_switch(2);
@@ -218,6 +258,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(adaptive_balancing_sees_the_queues_of_other_shards),
 		cmocka_unit_test(what_one_shard_learns_all_know_while_it_is_in_use),
 		cmocka_unit_test(a_stopped_shard_holds_the_others_back_and_nothing_is_lost),
+		cmocka_unit_test(uncut_tcp_waits_by_its_buffers_and_none_is_lost),
+		cmocka_unit_test(a_link_that_falls_silent_is_avoided_by_every_shard),
 		cmocka_unit_test(a_full_ring_is_a_named_drop),
 		cmocka_unit_test(a_port_may_go_while_frames_and_news_of_it_are_on_their_way),
 		cmocka_unit_test(a_device_that_vanishes_is_forgotten_by_all),
