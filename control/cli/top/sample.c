@@ -125,7 +125,11 @@ static json_t *describe_all(const struct change *whole, const char *key, const c
 	json_array_foreach(json_object_get(whole->after, key), i, item) {
 		struct change change = change_of(
 			whole, json_object_get(earlier, identify(item, scope).text), item);
+		const char *node = rpc_text(item, "node");
 
+		/* Its daemon was out of reach, and what it has counted is not of this interval. */
+		if (node && !json_object_get(json_object_get(whole->before, "nodes"), node))
+			change = (struct change){item, item, whole->seconds};
 		json_array_append_new(rows, describe(&change));
 	}
 	json_decref(earlier);
@@ -206,8 +210,7 @@ static json_t *describe_nodes(const struct change *nodes, json_t *totals)
 	json_object_foreach((json_t *)nodes->after, name, node) {
 		struct change change = change_in(nodes, name);
 
-		/* Its daemon was out of reach, and what it has counted is not of this interval. */
-		change.before = change.before ?: node;
+		change.before = change.before ?: node; /* as in describe_all */
 		struct change drops = change_in(&change, "drops");
 
 		add_drops(rows, name, &drops);
