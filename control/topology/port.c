@@ -136,6 +136,18 @@ static bool device_check_free(const struct topology *topology, const struct topo
 	return true;
 }
 
+/* A vhost port's peers are named after it: NAME.1, NAME.2 and so on. */
+static bool names_peer(const struct topology_port *port, const char *name)
+{
+	size_t length = strlen(port->name);
+
+	if (port->kind != PORT_VHOST || strncmp(name, port->name, length) != 0 ||
+	    name[length] != '.')
+		return false;
+	name += length + 1;
+	return *name && !name[strspn(name, "0123456789")];
+}
+
 static bool port_check_room(const struct topology *topology, const struct topology_port *port,
 			    struct error *err)
 {
@@ -156,9 +168,16 @@ static bool port_check_room(const struct topology *topology, const struct topolo
 	for (uint32_t i = 0; i < topology->port_count; i++) {
 		const struct topology_port *other = &topology->ports[i];
 
-		count += other->node == port->node;
-		if (other->node == port->node && strcmp(other->name, port->name) == 0)
+		if (other->node != port->node)
+			continue;
+		count++;
+		if (strcmp(other->name, port->name) == 0)
 			return error_set(err, "a port of that name already exists; choose another");
+		if (names_peer(other, port->name) || names_peer(port, other->name))
+			return error_set(err,
+					 "it clashes with port %s, since the peers of a vhost port "
+					 "are NAME.1, NAME.2 and so on; choose another name",
+					 other->name);
 	}
 	if (topology->port_count == TOPOLOGY_PORTS_MAX)
 		return error_set(err, "a topology has at most %d ports on devices; remove one",

@@ -143,6 +143,7 @@ static void faults_name_their_line_and_cause(void **state UNUSED)
 		{"hosts: 2\nmtu: 9217", "99:2: mtu: \"9217\" is not valid: it is too large"},
 		{"hosts: 2\nlinks: h1:s1", "99:2: links takes a list"},
 		{"hosts: 2\n---\nhosts: 3", "99:2: a second document"},
+		{"switches: [{name: s1, ports: [vhost:/tmp/a, tap:a.12]}]", "clashes with port a,"},
 		{"hosts:\n\t- h1", "99:2: a tab"},
 		{"hosts:\n  - h1\n\t- h2", "99:3: a tab"},
 		{"mtu: 1500\nhosts:\u00a02\nseed: 1", "line 2 has a no-break space"},
