@@ -57,13 +57,14 @@ void hop_sender_acknowledge(struct hop_sender *sender, const struct wire_feedbac
 	sender->reordering_ns -= sender->reordering_ns / 64;
 	if (ack->stamp > sender->acked_sent_ns && ack->stamp <= sender->last_sent_ns) {
 		uint64_t elapsed_ns = now_ns - MIN(ack->stamp, now_ns);
+		uint64_t rtt_ns = elapsed_ns - MIN(ack->delay_ns, elapsed_ns);
 
 		sender->acked_sent_ns = ack->stamp;
-		sender->acked_rtt_ns = elapsed_ns - MIN(ack->delay_ns, elapsed_ns);
 		sender->heard_ns = now_ns;
 		sender->probes = 0;
-		hop_window_sample(&sender->window, ack->stamp, sender->acked_rtt_ns, ack->received,
-				  ack->marked, now_ns);
+		hop_window_sample(&sender->window, ack->stamp, rtt_ns, ack->received, ack->marked,
+				  now_ns);
+		sender->acked_rtt_ns = hop_window_credible_ns(&sender->window, rtt_ns);
 	}
 	if (!ack->range_count)
 		return;

@@ -7,6 +7,7 @@
 #define WINDOW_MIN 2.0
 #define WINDOW_STEP 3.0
 #define PERIOD_NS (500 * NS_PER_MS)
+#define SUDDEN_RISE_NS (100 * NS_PER_MS)
 
 void hop_window_init(struct hop_window *window, uint32_t packets_max, uint64_t target_ns)
 {
@@ -35,6 +36,11 @@ void hop_window_sample_path(struct hop_window *window, uint64_t rtt_ns, uint64_t
 		window->period_end_ns = now_ns + PERIOD_NS;
 	}
 	window->least_ns[0] = MIN(window->least_ns[0], rtt_ns);
+}
+
+uint64_t hop_window_credible_ns(const struct hop_window *window, uint64_t rtt_ns)
+{
+	return MIN(rtt_ns, hop_window_path_ns(window) + 4 * window->smoothed_ns + SUDDEN_RISE_NS);
 }
 
 /* RFC 6298, section 2.3. */
@@ -71,7 +77,7 @@ void hop_window_sample(struct hop_window *window, uint64_t sent_ns, uint64_t rtt
 		       uint32_t received, uint32_t marked, uint64_t now_ns)
 {
 	hop_window_sample_path(window, rtt_ns, now_ns);
-	smooth(window, rtt_ns);
+	smooth(window, hop_window_credible_ns(window, rtt_ns));
 	window->round.least_ns = MIN(window->round.least_ns, rtt_ns);
 	if (sent_ns < window->round.began_ns)
 		return;

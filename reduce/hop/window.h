@@ -35,3 +35,6 @@ void hop_window_sample(struct hop_window *window, uint64_t sent_ns, uint64_t rtt
 
 /* The round trip of the empty path; 0 before the first sample. */
 uint64_t hop_window_path_ns(const struct hop_window *window);
+
+/* A host that was stopped has timed its own pause, and should not wait that long for a repair. */
+uint64_t hop_window_credible_ns(const struct hop_window *window, uint64_t rtt_ns);

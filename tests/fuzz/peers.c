@@ -164,13 +164,14 @@ static bool is_done(const struct world *world)
 	return true;
 }
 
+/* Pauses grow, since the script may have taught the ranks that a round trip takes half a minute. */
 static void heal(struct world *world)
 {
 	for (int round = 0; round < (world->bent ? 10 : 1000) && !is_done(world); round++) {
 		uint64_t deadline_ns = send_all(world);
 
 		if (!world->flying_count && deadline_ns != TIME_NEVER)
-			world->now_ns = MAX(world->now_ns, deadline_ns);
+			world->now_ns = MAX(world->now_ns + (NS_PER_US << round / 28), deadline_ns);
 		while (world->flying_count) {
 			struct datagram datagram = take(world, 0);
 

@@ -58,6 +58,25 @@ static void a_gap_is_not_a_loss_until_time_has_passed(void **state UNUSED)
 	assert_ptr_equal(hop_sender_take_lost(&sender, NS_PER_S + 5 * PATH_NS), &packets[0]);
 }
 
+static void a_long_pause_does_not_delay_the_next_repair(void **state UNUSED)
+{
+	struct hop_packet packets[2] = {{.number = 0}, {.number = 1}};
+	struct hop_packets arrived = TAILQ_HEAD_INITIALIZER(arrived);
+	const uint64_t resumed_ns = 30 * NS_PER_S;
+	struct hop_receiver receiver = {0};
+	struct hop_sender sender;
+	struct wire_feedback ack;
+
+	hop_sender_init(&sender, 64, TARGET_NS, TARGET_NS / 8);
+	hop_window_sample_path(&sender.window, PATH_NS, NS_PER_S);
+	hop_sender_send(&sender, &packets[0], NS_PER_S);
+	hop_receiver_note(&receiver, 0, packets[0].sent_ns, false, 5);
+	hop_receiver_report(&receiver, &ack, 5);
+	hop_sender_acknowledge(&sender, &ack, &arrived, resumed_ns);
+	hop_sender_send(&sender, &packets[1], resumed_ns);
+	assert_ptr_equal(hop_sender_take_lost(&sender, resumed_ns + NS_PER_S / 4), &packets[1]);
+}
+
 static void a_lost_ack_is_made_good_by_the_next(void **state UNUSED)
 {
 	struct hop_receiver receiver = {0};
@@ -81,6 +100,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_window_follows_delay_and_marks),
 		cmocka_unit_test(a_gap_is_not_a_loss_until_time_has_passed),
+		cmocka_unit_test(a_long_pause_does_not_delay_the_next_repair),
 		cmocka_unit_test(a_lost_ack_is_made_good_by_the_next),
 	};
 
