@@ -138,13 +138,21 @@ def case_destroy_finishes_work_and_frees_all(rank, gloo):
         group.allreduce([tensor])
 
 
+@contextlib.contextmanager
+def doomed_subgroup(gloo, **options):
+    """A rank that is still opening the group when it fails would be told so by new_group."""
+    with subgroup(**options) as group:
+        dist.barrier(gloo)
+        yield group
+
+
 def case_mismatch(rank, gloo):
-    with subgroup() as group, pytest.raises(dist.DistBackendError, match=r"rank \d"):
+    with doomed_subgroup(gloo) as group, pytest.raises(dist.DistBackendError, match=r"rank \d"):
         dist.all_reduce(torch.ones(5 if rank == 1 else 4), group=group)
 
 
 def case_timeout_names_the_late_rank(rank, gloo):
-    with subgroup(timeout=timedelta(seconds=3)) as group:
+    with doomed_subgroup(gloo, timeout=timedelta(seconds=3)) as group:
         if rank != 2:
             with pytest.raises(dist.DistBackendError, match="rank 2"):
                 dist.all_reduce(torch.ones(4), group=group)
@@ -152,7 +160,7 @@ def case_timeout_names_the_late_rank(rank, gloo):
 
 
 def case_timeout_of_one_wait(rank, gloo):
-    with subgroup() as group:
+    with doomed_subgroup(gloo) as group:
         if rank == 0:
             with pytest.raises(dist.DistBackendError, match="timed out after 0.05 s"):
                 dist.barrier(group, async_op=True).wait(timedelta(milliseconds=50))
@@ -161,7 +169,7 @@ def case_timeout_of_one_wait(rank, gloo):
 
 def case_ctrl_c(rank, gloo):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    with subgroup() as group:
+    with doomed_subgroup(gloo) as group:
         if rank == 1:
             work = dist.barrier(group, async_op=True)
             threading.Thread(target=interrupt_wait).start()
