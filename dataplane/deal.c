@@ -46,7 +46,8 @@ static bool seat_hops(const struct node *node, struct hops hops, uint16_t target
 		    depth > BALANCE_CREDIT_FRAMES * node->config.mtu)
 			return false;
 
-		int64_t score = (int64_t)(credit * (KEY_UNIT / DEAL_HOPS_MAX)) * DEAL_HOPS_MAX;
+		int64_t score =
+			(int64_t)(credit * ((float)KEY_UNIT / DEAL_HOPS_MAX)) * DEAL_HOPS_MAX;
 
 		insert(table->keys, count, score - minds_queues * depth * KEY_UNIT - count);
 		table->seats[count++] = (struct seat){port, credit, NO_HAND};

@@ -185,7 +185,7 @@ bool builder_add_named_link(struct builder *builder, const char *name,
 
 bool builder_find_link(struct builder *builder, const char *name, uint32_t *link)
 {
-	struct topology_link wanted;
+	struct topology_link wanted = {0};
 
 	if (!ends_find(builder, name, &wanted, &(struct error){0}))
 		return false;

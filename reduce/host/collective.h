@@ -45,9 +45,9 @@ struct collective {
 	enum element_type type;
 	enum element_op op;
 	uint16_t root;
+	bool input_lasts; /* no part of the output lies where input does */
 	uint64_t count;
 	const struct exchange *exchanges; /* one for each rank */
-	bool input_lasts;                 /* no part of the output lies where input does */
 	/*
 	 * The source and the sink, by byte offset, in whole elements. Each part of the output is
 	 * written once, and the input that lies there when in place is not read after.

@@ -132,10 +132,10 @@ static unsigned count_edges(const struct live_port *port)
 static void visit(struct plugging *plugging, unsigned turn, worker_function *function)
 {
 	const struct live_port *port = plugging->device->port;
+	unsigned index = port->worker_index + turn, count = port->crew->count;
 
 	plugging->turn = turn;
-	worker_call(port->crew->workers[(port->worker_index + turn) % port->crew->count], function,
-		    plugging);
+	worker_call(port->crew->workers[index < count ? index : index - count], function, plugging);
 }
 
 static void plug(struct fabric *fabric, void *argument, uint64_t now_ns)

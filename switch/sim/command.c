@@ -30,10 +30,13 @@ static int refuse(bool json, const struct error *err, int status)
 static int prepare(struct comparison *comparison, const struct sim_arguments *arguments,
 		   struct error *err)
 {
-	int status = EXIT_SUCCESS;
+	int status;
 
-	for (size_t i = 0; status == EXIT_SUCCESS && i < variants_count(arguments->axes); i++)
-		status = trial_prepare(&comparison->trials[comparison->count++], arguments, i, err);
+	do {
+		size_t index = comparison->count++;
+
+		status = trial_prepare(&comparison->trials[index], arguments, index, err);
+	} while (status == EXIT_SUCCESS && comparison->count < variants_count(arguments->axes));
 	if (status != EXIT_SUCCESS)
 		return status;
 	if (arguments->report && !page_check_path(arguments, err))

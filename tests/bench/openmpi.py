@@ -20,7 +20,7 @@ COMMON: dict[str, object] = {
     "hwloc_base_binding_policy": "none",
     "rtc_hwloc_vmhole": "none",
 }
-TCP = {
+TCP: dict[str, object] = {
     "btl": "tcp,self",
     "btl_tcp_if_include": IFACE,
     "oob_tcp_if_include": IFACE,

@@ -16,7 +16,7 @@ static void clear_tallies(void)
 
 static void introduce_everybody(void)
 {
-	for (uint8_t i = 0; i < crew.guest_count; i++)
+	for (unsigned i = 0; i < crew.guest_count; i++)
 		crew_send(&(struct packet){.from = i, .to = EVERYBODY});
 	crew_run(10 * NS_PER_MS);
 	for (unsigned i = 0; i < crew.guest_count; i++)
