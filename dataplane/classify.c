@@ -195,19 +195,21 @@ static __rte_always_inline void tag_burst(const struct port *edge, struct rte_mb
 {
 	const struct node_config *config = &edge->node->config;
 	const uint16_t uet_port = config->settings.uet_port;
-	const struct frame_tag blank = {
-		.origin = config->index,
-		.target = TARGET_UNKNOWN,
-		.origin_port = edge->id,
-		.class = CLASS_DEFAULT,
-	};
+	const uint16_t origin = config->index;
+	const uint32_t origin_port = edge->id;
 
 	for (unsigned i = 0; i < count; i++) {
 		struct rte_mbuf *frame = frames[i];
 		struct frame_tag *tag = frame_tag(frame);
 		struct headers headers;
 
-		*tag = blank;
+		/* In place: GCC builds a literal on the stack, and its copy stalls on those stores.
+		 */
+		memset(tag, 0, sizeof(*tag));
+		tag->origin = origin;
+		tag->target = TARGET_UNKNOWN;
+		tag->origin_port = origin_port;
+		tag->class = CLASS_DEFAULT;
 		if (unlikely(!headers_find_plain(frame, &headers))) {
 			classify(frame, &config->settings, tag);
 			continue;
