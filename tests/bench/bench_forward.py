@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import time
 from collections.abc import Iterator
 
 from harness import Bench, Row, Sections, highest, interleave, judge, show
@@ -42,20 +44,25 @@ class Loop:
         with switch.thawed():
             switch.wait_for(*sockets)
             self.guests = rig.testpmd(OTHER_CORE, devices, *options)
-        self.mpps(FRAME_BYTES[0])  # OVS loses frames while it sets a new guest up
+        with self.circulating(FRAME_BYTES[0]):
+            time.sleep(0.5)  # OVS loses frames, or all of them, while it sets a new guest up
 
     def received(self) -> int:
         self.guests.say("show port stats all")
         return sum(int(self.guests.expect(r"RX-packets: (\d+) +RX-missed")[1]) for _ in MACS)
 
-    def mpps(self, frame_bytes: int) -> float:
+    @contextlib.contextmanager
+    def circulating(self, frame_bytes: int) -> Iterator[None]:
         with self.switch.thawed(), self.guests.thawed():
             self.guests.say(f"set txpkts {frame_bytes}", f"start tx_first {BURSTS_IN_FLIGHT}")
             self.guests.expect("packet forwarding - ports")
-            rate = rate_mpps(self.bench, self.received)
+            yield
             self.guests.say("stop")
             self.guests.expect("^Done")
-        return rate
+
+    def mpps(self, frame_bytes: int) -> float:
+        with self.circulating(frame_bytes):
+            return rate_mpps(self.bench, self.received)
 
 
 def start_loops(rig: Rig, packed: bool) -> dict[str, Loop]:
