@@ -19,7 +19,7 @@
 /* A deadline closer than this is not worth sleeping for. */
 #define SLEEP_MIN_NS (50 * NS_PER_US)
 /* Under load, how often the descriptors are looked at. */
-#define EVENTS_PERIOD_NS (20 * NS_PER_US)
+#define EVENTS_PERIOD_NS (50 * NS_PER_US)
 /* The longest that a device with no way to wake us goes unpolled. */
 #define NAP_MAX_NS NS_PER_MS
 /* So many polls that find nothing cost about as much as a kick and its event. */
