@@ -48,9 +48,20 @@ static struct lane *lane_of(const struct lanes *lanes, uint64_t chunk)
 	return &lanes->lane[chunk % lanes->count];
 }
 
+size_t lanes_kept_bytes(uint16_t mtu, size_t part_bytes)
+{
+	size_t whole = wire_chunk_bytes(mtu);
+
+	return part_bytes > whole / 2 ? whole : part_bytes > whole / 4 ? whole / 2 : whole / 4;
+}
+
+/* There is an array for each size of slot, so that short parts touch few pages. */
 static uint8_t *kept_input(const struct lanes *lanes, const struct lane *lane)
 {
-	return lanes->kept_inputs + (size_t)(lane - lanes->lane) * wire_chunk_bytes(lanes->mtu);
+	size_t slot_bytes = lanes_kept_bytes(lanes->mtu, lane->kept.up_bytes);
+	size_t array = 2 * (wire_chunk_bytes(lanes->mtu) - slot_bytes) * lanes->count;
+
+	return lanes->kept_inputs + array + (lane - lanes->lane) * slot_bytes;
 }
 
 /* Lanes mostly take their turns in order, and tensors push them out of the cache in between. */
@@ -202,7 +213,7 @@ static bool create_lanes(struct lanes *lanes, const struct wire_message *welcome
 
 	lanes->lane = calloc(count, sizeof(*lanes->lane));
 	lanes->climbers = calloc(count, sizeof(struct climber *));
-	lanes->kept_inputs = calloc(count, wire_chunk_bytes(welcome->control.mtu));
+	lanes->kept_inputs = calloc(count, 2 * wire_chunk_bytes(welcome->control.mtu));
 	if (!lanes->lane || !lanes->climbers || !lanes->kept_inputs)
 		return error_set(err, "no memory for %u lanes", count);
 	lanes->count = count;

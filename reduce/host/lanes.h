@@ -1,6 +1,6 @@
 /*
  * A member's lanes: which chunk each is at, and where in its collective's input and output that
- * lies (docs/protocol.md). A value, embedded in the member and private to it.
+ * lies (docs/protocol.md). A value, embedded in the member.
  */
 #pragma once
 
@@ -39,6 +39,9 @@ struct stall {
 	size_t up_bytes, down_bytes;
 	struct absence absence;
 };
+
+/* What a lane's copy of its last input takes of memory. */
+size_t lanes_kept_bytes(uint16_t mtu, size_t part_bytes);
 
 void lanes_init(struct lanes *lanes, const struct member_io *io,
 		const struct member_config *config);
