@@ -5,6 +5,7 @@
 
 #include "control/plan/plan.h"
 #include "control/plan/survey.h"
+#include "reduce/host/lanes.h"
 #include "reduce/peer/peers.h"
 #include "reduce/perf/file.h"
 #include "reduce/wire/collective.h"
@@ -48,7 +49,7 @@ struct reckoning {
 	double ranks;
 	struct plan plan; /* zeroed unless a tree carries the job */
 	struct peers_config peers;
-	struct stock buffers, parcels;
+	struct stock buffers, parcels, kept_inputs;
 	double result_buffers, small_buffers; /* the switches' own, and ACKs */
 	double pair_bytes, file_bytes;
 };
@@ -153,6 +154,8 @@ static void add_tree_call(struct reckoning *reckoning, const struct wire_collect
 	double takers = call->kind == WIRE_ALLREDUCE || givers == 1 ? plan->ranks : 1;
 
 	stock_hold(&reckoning->buffers, buffer_bytes(reckoning->topology, part_bytes),
+		   chunks * givers);
+	stock_hold(&reckoning->kept_inputs, (double)lanes_kept_bytes(plan->mtu, part_bytes),
 		   chunks * givers);
 	/* Partials and results; a result's way to each child takes two small buffers. */
 	if (wire_kind_folds(call->kind) && part_bytes * 4 > WIRE_SMALL_BYTES)
@@ -268,6 +271,7 @@ static double traffic_bytes(struct reckoning *reckoning)
 		     type++)
 			add_sweep(reckoning, type);
 	return stock_bytes(&reckoning->buffers) + stock_bytes(&reckoning->parcels) +
+	       stock_bytes(&reckoning->kept_inputs) +
 	       reckoning->result_buffers * whole_buffer_bytes(reckoning->topology) +
 	       reckoning->small_buffers * pools_buffer_bytes(POOLS_SMALL_ROOM) +
 	       reckoning->pair_bytes + reckoning->file_bytes + layout_bytes +
