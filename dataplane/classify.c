@@ -126,6 +126,8 @@ static uint32_t hash_addresses(const struct rte_mbuf *frame)
 {
 	uint64_t to = 0, from = 0;
 
+	if (frame->data_len < RTE_ETHER_HDR_LEN) /* a runt is dropped only after this */
+		return 0;
 	memcpy(&to, rte_pktmbuf_mtod(frame, const void *), RTE_ETHER_ADDR_LEN);
 	memcpy(&from, rte_pktmbuf_mtod_offset(frame, const void *, RTE_ETHER_ADDR_LEN),
 	       RTE_ETHER_ADDR_LEN);
