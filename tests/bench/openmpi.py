@@ -58,7 +58,7 @@ def run(
 
 def over_tcp(bench: Bench, hosts: list[Host], command: Sequence[object], algorithm: str) -> float:
     names = ",".join(host.name for host in hosts)
-    transport = {**TCP, "plm_rsh_agent": write_agent(bench.scratch / "agent", hosts)}
+    transport = TCP | {"plm_rsh_agent": str(write_agent(bench.scratch / "agent", hosts))}
     return run(bench, (*hosts[0].enter, *MPIRUN, "--host", names, *command), transport, algorithm)
 
 
