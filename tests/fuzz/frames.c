@@ -5,6 +5,8 @@
  * The input is a list of: a byte of `enum how`, two of length, a virtio-net header if it asks for
  * one, and the frame. seeds.py writes the same.
  */
+#include <sanitizer/lsan_interface.h>
+
 #include "control/cli/watch/describe.h"
 #include "switch/live/vnet.h"
 #include "switch/virtual/sim.h"
@@ -43,6 +45,9 @@ static void start_once(void)
 	topology = topology_load("star:hosts=2", options, &err);
 	json_decref(options);
 	require(topology && eal_start(0, NULL, &err) && pools_create(&pools, &sizes, &err));
+	/* Only the EAL's memory points to these, and LeakSanitizer does not search it. */
+	__lsan_ignore_object(pools.frames->pool_data);
+	__lsan_ignore_object(pools.small->pool_data);
 	topology->links[1].params.rate_bps = 1000000000; /* so that it cuts frames, and queues */
 }
 

@@ -13,7 +13,7 @@ static void check_datagram(const uint8_t *data, size_t size)
 	length = wire_encode(first, &message);
 	if (message.type == WIRE_UP || message.type == WIRE_DOWN) {
 		require(wire_is_bulk(data, size));
-		require(length == WIRE_CHUNK_HEADER_BYTES);
+		require(length == WIRE_CHUNK_HEADER_BYTES + 2 * (message.chunk.span - 1U));
 		require(message.chunk.payload_bytes <= size - length);
 		return;
 	}
