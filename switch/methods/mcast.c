@@ -164,10 +164,11 @@ static json_t *list_groups(void *live, json_t *params, struct error *err)
 
 	if (!find_switch(live, params, &node, err))
 		return NULL;
-	listing = calloc(1, sizeof(*listing));
+	listing = malloc(sizeof(*listing)); /* megabytes, which calloc may touch */
 	if (!listing)
 		return rpc_result(NULL, err);
 	listing->node = node;
+	listing->member_count = listing->querier_count = 0;
 	live_call_home(live, node, copy_snooped, listing);
 	copy_static(topology, listing);
 	qsort(listing->members, listing->member_count, sizeof(struct row), compare_rows);
