@@ -99,18 +99,24 @@ static void tcp_is_put_back_in_order_across_shards(void **state UNUSED)
 	}
 }
 
+/* Both guests are the first shard's, and the second link is the other's. */
+static void open_two_links(const char *options, const struct link_params *second)
+{
+	crew_open("switches: [a, b]\nlinks: [a:b, a:b/2]\n", options, 2, 1);
+	crew_plug("a", 0);
+	crew_plug("b", 0);
+	introduce_everybody();
+	for (unsigned i = 0; i < crew.count; i++)
+		fabric_set_link(crew.fabrics[i], 1, second, crew.now_ns);
+}
+
 /* The slow link is another shard's, so only its gauge can show that its queue is long. */
 static void adaptive_balancing_sees_the_queues_of_other_shards(void **state UNUSED)
 {
 	const struct link_params slow = {.rate_bps = 100000000};
 	struct packet packet = {UET(2), .to = 1, .payload_bytes = 8000};
 
-	crew_open("switches: [a, b]\nlinks: [a:b, a:b/2]\n", "rate=10G", 2, 1);
-	crew_plug("a", 0);
-	crew_plug("b", 0);
-	introduce_everybody();
-	for (unsigned i = 0; i < crew.count; i++)
-		fabric_set_link(crew.fabrics[i], 1, &slow, crew.now_ns);
+	open_two_links("rate=10G", &slow);
 	for (; packet.serial < FRAMES; packet.serial++) {
 		crew_send(&packet);
 		crew_run(100 * NS_PER_US);
@@ -189,12 +195,7 @@ static void a_link_that_falls_silent_is_avoided_by_every_shard(void **state UNUS
 	const struct link_params deaf = {.loss = 1};
 	struct packet packet = {UET(2), .to = 1};
 
-	crew_open("switches: [a, b]\nlinks: [a:b, a:b/2]\n", "", 2, 1);
-	crew_plug("a", 0);
-	crew_plug("b", 0);
-	introduce_everybody();
-	for (unsigned i = 0; i < crew.count; i++)
-		fabric_set_link(crew.fabrics[i], 1, &deaf, crew.now_ns);
+	open_two_links("", &deaf);
 	for (; packet.serial < 200; packet.serial++) {
 		if (packet.serial == 100)
 			clear_tallies();
