@@ -205,8 +205,7 @@ static __rte_always_inline void tag_burst(const struct port *edge, struct rte_mb
 		struct frame_tag *tag = frame_tag(frame);
 		struct headers headers;
 
-		/* In place: GCC builds a literal on the stack, and its copy stalls on those stores.
-		 */
+		/* GCC would build a literal on the stack, and stall on copying it. */
 		memset(tag, 0, sizeof(*tag));
 		tag->origin = origin;
 		tag->target = TARGET_UNKNOWN;

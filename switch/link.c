@@ -16,7 +16,7 @@ static void show_depth(const struct link_end *end)
 {
 	uint32_t bytes = end->outlet.port.queued_bytes;
 
-	if (atomic_load_explicit(end->gauge, memory_order_relaxed) != bytes)
+	if (unlikely(end->gauge) && atomic_load_explicit(end->gauge, memory_order_relaxed) != bytes)
 		atomic_store_explicit(end->gauge, bytes, memory_order_relaxed);
 }
 
@@ -179,8 +179,7 @@ static void serve(struct task *task, uint64_t now_ns)
 	struct rte_mbuf *frames[FRAME_BURST];
 
 	if (unlikely(end->trunk) && !trunk_flush(end->trunk, now_ns)) {
-		if (end->gauge)
-			show_depth(end);
+		show_depth(end);
 		reschedule(end, now_ns);
 		return;
 	}
@@ -191,8 +190,7 @@ static void serve(struct task *task, uint64_t now_ns)
 		trunk_send(end->trunk, frames, count, now_ns);
 	else if (count)
 		outlet_deliver(&end->far->outlet, frames, count, now_ns);
-	if (unlikely(end->gauge))
-		show_depth(end);
+	show_depth(end);
 	reschedule(end, now_ns);
 	edges_resume(end->outlet.owner);
 }
