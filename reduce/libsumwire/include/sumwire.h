@@ -1,11 +1,12 @@
 /*
- * libsumwire: collectives that a Sumwire switch computes. Build with `pkg-config sumwire`.
+ * libsumwire: collectives that a Sumwire switch computes, messages and remote memory. Build with
+ * `pkg-config sumwire`.
  *
- * Every rank opens a communicator under one name, and all then make the same calls in the same
- * order. Any thread may call any function, except that nothing may overlap or follow
+ * Every rank opens a communicator under one name, and all then make the same collectives in the
+ * same order. Any thread may call any function, except that nothing may overlap or follow
  * sumwire_close on the same communicator.
  *
- * SUMWIRE_ERROR_INVALID means that the call did nothing. Any other error of a collective is final:
+ * SUMWIRE_ERROR_INVALID means that the call did nothing. Any other error of a call is final:
  * the communicator's later calls give it again, and what remains is to close it.
  *
  * The switch is reached through the vhost-user socket $SUMWIRE_VHOST if that is set, else by UDP on
@@ -24,14 +25,18 @@ extern "C" {
 
 #define SUMWIRE_RANKS_MAX 4096
 #define SUMWIRE_LANES_MAX 1024
-#define SUMWIRE_COUNT_MAX (UINT64_C(1) << 56) /* elements in one collective */
+#define SUMWIRE_COUNT_MAX (UINT64_C(1) << 56)       /* elements in one collective */
+#define SUMWIRE_BYTES_MAX ((UINT64_C(1) << 56) - 1) /* in a message or a window */
+#define SUMWIRE_ANY_SOURCE (-1)
+#define SUMWIRE_ANY_TAG INT64_MIN
 
 struct sumwire_comm;
 struct sumwire_request;
+struct sumwire_window;
 
 enum sumwire_result {
 	SUMWIRE_OK,
-	SUMWIRE_IN_PROGRESS,    /* from sumwire_test alone */
+	SUMWIRE_IN_PROGRESS,    /* from sumwire_test and sumwire_cancel */
 	SUMWIRE_ERROR_INVALID,  /* a bad argument or environment variable */
 	SUMWIRE_ERROR_SYSTEM,   /* the switch is unreachable or gone, or a resource ran out */
 	SUMWIRE_ERROR_TIMEOUT,  /* a rank or the switch kept silent */
@@ -51,6 +56,12 @@ enum sumwire_type {
 	SUMWIRE_F64,
 	SUMWIRE_I32,
 	SUMWIRE_I64,
+	SUMWIRE_I8,
+	SUMWIRE_U8,
+	SUMWIRE_U32,
+	SUMWIRE_U64,
+	SUMWIRE_I16,
+	SUMWIRE_U16,
 };
 
 enum sumwire_op {
@@ -58,6 +69,14 @@ enum sumwire_op {
 	SUMWIRE_MIN,
 	SUMWIRE_MAX,
 	SUMWIRE_AVG,
+	SUMWIRE_PROD,
+	/* For integers alone. The logical ones give 0 or 1. */
+	SUMWIRE_BAND,
+	SUMWIRE_BOR,
+	SUMWIRE_BXOR,
+	SUMWIRE_LAND,
+	SUMWIRE_LOR,
+	SUMWIRE_LXOR,
 };
 
 /* Who computes. All-to-all goes from host to host in any case. */
@@ -239,6 +258,168 @@ enum sumwire_result sumwire_alltoallv_start(struct sumwire_comm *comm, const voi
 					    struct sumwire_request **request);
 enum sumwire_result sumwire_barrier_start(struct sumwire_comm *comm,
 					  struct sumwire_request **request);
+
+/*
+ * Messages. They are independent of collectives, and their requests finish in any order. A receive
+ * takes the oldest message that has its source and its tag, and one rank's messages to another keep
+ * their order. SUMWIRE_ANY_TAG matches no negative tag, so those suit a library's own messages.
+ */
+struct sumwire_status {
+	int source;
+	int64_t tag;
+	uint64_t bytes;
+};
+
+/* Returns when `data` may be reused. That may take until the other rank receives. */
+enum sumwire_result sumwire_send(struct sumwire_comm *comm, const void *data, uint64_t bytes,
+				 int to, int64_t tag);
+enum sumwire_result sumwire_send_start(struct sumwire_comm *comm, const void *data, uint64_t bytes,
+				       int to, int64_t tag, struct sumwire_request **request);
+
+/*
+ * A message of more than `capacity` bytes is SUMWIRE_ERROR_MISMATCH. `status` may be NULL, and is
+ * written when the receive finishes. Until a message matches, the timeout runs only while a thread
+ * waits for the receive.
+ */
+enum sumwire_result sumwire_receive(struct sumwire_comm *comm, void *data, uint64_t capacity,
+				    int from, int64_t tag, struct sumwire_status *status);
+enum sumwire_result sumwire_receive_start(struct sumwire_comm *comm, void *data, uint64_t capacity,
+					  int from, int64_t tag, struct sumwire_status *status,
+					  struct sumwire_request **request);
+
+/*
+ * Frees a receive that no message has matched, or a wait for a signal that has not come. For any
+ * other request it gives SUMWIRE_IN_PROGRESS, and that must still be collected.
+ */
+enum sumwire_result sumwire_cancel(struct sumwire_request *request);
+
+/*
+ * Remote memory. A window is memory that all ranks register together, and is addressed by a rank
+ * and an offset in bytes. The target's program takes no part in an operation, and each happens
+ * exactly once. Only a fence, a flush or a signal orders any two. An operation that does not lie
+ * within the window is SUMWIRE_ERROR_INVALID.
+ */
+
+/* A collective. `base` is aligned to 8 bytes. `bytes` may differ between ranks, and may be 0. */
+enum sumwire_result sumwire_window_create(struct sumwire_comm *comm, void *base, uint64_t bytes,
+					  struct sumwire_window **window);
+
+/*
+ * A collective, which completes every rank's operations. After it, whatever its result, the memory
+ * is not touched again. NULL is allowed. sumwire_close frees the windows that are left.
+ */
+enum sumwire_result sumwire_window_free(struct sumwire_window *window);
+
+/* Returns when `data` may be reused, which may be before it has arrived. */
+enum sumwire_result sumwire_put(struct sumwire_window *window, const void *data, uint64_t bytes,
+				int rank, uint64_t offset);
+enum sumwire_result sumwire_put_start(struct sumwire_window *window, const void *data,
+				      uint64_t bytes, int rank, uint64_t offset,
+				      struct sumwire_request **request);
+
+enum sumwire_result sumwire_get(struct sumwire_window *window, void *data, uint64_t bytes, int rank,
+				uint64_t offset);
+enum sumwire_result sumwire_get_start(struct sumwire_window *window, void *data, uint64_t bytes,
+				      int rank, uint64_t offset, struct sumwire_request **request);
+
+/* A signal is a uint64_t in the window, at a multiple of 8. */
+enum sumwire_signal_op {
+	SUMWIRE_SIGNAL_SET,
+	SUMWIRE_SIGNAL_ADD,
+};
+
+/* A put that then changes a signal of that rank: whoever sees the signal sees all of the data. */
+enum sumwire_result sumwire_put_signal(struct sumwire_window *window, const void *data,
+				       uint64_t bytes, int rank, uint64_t offset,
+				       uint64_t signal_offset, enum sumwire_signal_op op,
+				       uint64_t value);
+enum sumwire_result sumwire_put_signal_start(struct sumwire_window *window, const void *data,
+					     uint64_t bytes, int rank, uint64_t offset,
+					     uint64_t signal_offset, enum sumwire_signal_op op,
+					     uint64_t value, struct sumwire_request **request);
+
+enum sumwire_comparison {
+	SUMWIRE_EQ,
+	SUMWIRE_NE,
+	SUMWIRE_LT,
+	SUMWIRE_LE,
+	SUMWIRE_GT,
+	SUMWIRE_GE,
+};
+
+/*
+ * Waits until this rank's signal compares so with `value`, as in signal >= value. `seen` gets the
+ * signal, and may be NULL. The timeout runs only while a thread waits.
+ */
+enum sumwire_result sumwire_wait_signal(struct sumwire_window *window, uint64_t signal_offset,
+					enum sumwire_comparison comparison, uint64_t value,
+					uint64_t *seen);
+enum sumwire_result sumwire_wait_signal_start(struct sumwire_window *window, uint64_t signal_offset,
+					      enum sumwire_comparison comparison, uint64_t value,
+					      uint64_t *seen, struct sumwire_request **request);
+
+/*
+ * Atomics, on one element at a multiple of its size. `previous` gets what it held before, and may
+ * be NULL. Fetch-and-add is SUMWIRE_SUM; any operator but the average will do. sumwire_compare_swap
+ * stores `value` only if the element has the bits of `expected`.
+ */
+enum sumwire_result sumwire_fetch_op(struct sumwire_window *window, const void *operand,
+				     void *previous, enum sumwire_type type, enum sumwire_op op,
+				     int rank, uint64_t offset);
+enum sumwire_result sumwire_fetch_op_start(struct sumwire_window *window, const void *operand,
+					   void *previous, enum sumwire_type type,
+					   enum sumwire_op op, int rank, uint64_t offset,
+					   struct sumwire_request **request);
+enum sumwire_result sumwire_swap(struct sumwire_window *window, const void *value, void *previous,
+				 enum sumwire_type type, int rank, uint64_t offset);
+enum sumwire_result sumwire_swap_start(struct sumwire_window *window, const void *value,
+				       void *previous, enum sumwire_type type, int rank,
+				       uint64_t offset, struct sumwire_request **request);
+enum sumwire_result sumwire_compare_swap(struct sumwire_window *window, const void *expected,
+					 const void *value, void *previous, enum sumwire_type type,
+					 int rank, uint64_t offset);
+enum sumwire_result sumwire_compare_swap_start(struct sumwire_window *window, const void *expected,
+					       const void *value, void *previous,
+					       enum sumwire_type type, int rank, uint64_t offset,
+					       struct sumwire_request **request);
+
+/*
+ * Folds `count` elements into those of the window, each atomically among the library's operations.
+ * It returns as a put does. Floats are rounded by each accumulate, in the order of arrival.
+ */
+enum sumwire_result sumwire_accumulate(struct sumwire_window *window, const void *data,
+				       uint64_t count, enum sumwire_type type, enum sumwire_op op,
+				       int rank, uint64_t offset);
+enum sumwire_result sumwire_accumulate_start(struct sumwire_window *window, const void *data,
+					     uint64_t count, enum sumwire_type type,
+					     enum sumwire_op op, int rank, uint64_t offset,
+					     struct sumwire_request **request);
+
+/* Sends `data` once, for the switches to store in every rank's window. Returns when all have it. */
+enum sumwire_result sumwire_multistore(struct sumwire_window *window, const void *data,
+				       uint64_t bytes, uint64_t offset);
+enum sumwire_result sumwire_multistore_start(struct sumwire_window *window, const void *data,
+					     uint64_t bytes, uint64_t offset,
+					     struct sumwire_request **request);
+
+/* The switches reduce `count` elements of every rank's window, with the bits of an all-reduce. */
+enum sumwire_result sumwire_loadreduce(struct sumwire_window *window, void *output, uint64_t count,
+				       enum sumwire_type type, enum sumwire_op op, uint64_t offset);
+enum sumwire_result sumwire_loadreduce_start(struct sumwire_window *window, void *output,
+					     uint64_t count, enum sumwire_type type,
+					     enum sumwire_op op, uint64_t offset,
+					     struct sumwire_request **request);
+
+/*
+ * Returns at once. This rank's later operations, on any window and any rank, begin only when its
+ * earlier ones are complete at their targets.
+ */
+enum sumwire_result sumwire_fence(struct sumwire_comm *comm);
+
+/* A fence that returns when the earlier operations are complete. */
+enum sumwire_result sumwire_flush(struct sumwire_comm *comm);
+enum sumwire_result sumwire_flush_start(struct sumwire_comm *comm,
+					struct sumwire_request **request);
 
 /* SUMWIRE_IN_PROGRESS, or else the call's result, and then the request is freed. */
 enum sumwire_result sumwire_test(struct sumwire_request *request);
