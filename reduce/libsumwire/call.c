@@ -191,6 +191,8 @@ static bool check_arguments(const struct call_args *call, struct error *err)
 		return error_set(err, "type %d is not one of enum sumwire_type", call->type);
 	if ((unsigned)call->op >= ELEMENT_OP_COUNT)
 		return error_set(err, "operator %d is not one of enum sumwire_op", call->op);
+	if (!element_op_check((enum element_type)call->type, (enum element_op)call->op, err))
+		return false;
 	if ((unsigned)call->root >= size)
 		return error_set(err, "root %d is not from 0 to %u", call->root, size - 1);
 	if (call->count > SUMWIRE_COUNT_MAX / (for_each_rank ? size : 1))

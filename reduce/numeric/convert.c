@@ -110,8 +110,8 @@ static uint64_t round_to_integer(struct format format, double value)
 void element_from_double(enum element_type type, void *element, double value, bool saturate)
 {
 	struct format format = format_of(type);
-	uint64_t code = format_is_integer(type) ? round_to_integer(format, value)
-						: round_to_float(format, value, saturate);
+	uint64_t code = element_is_integer(type) ? round_to_integer(format, value)
+						 : round_to_float(format, value, saturate);
 
 	memcpy(element, &code, format.size);
 }

@@ -29,7 +29,7 @@ static size_t accumulator_size(const struct fold_spec *spec)
 
 	if (spec->op == ELEMENT_MIN || spec->op == ELEMENT_MAX)
 		return size;
-	if (fold_is_wide_average(spec) && format_is_integer(spec->type))
+	if (fold_is_wide_average(spec) && element_is_integer(spec->type))
 		return 2 * size;
 	return MAX(size, sizeof(float));
 }

@@ -5,7 +5,7 @@
 
 #include "reduce/numeric/element.h"
 
-/* For an integer type only `size` and `sign` are set. */
+/* For an integer type only `size` and `sign` are set. An unsigned one has no `sign`. */
 struct format {
 	unsigned size; /* bytes */
 	unsigned mantissa_bits;
@@ -28,12 +28,13 @@ static inline struct format format_of(enum element_type type)
 				 0x7ff0000000000000, 0x7ff8000000000000},
 		[ELEMENT_I32] = {.size = 4, .sign = 0x80000000},
 		[ELEMENT_I64] = {.size = 8, .sign = 0x8000000000000000},
+		[ELEMENT_I8] = {.size = 1, .sign = 0x80},
+		[ELEMENT_U8] = {.size = 1},
+		[ELEMENT_U32] = {.size = 4},
+		[ELEMENT_U64] = {.size = 8},
+		[ELEMENT_I16] = {.size = 2, .sign = 0x8000},
+		[ELEMENT_U16] = {.size = 2},
 	};
 
 	return formats[type];
-}
-
-static inline bool format_is_integer(enum element_type type)
-{
-	return type == ELEMENT_I32 || type == ELEMENT_I64;
 }

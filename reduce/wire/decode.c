@@ -15,8 +15,8 @@ static enum wire_verdict decode_chunk(const struct layout_chunk *in, size_t leng
 	bool is_average = in->op == ELEMENT_AVG;
 	unsigned modes = LAYOUT_MODE_NO_SATURATE | (is_average ? LAYOUT_MODE_WIDE_AVERAGE : 0);
 
-	if (in->kind >= WIRE_KIND_COUNT || in->type >= ELEMENT_TYPE_COUNT ||
-	    in->op >= ELEMENT_OP_COUNT || in->mode & ~modes)
+	if (in->kind >= WIRE_KIND_COUNT || !element_op_is_defined(in->type, in->op) ||
+	    in->mode & ~modes)
 		return WIRE_UNSUPPORTED;
 	*chunk = (struct wire_chunk){
 		.number = be64toh(in->number),

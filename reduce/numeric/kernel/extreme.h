@@ -18,7 +18,7 @@ INLINE u8v canonical(enum element_type type, u8v x)
 {
 	struct format format = format_of(type);
 
-	if (format_is_integer(type))
+	if (element_is_integer(type))
 		return x;
 	return vector_select(is_nan(type, x), vector_splat(format.nan, format.size), x);
 }
@@ -28,7 +28,7 @@ INLINE u8v toggle_order(enum element_type type, u8v x)
 {
 	struct format format = format_of(type);
 
-	if (format_is_integer(type))
+	if (element_is_integer(type))
 		return x;
 	return x ^ ((u8v)vector_greater((u8v){0}, x, format.size) &
 		    vector_splat(format.sign - 1, format.size));
@@ -40,7 +40,7 @@ INLINE u8v extreme_key(enum element_type type, u8v x, u8v reverse)
 	struct format format = format_of(type);
 	u8v key = toggle_order(type, x) ^ reverse;
 
-	if (format_is_integer(type))
+	if (element_is_integer(type))
 		return key;
 	return vector_select(is_nan(type, x), vector_splat(format.sign - 1, format.size), key);
 }

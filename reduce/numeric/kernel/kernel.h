@@ -42,7 +42,7 @@ static uint64_t kernel(const struct fold_spec *spec, void *out, const struct fol
 		return kernel_for(ELEMENT_I32, spec, out, sources, source_count, count);
 	case ELEMENT_I64:
 		return kernel_for(ELEMENT_I64, spec, out, sources, source_count, count);
-	case ELEMENT_TYPE_COUNT:
+	default:
 		break;
 	}
 	__builtin_trap();

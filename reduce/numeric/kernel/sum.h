@@ -115,7 +115,7 @@ INLINE void make_nans_canonical(enum element_type type, f32v sums[TILE_VECTORS])
 	f32v total = add(wide, add(wide, add(wide, sums[0], sums[1]), add(wide, sums[2], sums[3])),
 			 add(wide, add(wide, sums[4], sums[5]), add(wide, sums[6], sums[7])));
 
-	if (format_is_integer(type) ||
+	if (element_is_integer(type) ||
 	    __builtin_expect(!vector_count(is_nan(wide, (u8v)total)), true))
 		return;
 	UNROLLED
@@ -159,7 +159,7 @@ INLINE uint64_t sum_tiles(enum element_type type, struct fold_spec spec, char *o
 {
 	struct format wide = format_of(accumulator_type(type));
 	/* -0 + x is x for every x, +0 included. */
-	f32v zero = (f32v)vector_splat(format_is_integer(type) ? 0 : wide.sign, wide.size);
+	f32v zero = (f32v)vector_splat(element_is_integer(type) ? 0 : wide.sign, wide.size);
 	bool average = spec.op == ELEMENT_AVG && !spec.partial;
 	uint64_t saturated = 0;
 

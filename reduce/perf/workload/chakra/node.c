@@ -21,7 +21,7 @@ static const enum perf_pattern patterns[] = {
 	PERF_BROADCAST, PERF_ALLTOALL, PERF_REDUCE_SCATTER, PERF_REDUCE_SCATTER, PERF_BARRIER,
 };
 
-/* As PyTorch's traces name them. */
+/* As PyTorch's traces name them. The last that matches counts. */
 static const char *const tensor_types[ELEMENT_TYPE_COUNT] = {
 	[ELEMENT_F32] = "Tensor(float)",
 	[ELEMENT_BF16] = "Tensor(c10::BFloat16)",
@@ -31,6 +31,12 @@ static const char *const tensor_types[ELEMENT_TYPE_COUNT] = {
 	[ELEMENT_F64] = "Tensor(double)",
 	[ELEMENT_I32] = "Tensor(int)",
 	[ELEMENT_I64] = "Tensor(long",
+	[ELEMENT_I8] = "Tensor(signed char)",
+	[ELEMENT_U8] = "Tensor(unsigned char)",
+	[ELEMENT_U32] = "Tensor(unsigned int)",
+	[ELEMENT_U64] = "Tensor(long unsigned",
+	[ELEMENT_I16] = "Tensor(short",
+	[ELEMENT_U16] = "Tensor(short unsigned",
 };
 
 static const Chakra__Attribute *find_attribute(const Chakra__Node *message, const char *name)
