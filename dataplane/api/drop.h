@@ -33,6 +33,23 @@
 	X(LINK_MTU, "link_mtu", "longer than its link's MTU allows") \
 	X(FOREIGN, "foreign", "on the device of a link between daemons, but not of that link") \
 	X(BAD_SHIM, "bad_shim", "from another daemon, ill-formed or of another version") \
+	X(WRONG_VLAN, "wrong_vlan", \
+	  "its port is not in its VLAN, or it has tags that the port refuses") \
+	X(BAD_ARP, "bad_arp", "an ARP packet that is cut short or ill-formed") \
+	X(BAD_ND, "bad_nd", "a neighbour solicitation or advertisement that is ill-formed") \
+	X(BAD_IP, "bad_ip", "sent to a gateway with a wrong IP header, length or checksum") \
+	X(MARTIAN, "martian", "its source or destination is an address that is never routed") \
+	X(TTL_EXPIRED, "ttl_expired", "its TTL or hop limit ran out at the gateway") \
+	X(NET_UNREACHABLE, "net_unreachable", "no subnet or static route has its destination") \
+	X(BLACKHOLE, "blackhole", "its static route has no next hop") \
+	X(HOST_UNREACHABLE, "host_unreachable", \
+	  "its next hop answered no ARP or neighbour solicitation") \
+	X(UNRESOLVED, "unresolved", "there was no room for it to wait for its next hop's address") \
+	X(VLAN_MTU, "vlan_mtu", \
+	  "too long for the VLAN that it was routed to, and not to be fragmented") \
+	X(NO_SERVICE, "no_service", "for the gateway itself, which answers only ping") \
+	X(RATE_LIMITED, "rate_limited", \
+	  "its port asked the gateway for more answers than its share") \
 	X(MALFORMED, "malformed", "sent to the switch, but not a well-formed message for it") \
 	X(BAD_CHECKSUM, "bad_checksum", "a message with a wrong UDP checksum") \
 	X(UNSUPPORTED, "unsupported", "a message of another protocol version") \
