@@ -216,8 +216,9 @@ static struct device *find_device(struct live *live, uint32_t node, const char *
 
 static bool open_host(struct live *live, struct lab_hosts *hosts, uint32_t node, struct error *err)
 {
-	struct topology_port tap = {node, HOST_TAP, PORT_TAP, "tap:eth0", false};
-	struct topology_port vhost = {node, "vhost", PORT_VHOST, "", false};
+	struct topology_port tap = {
+		.node = node, .name = HOST_TAP, .kind = PORT_TAP, .spec = "tap:eth0"};
+	struct topology_port vhost = {.node = node, .name = "vhost", .kind = PORT_VHOST};
 	int tap_fd = lab_hosts_take_tap(hosts, node);
 
 	snprintf(vhost.spec, sizeof(vhost.spec), "vhost:%s", lab_hosts_vhost_path(hosts, node));
