@@ -36,24 +36,20 @@ static double widen(struct format format, uint64_t code)
 
 double element_to_double(enum element_type type, const void *element)
 {
+	struct format format = format_of(type);
 	union {
 		uint64_t code;
-		int32_t i32;
-		int64_t i64;
 		double f64;
 	} value = {0};
 
-	memcpy(&value, element, element_size(type));
-	switch (type) {
-	case ELEMENT_I32:
-		return value.i32;
-	case ELEMENT_I64:
-		return (double)value.i64;
-	case ELEMENT_F64:
+	memcpy(&value, element, format.size);
+	if (element_is_unsigned(type))
+		return (double)value.code;
+	if (element_is_integer(type))
+		return (double)(int64_t)((value.code ^ format.sign) - format.sign);
+	if (type == ELEMENT_F64)
 		return isnan(value.f64) ? NAN : value.f64;
-	default:
-		return widen(format_of(type), value.code);
-	}
+	return widen(format, value.code);
 }
 
 /* A finite double's magnitude, as significand * 2^(exponent - 52). */
@@ -96,6 +92,7 @@ static uint64_t round_to_float(struct format format, double value, bool saturate
 static uint64_t round_to_integer(struct format format, double value)
 {
 	struct unpacked x = unpack(value);
+	uint64_t largest = (UINT64_MAX >> (64 - 8 * format.size)) - format.sign;
 	uint64_t magnitude = UINT64_MAX;
 
 	if (isnan(value))
@@ -104,7 +101,7 @@ static uint64_t round_to_integer(struct format format, double value)
 		magnitude = shift_rounding(x.significand, 52 - x.exponent);
 	else if (x.exponent < 64)
 		magnitude = x.significand << (x.exponent - 52);
-	return signbit(value) ? -MIN(magnitude, format.sign) : MIN(magnitude, format.sign - 1);
+	return signbit(value) ? -MIN(magnitude, format.sign) : MIN(magnitude, largest);
 }
 
 void element_from_double(enum element_type type, void *element, double value, bool saturate)

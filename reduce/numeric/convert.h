@@ -7,7 +7,7 @@
 
 #include "reduce/numeric/element.h"
 
-/* Exact, except for an i64 beyond 2^53. Every NaN becomes the canonical NaN. */
+/* Exact, except for an integer beyond 2^53. Every NaN becomes the canonical NaN. */
 double element_to_double(enum element_type type, const void *element);
 
 /*

@@ -29,8 +29,8 @@ static size_t accumulator_size(const struct fold_spec *spec)
 
 	if (spec->op == ELEMENT_MIN || spec->op == ELEMENT_MAX)
 		return size;
-	if (fold_is_wide_average(spec) && element_is_integer(spec->type))
-		return 2 * size;
+	if (element_is_integer(spec->type))
+		return fold_is_wide_average(spec) ? MAX(2 * size, sizeof(int32_t)) : size;
 	return MAX(size, sizeof(float));
 }
 

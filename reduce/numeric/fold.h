@@ -8,9 +8,10 @@
 #include "reduce/numeric/variant.h"
 
 /*
- * A partial is `count` accumulators, which for Min and Max are elements. For the average of f32,
- * bf16 and f64 a bitmap follows them (scaled.h), so read a partial with the count that it was
- * written with. These give its exact length, and the most elements whose partial fits in `bytes`.
+ * A partial is `count` accumulators, which are elements for Min and Max, and for all operators on
+ * integers but Average. For the average of f32, bf16 and f64 a bitmap follows them (scaled.h), so
+ * read a partial with the count that it was written with. These give its exact length, and the most
+ * elements whose partial fits in `bytes`.
  */
 size_t fold_partial_bytes(const struct fold_spec *spec, size_t count);
 size_t fold_partial_count(const struct fold_spec *spec, size_t bytes);
@@ -21,7 +22,8 @@ size_t fold_partial_size(enum element_type type, enum element_op op);
 /*
  * Folds `count` elements of each of one or more sources, in the order given, into `out`, which
  * overlaps none of them. Returns how many FP8 results were clamped to the largest finite value
- * when rounding alone would have overflowed.
+ * when rounding alone would have overflowed. The type and the operator must pass
+ * element_op_is_defined().
  */
 uint64_t fold(const struct fold_spec *spec, void *out, const struct fold_source *sources,
 	      unsigned source_count, size_t count);

@@ -11,7 +11,10 @@ struct fold_spec {
 	uint32_t ranks;   /* the divisor of an average: 1 or more */
 	bool no_saturate; /* FP8 overflow gives NaN or infinity */
 	bool partial;     /* below the root: write the accumulator, neither divided nor rounded */
-	/* An average's accumulator is that of a sum, and can overflow. Old hosts ask for this. */
+	/*
+	 * An average's accumulator is that of a sum, and can overflow. Old hosts ask for this, and
+	 * it has no effect on the types after i64, which they lack.
+	 */
 	bool narrow_average;
 	bool timing_only; /* a simulation without elements: read and write nothing */
 };
@@ -23,5 +26,5 @@ struct fold_source {
 
 static inline bool fold_is_wide_average(const struct fold_spec *spec)
 {
-	return spec->op == ELEMENT_AVG && !spec->narrow_average;
+	return spec->op == ELEMENT_AVG && (!spec->narrow_average || spec->type > ELEMENT_I64);
 }

@@ -12,7 +12,11 @@
  *   cancelled  The same, but two ranks give a large value and its negative. The accumulator loses
  *              most of what is added between them, so even a narrow result shows the order.
  *
- * In the last two, integers have any bits, so that sums wrap and averages must not.
+ * In the last two, integers have any bits, so that sums wrap and averages must not. The
+ * unsigned integers and those of 8 and 16 bits have that in every element.
+ *
+ * A product of floats has exact and rounded elements too. For the bitwise and the logical operators
+ * the ranks take turns to decide the result, which would otherwise be the same everywhere.
  *
  * The caller owns the struct, which is constant once made. Any thread.
  */

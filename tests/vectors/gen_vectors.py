@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
-"""Write golden vectors for conversions and Sum/Min/Max reductions (see README.md).
+"""Write golden vectors for conversions and reductions (see README.md).
 
 Expected values come from numpy and ml_dtypes. Each is compared with a second
 model in exact arithmetic, and any disagreement stops the script.
 """
 
 import argparse
+import functools
 import itertools
 import math
+import operator
 import random
 import zlib
 from fractions import Fraction
@@ -196,11 +198,19 @@ def reduce_case(f, codes, group):
     return [acc.hex(got[0])] + [f.hex(c) for c in got[1:]]
 
 
+def nan_codes(f):
+    return sorted({f.nan, f.nan | f.sign, (f.inf or f.max) + 1, 2 * f.sign - 1})
+
+
+def edge_codes(f):
+    normal = 1 << f.mbits
+    edge = [0, 1, normal - 1, normal, f.one, f.max] + ([] if f.inf is None else [f.inf])
+    return edge + [c | f.sign for c in edge] + nan_codes(f)
+
+
 def float_cases(f, rng):
     neg, normal, one, big = f.sign, 1 << f.mbits, f.one, f.max
-    nans = sorted({f.nan, f.nan | neg, big + 1 if f.inf is None else f.inf + 1, 2 * neg - 1})
-    edge = [0, 1, normal - 1, normal, one, big] + ([] if f.inf is None else [f.inf])
-    edge += [c | neg for c in edge] + nans
+    nans, edge = nan_codes(f), edge_codes(f)
 
     def near(v):
         return f.encode(Fraction(v), sat=True)
@@ -272,24 +282,121 @@ def reduce_lines(f, rng):
         ]
 
 
-def integer_lines(bits, rng):
-    top, mask = 1 << (bits - 1), (1 << bits) - 1
-    cases = [("pair", p) for p in itertools.product((0, 1, -1, top - 1, -top), repeat=2)]
-    cases += [
-        ("bits", [rng.randrange(-top, top) for _ in range(n)])
-        for n in (1, 2, 3, 8, 9) * 8 + (72,) * 4
-    ]
+def exact_multiply(f, acc, a, b):
+    if isinstance(a, float) or isinstance(b, float):  # a zero, an infinity or a NaN decides
+        a, b = (v if isinstance(v, float) else math.copysign(1, v) for v in (a, b))
+        return a * b
+    largest = acc.magnitude(acc.max)
+    if f.fp8 and largest in (abs(a), abs(b)):
+        return largest if a * b > 0 else -largest
+    return acc.decode(acc.encode(a * b, sat=f.fp8))
+
+
+def library_multiply(f, a, b):
+    product, largest = a * b, np.finfo(a.dtype).max
+    ordinary = np.isfinite([a, b]).all() and a[0] and b[0]
+    if f.fp8 and ordinary and (np.isinf(product[0]) or largest in np.abs([a, b])):
+        return np.copysign(largest, product)
+    return product
+
+
+def product_case(f, codes, group):
+    """Return acc, prod, nosat, tree."""
+    acc = F64 if f is F64 else F32
+    mode = (f.fp8, f.inf is not None)
+
+    def columns(multiply, values, to_acc, to_element):
+        fold = functools.partial(functools.reduce, multiply)
+        flat = fold(values)
+        tree = fold([fold(values[i : i + group]) for i in range(0, len(values), group)])
+        return [to_acc(flat), to_element(flat, *mode), to_element(flat), to_element(tree, *mode)]
+
+    x = list(f.array(codes).astype(acc.dtype)[:, None])
+    got = [int(c[0]) for c in columns(functools.partial(library_multiply, f), x, acc.cast, f.cast)]
+    values = [f.decode(c) for c in codes]
+    want = columns(functools.partial(exact_multiply, f, acc), values, acc.encode, f.encode)
+    require(got == want, f.name, "product", codes, got, want)
+    return [acc.hex(got[0])] + [f.hex(c) for c in got[1:]]
+
+
+def product_cases(f, rng):
+    edge = edge_codes(f)
+    yield from ([c] for c in edge)
+    yield from map(list, itertools.product(edge, repeat=2))
+    yield from map(list, itertools.permutations([f.max, f.max | f.sign, 1, f.one + 1]))
+    for code, tail in itertools.product((f.max, 1), edge):  # past either end of the accumulator
+        yield [code] * 18 + [tail]
+    yield [f.max] * 36 + [1] * 36
+    yield [1] * 36 + [f.max] * 36
+    for n in (2, 3, 8, 9) * 10 + (72,) * 4:
+        yield [rng.getrandbits(f.bits) for _ in range(n)]
+        factors = [rng.choice((1, -1)) * rng.lognormvariate(0, 0.4) for _ in range(n)]
+        yield [f.encode(Fraction(v)) for v in factors]
+
+
+def product_lines(f, rng):
+    for codes in product_cases(f, rng):
+        group = pick_group(len(codes), rng)
+        yield [f"{len(codes):x}", f"{group:x}", *product_case(f, codes, group), *map(f.hex, codes)]
+
+
+class Integer:
+    """An integer type. Values are Python ints."""
+
+    def __init__(self, name):
+        self.name, self.bits = name, int(name[1:])
+        self.dtype = np.dtype(f"{name[0]}{self.bits // 8}")
+        self.low, self.high = int(np.iinfo(self.dtype).min), int(np.iinfo(self.dtype).max)
+        self.edge = (0, 1, -1 if self.low else self.high // 2 + 1, self.high, self.low or 2)
+
+    def hex(self, values):
+        return [f"{int(v) % (1 << self.bits):0{self.bits // 4}x}" for v in values]
+
+    def draw(self, n, rng):
+        return [rng.randrange(self.low, self.high + 1) for _ in range(n)]
+
+
+INTEGERS = [Integer(name) for name in ("i32", "i64", "i8", "u8", "u32", "u64", "i16", "u16")]
+
+
+def integer_lines(t, rng):
+    cases = [("pair", p) for p in itertools.product(t.edge, repeat=2)]
+    cases += [("bits", t.draw(n, rng)) for n in (1, 2, 3, 8, 9) * 8 + (72,) * 4]
     for tag, values in cases:
-        x = np.array(values, f"i{bits // 8}")
-        got = [int(v) & mask for v in (x.sum(dtype=x.dtype), x.min(), x.max())]
-        require(got == [v & mask for v in (sum(values), min(values), max(values))], values)
-        fields = got[:1] * 5 + got[1:] + [v & mask for v in values]
-        yield [
-            tag,
-            f"{len(values):x}",
-            f"{pick_group(len(values), rng):x}",
-            *(f"{v:0{bits // 4}x}" for v in fields),
+        x = np.array(values, t.dtype)
+        got = t.hex([x.sum(dtype=x.dtype), x.min(), x.max()])
+        require(got == t.hex([sum(values), min(values), max(values)]), values)
+        shape = [f"{len(values):x}", f"{pick_group(len(values), rng):x}"]
+        yield [tag, *shape, *got[:1] * 5, *got[1:], *t.hex(values)]
+
+
+def operator_cases(t, rng):
+    yield from itertools.product(t.edge, repeat=2)
+    yield from ([v] * n for v in t.edge for n in (1, 72))
+    for n in (1, 2, 3, 8, 9) * 3 + (72,):
+        single_bits = [rng.choice((0, 1, 1, 1)) << rng.randrange(t.bits - 1) for _ in range(n)]
+        yield t.draw(n, rng)
+        yield [v | 1 for v in t.draw(n, rng)]
+        yield single_bits
+        yield [t.high - v for v in single_bits]
+
+
+def operator_lines(t, rng):
+    ufuncs = (np.bitwise_and, np.bitwise_or, np.bitwise_xor)
+    ufuncs += (np.logical_and, np.logical_or, np.logical_xor)
+    for values in operator_cases(t, rng):
+        x, n = np.array(values, t.dtype), len(values)
+        total = x.astype(object).sum()
+        got = [x.prod(dtype=x.dtype), abs(total) // n * (-1 if total < 0 else 1)]
+        got += [ufunc.reduce(x) for ufunc in ufuncs]
+        want = [math.prod(values), math.trunc(Fraction(sum(values), n))]
+        want += [
+            functools.reduce(op, operands)
+            for operands in (values, [v != 0 for v in values])
+            for op in (operator.and_, operator.or_, operator.xor)
         ]
+        require(t.hex(got) == t.hex(want), t.name, values)
+        yield [f"{n:x}", f"{pick_group(n, rng):x}", *t.hex(got), *t.hex(values)]
 
 
 def decode_lines(f):
@@ -389,8 +496,13 @@ def main():
     columns = "tag n g acc sum nosat tree exact min max x[0] .. x[n-1]"
     for f in (F32, *NARROW, F64):
         write(f"reduce_{f.name}", columns, reduce_lines(f, rng))
-    for bits in (32, 64):
-        write(f"reduce_i{bits}", columns, integer_lines(bits, rng))
+    for t in INTEGERS:
+        write(f"reduce_{t.name}", columns, integer_lines(t, rng))
+    for f in (F32, *NARROW, F64):
+        write(f"product_{f.name}", "n g acc prod nosat tree x[0] .. x[n-1]", product_lines(f, rng))
+    columns = "n g prod avg band bor bxor land lor lxor x[0] .. x[n-1]"
+    for t in INTEGERS:
+        write(f"operators_{t.name}", columns, operator_lines(t, rng))
 
 
 if __name__ == "__main__":

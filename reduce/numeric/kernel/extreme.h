@@ -34,7 +34,7 @@ INLINE u8v toggle_order(enum element_type type, u8v x)
 		    vector_splat(format.sign - 1, format.size));
 }
 
-/* The greatest key wins. `reverse` is all ones for Min. A NaN beats everything. */
+/* The greatest key wins. `reverse` has the bits to flip for that. A NaN beats everything. */
 INLINE u8v extreme_key(enum element_type type, u8v x, u8v reverse)
 {
 	struct format format = format_of(type);
@@ -45,11 +45,13 @@ INLINE u8v extreme_key(enum element_type type, u8v x, u8v reverse)
 	return vector_select(is_nan(type, x), vector_splat(format.sign - 1, format.size), key);
 }
 
-INLINE void extreme_tiles(enum element_type type, enum element_op op, void *out,
+/* For unsigned integers `type` is the signed one of their size. */
+INLINE void extreme_tiles(enum element_type type, struct fold_spec spec, void *out,
 			  const struct fold_source *sources, unsigned source_count, size_t count)
 {
 	struct format format = format_of(type);
-	u8v reverse = vector_splat(op == ELEMENT_MIN ? 0xff : 0, 1);
+	u8v reverse = vector_splat(spec.op == ELEMENT_MIN ? 0xff : 0, 1) ^
+		      vector_splat(element_is_unsigned(spec.type) ? format.sign : 0, format.size);
 
 	for (size_t at = 0; at < count * format.size / VECTOR_BYTES; at += TILE_VECTORS) {
 		u8v best[TILE_VECTORS];

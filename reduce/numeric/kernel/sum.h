@@ -1,6 +1,6 @@
 /*
- * Sum and average. A tile of accumulators stays in registers while every source is added to it.
- * The tile is typed as FP32, and the wider and the integer types cast it.
+ * Sum and average of floats. A tile of accumulators stays in registers while every source is added
+ * to it. The tile is typed as FP32, and FP64 casts it.
  */
 #pragma once
 
@@ -28,46 +28,41 @@ INLINE bool is_unzipped(enum element_type type)
 
 INLINE f32v add(enum element_type type, f32v sum, f32v x)
 {
-	switch (type) {
-	case ELEMENT_F64:
-		return (f32v)((f64v)sum + (f64v)x);
-	case ELEMENT_I32:
-		return (f32v)((u32v)sum + (u32v)x);
-	case ELEMENT_I64:
-		return (f32v)((u64v)sum + (u64v)x);
-	default:
-		return sum + x;
-	}
+	return type == ELEMENT_F64 ? (f32v)((f64v)sum + (f64v)x) : sum + x;
 }
 
 INLINE f32v divide(enum element_type type, f32v sum, uint32_t ranks)
 {
-	switch (type) {
-	case ELEMENT_F64:
-		return (f32v)((f64v)sum / (double)ranks);
-	case ELEMENT_I32:
-		/* A quotient of 32-bit numbers never rounds across an integer in a double. */
-		return (f32v) __builtin_convertvector(
-			__builtin_convertvector((i32v)sum, f64v2) / (double)ranks, i32v);
-	case ELEMENT_I64:
-		return (f32v)((i64v)sum / (int64_t)ranks);
-	default:
-		return sum / (float)ranks;
-	}
+	return type == ELEMENT_F64 ? (f32v)((f64v)sum / (double)ranks) : sum / (float)ranks;
+}
+
+/* Only E4M3 has a scale (fp8.h). */
+INLINE void rescale(enum element_type type, f32v tile[TILE_VECTORS], float factor)
+{
+	UNROLLED
+	for (int i = 0; i < TILE_VECTORS; i++)
+		tile[i] = type == ELEMENT_E4M3 ? tile[i] * factor : tile[i];
+}
+
+INLINE void load_partial_pair(enum element_type type, f32v pair[2], const char *partials, int index)
+{
+	pair[0] = (f32v)vector_load(partials, index);
+	pair[1] = (f32v)vector_load(partials, index + 1);
+	if (is_unzipped(type))
+		vector_unzip(pair);
 }
 
 INLINE void add_partials(enum element_type type, f32v sums[TILE_VECTORS], const char *partials)
 {
 	UNROLLED
 	for (int i = 0; i < TILE_VECTORS; i += 2) {
-		f32v pair[2] = {(f32v)vector_load(partials, i), (f32v)vector_load(partials, i + 1)};
+		f32v pair[2];
 
+		load_partial_pair(type, pair, partials, i);
 		if (type == ELEMENT_E4M3) {
 			pair[0] *= 1 / E4M3_SCALE;
 			pair[1] *= 1 / E4M3_SCALE;
 		}
-		if (is_unzipped(type))
-			vector_unzip(pair);
 		sums[i] = add(type, sums[i], pair[0]);
 		sums[i + 1] = add(type, sums[i + 1], pair[1]);
 	}
@@ -115,8 +110,7 @@ INLINE void make_nans_canonical(enum element_type type, f32v sums[TILE_VECTORS])
 	f32v total = add(wide, add(wide, add(wide, sums[0], sums[1]), add(wide, sums[2], sums[3])),
 			 add(wide, add(wide, sums[4], sums[5]), add(wide, sums[6], sums[7])));
 
-	if (element_is_integer(type) ||
-	    __builtin_expect(!vector_count(is_nan(wide, (u8v)total)), true))
+	if (__builtin_expect(!vector_count(is_nan(wide, (u8v)total)), true))
 		return;
 	UNROLLED
 	for (int i = 0; i < TILE_VECTORS; i++)
@@ -130,7 +124,7 @@ INLINE void store_partials(enum element_type type, char *out, f32v sums[TILE_VEC
 	for (int i = 0; i < TILE_VECTORS; i++) {
 		if (is_unzipped(type) && i % 2 == 0)
 			vector_zip(&sums[i]);
-		vector_store(out, i, (u8v)(type == ELEMENT_E4M3 ? sums[i] * E4M3_SCALE : sums[i]));
+		vector_store(out, i, (u8v)sums[i]);
 	}
 }
 
@@ -159,7 +153,7 @@ INLINE uint64_t sum_tiles(enum element_type type, struct fold_spec spec, char *o
 {
 	struct format wide = format_of(accumulator_type(type));
 	/* -0 + x is x for every x, +0 included. */
-	f32v zero = (f32v)vector_splat(element_is_integer(type) ? 0 : wide.sign, wide.size);
+	f32v zero = (f32v)vector_splat(wide.sign, wide.size);
 	bool average = spec.op == ELEMENT_AVG && !spec.partial;
 	uint64_t saturated = 0;
 
@@ -172,11 +166,13 @@ INLINE uint64_t sum_tiles(enum element_type type, struct fold_spec spec, char *o
 			for (int i = 0; i < TILE_VECTORS; i++)
 				sums[i] = divide(type, sums[i], spec.ranks);
 		}
-		if (type == accumulator_type(type) || spec.partial)
+		if (type == accumulator_type(type) || spec.partial) {
+			rescale(type, sums, E4M3_SCALE);
 			store_partials(type, out + tile * TILE_BYTES, sums);
-		else
+		} else {
 			saturated += store_rounded(type, out + tile * element_tile_bytes(type),
 						   sums, !spec.no_saturate);
+		}
 	}
 	return saturated;
 }

@@ -19,50 +19,59 @@ static bool is_extreme(const struct fold_spec *spec)
 	return spec->op == ELEMENT_MIN || spec->op == ELEMENT_MAX;
 }
 
-static int64_t wrap(uint64_t code, size_t size)
+/* The integer of `size` bytes at `index`. */
+static __int128 integer_at(const void *array, size_t size, size_t index, bool is_signed)
 {
-	return size == 4 ? (int32_t)code : (int64_t)code;
+	const uint8_t *bytes = (const uint8_t *)array + index * size;
+	__int128 value = is_signed ? (int8_t)bytes[size - 1] : bytes[size - 1];
+
+	for (size_t i = size - 1; i-- > 0;)
+		value = value * 256 + bytes[i];
+	return value;
 }
 
-static void fold_integer(const struct fold_spec *spec, void *out, const struct fold_source *sources,
+static __int128 combine_integers(enum element_op op, __int128 a, __int128 b)
+{
+	const __int128 results[ELEMENT_OP_COUNT] = {
+		[ELEMENT_SUM] = a + b,
+		[ELEMENT_MIN] = MIN(a, b),
+		[ELEMENT_MAX] = MAX(a, b),
+		[ELEMENT_AVG] = a + b,
+		[ELEMENT_PROD] = (uint64_t)a * (uint64_t)b,
+		[ELEMENT_BAND] = a & b,
+		[ELEMENT_BOR] = a | b,
+		[ELEMENT_BXOR] = a ^ b,
+		[ELEMENT_LAND] = a & b,
+		[ELEMENT_LOR] = a | b,
+		[ELEMENT_LXOR] = a ^ b,
+	};
+
+	return results[op];
+}
+
+static void fold_integer(const struct fold_spec *spec, char *out, const struct fold_source *sources,
 			 unsigned source_count, size_t at)
 {
+	bool is_signed = element_type_name(spec->type)[0] == 'i';
+	bool is_narrow =
+		spec->narrow_average && (spec->type == ELEMENT_I32 || spec->type == ELEMENT_I64);
 	size_t size = element_size(spec->type);
-	int64_t total = wrap(code_get(sources[0].data, size, at), size);
-
-	for (unsigned s = 1; s < source_count; s++) {
-		int64_t x = wrap(code_get(sources[s].data, size, at), size);
-
-		if (is_extreme(spec))
-			total = spec->op == ELEMENT_MIN ? MIN(total, x) : MAX(total, x);
-		else
-			total = wrap((uint64_t)total + (uint64_t)x, size);
-	}
-	if (spec->op == ELEMENT_AVG && !spec->partial)
-		total /= spec->ranks;
-	code_set(out, size, at, total);
-}
-
-static void average_integer(const struct fold_spec *spec, char *out,
-			    const struct fold_source *sources, unsigned source_count, size_t at)
-{
-	size_t size = element_size(spec->type);
+	size_t wide = spec->op == ELEMENT_AVG && !is_narrow ? MAX(2 * size, 4) : size;
 	__int128 total = 0;
 
 	for (unsigned s = 0; s < source_count; s++) {
-		const void *data = sources[s].data;
+		__int128 x = integer_at(sources[s].data, sources[s].partial ? wide : size, at,
+					is_signed);
 
-		if (!sources[s].partial)
-			total += wrap(code_get(data, size, at), size);
-		else
-			total += code_get(data, size, 2 * at) +
-				 wrap(code_get(data, size, 2 * at + 1), size) *
-					 ((__int128)1 << 8 * size);
+		if (spec->op >= ELEMENT_LAND)
+			x = x != 0;
+		total = s ? combine_integers(spec->op, total, x) : x;
+		total = integer_at(&total, wide, 0, is_signed); /* wraps it */
 	}
-	if (spec->partial)
-		memcpy(out + 2 * size * at, &total, 2 * size);
-	else
-		code_set(out, size, at, total / spec->ranks);
+	if (spec->op == ELEMENT_AVG && !spec->partial)
+		total /= spec->ranks;
+	size = spec->partial ? wide : size;
+	memcpy(out + at * size, &total, size);
 }
 
 /* To the precision of `type`, with no limit above. */
@@ -103,8 +112,21 @@ static void average_float(const struct fold_spec *spec, uint8_t *out,
 	element_from_double(wide, out + at * element_size(wide), (double)total, false);
 }
 
+static double multiply(enum element_type type, double a, double b)
+{
+	double product = type == ELEMENT_F64 ? a * b : (float)a * (float)b;
+
+	if (element_size(type) > 1 || !isfinite(a) || !isfinite(b) || a == 0 || b == 0)
+		return product;
+	return isinf(product) || fabs(a) == FLT_MAX || fabs(b) == FLT_MAX
+		       ? copysign(FLT_MAX, product)
+		       : product;
+}
+
 static double combine(const struct fold_spec *spec, double a, double b)
 {
+	if (spec->op == ELEMENT_PROD)
+		return multiply(spec->type, a, b);
 	if (!is_extreme(spec))
 		return spec->type == ELEMENT_F64 ? a + b : (float)a + (float)b;
 	if (isnan(a) || isnan(b))
@@ -148,7 +170,6 @@ static bool fold_float(const struct fold_spec *spec, char *out, const struct fol
 uint64_t model_fold(const struct fold_spec *spec, void *out, const struct fold_source *sources,
 		    unsigned source_count, size_t count)
 {
-	bool is_integer = spec->type == ELEMENT_I32 || spec->type == ELEMENT_I64;
 	bool is_wide = spec->op == ELEMENT_AVG && !spec->narrow_average &&
 		       (element_size(spec->type) > 2 || spec->type == ELEMENT_BF16);
 	uint64_t saturated = 0;
@@ -156,12 +177,10 @@ uint64_t model_fold(const struct fold_spec *spec, void *out, const struct fold_s
 	if (spec->partial)
 		memset(out, 0, fold_partial_bytes(spec, count));
 	for (size_t at = 0; at < count; at++) {
-		if (is_wide && is_integer)
-			average_integer(spec, out, sources, source_count, at);
+		if (element_is_integer(spec->type))
+			fold_integer(spec, out, sources, source_count, at);
 		else if (is_wide)
 			average_float(spec, out, sources, source_count, at, count);
-		else if (is_integer)
-			fold_integer(spec, out, sources, source_count, at);
 		else
 			saturated += fold_float(spec, out, sources, source_count, at);
 	}

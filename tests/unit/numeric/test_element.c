@@ -9,8 +9,9 @@
 
 static void test_names(void **state UNUSED)
 {
-	static const char *const nccl[] = {"float", "BFloat16", "f8e4m3", "F8E5M2",
-					   "half",  "double",   "int32",  "int64"};
+	static const char *const nccl[] = {"float",  "BFloat16", "f8e4m3", "F8E5M2", "half",
+					   "double", "int32",    "int64",  "int8",   "uint8",
+					   "uint32", "uint64",   "int16",  "uint16"};
 	enum element_type type;
 	enum element_op op;
 	struct error err;
@@ -23,8 +24,13 @@ static void test_names(void **state UNUSED)
 	for (enum element_op each = 0; each < ELEMENT_OP_COUNT; each++)
 		assert_true(element_op_parse(element_op_name(each), &op, &err) && op == each);
 	assert_true(element_op_parse("AVG", &op, &err) && op == ELEMENT_AVG);
-	assert_false(element_op_parse("prod", &op, &err));
-	assert_string_equal(err.text, "operator \"prod\": unknown; use sum, min, max or avg");
+	assert_false(element_op_parse("mulsum", &op, &err));
+	assert_string_equal(err.text, "operator \"mulsum\": unknown; use sum, prod, min, max, avg, "
+				      "band, bor, bxor, land, lor or lxor");
+	assert_true(element_op_check(ELEMENT_E4M3, ELEMENT_PROD, &err));
+	assert_true(element_op_check(ELEMENT_U16, ELEMENT_LXOR, &err));
+	assert_false(element_op_check(ELEMENT_F64, ELEMENT_BAND, &err));
+	assert_string_equal(err.text, "operator band is not defined for f64; use an integer type");
 	assert_false(element_type_parse("fp8", &type, &err));
 	assert_true(strstr(err.text, "\"fp8\"") && strstr(err.text, "e4m3"));
 }
@@ -86,6 +92,11 @@ static void test_integers(void **state UNUSED)
 	assert_int_equal(code_of(ELEMENT_I64, 0x1p62, false), INT64_C(1) << 62);
 	assert_int_equal(code_of(ELEMENT_I64, 0x1p63, false), INT64_MAX);
 	assert_int_equal(code_of(ELEMENT_I64, -INFINITY, false), INT64_MIN);
+	assert_int_equal(code_of(ELEMENT_I8, -200, false), 0x80);
+	assert_int_equal(code_of(ELEMENT_U8, 300, false), UINT8_MAX);
+	assert_int_equal(code_of(ELEMENT_U16, -3, false), 0);
+	assert_int_equal(code_of(ELEMENT_U64, 0x1p64, false), UINT64_MAX);
+	assert_true(element_to_double(ELEMENT_U32, &(uint32_t){UINT32_MAX}) == UINT32_MAX);
 	assert_true(element_to_double(ELEMENT_I32, &(int32_t){-7}) == -7);
 	assert_true(element_to_double(ELEMENT_I64, &(int64_t){INT64_MIN}) == -0x1p63);
 }

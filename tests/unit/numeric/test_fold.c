@@ -74,7 +74,21 @@ static void test_examples(void **state UNUSED)
 		{{ELEMENT_F32, ELEMENT_AVG, .ranks = 3}, 3, {0x1p127, 0x1p127, -inf}, -inf, 0},
 		{{ELEMENT_BF16, ELEMENT_AVG, .ranks = 2}, 2, {-0x1p127, -0x1p127}, -0x1p127, 0},
 		{{ELEMENT_F64, ELEMENT_AVG, .ranks = 2}, 2, {DBL_MAX, DBL_MAX}, DBL_MAX, 0},
-		/* But for an old host. */
+		{{ELEMENT_I8, ELEMENT_AVG, .ranks = 3}, 3, {-128, -128, -127}, -127, 0},
+		{{ELEMENT_U8, ELEMENT_AVG, .ranks = 3}, 3, {255, 255, 254}, 254, 0},
+		{{ELEMENT_U32, ELEMENT_AVG, .ranks = 2}, 2, {0x1.8p31, 0x1.cp31}, 0x1.ap31, 0},
+		/* A product is rounded once, and only its result saturates. */
+		{{ELEMENT_BF16, .op = ELEMENT_PROD}, 3, {17, 17, 17}, 4928, 0},
+		{{ELEMENT_F16, .op = ELEMENT_PROD}, 3, {1024, 1024, 0x1p-10}, 1024, 0},
+		{{ELEMENT_F32, .op = ELEMENT_PROD}, 3, {0x1p100, 0x1p100, 0}, nan, 0},
+		{{ELEMENT_E4M3, .op = ELEMENT_PROD}, 3, {448, 4, 0.125}, 224, 0},
+		{{ELEMENT_E4M3, .op = ELEMENT_PROD}, 2, {448, -2}, -448, 1},
+		{{ELEMENT_E5M2, .op = ELEMENT_PROD}, 2, {inf, -2}, -inf, 0},
+		{{ELEMENT_U8, .op = ELEMENT_PROD}, 2, {16, 17}, 16, 0},
+		{{ELEMENT_U8, .op = ELEMENT_MAX}, 2, {128, 127}, 128, 0},
+		{{ELEMENT_I16, .op = ELEMENT_LAND}, 2, {256, 2}, 1, 0},
+		{{ELEMENT_I64, .op = ELEMENT_LOR}, 1, {0x1p40}, 1, 0},
+		/* An old host's average overflows. */
 		{{ELEMENT_I32, ELEMENT_AVG, 2, .narrow_average = true},
 		 2,
 		 {0x1p30, 0x1p30},
@@ -124,6 +138,9 @@ static void test_the_average_of_4096_extremes_is_that_extreme(void **state UNUSE
 		{ELEMENT_I64, INT64_MAX},  {ELEMENT_I64, 0x8000000000000000},
 		{ELEMENT_F32, 0xff400000}, {ELEMENT_F32, 1},
 		{ELEMENT_BF16, 0x7f7f},    {ELEMENT_F64, 0x7fe8000000000000},
+		{ELEMENT_I8, 0x80},        {ELEMENT_U8, UINT8_MAX},
+		{ELEMENT_I16, 0x8000},     {ELEMENT_U16, UINT16_MAX},
+		{ELEMENT_U32, UINT32_MAX}, {ELEMENT_U64, UINT64_MAX},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(extremes); i++) {
@@ -198,8 +215,8 @@ static void fill(struct rng *rng, enum element_type type, char *array, size_t co
 static void check_random(struct rng *rng, char *arenas, struct fold_spec spec,
 			 unsigned source_count, size_t count)
 {
-	static const double largest[] = {FLT_MAX, FLT_MAX, 448,    57344,
-					 65504,   DBL_MAX, 0x1p31, 0x1p63};
+	static const double largest[] = {FLT_MAX, FLT_MAX, 448,   57344,  65504,  DBL_MAX, 0x1p31,
+					 0x1p63,  0x1p7,   0x1p8, 0x1p32, 0x1p64, 0x1p15,  0x1p16};
 	static struct fold_source sources[SOURCES_MAX];
 	static char elements[ARENA_BYTES], expected[ARENA_BYTES];
 	const struct fold_spec leaf = {spec.type, spec.op, .partial = true,
@@ -235,7 +252,7 @@ static void check_every_kind(struct rng *rng, unsigned source_count, size_t coun
 	char *arenas = arenas_map();
 
 	for (enum element_type type = 0; type < ELEMENT_TYPE_COUNT; type++) {
-		for (enum element_op op = 0; op < ELEMENT_OP_COUNT; op++) {
+		for (enum element_op op = 0; element_op_is_defined(type, op); op++) {
 			struct fold_spec spec = {type, op, .ranks = source_count};
 
 			spec.ranks += rng_chance(rng, 0.3) ? rng_below(rng, 4096) : 0;

@@ -183,6 +183,7 @@ static void check_column(const struct batch *batch, const char *what, size_t col
 			 struct fold_spec spec)
 {
 	spec.type = batch->type;
+	spec.ranks = batch->n;
 	batch_column(batch, column, expected,
 		     spec.partial ? fold_partial_size(spec.type, spec.op)
 				  : element_size(spec.type));
@@ -207,21 +208,13 @@ static void check_tree(const struct batch *batch, size_t column, enum element_op
 			(struct fold_source){memcpy(partials + i * bytes, expected, bytes), true};
 	}
 	batch_column(batch, column, expected, element_size(batch->type));
-	check("tree", (struct fold_spec){.type = batch->type, .op = op}, sources, leaves,
+	check("tree", (struct fold_spec){batch->type, op, .ranks = batch->n}, sources, leaves,
 	      batch->count);
 	free(partials);
 }
 
-static void check_batch(struct batch *batch)
+static void check_reduce(const struct batch *batch)
 {
-	size_t size = element_size(batch->type);
-	size_t stride = batch->count * size + 1; /* so the sources' alignments differ */
-	char *inputs = malloc(batch->n * stride);
-
-	for (unsigned s = 0; s < batch->n; s++) {
-		batch_column(batch, INPUTS + s, inputs + s * stride, size);
-		batch->sources[s] = (struct fold_source){inputs + s * stride, false};
-	}
 	check_column(batch, "acc", ACC, (struct fold_spec){.partial = true});
 	check_column(batch, "sum", SUM, (struct fold_spec){0});
 	check_column(batch, "nosat", NOSAT, (struct fold_spec){.no_saturate = true});
@@ -229,13 +222,55 @@ static void check_batch(struct batch *batch)
 	check_column(batch, "max", MAXIMUM, (struct fold_spec){.op = ELEMENT_MAX});
 	check_tree(batch, TREE, ELEMENT_SUM);
 	check_tree(batch, MINIMUM, ELEMENT_MIN);
+}
+
+/* Its columns up to `tree` are those of a sum. */
+static void check_product(const struct batch *batch)
+{
+	check_column(batch, "acc", ACC, (struct fold_spec){.op = ELEMENT_PROD, .partial = true});
+	check_column(batch, "prod", SUM, (struct fold_spec){.op = ELEMENT_PROD});
+	check_column(batch, "nosat", NOSAT,
+		     (struct fold_spec){.op = ELEMENT_PROD, .no_saturate = true});
+	check_tree(batch, TREE, ELEMENT_PROD);
+}
+
+static const enum element_op operator_columns[] = {ELEMENT_PROD, ELEMENT_AVG,  ELEMENT_BAND,
+						   ELEMENT_BOR,  ELEMENT_BXOR, ELEMENT_LAND,
+						   ELEMENT_LOR,  ELEMENT_LXOR};
+
+static void check_operators(const struct batch *batch)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(operator_columns); i++) {
+		check_column(batch, "flat", G + 1 + i,
+			     (struct fold_spec){.op = operator_columns[i]});
+		check_tree(batch, G + 1 + i, operator_columns[i]);
+	}
+}
+
+struct file_kind {
+	const char *name;
+	size_t inputs; /* the column of the first */
+	void (*check)(const struct batch *batch);
+};
+
+static void check_batch(const struct file_kind *kind, struct batch *batch)
+{
+	size_t size = element_size(batch->type);
+	size_t stride = batch->count * size + 1; /* so the sources' alignments differ */
+	char *inputs = malloc(batch->n * stride);
+
+	for (unsigned s = 0; s < batch->n; s++) {
+		batch_column(batch, kind->inputs + s, inputs + s * stride, size);
+		batch->sources[s] = (struct fold_source){inputs + s * stride, false};
+	}
+	kind->check(batch);
 	free(inputs);
 }
 
-static void reduce_file(enum element_type type)
+static void check_file(const struct file_kind *kind, enum element_type type)
 {
 	static struct batch batch;
-	const struct table *table = table_read("reduce", type);
+	const struct table *table = table_read(kind->name, type);
 	bool done[ROWS_MAX] = {false};
 
 	for (size_t first = 0; first < table->row_count; first++) {
@@ -250,14 +285,21 @@ static void reduce_file(enum element_type type)
 			}
 		}
 		batch.count = (batch.case_count + FOLD_TILE_BYTES_MAX / sizeof(float)) | 1;
-		check_batch(&batch);
+		check_batch(kind, &batch);
 	}
 }
 
 static void test_reduce(void **state UNUSED)
 {
-	for (enum element_type type = 0; type < ELEMENT_TYPE_COUNT; type++)
-		reduce_file(type);
+	const struct file_kind reduce = {"reduce", INPUTS, check_reduce};
+	const struct file_kind product = {"product", TREE + 1, check_product};
+	const struct file_kind operators = {"operators", G + 1 + ARRAY_SIZE(operator_columns),
+					    check_operators};
+
+	for (enum element_type type = 0; type < ELEMENT_TYPE_COUNT; type++) {
+		check_file(&reduce, type);
+		check_file(element_is_integer(type) ? &operators : &product, type);
+	}
 }
 
 int main(void)

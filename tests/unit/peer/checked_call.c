@@ -88,18 +88,26 @@ static void lay_out(const struct checked_call *check, struct share *share, unsig
 	}
 }
 
-/* Most floats are close in size, so that the order of a sum shows. A few have any bits at all. */
-static void fill(uint8_t *bytes, size_t length, enum element_type type, struct rng *rng)
+/*
+ * Most floats are close in size, so that the order of a sum shows. A few have any bits at all. Half
+ * of FP8's factors are below 2, since a packet counts no more saturations than it has elements.
+ */
+static void fill(uint8_t *bytes, size_t length, const struct checked_call_config *config,
+		 struct rng *rng)
 {
+	enum element_type type = config->type;
 	size_t element_bytes = element_size(type);
 
 	for (size_t at = 0; at < length; at += element_bytes) {
 		uint64_t bits = rng_next(rng);
 
 		memcpy(bytes + at, &bits, element_bytes);
-		if (type < ELEMENT_I32 && element_bytes > 1 && hash_mix(bits) % 64)
+		if (!element_is_integer(type) && element_bytes > 1 && hash_mix(bits) % 64)
 			bytes[at + element_bytes - 1] =
 				(bytes[at + element_bytes - 1] & 0x81) | 0x3e;
+		if (!element_is_integer(type) && element_bytes == 1 && config->op == ELEMENT_PROD &&
+		    bits >> 63)
+			bytes[at] &= 0xbf;
 	}
 }
 
@@ -253,7 +261,7 @@ struct checked_call checked_call_create(struct checked_call_config config, unsig
 		share->output = calloc(3, share->output_bytes + 1);
 		share->expected = share->output + share->output_bytes;
 		share->written = share->expected + share->output_bytes;
-		fill(share->input, share->input_bytes, config.type, &rng);
+		fill(share->input, share->input_bytes, &config, &rng);
 	}
 	for (unsigned rank = 0; rank < size; rank++)
 		expect(&check, rank);
@@ -299,7 +307,8 @@ struct checked_call_config checked_call_draw(struct rng *rng, unsigned size, siz
 
 	config.kind = rng_below(rng, WIRE_KIND_COUNT);
 	config.type = rng_below(rng, ELEMENT_TYPE_COUNT);
-	config.op = rng_below(rng, ELEMENT_OP_COUNT);
+	config.op =
+		rng_below(rng, element_is_integer(config.type) ? ELEMENT_OP_COUNT : ELEMENT_BAND);
 	config.root = rng_below(rng, size);
 	config.in_place = rng_chance(rng, 0.5);
 	config.part = rng_chance(rng, 0.7) ? uneven_part : NULL;

@@ -24,17 +24,21 @@ static void every_type_and_operator(void **state UNUSED)
 						   .algorithm = algorithms[i],
 						   .fabric = i ? NET_NODES : NET_TORUS,
 						   .no_saturate = i == 2});
-		for (unsigned n = 0; n < 3 * ELEMENT_TYPE_COUNT * ELEMENT_OP_COUNT; n++)
-			net_try(&net, (struct checked_call_config){
-					      .kind = kinds[n % 3],
-					      .type = n / 3 % ELEMENT_TYPE_COUNT,
-					      .op = n / 3 / ELEMENT_TYPE_COUNT,
-					      .count = n % 3 == 2 ? 163 : 1201,
-					      .root = n / 3 % 6,
-					      .in_place = n % 2,
-					      .no_saturate = i == 2,
-					      .seed = n,
-				      });
+		for (unsigned n = 0; n < 3 * ELEMENT_TYPE_COUNT * ELEMENT_OP_COUNT; n++) {
+			const struct checked_call_config call = {
+				.kind = kinds[n % 3],
+				.type = n / 3 % ELEMENT_TYPE_COUNT,
+				.op = n / 3 / ELEMENT_TYPE_COUNT,
+				.count = n % 3 == 2 ? 163 : 1201,
+				.root = n / 3 % 6,
+				.in_place = n % 2,
+				.no_saturate = i == 2,
+				.seed = n,
+			};
+
+			if (element_op_is_defined(call.type, call.op))
+				net_try(&net, call);
+		}
 		net_close(&net);
 	}
 }

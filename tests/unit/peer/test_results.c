@@ -18,17 +18,22 @@ static void every_kind_type_and_operator(void **state UNUSED)
 						   .algorithm = algorithm,
 						   .jitter_ns = 20000});
 		for (unsigned n = 0; n < WIRE_KIND_COUNT * ELEMENT_TYPE_COUNT * ELEMENT_OP_COUNT;
-		     n++)
-			net_try(&net, (struct checked_call_config){
-					      .kind = n % WIRE_KIND_COUNT,
-					      .type = n / WIRE_KIND_COUNT % ELEMENT_TYPE_COUNT,
-					      .op = n / WIRE_KIND_COUNT / ELEMENT_TYPE_COUNT,
-					      .count = 163,
-					      .root = n % sizes[i],
-					      .in_place = n % 2,
-					      .no_saturate = i == 2,
-					      .seed = n,
-				      });
+		     n++) {
+			const struct checked_call_config call = {
+				.kind = n % WIRE_KIND_COUNT,
+				.type = n / WIRE_KIND_COUNT % ELEMENT_TYPE_COUNT,
+				.op = n / WIRE_KIND_COUNT / ELEMENT_TYPE_COUNT,
+				.count = 163,
+				.root = n % sizes[i],
+				.in_place = n % 2,
+				.no_saturate = i == 2,
+				.seed = n,
+			};
+
+			if (wire_kind_folds(call.kind) ? element_op_is_defined(call.type, call.op)
+						       : call.op <= ELEMENT_MIN)
+				net_try(&net, call);
+		}
 		net_close(&net);
 	}
 }

@@ -37,20 +37,24 @@ static uint64_t wrong_in(const uint8_t *result)
 	return tensor_compare(&expected, 0, 0, result, COUNT * expected.element_bytes);
 }
 
-/* Rounds to the element type at every hop. The last hop, at rank `last`, divides an average. */
+/*
+ * Rounds to the element type at every hop, but an average of integers stays in accumulators. The
+ * last hop, at rank `last`, divides an average.
+ */
 static void check_ring(const struct tensor_spec *spec, uint32_t last)
 {
-	uint8_t carried[BYTES], next[BYTES];
+	bool widens = spec->op == ELEMENT_AVG && element_is_integer(spec->type);
+	uint8_t carried[2 * BYTES], next[2 * BYTES];
 
 	memcpy(carried, inputs[(last + 1) % spec->ranks], BYTES);
 	for (uint32_t hop = 2; hop <= spec->ranks; hop++) {
-		struct fold_source sources[] = {{.data = carried},
+		struct fold_source sources[] = {{carried, widens && hop > 2},
 						{.data = inputs[(last + hop) % spec->ranks]}};
-		struct fold_spec how = {spec->type, spec->op,
-					.ranks = hop == spec->ranks ? hop : 1};
+		struct fold_spec how = {spec->type, spec->op, .ranks = hop == spec->ranks ? hop : 1,
+					.partial = widens && hop < spec->ranks};
 
 		assert_int_equal(fold(&how, next, sources, 2, COUNT), 0);
-		memcpy(carried, next, BYTES);
+		memcpy(carried, next, sizeof(next));
 	}
 	assert_int_equal(wrong_in(carried), 0);
 }
@@ -112,8 +116,10 @@ static void check_shapes(const struct tensor_spec *spec)
 static void every_type_and_operator(void **state UNUSED)
 {
 	for (unsigned pair = 0; pair < ELEMENT_TYPE_COUNT * ELEMENT_OP_COUNT; pair++)
-		check_shapes(&(struct tensor_spec){pair / ELEMENT_OP_COUNT, pair % ELEMENT_OP_COUNT,
-						   2 + pair * 7 % 40, NULL});
+		if (element_op_is_defined(pair / ELEMENT_OP_COUNT, pair % ELEMENT_OP_COUNT))
+			check_shapes(&(struct tensor_spec){pair / ELEMENT_OP_COUNT,
+							   pair % ELEMENT_OP_COUNT,
+							   2 + pair * 7 % 40, NULL});
 }
 
 /*

@@ -40,9 +40,20 @@ static uint64_t wrong_with(const struct tensor_spec *spec, uint32_t odd, unsigne
 
 static void check_faults_show(const struct tensor_spec *spec, uint32_t odd)
 {
-	if (spec->op == ELEMENT_MIN || spec->op == ELEMENT_MAX) {
+	switch (spec->op) {
+	case ELEMENT_MIN:
+	case ELEMENT_MAX:
+	case ELEMENT_BAND:
+	case ELEMENT_BOR:
 		assert_true(wrong_with(spec, odd, 0) >= TENSOR_PERIOD / spec->ranks);
 		return;
+	case ELEMENT_LAND:
+	case ELEMENT_LOR:
+		/* A quarter are decided by one rank alone. */
+		assert_true(wrong_with(spec, odd, 0) >= TENSOR_PERIOD / spec->ranks / 8);
+		return;
+	default:
+		break;
 	}
 
 	uint64_t exact = spec->order ? howmany(TENSOR_PERIOD, 3) : TENSOR_PERIOD;
@@ -53,9 +64,13 @@ static void check_faults_show(const struct tensor_spec *spec, uint32_t odd)
 
 	if (!spec->order && spec->op == ELEMENT_SUM && givers[spec->type])
 		exact = MIN(exact, exact / spec->ranks * givers[spec->type]);
+	/* Half of the inputs are false, and one of 72 bytes hardly moves their average. */
+	if (spec->op == ELEMENT_LXOR || (spec->op == ELEMENT_AVG && spec->type == ELEMENT_I8))
+		exact = exact * 2 / 5;
+	else if (spec->op == ELEMENT_AVG || spec->op == ELEMENT_PROD)
+		exact = exact * 9 / 10;
 	for (unsigned copies = 0; copies <= 2; copies += 2)
-		assert_true(wrong_with(spec, odd, copies) >=
-			    (spec->op == ELEMENT_SUM ? exact : exact * 9 / 10));
+		assert_true(wrong_with(spec, odd, copies) >= exact);
 }
 
 static void right_passes_and_faults_show(void **state UNUSED)
@@ -67,6 +82,10 @@ static void right_passes_and_faults_show(void **state UNUSED)
 			struct tensor_spec spec = {pair / ELEMENT_OP_COUNT, pair % ELEMENT_OP_COUNT,
 						   groups[group / 2], group % 2 ? by_rank : NULL};
 
+			/* Only sums and products of floats, i32 and i64 depend on the order. */
+			if (!element_op_is_defined(spec.type, spec.op) ||
+			    (spec.order && spec.type > ELEMENT_I64))
+				continue;
 			make(&spec);
 			assert_int_equal(wrong_with(&spec, 0, 1), 0);
 			if (spec.ranks > 1)
@@ -79,7 +98,7 @@ static void stale_and_misplaced_show(void **state UNUSED)
 {
 	const size_t chunk = 1152;
 
-	for (enum element_op op = 0; op < ELEMENT_OP_COUNT; op++) {
+	for (enum element_op op = 0; element_op_is_defined(ELEMENT_E5M2, op); op++) {
 		make(&(struct tensor_spec){ELEMENT_E5M2, op, 8, by_rank});
 		tensor_read(&expected, 5, 0, data, chunk);
 		assert_int_equal(tensor_compare(&expected, 5, 0, data, chunk), 0);

@@ -103,6 +103,8 @@ static bool request_collective(struct converter *c, const struct trace_node *nod
 		.op = pattern_of(node->pattern)->reduces ? c->op : ELEMENT_SUM,
 		.bytes = node->input_bytes * (node->pattern == PERF_ALLGATHER ? group->size : 1),
 	};
+	if (!element_op_check(shape->type, shape->op, c->builder->err))
+		return false;
 	while (node->peer != WORKLOAD_NONE && group->ranks[shape->root] != node->peer)
 		if (++shape->root == group->size)
 			return error_set(c->builder->err, "its root, rank %u, is not in its group",

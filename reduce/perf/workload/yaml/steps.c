@@ -187,7 +187,8 @@ static bool read_step(struct step_reader *s, const struct record *record, unsign
 		return wrap_key(r, amount, kind_name(kind));
 	if (async && !units_parse_bool(scalar_text(async), &item->is_async, r->err))
 		return wrap_key(r, async, "async");
-	if (!moe_check(&item->request.shape.moe, r->err))
+	if (!moe_check(&item->request.shape.moe, r->err) ||
+	    !element_op_check(item->request.shape.type, item->request.shape.op, r->err))
 		return wrap_at(r, item->node);
 	if (!read_name(s, record, kind, item) || !read_parts(r, record, kind, scope, item))
 		return false;
