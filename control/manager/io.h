@@ -1,6 +1,7 @@
 /* What the manager needs from its driver. */
 #pragma once
 
+#include "base/log.h"
 #include "dataplane/api/message.h"
 
 struct manager_io {
@@ -11,6 +12,6 @@ struct manager_io {
 	void *context;
 	/* How long a host may be off the CPU. Windows cover it. 0 on virtual time. */
 	uint64_t host_pause_ns;
-	/* Takes a line for the operator. It may be NULL. */
-	void (*log)(void *context, const char *line);
+	/* `subject` names a link, a tree or a switch, and `text` is a sentence. It may be NULL. */
+	void (*log)(void *context, enum log_kind kind, const char *subject, const char *text);
 };

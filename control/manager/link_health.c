@@ -156,7 +156,7 @@ static void log_verdict(const struct link_health *health, uint32_t link,
 			     link_health_describe(health, link).text);
 	else
 		error_format(&line, "link %s is no longer degraded", name.text);
-	io->log(io->context, line.text);
+	io->log(io->context, LOG_KIND_LINK, name.text, line.text);
 }
 
 /* Returns whether its share has changed. */

@@ -6,17 +6,75 @@
 #include "base/units.h"
 #include "reduce/wire/endpoint.h"
 
+#define ARRAYS(X) \
+	X(nodes, node_count) \
+	X(links, link_count) \
+	X(ports, port_count) \
+	X(members, member_count) \
+	X(vlans, vlan_count) \
+	X(routes, route_count) \
+	X(neighbours, neighbour_count) \
+	X(addresses, address_count) \
+	X(trees, tree_count) \
+	X(steps, step_count) \
+	X(daemons, daemon_count) \
+	X(tunnels, tunnel_count)
+
 void topology_free(struct topology *topology)
 {
 	if (!topology)
 		return;
-	free(topology->nodes);
-	free(topology->links);
-	free(topology->ports);
-	free(topology->members);
-	free(topology->daemons);
-	free(topology->tunnels);
+	for (uint32_t i = 0; topology->trees && i < topology->tree_count; i++)
+		free(topology->trees[i].hosts);
+	for (uint32_t i = 0; topology->steps && i < topology->step_count; i++)
+		free(topology->steps[i].command);
+#define FREE(array, count) free(topology->array);
+	ARRAYS(FREE)
+#undef FREE
 	free(topology);
+}
+
+static void *duplicate(const void *from, size_t bytes, bool *failed)
+{
+	void *to = bytes ? malloc(bytes) : NULL;
+
+	*failed |= bytes && !to;
+	return to ? memcpy(to, from, bytes) : NULL;
+}
+
+struct topology *topology_copy(const struct topology *topology)
+{
+	bool failed = false;
+	struct topology *copy = duplicate(topology, sizeof(*topology), &failed);
+
+	if (!copy)
+		return NULL;
+#define COPY(array, count) \
+	copy->array = duplicate(copy->array, copy->count * sizeof(*copy->array), &failed);
+	ARRAYS(COPY)
+#undef COPY
+	for (uint32_t i = 0; copy->trees && i < copy->tree_count; i++)
+		copy->trees[i].hosts =
+			duplicate(copy->trees[i].hosts,
+				  (size_t)copy->trees[i].host_count * NAME_SIZE, &failed);
+	for (uint32_t i = 0; copy->steps && i < copy->step_count; i++)
+		copy->steps[i].command = duplicate(copy->steps[i].command,
+						   strlen(copy->steps[i].command) + 1, &failed);
+	if (failed) {
+		topology_free(copy);
+		return NULL;
+	}
+	if (topology->here)
+		copy->here = copy->daemons + (topology->here - topology->daemons);
+	return copy;
+}
+
+void topology_swap(struct topology *a, struct topology *b)
+{
+	struct topology held = *a;
+
+	*a = *b;
+	*b = held;
 }
 
 bool topology_set(struct topology *topology, const char *key, const char *value, struct error *err)

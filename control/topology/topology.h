@@ -9,6 +9,7 @@
 
 #include "base/address.h"
 #include "base/name.h"
+#include "dataplane/api/network.h"
 #include "dataplane/api/settings.h"
 #include "dataplane/api/status.h"
 
@@ -18,6 +19,9 @@
 #define TOPOLOGY_LINKS_MAX 32768
 #define TOPOLOGY_PORTS_MAX 4096
 #define TOPOLOGY_MEMBERS_MAX 8192
+#define TOPOLOGY_ADDRESSES_MAX 16384
+#define TOPOLOGY_TREES_MAX 1024
+#define TOPOLOGY_STEPS_MAX 16384
 #define TOPOLOGY_DAEMONS_MAX 64
 #define SOCKET_PATH_SIZE 108
 #define TOPOLOGY_SUBNET_BITS 15 /* hosts count up from 198.18.0.1, switches down from the top */
@@ -35,6 +39,10 @@ struct topology_node {
 	struct settings settings; /* a NIC has those of the fabric as a whole */
 	uint16_t domain;          /* its scale-up domain, from 1; 0 outside them, or without any */
 	uint16_t rail;            /* of a host in a domain, from 0 */
+
+	/* Hosts only. Their addresses are in the untagged VLAN. */
+	struct port_vlans vlans;
+	struct ip_address ip6; /* set if that VLAN has an IPv6 subnet */
 
 	/* Switches only. */
 	uint64_t ageing_ns;    /* default 300 s */
@@ -79,6 +87,8 @@ struct topology_port {
 	enum port_kind kind;
 	char spec[PORT_SPEC_SIZE]; /* whole, as in "tap:NAME" */
 	bool down;
+	struct port_vlans vlans;
+	struct link_params params; /* its rate and faults; `params.down` is never set */
 };
 
 /* One member of a static multicast group: a host, or a port of a switch. */
@@ -88,6 +98,29 @@ struct topology_member {
 	uint16_t vlan;
 	uint32_t node;
 	char port[NAME_SIZE]; /* empty for a host */
+};
+
+/* A static entry of a switch's FDB. */
+struct topology_address {
+	uint32_t node;
+	struct mac mac;
+	uint16_t vlan;
+	char port[NAME_SIZE];
+};
+
+/* A tree that is reserved before its job starts. */
+struct topology_tree {
+	char name[NAME_SIZE];
+	uint16_t lanes; /* 0 for the default */
+	uint32_t host_count;
+	char (*hosts)[NAME_SIZE]; /* a host or a port for each rank */
+};
+
+/* A timed command of the script. */
+struct topology_step {
+	uint64_t at_ns;
+	char *command; /* as typed after `sumwire`, and not checked here */
+	unsigned line; /* in its file, from 1; 0 without one */
 };
 
 /* A sumwired process that runs some of the switches. */
@@ -127,6 +160,16 @@ struct topology {
 	struct topology_link *links; /* hosts' first, by rank, each with its host as ends[0] */
 	struct topology_port *ports;
 	struct topology_member *members;
+
+	uint32_t vlan_count, route_count, neighbour_count, rule_count;
+	uint32_t address_count, tree_count, step_count;
+	struct vlan_config *vlans;           /* by id */
+	struct route_config *routes;         /* by VRF and prefix */
+	struct neighbour_config *neighbours; /* by address */
+	struct rule *rules;                  /* dataplane/api/rule.h; in the order given */
+	struct topology_address *addresses;  /* by switch, VLAN and address */
+	struct topology_tree *trees;         /* in the order given */
+	struct topology_step *steps;         /* by time, and then in the order given */
 
 	enum scale_up scale_up;
 	uint32_t domain_count, rail_count;
@@ -184,6 +227,10 @@ static inline bool topology_is_scale_up_link(const struct topology *topology, ui
 }
 
 void topology_free(struct topology *topology);
+/* A deep copy, or NULL without memory. */
+struct topology *topology_copy(const struct topology *topology);
+/* Exchanges their contents, so that whoever points to one now sees the other. */
+void topology_swap(struct topology *a, struct topology *b);
 
 /* `key` is mtu or seed. Like link_params_set, it starts a failure's text with the key. */
 bool topology_set(struct topology *topology, const char *key, const char *value, struct error *err);

@@ -63,7 +63,8 @@ struct fabric_hooks control_channel_hooks(struct control_channel *control, unsig
 	return (struct fabric_hooks){post_event, &control->rings[worker]};
 }
 
-static void log_line(UNUSED void *context, const char *line)
+static void log_line(UNUSED void *context, UNUSED enum log_kind kind, UNUSED const char *subject,
+		     const char *line)
 {
 	fprintf(stderr, "sumwired: %s\n", line);
 }
@@ -71,7 +72,7 @@ static void log_line(UNUSED void *context, const char *line)
 static void dispatch_event(struct control_channel *control, const struct node_event *event)
 {
 	if (event->kind == EVENT_LOG)
-		log_line(control, event->line.text);
+		log_line(control, LOG_KIND_LOOP, "", event->line.text);
 	else if (control->manager)
 		manager_handle_event(control->manager, event, clock_now_ns());
 	else if (control->relay)
