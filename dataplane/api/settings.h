@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "dataplane/api/qos.h"
+
 enum balance_mode {
 	BALANCE_HASH,
 	BALANCE_FLOWLET,
@@ -35,4 +37,6 @@ struct settings {
 	bool querier;               /* default off */
 	bool flood_unregistered;    /* groups that nobody has joined; default on */
 	uint64_t query_interval_ns; /* default 125 s */
+
+	struct qos_settings qos;
 };

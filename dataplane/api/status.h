@@ -6,6 +6,7 @@
 #include "base/address.h"
 #include "base/name.h"
 #include "dataplane/api/drop.h"
+#include "dataplane/api/qos.h"
 
 #define NODE_PORTS_MAX 1024
 #define FDB_VLAN_MAX 4094 /* IEEE 802.1Q reserves 4095 */
@@ -15,25 +16,6 @@
 #define FRAME_OVERHEAD_BYTES 22
 /* A link spends these on each frame too: the check sequence, the preamble and the gap. */
 #define FRAME_GAP_BYTES 24
-
-enum egress_class {
-	CLASS_FEEDBACK, /* a switch's own acknowledgements and control messages */
-	CLASS_REDUCE,   /* chunks */
-	CLASS_DEFAULT,
-	CLASS_PRIORITY,  /* the hosts' feedback */
-	CLASS_TRIMMABLE, /* separate, or other traffic's queues would get it all trimmed */
-	CLASS_TRIMMED,
-	CLASS_TRANSIT, /* what a NIC passes on, so that it does not backpressure the NIC's host */
-	CLASS_COUNT,
-};
-
-static inline const char *egress_class_name(enum egress_class class)
-{
-	static const char *const names[] = {"feedback",  "reduce",  "default", "priority",
-					    "trimmable", "trimmed", "transit"};
-
-	return names[class];
-}
 
 /* What forwarding has done, as fields of struct node_status. */
 #define NODE_COUNTERS(X) \
@@ -56,7 +38,15 @@ static inline const char *egress_class_name(enum egress_class class)
 	X(probes_sent, "probes of links that asked for an answer") \
 	X(links_silenced, "times that a link was found to deliver nothing") \
 	X(addresses_moved, "times that a known address was seen at another place") \
-	X(loops_blocked, "times that a port was blocked because it was in a loop")
+	X(loops_blocked, "times that a port was blocked because it was in a loop") \
+	X(pfc_sent, "PFC frames sent") \
+	X(pfc_received, "PFC frames received") \
+	X(pfc_storms, "times that the watchdog found a class paused for too long")
+
+/* Of one traffic class, over all of a node's ports. */
+struct class_counters {
+	uint64_t tx_frames, tx_bytes, drops, ecn_marked;
+};
 
 struct node_status {
 	uint64_t drops[DROP_REASON_COUNT];
@@ -68,9 +58,21 @@ struct node_status {
 	uint32_t tree_buffers_reserved, tree_buffers_held;
 	uint32_t class_buffers_used[CLASS_COUNT], class_buffers_budget[CLASS_COUNT];
 	uint32_t buffers_in_flight; /* on its links */
+	struct class_counters traffic_classes[PFC_PRIORITIES];
+};
+
+struct pfc_status {
+	uint64_t sent, received; /* PFC frames, which are in no other counter of the port */
+	uint64_t paused_ns; /* for which the far end has paused any class, up to its last frame */
+	uint64_t storms;
+	/* A bit for each priority: paused by the far end, pausing it, and dropped by the watchdog.
+	 */
+	uint8_t paused, pausing, stormed;
 };
 
 struct port_status {
+	uint64_t drops_by_reason[DROP_REASON_COUNT]; /* they add up to `drops` */
+	struct pfc_status pfc;
 	char name[NAME_SIZE];
 	char spec[PORT_SPEC_SIZE]; /* "tap:NAME" and the like, or "link" */
 	uint64_t rx_frames, rx_bytes, tx_frames, tx_bytes, drops;

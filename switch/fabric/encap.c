@@ -123,7 +123,7 @@ static bool is_valid(const struct frame_meta *meta, const struct node_table *nod
 		      !meta->probe;
 
 	return meta->origin < node_table->node_count &&
-	       (meta->target < node_table->node_count || floods) && meta->class < CLASS_COUNT &&
+	       (meta->target < node_table->node_count || floods) && meta->class < CLASS_TC0 &&
 	       meta->hops < UINT16_MAX && meta->probe <= PROBE_CONGESTION;
 }
 

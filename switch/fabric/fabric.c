@@ -354,6 +354,12 @@ void fabric_set_link(struct fabric *fabric, uint32_t link, const struct link_par
 		set_link_path(fabric, link, fabric->nodes->node.rtt_ns);
 }
 
+void fabric_set_settings(struct fabric *fabric, uint32_t node, const struct settings *settings,
+			 uint64_t now_ns)
+{
+	node_configure(fabric_node(fabric, node, now_ns), settings, now_ns);
+}
+
 bool fabric_link_is_silent(const struct fabric *fabric, uint32_t link)
 {
 	const struct link_end *ends = fabric->links[link].ends;

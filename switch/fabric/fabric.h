@@ -12,6 +12,7 @@
 #include "dataplane/admin.h"
 #include "switch/dpdk/eal.h"
 #include "switch/fabric/access_port.h"
+#include "switch/fabric/policy.h"
 #include "switch/fabric/sizing.h"
 
 struct fabric;
@@ -88,6 +89,17 @@ void fabric_unstage(struct staged_command *staged);
 /* Budgets follow the change, so first make the pools as large as fabric_pool_sizes then says. */
 void fabric_set_link(struct fabric *fabric, uint32_t link, const struct link_params *params,
 		     uint64_t now_ns);
+/* The same for a node's settings, QoS and PFC among them. */
+void fabric_set_settings(struct fabric *fabric, uint32_t node, const struct settings *settings,
+			 uint64_t now_ns);
+/*
+ * The same for rules, and for ports' rates and faults, also of ports that are plugged in later.
+ * Returns the policy before, for the caller to destroy once every shard has the new one. The last
+ * is destroyed with the first shard.
+ */
+struct policy *fabric_set_policy(struct fabric *fabric, struct policy *policy, uint64_t now_ns);
+/* Any thread that does not race with that. */
+const struct policy *fabric_policy(const struct fabric *fabric);
 /* Makes the topology's static multicast groups the only ones. */
 void fabric_set_groups(struct fabric *fabric, const struct topology *topology, uint64_t now_ns);
 /* Clears all of a switch but its ports and its configuration, and tells the manager. */
