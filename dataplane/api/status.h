@@ -39,6 +39,13 @@
 	X(links_silenced, "times that a link was found to deliver nothing") \
 	X(addresses_moved, "times that a known address was seen at another place") \
 	X(loops_blocked, "times that a port was blocked because it was in a loop") \
+	X(routed, "packets routed by a gateway") \
+	X(fragmented, "IPv4 packets split to fit the VLAN that they were routed to") \
+	X(neighbour_requests, "ARP requests and neighbour solicitations sent by a gateway") \
+	X(neighbour_replies, "ARP replies and neighbour advertisements sent by a gateway") \
+	X(neighbour_evictions, "neighbours forgotten to make room for others") \
+	X(icmp_sent, "ICMP echo replies and errors sent by a gateway") \
+	X(icmp_suppressed, "ICMP errors not sent because of the rate limit") \
 	X(pfc_sent, "PFC frames sent") \
 	X(pfc_received, "PFC frames received") \
 	X(pfc_storms, "times that the watchdog found a class paused for too long")

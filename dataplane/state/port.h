@@ -15,6 +15,7 @@
 #define FLOW_FILTER_BUCKETS 128
 
 struct node;
+struct port_vlans;
 
 /*
  * The buffers that a node's queues of one class share. A frame is charged until it has left the
@@ -82,6 +83,8 @@ struct port {
 	uint8_t busy_classes;
 	bool has_flows; /* false only if `flows` is all zero */
 	TAILQ_ENTRY(port) siblings;
+	/* NULL in a fabric without VLANs, and on a link that leads to no host. */
+	const struct port_vlans *vlans;
 	struct budget *budgets; /* one for each class */
 	int64_t served_tag;
 	struct egress_queue queues[CLASS_COUNT];
@@ -90,6 +93,7 @@ struct port {
 	uint64_t control_due_ns;       /* rate limit of messages to the manager */
 	struct link_quality quality;
 	struct port_loop loop;
+	uint64_t gateway_due_ns[4]; /* token buckets: see l3/limit.h */
 };
 
 static inline uint16_t port_slot(const struct port *port)
