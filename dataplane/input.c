@@ -90,16 +90,20 @@ take_batch(struct node *node, struct port *in, struct rte_mbuf **frames, unsigne
 	return batch;
 }
 
-void node_receive(struct node *node, struct port *port, struct rte_mbuf **frames, unsigned count,
-		  uint64_t now_ns)
+void node_classify(struct node *node, struct port *port, struct rte_mbuf **frames, unsigned count)
+{
+	classify_burst(frames, count, node->config.index, port->id, &node->config.settings,
+		       &node->fragments, node->link_count);
+}
+
+void node_receive_classified(struct node *node, struct port *port, struct rte_mbuf **frames,
+			     unsigned count, uint64_t now_ns)
 {
 	struct batch batch;
 
 	node->now_ns = now_ns;
 	port->offered_classes = 0;
 	if (!port->is_link) {
-		classify_burst(frames, count, node->config.index, port->id, &node->config.settings,
-			       &node->fragments, node->link_count);
 		for (; count; frames += batch.count, count -= batch.count) {
 			batch = take_batch(node, port, frames, count, true);
 			from_access_port(node, port, batch, now_ns);

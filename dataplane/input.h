@@ -3,9 +3,20 @@
 
 #include "dataplane/state/node.h"
 
+/* The two halves of node_receive, for frames that wait in between. The first is for access ports.
+ */
+void node_classify(struct node *node, struct port *port, struct rte_mbuf **frames, unsigned count);
+void node_receive_classified(struct node *node, struct port *port, struct rte_mbuf **frames,
+			     unsigned count, uint64_t now_ns);
+
 /* Up to FRAME_BURST frames from one port. */
-void node_receive(struct node *node, struct port *port, struct rte_mbuf **frames, unsigned count,
-		  uint64_t now_ns);
+static inline void node_receive(struct node *node, struct port *port, struct rte_mbuf **frames,
+				unsigned count, uint64_t now_ns)
+{
+	if (!port->is_link)
+		node_classify(node, port, frames, count);
+	node_receive_classified(node, port, frames, count, now_ns);
+}
 
 /* For a frame that was received earlier, or by another shard. */
 void input_forward(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns);

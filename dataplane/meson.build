@@ -1,3 +1,5 @@
+subdir('egress')
+
 # In the order of the stages. A folder uses only those after it.
 dataplane_dep = declare_dependency(
   dependencies: [engine_dep, dpdk, libm],
@@ -16,14 +18,13 @@ dataplane_dep = declare_dependency(
       'fabric/ecmp.c', 'fabric/fib.c', 'fabric/flood_tree.c', 'fabric/link_state.c',
       'fabric/notify.c', 'fabric/output.c',
       'fabric/resequence.c', 'fabric/sequence.c', 'fabric/spray.c',
-      'egress/budget.c', 'egress/dequeue.c', 'egress/enqueue.c', 'egress/flow_order.c',
-      'egress/queue.c',
       'monitor/loss_meter.c', 'monitor/monitor.c', 'monitor/mtu_search.c', 'monitor/rtt_meter.c',
       'shard/handoff.c', 'shard/shard.c',
       'drop/drop.c',
       'capture/hooks.c', 'capture/sink.c',
       'packet/classify.c', 'packet/congestion.c', 'packet/entropy.c', 'packet/offload.c',
     ),
+    egress_files,
     c_pch: dpdk_pch,
     dependencies: [base_dep, dpdk],
   ),

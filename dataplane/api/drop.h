@@ -60,7 +60,12 @@
 	X(DUPLICATE_CHUNK, "duplicate_chunk", "a chunk that its lane holds or has just reduced") \
 	X(STALE_CHUNK, "stale_chunk", "a chunk from an earlier window") \
 	X(EARLY_CHUNK, "early_chunk", "a chunk that its lane does not expect yet") \
-	X(MISMATCH, "mismatch", "a chunk whose collective differs from another rank's")
+	X(MISMATCH, "mismatch", "a chunk whose collective differs from another rank's") \
+	X(RULE, "rule", "a rule dropped it") \
+	X(BAD_FCS, "bad_fcs", "a rule corrupted it, so its frame check sequence was wrong") \
+	X(BAD_PFC, "bad_pfc", "a PFC frame that is cut short or ill-formed") \
+	X(PFC_HEADROOM, "pfc_headroom", "lossless, but its sender went on after it was paused") \
+	X(PFC_WATCHDOG, "pfc_watchdog", "its class had been paused for too long")
 
 enum drop_reason {
 #define DROP_ENUM(id, name, text) DROP_##id,

@@ -90,6 +90,21 @@ void capture_on_ingress(const struct port *port, const struct rte_mbuf *frame)
 		      &(struct capture_record){.kind = RECORD_IN}, false);
 }
 
+void capture_on_approach(const struct port *port, const struct rte_mbuf *frame)
+{
+	struct capture_set *captures = port->node->captures;
+	uint32_t *trace = &frame_meta(frame)->trace;
+
+	*trace = UNDERWAY;
+	pthread_mutex_lock(&captures->lock);
+	for (unsigned slot = 0; slot < CAPTURE_SINKS_MAX; slot++)
+		if (captures->sinks[slot] && captures->sinks[slot]->config.traces)
+			follows(&(struct capture_sample){port->node, port, frame}, slot, RECORD_IN);
+	pthread_mutex_unlock(&captures->lock);
+	if (*trace == UNDERWAY)
+		*trace = 0;
+}
+
 void capture_on_egress(const struct port *port, const struct rte_mbuf *frame)
 {
 	record_sample(&(struct capture_sample){port->node, port, frame},

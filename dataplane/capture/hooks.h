@@ -25,6 +25,8 @@ struct capture_set {
 
 /* The time is node->now_ns. The port of a drop is NULL if the switch made the frame. */
 #define capture_ingress(node, port, frame) CAPTURE_HOOK(node, capture_on_ingress(port, frame))
+/* For a frame that is on its way to the port. Traces that would start there start now. */
+#define capture_approach(node, port, frame) CAPTURE_HOOK(node, capture_on_approach(port, frame))
 #define capture_egress(node, port, frame) CAPTURE_HOOK(node, capture_on_egress(port, frame))
 #define capture_drop(node, port, frame, reason) \
 	CAPTURE_HOOK(node, capture_on_drop(node, port, frame, reason))
@@ -45,6 +47,7 @@ struct capture_set {
 				   : (void)0)
 
 __rte_cold void capture_on_ingress(const struct port *port, const struct rte_mbuf *frame);
+__rte_cold void capture_on_approach(const struct port *port, const struct rte_mbuf *frame);
 __rte_cold void capture_on_egress(const struct port *port, const struct rte_mbuf *frame);
 __rte_cold void capture_on_drop(const struct node *node, const struct port *port,
 				const struct rte_mbuf *frame, enum drop_reason reason);

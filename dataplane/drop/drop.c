@@ -7,8 +7,10 @@ void node_drop(struct node *node, struct port *port, struct rte_mbuf *frame,
 {
 	if (!frame_meta(frame)->probe) {
 		node->status.drops[reason]++;
-		if (port)
+		if (port) {
 			port->status.drops++;
+			port->status.drops_by_reason[reason]++;
+		}
 		capture_drop(node, port, frame, reason);
 	}
 	rte_pktmbuf_free(frame);
@@ -25,5 +27,6 @@ void port_count_drop(struct port *port, enum drop_reason reason, unsigned count)
 {
 	port->node->status.drops[reason] += count;
 	port->status.drops += count;
+	port->status.drops_by_reason[reason] += count;
 	capture_lost(port->node, port, count);
 }

@@ -1,6 +1,7 @@
 #include "dataplane/fabric/output.h"
 
 #include "dataplane/drop/drop.h"
+#include "dataplane/egress/class.h"
 #include "dataplane/egress/enqueue.h"
 #include "dataplane/egress/flow_order.h"
 #include "dataplane/egress/queue.h"
@@ -11,31 +12,6 @@
 #include "dataplane/fabric/spray.h"
 #include "dataplane/packet/classify.h"
 #include "dataplane/packet/offload.h"
-
-/*
- * Only switches may use the feedback and reduce classes of a switch, or any host could starve a
- * tree.
- */
-static inline enum egress_class choose_class(const struct node *node, const struct port *out,
-					     struct batch batch)
-{
-	const struct frame_meta *meta = batch_meta(batch);
-	const struct settings *settings = &node->config.settings;
-	uint64_t trimmable = settings->trim_dscp | UINT64_C(1) << WIRE_DSCP;
-	bool was_trimmed = meta->dscp == WIRE_DSCP_TRIMMED || meta->dscp == WIRE_DSCP_TRIMMED_LAST;
-
-	if (meta->traffic == TRAFFIC_TREE && node->config.is_nic)
-		return meta->feedback ? CLASS_FEEDBACK : CLASS_REDUCE;
-	if (meta->class != CLASS_DEFAULT)
-		return meta->class;
-	if (settings->feedback_priority && (meta->feedback || (was_trimmed && meta->unordered)))
-		return CLASS_PRIORITY;
-	if (settings->trim && meta->is_ip && trimmable >> meta->dscp & 1 &&
-	    !queue_is_senders_own(out, batch.frames[0]) && meta->traffic != TRAFFIC_TCP &&
-	    meta->traffic != TRAFFIC_TREE)
-		return CLASS_TRIMMABLE;
-	return out->is_nic_link && meta->hops ? CLASS_TRANSIT : CLASS_DEFAULT;
-}
 
 static __rte_noinline void feedback_to_port(struct port *in, struct port *out, struct batch batch,
 					    uint64_t now_ns)
@@ -50,7 +26,7 @@ static __rte_noinline void feedback_to_port(struct port *in, struct port *out, s
 void output_to_port(struct node *node, struct port *in, struct port *out, struct batch batch,
 		    uint64_t now_ns)
 {
-	enum egress_class class = choose_class(node, out, batch);
+	enum egress_class class = class_choose(node, out, batch);
 
 	if (class == CLASS_PRIORITY && batch_meta(batch)->in_sequence && port_has_frames(out))
 		feedback_to_port(in, out, batch, now_ns);

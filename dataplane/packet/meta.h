@@ -39,6 +39,7 @@ enum probe {
 	PROBE_NONE,
 	PROBE_MONITOR,    /* see monitor/monitor.h; it never enters a node */
 	PROBE_CONGESTION, /* see fabric/notify.h */
+	PROBE_PAUSE,      /* a PFC frame, which captures do show: see egress/pfc.h */
 };
 
 struct frame_meta {
@@ -89,6 +90,10 @@ struct queue_entry {
 	uint16_t in_slot; /* the ingress port, while it is held for resequencing */
 	uint16_t buffers; /* how many are charged to its class's budget */
 	uint8_t class;    /* an enum egress_class */
+	bool is_delayed;  /* by a rule, while it is on a cable */
+	/* In a traffic class: the id of the ingress port that is charged for it, or 0; and how
+	 * much. */
+	uint32_t pfc_port, pfc_bytes;
 };
 
 static inline struct queue_entry *queue_entry(struct rte_mbuf *frame)

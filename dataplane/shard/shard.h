@@ -34,6 +34,7 @@ enum handoff_kind {
 	HANDOFF_LOOP_PROBE, /* the value is a VLAN */
 	HANDOFF_LOOP_BLOCK, /* the values of these two are private to loop/ */
 	HANDOFF_LOOP_NOTICE,
+	HANDOFF_PFC_RELEASE, /* to the port's shard alone: see egress/pfc.h */
 };
 
 struct handoff {
