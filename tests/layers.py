@@ -16,7 +16,8 @@ from pathlib import Path
 # Each may use only those after it. "*" stands for the files that are not named.
 ORDER = {
     "": "switch/ control/ dataplane/ reduce/ base/",
-    "reduce": "adapters/ perf/ libsumwire/ rank/ algorithms/ engine/ transport/ wire/ numeric/",
+    "reduce": "adapters/ perf/ libsumwire/ rank/ remote/ algorithms/ engine/ transport/ "
+    "wire/ numeric/",
     "reduce/perf": "main live_workload measure workload/ *",
     "reduce/perf/workload": "load yaml/ chakra/ *",
     "reduce/adapters": "mpi/",
@@ -25,12 +26,13 @@ ORDER = {
     "reduce/libsumwire": "* netdev/ descriptor environment include/",
     "reduce/transport": "hop/ peer/ *",
     "reduce/numeric": "fold variant kernel/ *",
-    "switch": "* offline/ cluster/ state/ rpc/ runtime/ ports/ workers/ capture/ fabric/ dpdk/",
+    "switch": "* offline/ cluster/ state/ rpc/ runtime/ config/ ports/ workers/ capture/ "
+    "fabric/ dpdk/",
     "switch/offline": "* sim/ replay/ runner/",
     "switch/ports": "types vhost/ *",
     "control/report": "page/ * draw/ bound/",
-    "control": "cli/ lab/ report/ metrics/ rpc/ pcap/ manager/ places/ trees/ routes/ topology/",
-    "control/cli": "main manual complete help parse command_table commands/ top/ capture/ *",
+    "control": "cli/ lab/ report/ metrics/ rpc/ manager/ places/ trees/ routes/ topology/ pcap/",
+    "control/cli": "main manual complete help script parse command_table commands/ top/ capture/ *",
     "control/manager": "daemons manager reserve view requests job mismatch forming liveness notify"
     " install path_version directory admission state routing link_health io",
     "control/trees": "planner fold_order layout lanes stripes place degraded reach shape domains"
@@ -39,8 +41,8 @@ ORDER = {
     "control/topology/yaml": "file nodes links groups calibration daemons reader",
     "base": "yaml/ net/ *",
     "base/yaml": "record document input",
-    "dataplane": "node prefetch shard_input admin input local/ aggregate/ l2/ fabric/ egress/ "
-    "monitor/ shard/ drop/ capture/ state/ packet/ api/ pch/",
+    "dataplane": "node prefetch shard_input admin input local/ l3/ aggregate/ l2/ fabric/ egress/ "
+    "monitor/ shard/ drop/ capture/ network/ state/ packet/ api/ pch/",
     "dataplane/l2": "bridge flood validate mcast/ loop/ fdb/",
 }
 # Of dataplane/, control/ sees only api/.

@@ -10,6 +10,8 @@
 #define SPIN_NS (4 * NS_PER_US)
 /* Far below a lease, and long enough that the service thread's visits cost nothing. */
 #define STANDBY_NS (10 * NS_PER_MS)
+/* With a window, other ranks wait for this one whenever neither thread serves it. */
+#define WINDOW_STANDBY_NS (200 * NS_PER_US)
 #define WATCHED_CALLS_MAX 16
 #define CALLBACK_NS NS_PER_MS
 
@@ -19,7 +21,8 @@ struct arrival {
 	bool any;
 };
 
-static void deliver(void *context, const void *datagram, size_t length, unsigned marks)
+static void deliver(void *context, const void *datagram, size_t length, unsigned marks,
+		    const struct wire_endpoint *from)
 {
 	struct arrival *arrival = context;
 	struct sumwire_comm *comm = arrival->comm;
@@ -27,7 +30,7 @@ static void deliver(void *context, const void *datagram, size_t length, unsigned
 	arrival->any = true;
 	comm->stats.rx_frames++;
 	comm->stats.rx_bytes += NETDEV_HEADER_BYTES + length;
-	member_receive(comm->member, datagram, length, marks, arrival->now_ns);
+	member_receive(comm->member, datagram, length, marks, from, arrival->now_ns);
 }
 
 static void step(struct sumwire_comm *comm, uint64_t now_ns)
@@ -125,6 +128,17 @@ static void poll_until(struct sumwire_comm *comm, comm_condition *reached, const
 	comm->left_ns = now_ns;
 }
 
+/* While a poller sleeps the service thread comes seldom, so that an idle process stays idle. */
+static uint64_t standby_ns(const struct sumwire_comm *comm)
+{
+	return comm->has_windows && !comm->asleep ? WINDOW_STANDBY_NS : STANDBY_NS;
+}
+
+static bool comes_back_soon(const struct sumwire_comm *comm)
+{
+	return !comm->has_windows || comm->visit_ns <= clock_now_ns() + WINDOW_STANDBY_NS;
+}
+
 /*
  * Wakes the service thread only if it would otherwise come too late, or should stand by. A thread
  * that watches is woken inside the kernel by every packet that a poller then takes first, and never
@@ -135,7 +149,7 @@ static void hand_over(struct sumwire_comm *comm)
 	struct netdev *netdev = comm->netdev;
 	bool in_time = comm->watched
 			       ? netdev->ops->arm(netdev) && comm->visit_ns <= comm->deadline_ns
-			       : comm->unfinished == 0;
+			       : comm->unfinished == 0 && comes_back_soon(comm);
 
 	if (!in_time || (comm->watched && ++comm->watched_calls % WATCHED_CALLS_MAX == 0)) {
 		comm->visit_ns = 0;
@@ -172,7 +186,8 @@ static void serve_locked(struct sumwire_comm *comm)
 	struct netdev *netdev = comm->netdev;
 	uint64_t now_ns = clock_now_ns();
 
-	if (comm->has_poller || (comm->unfinished == 0 && now_ns < comm->left_ns + STANDBY_NS))
+	if (comm->has_poller ||
+	    (comm->unfinished == 0 && !comm->has_windows && now_ns < comm->left_ns + STANDBY_NS))
 		return;
 	netdev->ops->polled(netdev, comm->polled);
 	progress(comm, now_ns);
@@ -194,7 +209,7 @@ uint64_t comm_serve(struct sumwire_comm *comm, uint64_t now_ns)
 		 * Stand by first: a poller that leaves after the test below then sees that we do.
 		 */
 		comm->watched = false;
-		comm->visit_ns = now_ns + STANDBY_NS;
+		comm->visit_ns = now_ns + standby_ns(comm);
 		if (!comm->has_poller) {
 			pthread_mutex_lock(&comm->lock);
 			serve_locked(comm);

@@ -4,7 +4,8 @@
  * A thread that waits for a call is the poller: it makes the progress itself, and any other that
  * waits meanwhile sleeps until its own call is done or the poller leaves. With no poller, the
  * service thread (service.h) takes over: at once if calls are unfinished, and otherwise after
- * standing by for some milliseconds, so that back-to-back calls never wake it.
+ * standing by for some milliseconds, so that back-to-back calls never wake it. With a window it
+ * stands by only briefly.
  *
  * Functions here need the communicator's lock unless they say otherwise.
  */
@@ -27,7 +28,7 @@ struct sumwire_comm {
 	struct member_config config;
 	struct comm_waiting waiting;
 	bool inherited; /* this process is a forked child, and leaves the rest alone */
-	int done_fd;    /* readable while `uncollected` is not zero */
+	int done_fd;    /* readable while `uncollected` is not empty */
 	int wake_fd;    /* wakes a sleeping poller */
 	int service_fd; /* wakes the service thread, which owns it */
 
@@ -35,18 +36,21 @@ struct sumwire_comm {
 	pthread_cond_t changed; /* a call is done, or the poller has left */
 	struct netdev *netdev;
 	struct member *member;
-	uint64_t deadline_ns; /* of the member's next step; 0 after any call to it */
-	uint64_t left_ns;     /* when the last poller left */
-	bool asleep;          /* the poller is, on descriptors */
-	bool tells_fallback;  /* on standard error, when it comes */
-	bool aborted;         /* by the user */
-	unsigned unfinished, uncollected;
-	unsigned watched_calls;                /* made while the service thread was watching */
-	LIST_HEAD(, sumwire_request) requests; /* the asynchronous ones */
+	uint64_t deadline_ns;      /* of the member's next step; 0 after any call to it */
+	uint64_t left_ns;          /* when the last poller left */
+	bool tells_fallback;       /* on standard error, when it comes */
+	const char *told_fallback; /* the multimem job's may be followed by the first job's */
+	bool aborted;              /* by the user */
+	unsigned unfinished;
+	unsigned watched_calls; /* made while the service thread was watching */
+	/* The asynchronous ones that are unfinished, and then uncollected. */
+	TAILQ_HEAD(request_list, sumwire_request) started, uncollected;
+	TAILQ_HEAD(, sumwire_window) windows; /* oldest first */
 	struct sumwire_stats stats;
 
 	/* The service thread uses these without the lock, so as never to queue behind a poller. */
-	atomic_bool has_poller;
+	atomic_bool has_poller, has_windows;
+	atomic_bool asleep;               /* the poller is, on descriptors */
 	atomic_bool watched;              /* it sleeps on the netdev's descriptors */
 	_Atomic uint64_t visit_ns;        /* when it comes by anyway */
 	struct pollfd polled[NETDEV_FDS]; /* its own: those descriptors, and their events */

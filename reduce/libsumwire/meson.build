@@ -11,8 +11,8 @@ netdev_dep = declare_dependency(
 )
 
 libsumwire = shared_library('sumwire',
-  files('call.c', 'collectives.c', 'comm.c', 'request.c', 'result.c', 'service.c', 'stream.c',
-    'sumwire.c'),
+  files('call.c', 'collectives.c', 'comm.c', 'messages.c', 'one_sided.c', 'remote_request.c',
+    'request.c', 'result.c', 'service.c', 'stream.c', 'sumwire.c', 'window.c'),
   dependencies: [netdev_dep, member_dep, numeric_dep, threads],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'sumwire.map',
   link_depends: 'sumwire.map',

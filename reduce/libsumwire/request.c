@@ -6,100 +6,42 @@
 #include "reduce/libsumwire/result.h"
 #include "reduce/libsumwire/stream.h"
 
-/* From this size an output is more than a core's own cache keeps. */
-#define STREAM_BYTES (1 << 20)
-
-static struct sumwire_request *request_of(struct collective *collective)
+static void release(struct sumwire_request *request)
 {
-	return CONTAINER_OF(collective, struct sumwire_request, collective);
+	free(request->exchanges);
+	free(request);
 }
 
-static void read_input(struct collective *collective, uint64_t offset, void *to, size_t length)
+void request_finish(struct sumwire_request *request, enum wire_fault fault)
 {
-	memcpy(to, request_of(collective)->input + offset, length);
-}
-
-static void write_output(struct collective *collective, uint64_t offset, const void *from,
-			 size_t length)
-{
-	memcpy(request_of(collective)->output + offset, from, length);
-}
-
-static void stream_output(struct collective *collective, uint64_t offset, const void *from,
-			  size_t length)
-{
-	stream_copy(request_of(collective)->output + offset, from, length);
-}
-
-/* In place, a line has just been read and is still in a cache. */
-static bool output_is_cold(const struct call_args *call, bool in_place)
-{
-	return !in_place && call->kind != WIRE_ALLTOALL &&
-	       call->count * element_size((enum element_type)call->type) >= STREAM_BYTES;
-}
-
-static void finish(struct collective *collective, enum wire_fault fault)
-{
-	struct sumwire_request *request = request_of(collective);
 	struct sumwire_comm *comm = request->comm;
 
 	stream_fence();
 	request->done = true;
 	request->failed = fault != WIRE_FAULT_NONE;
 	comm->unfinished--;
-	if (request->asynchronous && comm->uncollected++ == 0)
-		descriptor_signal(comm->done_fd);
+	if (request->asynchronous) {
+		if (TAILQ_EMPTY(&comm->uncollected))
+			descriptor_signal(comm->done_fd);
+		TAILQ_REMOVE(&comm->started, request, listed);
+		TAILQ_INSERT_TAIL(&comm->uncollected, request, listed);
+	} else if (request->detached) {
+		release(request);
+	}
 	pthread_cond_broadcast(&comm->changed);
 }
 
-/* Does all that needs no lock. */
-static enum sumwire_result prepare(struct sumwire_request *request, const struct call_args *call)
-{
-	if (!result_check_comm(call->comm) || !call_check(call, result_error()))
-		return SUMWIRE_ERROR_INVALID;
-
-	unsigned size = call->comm->config.size;
-	bool in_place = call_is_in_place(call);
-	struct exchange *exchanges = NULL;
-
-	if (call->kind == WIRE_ALLTOALL) {
-		exchanges = malloc(size * sizeof(*exchanges));
-		if (!exchanges)
-			return result_set(SUMWIRE_ERROR_SYSTEM, "out of memory");
-		for (unsigned rank = 0; rank < size; rank++)
-			exchanges[rank] = call_exchange(call, rank);
-	}
-	*request = (struct sumwire_request){
-		.collective =
-			{
-				.kind = call->kind,
-				.type = (enum element_type)call->type,
-				.op = (enum element_op)call->op,
-				.count = call->count,
-				.root = call->root,
-				.exchanges = exchanges,
-				.input_lasts = !in_place,
-				.read = read_input,
-				.write = output_is_cold(call, in_place) ? stream_output
-									: write_output,
-				.done = finish,
-			},
-		.comm = call->comm,
-		.input = call->input,
-		.output = call->output,
-		.exchanges = exchanges,
-	};
-	call_copy_own_part(call);
-	return SUMWIRE_OK;
-}
-
-static void submit(struct sumwire_request *request)
+/* A detached request may be gone when this returns. */
+static void submit(struct sumwire_request *request, uint64_t now_ns)
 {
 	struct sumwire_comm *comm = request->comm;
 
 	comm->unfinished++;
 	comm->deadline_ns = 0;
-	member_submit(comm->member, &request->collective, clock_now_ns());
+	if (request->is_remote)
+		member_submit_remote(comm->member, &request->remote, now_ns);
+	else
+		member_submit(comm->member, &request->collective, now_ns);
 }
 
 static bool is_done(const struct sumwire_comm *comm UNUSED, const void *argument)
@@ -109,61 +51,101 @@ static bool is_done(const struct sumwire_comm *comm UNUSED, const void *argument
 	return request->done;
 }
 
+static void await(struct sumwire_request *request, uint64_t now_ns)
+{
+	struct sumwire_comm *comm = request->comm;
+
+	if (request->is_remote && !request->done) {
+		member_await(comm->member, &request->remote, now_ns);
+		comm->deadline_ns = 0;
+	}
+	comm_wait(comm, is_done, request);
+}
+
 /* A call that succeeded stays a success, whatever has happened to the tree since. */
 static enum sumwire_result outcome(const struct sumwire_request *request)
 {
 	result_tell_fallback(request->comm);
-	return request->failed ? result_of_fault(request->comm) : SUMWIRE_OK;
+	if (request->failed)
+		return result_of_fault(request->comm);
+	return request->is_remote ? result_of_remote(request->comm, &request->remote) : SUMWIRE_OK;
 }
 
-enum sumwire_result request_run(struct call_args call)
+static enum sumwire_result run(struct sumwire_request *request)
 {
-	struct sumwire_comm *comm = call.comm;
-	struct sumwire_request request;
-	enum sumwire_result result = prepare(&request, &call);
+	struct sumwire_comm *comm = request->comm;
+	enum sumwire_result result;
 
-	if (result != SUMWIRE_OK)
-		return result;
 	pthread_mutex_lock(&comm->lock);
-	submit(&request);
-	comm_wait(comm, is_done, &request);
-	result = outcome(&request);
+
+	uint64_t now_ns = clock_now_ns();
+
+	submit(request, now_ns);
+	await(request, now_ns);
+	result = outcome(request);
 	pthread_mutex_unlock(&comm->lock);
-	free(request.exchanges);
+	free(request->exchanges);
 	return result;
 }
 
-enum sumwire_result request_start(struct call_args call, struct sumwire_request **started)
+/* Submits a copy. Without `started` that is detached. */
+static enum sumwire_result start(struct sumwire_request *prepared, struct sumwire_request **started)
 {
-	struct sumwire_comm *comm = call.comm;
-	struct sumwire_request *request;
-	enum sumwire_result result;
+	struct sumwire_comm *comm = prepared->comm;
+	struct sumwire_request *request = malloc(sizeof(*request));
+	enum sumwire_result result = SUMWIRE_OK;
 
-	if (!started)
-		return result_set(SUMWIRE_ERROR_INVALID, "the place for the request is NULL");
-	*started = NULL;
-	request = malloc(sizeof(*request));
-	result = request ? prepare(request, &call)
-			 : result_set(SUMWIRE_ERROR_SYSTEM, "out of memory");
-	if (result != SUMWIRE_OK) {
-		free(request);
-		return result;
+	if (!request) {
+		free(prepared->exchanges);
+		return result_set(SUMWIRE_ERROR_SYSTEM, "out of memory");
 	}
-	request->asynchronous = true;
-	*started = request;
+	*request = *prepared;
+	request->asynchronous = started;
+	request->detached = !started;
 	pthread_mutex_lock(&comm->lock);
-	LIST_INSERT_HEAD(&comm->requests, request, listed);
-	submit(request);
+	if (started) {
+		*started = request;
+		TAILQ_INSERT_TAIL(&comm->started, request, listed);
+	} else {
+		result = result_of_fault(comm);
+	}
+	submit(request, clock_now_ns());
 	comm_push(comm);
 	pthread_mutex_unlock(&comm->lock);
-	return SUMWIRE_OK;
+	return result;
 }
 
-void request_free(struct sumwire_request *request)
+enum sumwire_result request_submit(struct sumwire_request *request,
+				   struct sumwire_request **started)
 {
-	LIST_REMOVE(request, listed);
-	free(request->exchanges);
-	free(request);
+	return started ? start(request, started) : run(request);
+}
+
+enum sumwire_result request_detach(struct sumwire_request *request)
+{
+	return start(request, NULL);
+}
+
+bool request_check_place(struct sumwire_request **started)
+{
+	if (!started)
+		return error_set(result_error(), "the place for the request is NULL");
+	*started = NULL;
+	return true;
+}
+
+static void free_list(struct request_list *list)
+{
+	for (struct sumwire_request *request = TAILQ_FIRST(list), *next; request; request = next) {
+		next = TAILQ_NEXT(request, listed);
+		release(request);
+	}
+}
+
+void request_free_all(struct sumwire_comm *comm)
+{
+	free_list(&comm->started);
+	free_list(&comm->uncollected);
 }
 
 static enum sumwire_result collect(struct sumwire_request *request)
@@ -171,25 +153,40 @@ static enum sumwire_result collect(struct sumwire_request *request)
 	struct sumwire_comm *comm = request->comm;
 	enum sumwire_result result = outcome(request);
 
-	if (--comm->uncollected == 0)
+	TAILQ_REMOVE(&comm->uncollected, request, listed);
+	if (TAILQ_EMPTY(&comm->uncollected))
 		descriptor_clear(comm->done_fd);
-	request_free(request);
+	release(request);
 	return result;
+}
+
+static bool check_request(const struct sumwire_request *request)
+{
+	return request ? result_check_comm(request->comm)
+		       : error_set(result_error(), "the request is NULL");
+}
+
+/* A thread in sumwire_wait_any may be the poller, and must learn that no request is left. */
+static void note_removal(struct sumwire_comm *comm)
+{
+	if (!TAILQ_EMPTY(&comm->started))
+		return;
+	pthread_cond_broadcast(&comm->changed);
+	if (comm->asleep)
+		descriptor_signal(comm->wake_fd);
 }
 
 static enum sumwire_result complete(struct sumwire_request *request, bool blocking)
 {
-	struct sumwire_comm *comm;
+	if (!check_request(request))
+		return SUMWIRE_ERROR_INVALID;
+
+	struct sumwire_comm *comm = request->comm;
 	enum sumwire_result result;
 
-	if (!request)
-		return result_set(SUMWIRE_ERROR_INVALID, "the request is NULL");
-	comm = request->comm;
-	if (!result_check_comm(comm))
-		return SUMWIRE_ERROR_INVALID;
 	pthread_mutex_lock(&comm->lock);
 	if (!request->done && blocking)
-		comm_wait(comm, is_done, request);
+		await(request, clock_now_ns());
 	else if (!request->done && !comm->has_poller)
 		comm_push(comm);
 	result = request->done ? collect(request) : SUMWIRE_IN_PROGRESS;
@@ -205,4 +202,44 @@ enum sumwire_result sumwire_test(struct sumwire_request *request)
 enum sumwire_result sumwire_wait(struct sumwire_request *request)
 {
 	return complete(request, true);
+}
+
+static bool any_is_done(const struct sumwire_comm *comm, const void *argument UNUSED)
+{
+	return !TAILQ_EMPTY(&comm->uncollected) || TAILQ_EMPTY(&comm->started);
+}
+
+struct sumwire_request *sumwire_wait_any(struct sumwire_comm *comm)
+{
+	struct sumwire_request *request;
+
+	if (!result_check_comm(comm))
+		return NULL;
+	pthread_mutex_lock(&comm->lock);
+	comm_wait(comm, any_is_done, NULL);
+	request = TAILQ_FIRST(&comm->uncollected);
+	pthread_mutex_unlock(&comm->lock);
+	return request;
+}
+
+enum sumwire_result sumwire_cancel(struct sumwire_request *request)
+{
+	if (!check_request(request))
+		return SUMWIRE_ERROR_INVALID;
+
+	struct sumwire_comm *comm = request->comm;
+
+	pthread_mutex_lock(&comm->lock);
+
+	bool cancelled = request->is_remote && !request->done &&
+			 member_cancel(comm->member, &request->remote);
+
+	if (cancelled) {
+		comm->unfinished--;
+		TAILQ_REMOVE(&comm->started, request, listed);
+		release(request);
+		note_removal(comm);
+	}
+	pthread_mutex_unlock(&comm->lock);
+	return cancelled ? SUMWIRE_OK : SUMWIRE_IN_PROGRESS;
 }

@@ -23,9 +23,9 @@ bool result_check_comm(const struct sumwire_comm *comm)
 
 void result_tell_fallback(struct sumwire_comm *comm)
 {
-	if (!comm->tells_fallback || !member_fallback_text(comm->member))
+	if (!comm->tells_fallback || member_fallback_text(comm->member) == comm->told_fallback)
 		return;
-	comm->tells_fallback = false;
+	comm->told_fallback = member_fallback_text(comm->member);
 	fprintf(stderr,
 		"sumwire: falling back to the direct algorithm (SUMWIRE_STRICT=1 forbids that): "
 		"%s\n",
@@ -57,6 +57,26 @@ enum sumwire_result result_of_fault(const struct sumwire_comm *comm)
 				  why.text);
 	return result_set(comm->aborted ? SUMWIRE_ERROR_ABORTED : codes[fault], "%s",
 			  member_fault_text(comm->member));
+}
+
+enum sumwire_result result_of_remote(const struct sumwire_comm *comm,
+				     const struct remote_call *call)
+{
+	const char *tree = comm->config.name, *name = remote_kind_name(call->kind);
+
+	if (call->status == REMOTE_OK)
+		return SUMWIRE_OK;
+	if (call->status == REMOTE_CLOSED && call->rank == REMOTE_ANY_RANK)
+		return result_set(SUMWIRE_ERROR_PEER,
+				  "tree \"%s\": all other ranks closed without matching a receive",
+				  tree);
+	if (call->status == REMOTE_CLOSED)
+		return result_set(SUMWIRE_ERROR_PEER,
+				  "tree \"%s\": rank %d closed without matching a %s", tree,
+				  call->rank, name);
+	return result_set(SUMWIRE_ERROR_INVALID, "tree \"%s\": rank %d refused a %s, as %s", tree,
+			  call->rank, call->kind == REMOTE_FLUSH ? "put or an accumulate" : name,
+			  remote_status_text(call->status));
 }
 
 const char *sumwire_last_error(void)

@@ -15,5 +15,9 @@ bool result_check_comm(const struct sumwire_comm *comm);
 /* The code for the member's fault, with its text. Needs the communicator's lock. */
 enum sumwire_result result_of_fault(const struct sumwire_comm *comm);
 
+/* For one that has ended without a fault. */
+enum sumwire_result result_of_remote(const struct sumwire_comm *comm,
+				     const struct remote_call *call);
+
 /* Needs the lock. Prints why the job has fallen back, if it has and that is yet to be told. */
 void result_tell_fallback(struct sumwire_comm *comm);

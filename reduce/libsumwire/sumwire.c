@@ -145,8 +145,7 @@ static bool attach(struct sumwire_comm *comm, const struct netdev_config *how, s
 
 static void destroy(struct sumwire_comm *comm)
 {
-	while (!LIST_EMPTY(&comm->requests))
-		request_free(LIST_FIRST(&comm->requests));
+	request_free_all(comm);
 	if (comm->member)
 		member_destroy(comm->member);
 	comm_detach(comm);
@@ -170,6 +169,9 @@ static struct sumwire_comm *create(const struct member_config *config,
 		.wake_fd = -1,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
+		.started = TAILQ_HEAD_INITIALIZER(comm->started),
+		.uncollected = TAILQ_HEAD_INITIALIZER(comm->uncollected),
+		.windows = TAILQ_HEAD_INITIALIZER(comm->windows),
 	};
 	descriptor_make_room();
 	if (descriptor_event(&comm->done_fd, err) && descriptor_event(&comm->wake_fd, err) &&
@@ -244,6 +246,8 @@ void sumwire_close(struct sumwire_comm *comm)
 	/* Another thread may have been halfway through a change to it when the process forked. */
 	if (!comm || comm->inherited)
 		return;
+	while (!TAILQ_EMPTY(&comm->windows))
+		sumwire_window_free(TAILQ_FIRST(&comm->windows));
 	pthread_mutex_lock(&comm->lock);
 	member_close(comm->member, clock_now_ns());
 	comm->deadline_ns = 0;
@@ -265,6 +269,21 @@ void sumwire_abort(struct sumwire_comm *comm, const char *cause)
 		comm_push(comm);
 	}
 	pthread_mutex_unlock(&comm->lock);
+}
+
+enum sumwire_result sumwire_set_timeout(struct sumwire_comm *comm, uint64_t timeout_ms)
+{
+	if (!result_check_comm(comm))
+		return SUMWIRE_ERROR_INVALID;
+	if (!timeout_ms)
+		return result_set(SUMWIRE_ERROR_INVALID, "the timeout must be above zero");
+	pthread_mutex_lock(&comm->lock);
+	comm->config.timeout_ns = MIN(timeout_ms, TIMEOUT_MAX_MS) * NS_PER_MS;
+	member_set_timeout(comm->member, comm->config.timeout_ns);
+	comm->deadline_ns = 0;
+	comm_push(comm);
+	pthread_mutex_unlock(&comm->lock);
+	return SUMWIRE_OK;
 }
 
 int sumwire_fd(const struct sumwire_comm *comm)

@@ -9,7 +9,7 @@
 /* Executors are numbered: the tree, and then one for each channel. */
 #define EXECUTOR_TREE 0
 #define EXECUTOR_OF(channel) (1 + (channel))
-#define EXECUTOR_COUNT EXECUTOR_OF(PEER_CHANNEL_COUNT)
+#define EXECUTOR_COUNT EXECUTOR_OF(PEER_COLLECTIVE_CHANNELS)
 
 void calls_init(struct calls *calls, struct session *session, const struct datagram_io *io)
 {
@@ -30,7 +30,7 @@ void calls_init(struct calls *calls, struct session *session, const struct datag
 
 void calls_free(struct calls *calls)
 {
-	for (unsigned channel = 0; channel < PEER_CHANNEL_COUNT; channel++)
+	for (unsigned channel = 0; channel < PEER_COLLECTIVE_CHANNELS; channel++)
 		hosts_destroy(calls->hosts[channel]);
 	free(calls->takeover);
 	lanes_free(&calls->tree.lanes);
@@ -76,16 +76,7 @@ static struct executor *open_hosts(struct calls *calls, enum peer_channel_id id,
 			   session->algorithm == WIRE_ALGORITHM_RING)))
 		return running(calls, EXECUTOR_OF(id));
 
-	const struct peer_channel_config channel = {
-		.id = id,
-		.rank = session->config.rank,
-		.size = session->config.size,
-		.mtu = session->mtu,
-		.path = session->path,
-		.directory = session->directory,
-		.networks = &session->networks,
-		.places = session->places,
-	};
+	const struct peer_channel_config channel = session_channel_config(session, id);
 
 	calls->config.order = session->order;
 	calls->config.mtu = session->mtu;
@@ -188,7 +179,7 @@ void calls_welcome(struct calls *calls, const struct wire_message *welcome, uint
 	bool resumed = true;
 	struct error err;
 
-	for (unsigned channel = 0; channel < PEER_CHANNEL_COUNT; channel++)
+	for (unsigned channel = 0; channel < PEER_COLLECTIVE_CHANNELS; channel++)
 		if (calls->hosts[channel])
 			hosts_set_path(calls->hosts[channel], &session->path);
 	if (session->algorithm == WIRE_ALGORITHM_SWITCH)

@@ -13,10 +13,10 @@ struct calls {
 	struct rank_config config;
 	struct datagram_io io;
 	struct tree_executor tree;
-	struct executor *hosts[PEER_CHANNEL_COUNT]; /* each is made when it is first needed */
-	struct takeover *takeover;                  /* NULL unless the job has lost its tree */
-	struct collectives queue;                   /* those that are not done, oldest first */
-	struct collective *unstarted;               /* the first of them that waits for the join */
+	struct executor *hosts[PEER_COLLECTIVE_CHANNELS]; /* each is made when it is first needed */
+	struct takeover *takeover;    /* NULL unless the job has lost its tree */
+	struct collectives queue;     /* those that are not done, oldest first */
+	struct collective *unstarted; /* the first of them that waits for the join */
 	uint32_t sequence;
 	uint64_t waited_ns; /* since when the oldest has been the oldest */
 };

@@ -1,5 +1,6 @@
 /*
- * One rank of a job: it joins, keeps its lease and runs its collectives.
+ * One rank of a job: it joins, keeps its lease, and runs its collectives, its messages and
+ * its remote memory.
  *
  * A member is a value. It reads no clock and does no I/O: its driver hands it datagrams and the
  * time, and calls member_step after any other call and whenever the last deadline passes. Hand
@@ -11,6 +12,7 @@
 
 #include "reduce/algorithms/collective.h"
 #include "reduce/rank/config.h"
+#include "reduce/remote/call.h"
 #include "reduce/transport/datagram_io.h"
 #include "reduce/transport/peer/types.h"
 
@@ -39,18 +41,31 @@ void member_destroy(struct member *member);
 
 /* After a fault, or once closing, `done` is called before this returns. */
 void member_submit(struct member *member, struct collective *collective, uint64_t now_ns);
+void member_submit_remote(struct member *member, struct remote_call *call, uint64_t now_ns);
+/* These two are for a call that is not done. See remote_await and remote_cancel. */
+void member_await(struct member *member, struct remote_call *call, uint64_t now_ns);
+bool member_cancel(struct member *member, struct remote_call *call);
+/* All ranks add the same windows in the same order. False if memory has run out, which is a fault.
+ */
+bool member_add_window(struct member *member, struct remote_window *window, uint64_t now_ns);
+void member_remove_window(struct member *member, struct remote_window *window);
+
 /* `marks` are enum wire_mark. */
 void member_receive(struct member *member, const void *datagram, size_t length, unsigned marks,
-		    uint64_t now_ns);
+		    const struct wire_endpoint *from, uint64_t now_ns);
 /* Sends what is due and returns the next deadline. */
 uint64_t member_step(struct member *member, uint64_t now_ns);
 
 /* About how many datagrams may arrive before it sends another; UINT_MAX if there is no telling. */
 unsigned member_expected(const struct member *member);
 
-/* Lets queued collectives finish, then leaves. MEMBER_CLOSED follows within seconds of that. */
+/* Also for calls that are under way. */
+void member_set_timeout(struct member *member, uint64_t timeout_ns);
+
+/* Lets its calls finish, but for receives and waits that nothing has matched, then leaves.
+ * MEMBER_CLOSED follows within seconds of that. */
 void member_close(struct member *member, uint64_t now_ns);
-/* Fails every collective with WIRE_FAULT_LOCAL and tells the other ranks why. */
+/* Fails every call with WIRE_FAULT_LOCAL and tells the other ranks why. */
 void member_abort(struct member *member, const char *cause, uint64_t now_ns);
 
 /* For the other ranks to join, or for a call. */

@@ -111,6 +111,21 @@ static void await_renewal(struct session *session, uint64_t now_ns)
 	session->retry_ns = RETRY_MAX_NS / 2;
 }
 
+struct peer_channel_config session_channel_config(const struct session *session,
+						  enum peer_channel_id id)
+{
+	return (struct peer_channel_config){
+		.id = id,
+		.rank = session->config.rank,
+		.size = session->config.size,
+		.mtu = session->mtu,
+		.path = session->path,
+		.directory = session->directory,
+		.networks = &session->networks,
+		.places = session->places,
+	};
+}
+
 struct wire_path session_start_call(struct session *session)
 {
 	struct wire_path_version *version = &session->path_version;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "reduce/rank/config.h"
+#include "reduce/transport/peer/types.h"
 
 #define SESSION_CLOSE_NS (2 * NS_PER_S) /* how long a closing rank stays for the others */
 
@@ -75,6 +76,10 @@ static inline bool session_starts_calls(const struct session *session)
 {
 	return session_is_ready(session) && session->phase == SESSION_JOINED && !session->fault;
 }
+
+/* Once it is ready. It points into the session. */
+struct peer_channel_config session_channel_config(const struct session *session,
+						  enum peer_channel_id id);
 
 /* Counts a call as started, and returns the path that every rank plans it by. */
 struct wire_path session_start_call(struct session *session);

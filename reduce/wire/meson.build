@@ -3,7 +3,7 @@ wire_dep = declare_dependency(
   link_with: static_library('wire',
     files(
       'algorithm.c', 'decode.c', 'encode.c', 'endpoint.c', 'fold_order.c', 'frame.c', 'peer.c',
-      'places.c', 'stripes.c',
+      'places.c', 'remote.c', 'stripes.c',
     ),
     dependencies: base_dep,
   ),

@@ -55,6 +55,8 @@ static size_t header_bytes(unsigned type)
 		return sizeof(struct layout_header) + sizeof(struct layout_nack);
 	case PEER_PROBE:
 		return sizeof(struct layout_header) + sizeof(struct layout_probe);
+	case PEER_REFUSAL:
+		return sizeof(struct layout_header);
 	default:
 		return 0;
 	}
@@ -136,7 +138,7 @@ size_t peer_encode(void *datagram, const struct peer_packet *packet)
 		encode_data(body, packet);
 	else if (packet->type == PEER_PROBE)
 		((struct layout_probe *)body)->call = htobe64(packet->position.call);
-	else
+	else if (packet->type != PEER_REFUSAL)
 		encode_ack(body, packet);
 	if (packet->payload_bytes)
 		memcpy((uint8_t *)datagram + bytes, packet->payload, packet->payload_bytes);
@@ -151,8 +153,10 @@ static bool decode_data(const struct layout_data *data, struct peer_packet *pack
 	packet->stamp = be64toh(data->stamp);
 	packet->position = (struct peer_position){be64toh(data->call), be64toh(data->index)};
 	packet->tag = data->tag;
-	return tag->kind < WIRE_KIND_COUNT && tag->type < ELEMENT_TYPE_COUNT &&
-	       tag->op < ELEMENT_OP_COUNT && tag->mode <= LAYOUT_MODE_NO_SATURATE;
+	if (packet->channel == PEER_CHANNEL_REMOTE)
+		return true;
+	return tag->kind < WIRE_KIND_COUNT && element_op_is_defined(tag->type, tag->op) &&
+	       tag->mode <= LAYOUT_MODE_NO_SATURATE;
 }
 
 static bool decode_ack(const struct layout_ack *ack, struct peer_packet *packet)
@@ -223,6 +227,8 @@ bool peer_decode(const void *datagram, size_t length, struct peer_packet *packet
 	};
 	if (packet->type == PEER_DATA || packet->type == PEER_STATUS)
 		return decode_data(body, packet);
+	if (packet->type == PEER_REFUSAL)
+		return packet->channel == PEER_CHANNEL_REMOTE;
 	if (packet->type != PEER_PROBE)
 		return decode_ack(body, packet);
 	packet->position.call = be64toh(((const struct layout_probe *)body)->call);

@@ -21,17 +21,23 @@ enum peer_type {
 	PEER_NACK,
 	PEER_PROBE, /* asks for an ACK and a STATUS */
 	PEER_STATUS,
+	PEER_REFUSAL, /* of remote DATA from a rank that is not in the job; it has that DATA's nonce
+		       */
 };
 
 /*
- * Each channel has its own numbers, limits and calls. There are two because a job can lose its tree
- * when one rank is in an all-to-all, and another still needs its help with the call before.
+ * Each channel has its own numbers, limits and calls. Collectives have two, because a job can lose
+ * its tree when one rank is in an all-to-all, and another still needs its help with the call
+ * before.
  */
 enum peer_channel_id {
 	PEER_CHANNEL_MAIN,
 	PEER_CHANNEL_DIRECT,
+	PEER_CHANNEL_REMOTE, /* messages and remote memory (remote.h) */
 	PEER_CHANNEL_COUNT,
 };
+
+#define PEER_COLLECTIVE_CHANNELS PEER_CHANNEL_REMOTE
 
 /* Beside WIRE_FLAG_REPEAT. */
 enum peer_flag {

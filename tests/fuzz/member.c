@@ -125,7 +125,8 @@ static void deliver(struct world *world, const struct wire_message *message, siz
 	void *datagram = malloc(MAX(length, 1));
 
 	require(datagram);
-	member_receive(world->member, memcpy(datagram, bytes, length), length, 0, world->now_ns);
+	member_receive(world->member, memcpy(datagram, bytes, length), length, 0,
+		       &(struct wire_endpoint){0}, world->now_ns);
 	free(datagram);
 }
 

@@ -131,7 +131,7 @@ static void invalid(void)
 		sumwire_allreduce(comm, data, NULL, 1, SUMWIRE_F32, SUMWIRE_SUM),
 		sumwire_allreduce(comm, data, data + 1, 2, SUMWIRE_F32, SUMWIRE_SUM),
 		sumwire_allreduce(comm, data + 1, data, 2, SUMWIRE_F32, SUMWIRE_SUM),
-		sumwire_allreduce(comm, data, data, 1, SUMWIRE_I64 + 1, SUMWIRE_SUM),
+		sumwire_allreduce(comm, data, data, 1, SUMWIRE_U16 + 1, SUMWIRE_SUM),
 		sumwire_allreduce(comm, data, data, 1, SUMWIRE_F32, -1),
 		sumwire_allreduce(comm, data, data, SUMWIRE_COUNT_MAX + 1, SUMWIRE_E4M3,
 				  SUMWIRE_SUM),

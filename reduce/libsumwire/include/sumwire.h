@@ -174,6 +174,9 @@ void sumwire_close(struct sumwire_comm *comm);
  */
 void sumwire_abort(struct sumwire_comm *comm, const char *cause);
 
+/* Replaces patience_ms if the options had one, and else timeout_ms, also for calls under way. */
+enum sumwire_result sumwire_set_timeout(struct sumwire_comm *comm, uint64_t timeout_ms);
+
 /*
  * Reduces `count` elements of every rank's `input` into every rank's `output`; all get the same
  * bits. The two are the same pointer or do not overlap, and need no alignment. After an error the
@@ -263,6 +266,9 @@ enum sumwire_result sumwire_barrier_start(struct sumwire_comm *comm,
  * Messages. They are independent of collectives, and their requests finish in any order. A receive
  * takes the oldest message that has its source and its tag, and one rank's messages to another keep
  * their order. SUMWIRE_ANY_TAG matches no negative tag, so those suit a library's own messages.
+ *
+ * Until a send or a receive is matched, its timeout runs only while a thread waits for it. If the
+ * other rank has closed it gives SUMWIRE_ERROR_PEER, which in this one case is not final.
  */
 struct sumwire_status {
 	int source;
@@ -278,8 +284,7 @@ enum sumwire_result sumwire_send_start(struct sumwire_comm *comm, const void *da
 
 /*
  * A message of more than `capacity` bytes is SUMWIRE_ERROR_MISMATCH. `status` may be NULL, and is
- * written when the receive finishes. Until a message matches, the timeout runs only while a thread
- * waits for the receive.
+ * written when the receive finishes.
  */
 enum sumwire_result sumwire_receive(struct sumwire_comm *comm, void *data, uint64_t capacity,
 				    int from, int64_t tag, struct sumwire_status *status);
@@ -328,7 +333,10 @@ enum sumwire_signal_op {
 	SUMWIRE_SIGNAL_ADD,
 };
 
-/* A put that then changes a signal of that rank: whoever sees the signal sees all of the data. */
+/*
+ * A put that then changes a signal of that rank. Whoever sees the signal sees all of the data, and
+ * this rank's earlier puts and accumulates to that rank. `bytes` may be 0.
+ */
 enum sumwire_result sumwire_put_signal(struct sumwire_window *window, const void *data,
 				       uint64_t bytes, int rank, uint64_t offset,
 				       uint64_t signal_offset, enum sumwire_signal_op op,
@@ -426,6 +434,12 @@ enum sumwire_result sumwire_test(struct sumwire_request *request);
 
 /* Waits for the call's result and frees the request. */
 enum sumwire_result sumwire_wait(struct sumwire_request *request);
+
+/*
+ * Waits until a request has finished, and returns the one that finished first, for sumwire_wait to
+ * collect. NULL if there is no request. It starts the timeout of no message.
+ */
+struct sumwire_request *sumwire_wait_any(struct sumwire_comm *comm);
 
 /*
  * A descriptor for poll, select or epoll, readable for as long as a finished request has not been

@@ -17,7 +17,8 @@
 struct netdev;
 
 /* The datagram is valid until this returns. `marks` are enum wire_mark. */
-typedef void netdev_deliver(void *context, const void *datagram, size_t length, unsigned marks);
+typedef void netdev_deliver(void *context, const void *datagram, size_t length, unsigned marks,
+			    const struct wire_endpoint *from);
 
 struct netdev_ops {
 	const char *name;

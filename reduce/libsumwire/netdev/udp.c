@@ -169,10 +169,13 @@ static void udp_receive(struct netdev *netdev, netdev_deliver *deliver, void *co
 		count = recvmmsg(udp->socket, in->messages, BATCH, 0, NULL);
 		for (int i = 0; i < count; i++) {
 			struct msghdr *message = &in->messages[i].msg_hdr;
+			const struct wire_endpoint from = {ntohl(in->peers[i].sin_addr.s_addr),
+							   .udp_port =
+								   ntohs(in->peers[i].sin_port)};
 
 			if (is_ours(in, i))
 				deliver(context, in->datagrams[i], in->messages[i].msg_len,
-					marks_of(message));
+					marks_of(message), &from);
 			message->msg_controllen = sizeof(udp->services[i]);
 		}
 	}

@@ -225,7 +225,8 @@ static void vhost_receive(struct netdev *netdev, netdev_deliver *deliver, void *
 		if (n > 1)
 			prefetch_headers(vhost, virtqueue_peek(rx).id);
 		if (find_datagram(vhost, frame, bytes, &datagram))
-			deliver(context, frame + datagram.offset, datagram.length, datagram.marks);
+			deliver(context, frame + datagram.offset, datagram.length, datagram.marks,
+				&datagram.from);
 		else
 			answer_arp(vhost, frame, bytes);
 		if (vhost->spare_count < QUEUE_SIZE)

@@ -107,11 +107,24 @@ static bool is_for_us(const struct peer_channel *channel, const struct peer_pack
 	       packet->payload_bytes <= channel->pool.chunk_bytes;
 }
 
+static void take_refusal(struct peer_channel *channel, const struct peer_packet *refusal)
+{
+	for (unsigned rank = 0; rank < channel->config.size; rank++)
+		if (channel->connections[rank] &&
+		    channel->config.directory[rank].nonce == refusal->nonce)
+			peer_fail(channel,
+				  (struct peer_fault){PEER_FAULT_NOT_JOINED, .rank = rank});
+}
+
 void peer_channel_receive(struct peer_channel *channel, const struct peer_packet *packet,
 			  unsigned marks, uint64_t now_ns)
 {
 	struct connection *connection;
 
+	if (packet->type == PEER_REFUSAL) {
+		take_refusal(channel, packet);
+		return;
+	}
 	if (!is_for_us(channel, packet) || !(connection = peer_connection(channel, packet->from)))
 		return;
 	if (packet->type == PEER_DATA)
@@ -127,6 +140,29 @@ void peer_channel_receive(struct peer_channel *channel, const struct peer_packet
 bool peer_channel_deliver_early(struct peer_channel *channel, uint64_t now_ns)
 {
 	return peer_rx_deliver_early(channel, now_ns);
+}
+
+void peer_channel_wake(struct peer_channel *channel, unsigned rank)
+{
+	struct connection *connection = peer_connection(channel, rank);
+
+	if (connection)
+		peer_tx_schedule(channel, connection);
+}
+
+uint64_t peer_channel_arrived(const struct peer_channel *channel, unsigned rank)
+{
+	return channel->connections[rank] ? channel->connections[rank]->rx.floor : 0;
+}
+
+bool peer_channel_has_unacked(const struct peer_channel *channel, unsigned rank)
+{
+	return channel->connections[rank] && channel->connections[rank]->tx.unacked_bytes;
+}
+
+bool peer_channel_is_heard(const struct peer_channel *channel, unsigned rank)
+{
+	return peer_stall_is_heard(channel->connections[rank]);
 }
 
 bool peer_channel_send_acks(struct peer_channel *channel, uint64_t now_ns)

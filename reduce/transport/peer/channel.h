@@ -37,6 +37,14 @@ void peer_channel_receive(struct peer_channel *channel, const struct peer_packet
 /* Hands the transfer one message that came before it could take it. False if there is none. */
 bool peer_channel_deliver_early(struct peer_channel *channel, uint64_t now_ns);
 
+/* For an endless transfer, which now has a message for that rank. */
+void peer_channel_wake(struct peer_channel *channel, unsigned rank);
+/* All that rank's packets below this number have been delivered. */
+uint64_t peer_channel_arrived(const struct peer_channel *channel, unsigned rank);
+bool peer_channel_has_unacked(const struct peer_channel *channel, unsigned rank);
+/* False once several tail probes in a row have brought no progress. */
+bool peer_channel_is_heard(const struct peer_channel *channel, unsigned rank);
+
 bool peer_channel_send_acks(struct peer_channel *channel, uint64_t now_ns);
 bool peer_channel_send_data(struct peer_channel *channel, uint64_t now_ns);
 bool peer_channel_send_stall_probe(struct peer_channel *channel, uint64_t now_ns);

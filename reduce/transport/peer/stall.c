@@ -3,6 +3,11 @@
 #define PROBE_EVERY_NS (50 * NS_PER_MS)
 #define UNANSWERED_MAX 3
 
+bool peer_stall_is_heard(const struct connection *connection)
+{
+	return !connection || connection->tx.sender.probes <= UNANSWERED_MAX;
+}
+
 bool peer_stall_send_status(struct peer_channel *channel, const struct connection *connection)
 {
 	struct peer_packet status = {.type = PEER_STATUS,
@@ -48,7 +53,7 @@ void peer_stall_take_status(struct peer_channel *channel, const struct connectio
 	bool in_our_call = call == channel->call && !(status->flags & PEER_FLAG_IDLE);
 	bool has_sent_more = status->number > connection->rx.floor;
 
-	if (!channel->transfer ||
+	if (!channel->transfer || peer_is_endless(channel) ||
 	    (in_our_call && !peer_check_tag(channel, connection->rank, &status->tag)) ||
 	    connection->rank != channel->probe.rank)
 		return;
@@ -68,8 +73,9 @@ uint64_t peer_stall_deadline(const struct peer_channel *channel)
 {
 	uint64_t every_ns = MAX(PROBE_EVERY_NS, 2 * channel->timing.sender.rtt_ns);
 
-	return channel->transfer ? MAX(channel->progress_ns, channel->probe.sent_ns) + every_ns
-				 : TIME_NEVER;
+	if (!channel->transfer || peer_is_endless(channel))
+		return TIME_NEVER;
+	return MAX(channel->progress_ns, channel->probe.sent_ns) + every_ns;
 }
 
 bool peer_stall_send_probe(struct peer_channel *channel, uint64_t now_ns)

@@ -14,4 +14,6 @@ bool peer_stall_send_status(struct peer_channel *channel, const struct connectio
 void peer_stall_take_status(struct peer_channel *channel, const struct connection *connection,
 			    const struct peer_packet *status);
 
+/* NULL is allowed. */
+bool peer_stall_is_heard(const struct connection *connection);
 void peer_stall_explain(const struct peer_channel *channel, struct error *why);

@@ -53,7 +53,7 @@ bool peer_check_tag(struct peer_channel *channel, unsigned from, const struct pe
 {
 	struct peer_tag ours = peer_tag_between(channel, from, channel->config.rank);
 
-	return memcmp(&ours, tag, sizeof(ours)) == 0 ||
+	return peer_is_endless(channel) || memcmp(&ours, tag, sizeof(ours)) == 0 ||
 	       peer_fail(channel, (struct peer_fault){PEER_FAULT_WRONG_TAG, from, channel->call,
 						      ours, *tag});
 }

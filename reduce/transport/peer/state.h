@@ -108,6 +108,11 @@ void peer_transmit(struct peer_channel *channel, void *datagram, unsigned to,
 /* Claims one first. False under backpressure. */
 bool peer_post(struct peer_channel *channel, unsigned to, struct peer_packet *packet);
 
+static inline bool peer_is_endless(const struct peer_channel *channel)
+{
+	return channel->transfer && channel->transfer->is_endless;
+}
+
 static inline void queue_remove(struct connection_queue *queue, struct queue_entry *entry)
 {
 	if (entry->queued)

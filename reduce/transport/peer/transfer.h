@@ -33,5 +33,10 @@ struct transfer {
 	uint64_t limit;      /* flow control: it takes every index below this, which never falls */
 	uint64_t limit_step; /* a rise of the limit that is worth an ACK of its own */
 	uint64_t unsent, unreceived; /* in any unit; it is over when both are 0 */
-	unsigned senders;            /* how many ranks compete for this one's link, in an incast */
+	/*
+	 * It has no end, and each of its messages stands alone, with the tag that `take` has set.
+	 * It names its peers with peer_channel_wake, and needs only `peek`, `take` and `accept`.
+	 */
+	bool is_endless;
+	unsigned senders; /* how many ranks compete for this one's link, in an incast */
 };

@@ -21,16 +21,22 @@ static void add_totals(struct peer_channel *channel, const struct connection *co
 	channel->unacked_bytes += connection->tx.unacked_bytes;
 }
 
-/* Repairs and probes go first, since the rank's limits do not apply to them. */
-static bool is_urgent(const struct connection *connection)
+/* Where messages stand alone, those for a rank that is stopped must not hold up all others. */
+static bool may_pass_limits(const struct peer_channel *channel, const struct connection *connection)
 {
-	return !TAILQ_EMPTY(&connection->tx.waiting) || connection->probe_ns ||
-	       connection->wants_tail_probe;
+	return peer_is_endless(channel) && !connection->tx.unacked_bytes;
 }
 
-static void schedule(struct connection *connection)
+/* Repairs and probes go first too, since the rank's limits do not apply to them. */
+static bool is_urgent(const struct peer_channel *channel, const struct connection *connection)
 {
-	if (is_urgent(connection))
+	return !TAILQ_EMPTY(&connection->tx.waiting) || connection->probe_ns ||
+	       connection->wants_tail_probe || may_pass_limits(channel, connection);
+}
+
+void peer_tx_schedule(const struct peer_channel *channel, struct connection *connection)
+{
+	if (is_urgent(channel, connection))
 		queue_move_to_front(&connection->network->tx_queue, &connection->in_tx_queue);
 	else
 		queue_append(&connection->network->tx_queue, &connection->in_tx_queue);
@@ -96,7 +102,8 @@ static struct peer_message *take_message(struct peer_channel *channel,
 		channel->transfer->ops->take(channel->transfer, connection->rank);
 
 	message->position = position;
-	message->tag = peer_tag_between(channel, channel->config.rank, connection->rank);
+	if (!peer_is_endless(channel))
+		message->tag = peer_tag_between(channel, channel->config.rank, connection->rank);
 	subtract_totals(channel, connection);
 	tx_state_add(&connection->tx, message);
 	add_totals(channel, connection);
@@ -160,7 +167,8 @@ static enum stop send_one(struct peer_channel *channel, struct connection *conne
 
 	if (position.index == PEER_INDEX_END)
 		return STOP_CONNECTION;
-	if (!tx_state_has_credit(tx, position) && !may_send_without_credit(channel, tx))
+	if (!tx_state_has_credit(tx, position) && !peer_is_endless(channel) &&
+	    !may_send_without_credit(channel, tx))
 		return STOP_NO_CREDIT;
 
 	uint64_t earliest_ns = sender_room_ns(&tx->sender);
@@ -173,7 +181,8 @@ static enum stop send_one(struct peer_channel *channel, struct connection *conne
 		return send_message(channel, connection, waiting, now_ns);
 	if (!tx_state_has_number(tx) || !peer_reserve_message(channel))
 		return STOP_CONNECTION;
-	if (!has_room(channel, connection->network, tx->sender.window.packets))
+	if (!has_room(channel, connection->network, tx->sender.window.packets) &&
+	    !may_pass_limits(channel, connection))
 		return STOP_NETWORK;
 	return send_message(channel, connection,
 			    take_message(channel, connection, position, now_ns), now_ns);
@@ -253,7 +262,7 @@ static void expire(struct peer_channel *channel, struct connection *connection, 
 	if (!connection->wants_tail_probe)
 		heap_set(&channel->timers, &connection->timer,
 			 sender_deadline(&connection->tx.sender));
-	schedule(connection);
+	peer_tx_schedule(channel, connection);
 }
 
 /* The transfer names its peers in one order, so those of the other network are set aside. */
@@ -272,7 +281,7 @@ static void start_turn(struct peer_channel *channel, struct peer_network *networ
 	connection =
 		CONTAINER_OF(TAILQ_FIRST(&network->turn_queue), struct connection, in_turn_queue);
 	queue_remove(&network->turn_queue, &connection->in_turn_queue);
-	schedule(connection);
+	peer_tx_schedule(channel, connection);
 }
 
 /* Serves the network's first connection. STOP_NETWORK if none of them can send now. */
@@ -281,7 +290,8 @@ static enum stop serve_next(struct peer_channel *channel, struct peer_network *n
 {
 	struct connection_queue *queue = &network->tx_queue;
 
-	if (TAILQ_EMPTY(queue) && channel->transfer && has_room(channel, network, 0))
+	if (TAILQ_EMPTY(queue) && channel->transfer && !peer_is_endless(channel) &&
+	    has_room(channel, network, 0))
 		start_turn(channel, network);
 	if (TAILQ_EMPTY(queue))
 		return STOP_NETWORK;
@@ -293,7 +303,7 @@ static enum stop serve_next(struct peer_channel *channel, struct peer_network *n
 
 	if (stop == STOP_BACKPRESSURE ||
 	    (stop == STOP_NETWORK &&
-	     !(next && is_urgent(CONTAINER_OF(next, struct connection, in_tx_queue)))))
+	     !(next && is_urgent(channel, CONTAINER_OF(next, struct connection, in_tx_queue)))))
 		return stop;
 	queue_remove(queue, &connection->in_tx_queue);
 	if (stop == STOP_NETWORK)

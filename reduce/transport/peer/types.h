@@ -33,6 +33,7 @@ struct peer_fault {
 		PEER_FAULT_WRONG_TAG,  /* `rank` has `theirs` where this one has `ours` */
 		PEER_FAULT_UNEXPECTED, /* it sent a message with `theirs` that no transfer takes */
 		PEER_FAULT_NEVER_SENT, /* it is past the call, and did not send one with `ours` */
+		PEER_FAULT_NOT_JOINED, /* what is at its address is in another job */
 	} kind;
 	uint16_t rank;
 	uint64_t call;

@@ -33,7 +33,7 @@ struct runner_rank {
 	bool ring_was_full;
 	bool is_paused; /* by backpressure: off the list until its NIC has room */
 	TAILQ_ENTRY(runner_rank) sending;
-	uint64_t sent_bytes;
+	uint64_t sent_bytes, received_bytes;
 	runner_tap *tap;
 	void *tap_context;
 	LIST_HEAD(, injection) injections;
@@ -174,11 +174,12 @@ static unsigned receive_frames(void *device, struct rte_mbuf **frames, unsigned 
 		    wire_endpoint_equal(&found.to, &rank->endpoint)) {
 			const void *datagram = gather(rank->runner, frame, &found, gathered);
 
+			rank->received_bytes += frame->pkt_len;
 			if (found.from.udp_port == WIRE_UDP_PORT)
 				host_costs_count(&rank->costs, found.length, rank->runner->now_ns);
 			if (passes_tap(rank, RUNNER_DOWN, datagram, found.length))
 				member_receive(runner_rank_member(rank), datagram, found.length,
-					       found.marks, rank->runner->now_ns);
+					       found.marks, &found.from, rank->runner->now_ns);
 		}
 		rte_pktmbuf_free(frame);
 	}
@@ -322,9 +323,19 @@ const struct member *runner_rank_peek(const struct runner_rank *rank)
 	return rank->member;
 }
 
+uint64_t runner_rank_now_ns(const struct runner_rank *rank)
+{
+	return rank->runner->now_ns;
+}
+
 uint64_t runner_rank_sent_bytes(const struct runner_rank *rank)
 {
 	return rank->sent_bytes;
+}
+
+uint64_t runner_rank_received_bytes(const struct runner_rank *rank)
+{
+	return rank->received_bytes;
 }
 
 void runner_rank_stop(struct runner_rank *rank, uint64_t until_ns)
@@ -351,7 +362,7 @@ static void run_injection(struct runner *runner, struct runner_event *event)
 	}
 	if (injection->direction == RUNNER_DOWN) {
 		member_receive(runner_rank_member(rank), injection->datagram, injection->length, 0,
-			       runner->now_ns);
+			       &group, runner->now_ns);
 	} else if ((datagram = claim(rank))) {
 		memcpy(datagram, injection->datagram, injection->length);
 		post(rank, &group, injection->length);

@@ -31,8 +31,10 @@ struct member *runner_rank_member(struct runner_rank *rank);
 /* As member_submit, after the time that a calibrated host takes. Calls keep their order. */
 void runner_rank_submit(struct runner_rank *rank, struct collective *call);
 const struct member *runner_rank_peek(const struct runner_rank *rank);
+uint64_t runner_rank_now_ns(const struct runner_rank *rank);
 /* Of all its frames, headers included. */
 uint64_t runner_rank_sent_bytes(const struct runner_rank *rank);
+uint64_t runner_rank_received_bytes(const struct runner_rank *rank);
 
 /* Stops its process until then, as a breakpoint would. Leave its member alone meanwhile. */
 void runner_rank_stop(struct runner_rank *rank, uint64_t until_ns);

@@ -153,7 +153,8 @@ static void arrive(const struct wire_endpoint *from, const struct wire_endpoint 
 	memcpy(frame + wire_frame_write(frame, from, to, 3), "ok", 3);
 }
 
-static void count(void *context UNUSED, const void *datagram, size_t length, unsigned marks UNUSED)
+static void count(void *context UNUSED, const void *datagram, size_t length, unsigned marks UNUSED,
+		  const struct wire_endpoint *from UNUSED)
 {
 	assert_int_equal(length, 3);
 	assert_string_equal(datagram, "ok");
