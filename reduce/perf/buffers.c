@@ -51,8 +51,11 @@ static bool place_buffers(struct buffers *buffers, struct error *err)
 	const struct perf_traffic *traffic = share->traffic;
 	bool in_place = traffic->options->in_place;
 	uint64_t larger = MAX(share->input_bytes, share->output_bytes);
-	uint64_t output_at = in_place ? 0 : roundup(share->input_bytes, 64);
-	uint64_t moved = traffic->options->unaligned * element_size(traffic->type);
+	/* Windows have the same layout on all ranks. */
+	uint64_t input_room = traffic->pattern->is_remote ? larger : share->input_bytes;
+	uint64_t output_at = in_place ? 0 : roundup(input_room, 64);
+	uint64_t moved =
+		BUFFERS_HEADROOM + traffic->options->unaligned * element_size(traffic->type);
 	uint64_t bytes = moved + (in_place ? larger : output_at + share->output_bytes);
 
 	free(buffers->memory);
@@ -97,10 +100,11 @@ static bool list_parts(struct buffers *buffers, struct error *err)
 bool buffers_prepare(struct buffers *buffers, const struct perf_traffic *traffic, uint32_t rank,
 		     struct error *err)
 {
-	bool equal_parts = traffic->pattern->in_parts && !traffic->options->uneven;
+	bool needs_parts = !traffic->pattern->is_remote &&
+			   (!traffic->pattern->in_parts || traffic->options->uneven);
 
 	return share_update(&buffers->share, traffic, rank, err) && place_buffers(buffers, err) &&
-	       (!buffers->share.exchanges || equal_parts || list_parts(buffers, err));
+	       (!buffers->share.exchanges || !needs_parts || list_parts(buffers, err));
 }
 
 void buffers_free(struct buffers *buffers)

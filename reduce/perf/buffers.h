@@ -15,6 +15,9 @@ struct buffers {
 	uint64_t *parts; /* sumwire_alltoallv's four arrays, end to end */
 };
 
+/* Before the input, where a remote pattern's window has its signal. */
+#define BUFFERS_HEADROOM 64
+
 /* Refuses a run whose largest case could never fit, before the smaller ones take their time. */
 bool buffers_check_memory(const struct perf_options *options, struct error *err);
 /* The same for the buffers of several cases together. */

@@ -66,7 +66,12 @@ static bool prepare(struct sweep_driver *driver, struct error *err)
 	const struct buffers *buffers = &measure->buffers;
 
 	measure->totals = (struct library_totals){0};
-	if (!buffers_prepare(&measure->buffers, measure->traffic, measure->rank, err))
+	measure->rx_bytes = 0;
+	if (!library_check(remote_caller_close(&measure->remote), err) ||
+	    !buffers_prepare(&measure->buffers, measure->traffic, measure->rank, err))
+		return false;
+	if (measure->traffic->pattern->is_remote &&
+	    !library_check(remote_caller_open(&measure->remote, buffers, measure->comm), err))
 		return false;
 	/* Calls that are not checked all take this input. */
 	if (!measure->traffic->options->checks && !measure->file)
@@ -74,27 +79,45 @@ static bool prepare(struct sweep_driver *driver, struct error *err)
 	return true;
 }
 
+static enum sumwire_result call(struct measure *measure, struct perf_rounds rounds)
+{
+	if (measure->traffic->pattern->is_remote)
+		return remote_caller_call(&measure->remote, rounds.calls, rounds.depth);
+	return buffers_call(&measure->buffers, measure->comm, rounds.calls, rounds.depth);
+}
+
+/* Such a rank makes no call, and does its part while it waits in the barrier that follows. */
+static bool is_only_target(const struct measure *measure)
+{
+	const struct perf_traffic *traffic = measure->traffic;
+
+	return traffic->pattern->is_remote && traffic->pattern->rooted &&
+	       measure->rank != traffic->root;
+}
+
 /* The barriers keep a rank that fills or checks from taking a core from one that is being timed. */
 static bool time_round(struct measure *measure, int64_t *time_ns, struct error *err)
 {
-	struct perf_rounds rounds = perf_round(measure->traffic->options, time_ns);
-
 	if (!library_check(sumwire_barrier(measure->comm), err))
 		return false;
 
 	struct sumwire_stats before = library_stats(measure->comm);
 	uint64_t start_ns = clock_now_ns();
-	enum sumwire_result result =
-		buffers_call(&measure->buffers, measure->comm, rounds.calls, rounds.depth);
+	enum sumwire_result result = call(measure, perf_round(measure->traffic->options, time_ns));
 	uint64_t end_ns = clock_now_ns();
 	struct sumwire_stats after = library_stats(measure->comm);
 
+	if (!library_check(result, err) || !library_check(sumwire_barrier(measure->comm), err))
+		return false;
+	if (is_only_target(measure))
+		after = library_stats(measure->comm);
 	if (time_ns) {
 		*time_ns = end_ns - start_ns;
 		measure->totals.time_ns += *time_ns;
+		measure->rx_bytes += after.rx_bytes - before.rx_bytes;
 		library_count(&measure->totals, &before, &after);
 	}
-	return library_check(result, err) && library_check(sumwire_barrier(measure->comm), err);
+	return true;
 }
 
 static bool compare_ranks(struct measure *measure, struct error *err)
@@ -119,6 +142,8 @@ static bool iterate(struct sweep_driver *driver, int64_t *time_ns, struct error 
 		memcpy(buffers->input, measure->file, share->input_bytes);
 	else if (options->checks)
 		share_read(share, 0, buffers->input, share->input_bytes);
+	if (options->checks && measure->traffic->pattern->updates)
+		share_read_held(share, 0, buffers->output, share->output_bytes);
 	if (!time_round(measure, time_ns, err))
 		return false;
 	if (time_ns ? !perf_checks_rounds(options) : !options->checks)
@@ -126,6 +151,8 @@ static bool iterate(struct sweep_driver *driver, int64_t *time_ns, struct error 
 	if (options->input)
 		return !measure->traffic->pattern->same_output || compare_ranks(measure, err);
 	measure->totals.wrong += share_compare(share, 0, buffers->output, share->output_bytes);
+	if (options->pattern == PERF_ATOMIC)
+		measure->totals.wrong += !share_was_held(share, &measure->remote.previous);
 	return true;
 }
 
@@ -149,19 +176,25 @@ static bool summarize(struct sweep_driver *driver, int64_t *times_ns, struct rep
 	const struct perf_rounds *rounds = &measure->traffic->options->rounds;
 	uint64_t calls = rounds->count * rounds->calls;
 	struct library_totals all = measure->totals;
+	int64_t rx_bytes = measure->rx_bytes, algorithm;
 
+	wire_algorithm_parse(all.algorithm, &row->algorithm, err);
+	algorithm = is_only_target(measure) ? 0 : row->algorithm;
 	if (!gather(measure, times_ns, rounds->count, SUMWIRE_MAX, err) ||
 	    !gather_totals(measure, &row->totals, err) ||
 	    !gather(measure, &all.tx_bytes, 1, SUMWIRE_MAX, err) ||
+	    !gather(measure, &rx_bytes, 1, SUMWIRE_MAX, err) ||
+	    !gather(measure, &algorithm, 1, SUMWIRE_MAX, err) ||
 	    !gather(measure, all.events, REPORT_EVENT_COUNT, SUMWIRE_SUM, err) ||
 	    !gather(measure, &all.saturated, 1, SUMWIRE_SUM, err) ||
 	    !gather(measure, &all.wrong, 1, SUMWIRE_SUM, err))
 		return false;
-	wire_algorithm_parse(all.algorithm, &row->algorithm, err);
+	row->algorithm = algorithm;
 	/* A faulty switch could also have reduced the count of wrong results wrongly. */
 	row->wrong = MAX(all.wrong, measure->totals.wrong);
 	row->saturated = all.saturated;
 	row->tx_bytes_per_host = (all.tx_bytes + calls / 2) / calls;
+	row->rx_bytes_per_host = (rx_bytes + calls / 2) / calls;
 	memcpy(row->events, all.events, sizeof(row->events));
 	return true;
 }

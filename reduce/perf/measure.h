@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "reduce/perf/buffers.h"
 #include "reduce/perf/library.h"
+#include "reduce/perf/remote_calls.h"
 #include "reduce/perf/sweep.h"
 
 struct measure {
@@ -16,6 +16,8 @@ struct measure {
 	struct sumwire_comm *comm; /* NULL until joined */
 	struct fold_step order[WIRE_RANKS_MAX];
 	struct buffers buffers;
+	struct remote_caller remote;  /* of a remote pattern */
+	int64_t rx_bytes;             /* in the present case */
 	uint8_t *file;                /* with --input, in place of the test data */
 	struct library_totals totals; /* of the present case */
 };

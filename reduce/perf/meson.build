@@ -13,7 +13,7 @@ perf_dep = declare_dependency(
 subdir('workload')
 
 sumwire_perf_exe = executable('sumwire-perf',
-  files('buffers.c', 'library.c', 'live_workload.c', 'main.c', 'measure.c'),
+  files('buffers.c', 'library.c', 'live_workload.c', 'main.c', 'measure.c', 'remote_calls.c'),
   dependencies: [workload_dep, libsumwire_dep],
   install: true,
   install_rpath: '$ORIGIN/..' / get_option('libdir'),

@@ -20,7 +20,8 @@ void perf_options_print(const struct perf_program *program, FILE *out)
 {
 	fprintf(out,
 		"Patterns:\n"
-		"  " PERF_PATTERN_NAMES "\n"
+		"  " PERF_COLLECTIVE_NAMES "\n"
+		"  " PERF_REMOTE_NAMES "\n"
 		"\n"
 		"Options:\n"
 		"      --workload PATH     in place of a pattern, run the steps of a YAML file or "
@@ -33,10 +34,14 @@ void perf_options_print(const struct perf_program *program, FILE *out)
 		"  -i, --stepbytes SIZE    or add SIZE to it\n"
 		"  -n, --iters N           timed iterations (%" PRIu64 ")\n"
 		"  -w, --warmup_iters N    iterations before those (%" PRIu64 ")\n"
-		"  -d, --datatype TYPE     f32 (default), bf16, e4m3, e5m2, f16, f64, i32, i64 or "
-		"all\n"
-		"  -o, --op OP             sum (default), min, max, avg or all\n"
-		"  -r, --root RANK         of reduce, broadcast and incast (0), or all\n"
+		"  -d, --datatype TYPE     f32 (default; for atomic, i64), bf16, e4m3, e5m2, f16,\n"
+		"                          f64, i8, u8, i16, u16, i32, u32, i64, u64 or all\n"
+		"  -o, --op OP             sum (default), min, max, avg, prod, or for integers "
+		"band,\n"
+		"                          bor, bxor, land, lor, lxor; or all\n"
+		"  -r, --root RANK         of reduce, broadcast, incast, multistore and "
+		"loadreduce\n"
+		"                          (0), or all\n"
 		"  -m, --agg_iters N       calls that an iteration starts together (1)\n"
 		"  -z, --blocking 0..3     wait for nothing, each call and a barrier, each call, "
 		"or\n"
@@ -204,6 +209,7 @@ static bool apply(struct perf_options *options, int key, const char *text, struc
 	case 'w':
 		return units_parse_count(text, 0, PERF_ITERATIONS_MAX, &options->warmups, err);
 	case 'd':
+		options->type_given = true;
 		return parse_types(options, text, err);
 	case 'o':
 		return parse_ops(options, text, err);
@@ -339,6 +345,29 @@ static bool read_arguments(struct perf_options *options, struct perf_program *pr
 	       (optind == argc || error_set(err, "unexpected argument \"%.40s\"", argv[optind]));
 }
 
+/* An update takes one operand at a time, and so has no average. */
+static bool is_defined(const struct perf_options *options, enum element_type type,
+		       enum element_op op)
+{
+	return element_op_is_defined(type, op) &&
+	       (op != ELEMENT_AVG || !pattern_of(options->pattern)->updates);
+}
+
+/* With `all`, the pairs that are not defined are left out. The integer types come last. */
+static bool fit_types(struct perf_options *options, struct error *err)
+{
+	if (!options->type_given && options->pattern == PERF_ATOMIC)
+		options->first_type = options->last_type = ELEMENT_I64;
+	if (!element_op_check(options->last_type, options->first_op, err))
+		return false;
+	if (!is_defined(options, options->last_type, options->first_op))
+		return error_set(err, "%s has no average; use -o sum",
+				 pattern_of(options->pattern)->name);
+	while (!is_defined(options, options->first_type, options->first_op))
+		options->first_type++;
+	return true;
+}
+
 /* As in nccl-tests, a pattern that has no use for -d, -o or -r ignores them. */
 static bool fit_to_pattern(struct perf_options *options, struct error *err)
 {
@@ -356,9 +385,9 @@ static bool fit_to_pattern(struct perf_options *options, struct error *err)
 		return error_set(err,
 				 "--experts, --top-k, --skew and --hidden are for dispatch and "
 				 "combine");
-	if (options->in_place && pattern->kind == WIRE_ALLTOALL)
+	if (options->in_place && (pattern->kind == WIRE_ALLTOALL || pattern->is_remote))
 		return error_set(err, "%s needs two buffers; drop --in-place", pattern->name);
-	return true;
+	return fit_types(options, err);
 }
 
 static bool check_files(const struct perf_options *options, struct error *err)
@@ -483,7 +512,8 @@ bool perf_options_parse(struct perf_options *options, struct perf_program *progr
 
 bool perf_options_check_ranks(const struct perf_options *options, uint32_t ranks, struct error *err)
 {
-	if (ranks < 2 && (options->pattern == PERF_PERMUTATION || options->pattern == PERF_INCAST))
+	if (ranks < 2 && (options->pattern == PERF_PERMUTATION || options->pattern == PERF_INCAST ||
+			  pattern_is_pairwise(pattern_of(options->pattern))))
 		return error_set(err, "%s needs two ranks or more",
 				 pattern_of(options->pattern)->name);
 	return options->root < ranks || error_set(err, "--root %" PRIu64 ": the ranks are 0 to %u",
@@ -503,7 +533,7 @@ bool perf_case_next(const struct perf_options *options, uint32_t ranks, struct p
 		return ++current->cycle != options->cycles;
 	current->size = options->factor > 1 ? MAX(current->size * options->factor, 1)
 					    : current->size + options->step_bytes;
-	if (current->size <= options->max_bytes)
+	if (current->size <= options->max_bytes && options->pattern != PERF_ATOMIC)
 		return true;
 	current->size = options->min_bytes;
 	if (++current->cycle != options->cycles)
@@ -512,8 +542,9 @@ bool perf_case_next(const struct perf_options *options, uint32_t ranks, struct p
 	if (options->all_roots && ++current->root < ranks)
 		return true;
 	current->root = 0;
-	if (current->op++ < options->last_op)
-		return true;
+	while (current->op++ < options->last_op)
+		if (is_defined(options, current->type, current->op))
+			return true;
 	current->op = options->first_op;
 	return current->type++ < options->last_type;
 }

@@ -41,7 +41,7 @@ struct perf_rounds {
 struct perf_options {
 	enum perf_pattern pattern;
 	enum wire_algorithm algo;
-	bool algo_given;
+	bool algo_given, type_given;
 	uint64_t root, seed;
 	uint64_t min_bytes, max_bytes;
 	uint64_t factor, step_bytes; /* the step counts only if the factor is 1 */
@@ -110,8 +110,10 @@ static inline struct perf_rounds perf_round(const struct perf_options *options, 
 	return timed ? options->rounds : (struct perf_rounds){1, 1, 1};
 }
 
-/* In place, every call but a round's first takes the result of another as its input. */
+/* In place or in an update, every call but a round's first takes another's result as its input. */
 static inline bool perf_checks_rounds(const struct perf_options *options)
 {
-	return options->checks && !(options->in_place && options->rounds.calls > 1);
+	bool reuses_results = options->in_place || pattern_of(options->pattern)->updates;
+
+	return options->checks && !(reuses_results && options->rounds.calls > 1);
 }

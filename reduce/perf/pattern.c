@@ -20,6 +20,17 @@ static const struct pattern patterns[PERF_PATTERN_COUNT] = {
 	[PERF_INCAST] = {"incast", WIRE_ALLTOALL, .rooted = true},
 	[PERF_DISPATCH] = {"dispatch", WIRE_ALLTOALL, .routes_tokens = true},
 	[PERF_COMBINE] = {"combine", WIRE_ALLTOALL, .routes_tokens = true},
+	[PERF_SENDRECV] = {"sendrecv", WIRE_ALLTOALL, .is_remote = true},
+	[PERF_PUT] = {"put", WIRE_ALLTOALL, .is_remote = true},
+	[PERF_GET] = {"get", WIRE_ALLTOALL, .is_remote = true, .has_reply = true},
+	[PERF_ATOMIC] = {"atomic", WIRE_ALLTOALL, .reduces = true, .is_remote = true,
+			 .updates = true, .has_reply = true},
+	[PERF_ACCUMULATE] = {"accumulate", WIRE_ALLTOALL, .reduces = true, .is_remote = true,
+			     .updates = true},
+	[PERF_MULTISTORE] = {"multistore", WIRE_BROADCAST, .rooted = true, .same_output = true,
+			     .is_remote = true},
+	[PERF_LOADREDUCE] = {"loadreduce", WIRE_REDUCE, .reduces = true, .rooted = true,
+			     .is_remote = true},
 };
 
 const struct pattern *pattern_of(enum perf_pattern pattern)

@@ -199,7 +199,7 @@ static json_t *row_json(const struct perf_report *report, const struct report_ro
 	unsigned copies = traffic->router ? moe_settings(traffic->router)->top_k : 1;
 	double algbw = row->time_us > 0 ? bytes / row->time_us / 1e3 : 0;
 	/* clang-format off */
-	json_t *value = json_pack("{sI sI ss ss so* ss sf sf sf sf so sI sI}",
+	json_t *value = json_pack("{sI sI ss ss so* ss sf sf sf sf so sI sI sI}",
 		"bytes", bytes,
 		"count", (json_int_t)traffic->count,
 		"type", pattern == PERF_BARRIER ? "none" : element_type_name(traffic->type),
@@ -212,7 +212,8 @@ static json_t *row_json(const struct perf_report *report, const struct report_ro
 		"busbw_gbytes_per_s", algbw * copies * pattern_bus_factor(pattern, traffic->ranks),
 		"wrong", traffic->options->checks ? json_integer(row->wrong) : json_null(),
 		"saturated", (json_int_t)saturated_once(traffic, row),
-		"tx_bytes_per_host", (json_int_t)row->tx_bytes_per_host);
+		"tx_bytes_per_host", (json_int_t)row->tx_bytes_per_host,
+		"rx_bytes_per_host", (json_int_t)row->rx_bytes_per_host);
 	/* clang-format on */
 
 	if (traffic->router)
@@ -235,7 +236,8 @@ static void add_to_totals(struct perf_report *report, const struct report_row *r
 
 	report->wrong += row->wrong;
 	report->saturated += saturated_once(traffic, row);
-	report->may_saturate |= traffic->pattern->reduces && element_size(traffic->type) == 1;
+	report->may_saturate |= traffic->pattern->reduces && element_size(traffic->type) == 1 &&
+				!element_is_integer(traffic->type);
 	for (size_t i = 0; i < REPORT_EVENT_COUNT; i++)
 		report->events[i] += row->events[i];
 	if (row->drops && !report->drops)

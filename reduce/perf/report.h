@@ -41,7 +41,8 @@ struct report_row {
 	double bound_us;    /* in a simulation: the least that the links allow, or infinite */
 	uint64_t wrong;     /* elements, of all ranks and iterations */
 	uint64_t saturated; /* elements, of all ranks and timed iterations */
-	uint64_t tx_bytes_per_host; /* of one iteration, on the rank that sent most */
+	uint64_t tx_bytes_per_host,
+		rx_bytes_per_host; /* of one iteration, on the rank that sent most */
 	uint64_t events[REPORT_EVENT_COUNT];
 	json_t *drops; /* by reason, or NULL if the fabric is not seen; the report takes it */
 };

@@ -59,16 +59,27 @@ static void lay_out_tensors(struct share *share)
 	}
 }
 
-static bool make_input(struct share *share)
+static bool make_tensor(const struct perf_traffic *traffic, struct tensor **tensor, uint32_t rank)
 {
-	const struct perf_traffic *traffic = share->traffic;
 	struct tensor_spec spec = traffic_tensor_spec(traffic, traffic->type, traffic->op);
 
-	if (!share->input && !(share->input = malloc(sizeof(*share->input))))
+	if (!*tensor && !(*tensor = malloc(sizeof(**tensor))))
 		return false;
-	tensor_init_input(share->input, &spec, share->rank);
-	share->tensors_made = traffic->tensors_made;
+	tensor_init_input(*tensor, &spec, rank);
 	return true;
+}
+
+static bool make_inputs(struct share *share)
+{
+	const struct perf_traffic *traffic = share->traffic;
+
+	if (share->tensors_made == traffic->tensors_made)
+		return true;
+	share->tensors_made = traffic->tensors_made;
+	if (traffic->pattern->updates)
+		return make_tensor(traffic, &share->input, TRAFFIC_OPERAND) &&
+		       make_tensor(traffic, &share->held, TRAFFIC_HELD);
+	return make_tensor(traffic, &share->input, share->rank);
 }
 
 bool share_update(struct share *share, const struct perf_traffic *traffic, uint32_t rank,
@@ -76,10 +87,11 @@ bool share_update(struct share *share, const struct perf_traffic *traffic, uint3
 {
 	share->traffic = traffic;
 	share->rank = rank;
+	if (!make_inputs(share))
+		return error_set(err, "no memory for the test data");
 	if (traffic->pattern->kind != WIRE_ALLTOALL) {
 		lay_out_tensors(share);
-		return share->tensors_made == traffic->tensors_made || make_input(share) ||
-		       error_set(err, "no memory for the test data");
+		return true;
 	}
 	if (!share->exchanges &&
 	    !(share->exchanges = calloc(traffic->ranks, sizeof(*share->exchanges))))
@@ -92,6 +104,7 @@ void share_free(struct share *share)
 {
 	free(share->exchanges);
 	free(share->input);
+	free(share->held);
 }
 
 /* A run of bytes that one rank gives to another, or to all. */
@@ -171,6 +184,17 @@ void share_read(const struct share *share, uint64_t offset, void *to, size_t len
 		piece = piece_at(share, true, offset + done, length - done);
 		noise_read(piece.key, piece.offset, (uint8_t *)to + done, piece.length);
 	}
+}
+
+void share_read_held(const struct share *share, uint64_t offset, void *to, size_t length)
+{
+	tensor_read(share->held, share->traffic->iteration, offset, to, length);
+}
+
+bool share_was_held(const struct share *share, const void *element)
+{
+	return !tensor_compare(share->held, share->traffic->iteration, 0, element,
+			       element_size(share->traffic->type));
 }
 
 void share_read_past(const struct share *share, const struct traffic_call *call, uint64_t offset,

@@ -22,6 +22,7 @@ struct share {
 	struct exchange *exchanges;
 	struct peer_range receivers, senders; /* outside these, its parts are empty */
 	struct tensor *input;                 /* of a reduction */
+	struct tensor *held;                  /* by the output before an update */
 	uint32_t tensors_made, rank;
 };
 
@@ -32,6 +33,9 @@ void share_free(struct share *share);
 
 /* Offsets and lengths are in bytes, hold whole elements, and lie within the input or the output. */
 void share_read(const struct share *share, uint64_t offset, void *to, size_t length);
+/* In an update: what the output holds before it, and whether an atomic has returned that. */
+void share_read_held(const struct share *share, uint64_t offset, void *to, size_t length);
+bool share_was_held(const struct share *share, const void *element);
 /* What share_read gave in an earlier call of a pattern that is no all-to-all. */
 void share_read_past(const struct share *share, const struct traffic_call *call, uint64_t offset,
 		     void *to, size_t length);

@@ -67,6 +67,8 @@ uint64_t traffic_count(const struct perf_traffic *traffic, const struct perf_cas
 {
 	uint64_t bytes = what->size;
 
+	if (traffic->options->pattern == PERF_ATOMIC)
+		return 1;
 	if (traffic->pattern->in_parts)
 		bytes = bytes / traffic->ranks / TRAFFIC_PART_ALIGN_BYTES *
 			TRAFFIC_PART_ALIGN_BYTES;
@@ -130,6 +132,8 @@ uint64_t traffic_part_bytes(const struct perf_traffic *traffic, uint32_t from, u
 				? moe_elements(traffic->router, from, to)
 				: moe_elements(traffic->router, to, from));
 	if (options->pattern == PERF_PERMUTATION && to != traffic->partners[from])
+		return 0;
+	if (pattern_is_pairwise(traffic->pattern) && to != traffic_next(traffic, from))
 		return 0;
 	if (options->pattern == PERF_INCAST && (to != traffic->root || from == to))
 		return 0;

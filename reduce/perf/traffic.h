@@ -11,6 +11,12 @@
 /* nccl-tests cuts a part down to a multiple of this. */
 #define TRAFFIC_PART_ALIGN_BYTES 16
 
+/* An update is a reduction of two tensors. */
+enum {
+	TRAFFIC_HELD,
+	TRAFFIC_OPERAND,
+};
+
 /* All that tells one call's data from another's. */
 struct traffic_call {
 	enum element_type type;
@@ -55,7 +61,23 @@ static inline struct traffic_call traffic_call(const struct perf_traffic *traffi
 static inline struct tensor_spec traffic_tensor_spec(const struct perf_traffic *traffic,
 						     enum element_type type, enum element_op op)
 {
+	static const struct fold_step held_then_operand[] = {{TRAFFIC_HELD, 0},
+							     {TRAFFIC_OPERAND, 1}};
+
+	if (traffic->pattern->updates)
+		return (struct tensor_spec){type, op, ARRAY_SIZE(held_then_operand),
+					    held_then_operand};
 	return (struct tensor_spec){type, op, traffic->ranks, traffic->order};
+}
+
+static inline uint32_t traffic_next(const struct perf_traffic *traffic, uint32_t rank)
+{
+	return (rank + 1) % traffic->ranks;
+}
+
+static inline uint32_t traffic_previous(const struct perf_traffic *traffic, uint32_t rank)
+{
+	return (rank + traffic->ranks - 1) % traffic->ranks;
 }
 
 /* In the patterns that an all-to-all carries. */

@@ -12,7 +12,7 @@ _Static_assert(1 << BARRIER_ROUNDS_MAX >= TOPOLOGY_HOSTS_MAX, "a round doubles w
 
 /* A tensor as the ring cuts it. */
 struct ring_layout {
-	enum perf_pattern pattern;
+	enum wire_kind kind;
 	uint32_t root;
 	uint64_t bytes, segment_bytes, packet_bytes;
 	uint32_t first, end; /* the segments of full size */
@@ -35,6 +35,13 @@ static void load_parts(const struct bound_state *state, const struct division *d
 					  traffic_part_bytes(state->traffic, from, to));
 }
 
+/* Between a rank and the next, in a pairwise pattern. */
+static double request_trip_ns(struct bound_state *state, uint32_t rank)
+{
+	paths_search_from(state, rank, 0);
+	return state->path_ns[host_of(state, rank + 1)];
+}
+
 bool bound_alltoall(struct bound_state *state)
 {
 	const struct perf_traffic *traffic = state->traffic;
@@ -42,13 +49,15 @@ bool bound_alltoall(struct bound_state *state)
 				    peer_chunk_bytes(state->topology->mtu));
 
 	for (uint32_t from = 0; packet_bytes && from < state->ranks; from++) {
+		double request_ns = traffic->pattern->has_reply ? request_trip_ns(state, from) : 0;
+
 		paths_search_from(state, from, packet_bytes);
 		for (uint32_t to = 0; to < state->ranks; to++) {
 			uint64_t bytes = in_full_packets(traffic_part_bytes(traffic, from, to),
 							 packet_bytes);
 
 			if (bytes && to != from)
-				raise_bound(state, state->path_ns[host_of(state, to)] +
+				raise_bound(state, request_ns + state->path_ns[host_of(state, to)] +
 							   pair_queue_ns(state, from, to, bytes,
 									 packet_bytes));
 		}
@@ -99,14 +108,14 @@ static struct ring_layout ring_cut(const struct bound_state *state)
 	const struct perf_traffic *traffic = state->traffic;
 	uint64_t element_bytes = element_size(traffic->type);
 	struct ring_layout ring = {
-		.pattern = traffic->options->pattern,
+		.kind = traffic->pattern->kind,
 		.root = traffic->root,
 		.bytes = traffic_bytes(traffic),
 		.segment_bytes = traffic->count * element_bytes,
 		.end = state->ranks,
 	};
 
-	if (ring.pattern == PERF_ALLREDUCE) {
+	if (ring.kind == WIRE_ALLREDUCE) {
 		ring.segment_bytes = howmany(traffic->count, state->ranks) * element_bytes;
 		ring.end = ring.bytes / ring.segment_bytes;
 	} else if (traffic->pattern->rooted) {
@@ -121,16 +130,16 @@ static struct ring_layout ring_cut(const struct bound_state *state)
 static uint64_t ring_skips(const struct bound_state *state, const struct ring_layout *ring,
 			   uint32_t rank)
 {
-	if (ring->pattern == PERF_REDUCE)
+	if (ring->kind == WIRE_REDUCE)
 		return rank == ring->root;
-	if (ring->pattern == PERF_BROADCAST)
+	if (ring->kind == WIRE_BROADCAST)
 		return (rank + 1) % state->ranks == ring->root;
-	return ring->pattern == PERF_ALLREDUCE ? 2 : 1;
+	return ring->kind == WIRE_ALLREDUCE ? 2 : 1;
 }
 
 static uint64_t ring_laps(const struct ring_layout *ring)
 {
-	return ring->pattern == PERF_ALLREDUCE ? 2 : 1;
+	return ring->kind == WIRE_ALLREDUCE ? 2 : 1;
 }
 
 static void load_ring(const struct bound_state *state, const struct division *division,

@@ -92,12 +92,12 @@ bool sim_job_wants_tree(const struct perf_traffic *traffic)
 /* Logs a fallback once. It may happen at any time. */
 static void note_algorithm(struct sim_job *job)
 {
-	enum wire_algorithm algorithm = member_stats(member_of(job, 0)).algorithm;
+	const char *fallback = member_fallback_text(member_of(job, 0));
 
-	if (algorithm != job->algorithm)
-		fprintf(stderr, "sumwire sim: falling back to the direct algorithm: %s\n",
-			member_fallback_text(member_of(job, 0)));
-	job->algorithm = algorithm;
+	if (!fallback || job->algorithm == WIRE_ALGORITHM_DIRECT)
+		return;
+	fprintf(stderr, "sumwire sim: falling back to the direct algorithm: %s\n", fallback);
+	job->algorithm = WIRE_ALGORITHM_DIRECT;
 }
 
 bool sim_job_start_joining(struct sim_job *job, const char *name, const char *tree,
@@ -216,9 +216,36 @@ static bool load(struct sweep_driver *driver, uint64_t *bytes, struct error *err
 	return true;
 }
 
+static void note_stored(struct remote_call *call, enum wire_fault fault UNUSED)
+{
+	CONTAINER_OF(call, struct sim_job, first_store)->has_stored = true;
+}
+
+static bool is_stored(void *context)
+{
+	return ((struct sim_job *)context)->has_stored;
+}
+
+/* The first multimem operation places its tree, which no row is to time. */
+static bool place_multimem_tree(struct sim_job *job, struct error *err)
+{
+	struct sim_rank *rank = job->ranks;
+
+	job->first_store = (struct remote_call){REMOTE_MULTISTORE, .window = rank->window.remote.id,
+						.done = note_stored};
+	member_submit_remote(runner_rank_member(rank->runner_rank), &job->first_store,
+			     runner_now_ns(job->runner));
+	run_for(job, 2 * timeout_ns(job) + GRACE_NS, is_stored);
+	if (member_fault(member_of(job, 0)))
+		return sim_job_report_failure(job, 0, err);
+	sim_job_pause(job);
+	return true;
+}
+
 static bool prepare(struct sweep_driver *driver, struct error *err)
 {
 	struct sim_job *job = job_of(driver);
+	const struct pattern *pattern = job->traffic->pattern;
 
 	job->calls = job->wrong = 0;
 	job->case_bytes = traffic_bytes(job->traffic);
@@ -226,7 +253,8 @@ static bool prepare(struct sweep_driver *driver, struct error *err)
 	for (uint32_t rank = 0; rank < job->traffic->ranks; rank++)
 		if (!sim_rank_prepare(&job->ranks[rank], job->traffic, rank, err))
 			return false;
-	return true;
+	return !pattern->is_remote || !pattern->rooted || job->has_stored ||
+	       place_multimem_tree(job, err);
 }
 
 static struct sim_counters read_counters(const struct sim_job *job)
@@ -243,8 +271,10 @@ static void start_timing(struct sim_job *job)
 {
 	job->timing = true;
 	job->untimed = read_counters(job);
-	for (uint32_t rank = 0; rank < job->traffic->ranks; rank++)
-		job->untimed_tx_bytes[rank] = runner_rank_sent_bytes(job->ranks[rank].runner_rank);
+	for (struct sim_rank *rank = job->ranks; rank < job->ranks + job->traffic->ranks; rank++) {
+		rank->untimed_tx_bytes = runner_rank_sent_bytes(rank->runner_rank);
+		rank->untimed_rx_bytes = runner_rank_received_bytes(rank->runner_rank);
+	}
 	link_changes_start_clock(job->changes, runner_now_ns(job->runner));
 }
 
@@ -290,7 +320,7 @@ static bool run_round(struct sim_job *job, struct error *err)
 
 		progress = read_counters(job).progress;
 		if (progress == earlier) {
-			while (!job->ranks[rank].round)
+			while (!job->ranks[rank].unfinished)
 				rank++;
 			return rank_error(job, rank,
 					  "its call stands still, and so do all the others", err);
@@ -350,6 +380,8 @@ static bool iterate(struct sweep_driver *driver, int64_t *time_ns, struct error 
 			   start_ns;
 	for (uint32_t rank = 0; time_ns && rank < traffic->ranks; rank++)
 		job->ranks[rank].timed_ns += job->ranks[rank].ended_ns - start_ns;
+	for (uint32_t rank = 0; rank < traffic->ranks; rank++)
+		sim_rank_end(&job->ranks[rank]);
 	job->wrong += job->round.wrong;
 	if (traffic->options->input && traffic->options->checks && traffic->pattern->same_output)
 		job->wrong += count_differing_outputs(job);
@@ -376,13 +408,17 @@ static bool summarize(struct sweep_driver *driver, int64_t *times_ns UNUSED, str
 {
 	struct sim_job *job = job_of(driver);
 	const struct perf_rounds *rounds = &job->traffic->options->rounds;
-	uint64_t calls = rounds->count * rounds->calls, most = 0;
+	uint64_t calls = rounds->count * rounds->calls, sent = 0, received = 0;
 	struct sim_counters counters = read_counters(job);
 
-	for (uint32_t rank = 0; rank < job->traffic->ranks; rank++)
-		most = MAX(most, runner_rank_sent_bytes(job->ranks[rank].runner_rank) -
-					 job->untimed_tx_bytes[rank]);
-	row->tx_bytes_per_host = (most + calls / 2) / calls;
+	for (struct sim_rank *rank = job->ranks; rank < job->ranks + job->traffic->ranks; rank++) {
+		sent = MAX(sent,
+			   runner_rank_sent_bytes(rank->runner_rank) - rank->untimed_tx_bytes);
+		received = MAX(received, runner_rank_received_bytes(rank->runner_rank) -
+						 rank->untimed_rx_bytes);
+	}
+	row->tx_bytes_per_host = (sent + calls / 2) / calls;
+	row->rx_bytes_per_host = (received + calls / 2) / calls;
 	row->totals = total_times(job);
 	row->algorithm = member_stats(member_of(job, 0)).last_algorithm;
 	row->wrong = job->wrong;
@@ -407,10 +443,8 @@ bool sim_job_init(struct sim_job *job, struct error *err)
 	job->algorithm = sim_job_algorithm(job->traffic);
 	progress_init(&job->progress);
 	job->ranks = calloc(job->traffic->ranks, sizeof(*job->ranks));
-	job->untimed_tx_bytes = calloc(job->traffic->ranks, sizeof(*job->untimed_tx_bytes));
 	job->directory = calloc(job->traffic->ranks, sizeof(*job->directory));
-	return (job->ranks && job->untimed_tx_bytes && job->directory) ||
-	       error_set(err, "no memory for the ranks");
+	return (job->ranks && job->directory) || error_set(err, "no memory for the ranks");
 }
 
 void sim_job_free(struct sim_job *job)
@@ -422,5 +456,4 @@ void sim_job_free(struct sim_job *job)
 	}
 	free(job->directory);
 	free(job->ranks);
-	free(job->untimed_tx_bytes);
 }

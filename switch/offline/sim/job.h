@@ -26,11 +26,12 @@ struct sim_job {
 	struct wire_peer *directory;   /* one for all the ranks, which learn the same */
 	struct round round;
 	struct progress progress;
+	struct remote_call first_store;
+	bool has_stored;
 	/* Of the present case. */
 	uint64_t case_bytes, calls, wrong;
 	bool timing;
-	struct sim_counters untimed; /* as they stood when timing began... */
-	uint64_t *untimed_tx_bytes;  /* ...and by rank */
+	struct sim_counters untimed; /* as they stood when timing began */
 };
 
 /* The algorithm that the job starts with. */

@@ -145,11 +145,12 @@ static double fabric_bytes(const struct topology *topology)
 
 static double job_bytes(const struct estimator *estimator)
 {
+	const struct pattern *pattern = estimator->traffic->pattern;
 	double ranks = estimator->ranks;
 
 	return ranks * (RANK_BYTES +
 			ranks * (sizeof(struct wire_place) + sizeof(struct fold_step))) +
-	       tree_bytes(&estimator->plan);
+	       (pattern->is_remote ? 2 : 1) * tree_bytes(&estimator->plan);
 }
 
 /* One slow rank, and all the others have a chunk waiting in every lane. */
@@ -246,8 +247,10 @@ static void add_peer_call(struct estimator *estimator, const struct wire_collect
 	double pairs = flows.senders * fmin(2 * flows.partners, estimator->ranks - 1);
 
 	peaks_add(&estimator->messages,
-		  estimator->topology->timing_only ? sizeof(struct peer_message) + MALLOC_BYTES
-						   : each.message_bytes,
+		  estimator->topology->timing_only &&
+				  !pattern_is_pairwise(estimator->traffic->pattern)
+			  ? sizeof(struct peer_message) + MALLOC_BYTES
+			  : each.message_bytes,
 		  in_flight + held);
 	peaks_add(&estimator->buffers, buffer_bytes(estimator->topology, each.packet_bytes),
 		  in_flight);
