@@ -31,6 +31,22 @@ CALLBACKS_REPORT = {
     ("Allreduce", "switch"): 3 * (2 * 40 + 5),
     ("Iallreduce", "switch"): 3,
 }
+NO_SUCH_COLLECTIVE = "MPI: the switch does not have this collective"
+HOST_TO_HOST = "host to host: the switch only forwards an all-to-all"
+UNATTACHED = "MPI: a rank could not attach one more communicator"
+# Each collective's path, and the integers that three ranks together give it in mpi/forms.c.
+COLLECTIVES = {
+    **dict.fromkeys(["Allreduce", "Reduce", "Reduce_scatter_block", "Bcast"], ("switch", 9)),
+    **dict.fromkeys(["Reduce_scatter", "Allgatherv"], ("switch", 3)),
+    "Allgather": ("switch", 9),
+    "Barrier": ("switch", 0),
+    **dict.fromkeys(["Alltoall", "Alltoallv"], (HOST_TO_HOST, 27)),
+    "Alltoallw": (NO_SUCH_COLLECTIVE, 27),
+    **dict.fromkeys(["Gather", "Scatter", "Scan", "Exscan"], (NO_SUCH_COLLECTIVE, 9)),
+    **dict.fromkeys(["Gatherv", "Scatterv"], (NO_SUCH_COLLECTIVE, 3)),
+    **{f"Neighbor_allgather{v}": (NO_SUCH_COLLECTIVE, 9) for v in ("", "v")},
+    **{f"Neighbor_alltoall{v}": (NO_SUCH_COLLECTIVE, 18) for v in ("", "v", "w")},
+}
 SMALL_SWITCH = "hosts: 3\nswitches:\n  - {name: s1, tree_buffers: 16}\n"
 # The adapter is preloaded ahead of a sanitizer's runtime, and MPI itself leaks.
 SANITIZED = "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0"
@@ -67,8 +83,29 @@ def mpirun(lab, *command, status=0, **options):
 
 def report(result):
     """{(call, path): calls}"""
-    rows = re.findall(r"^MPI_(\w+) +(\d+) +\d+  (.*)$", result.stderr, re.M)
+    rows = re.findall(r"^MPIX?_(\w+) +(\d+) +\d+  (.*)$", result.stderr, re.M)
     return {(call, path): int(calls) for call, calls, path in rows}
+
+
+def forms_of(name):
+    return (name, f"I{name.lower()}", f"{name}_init")
+
+
+def repeats_of(name):
+    """mpi/forms.c makes an offloaded call with a buffer a second time, in place."""
+    return 1 if name == "Barrier" or COLLECTIVES[name][0] == NO_SUCH_COLLECTIVE else 2
+
+
+def forms_report(calls):
+    return {(f, path): calls(n) for n, (path, _) in COLLECTIVES.items() for f in forms_of(n)}
+
+
+PARTS_REPORT = {
+    **{(form, "switch"): 3 * 32 for form in forms_of("Allgatherv")},
+    **{(form, "switch"): 3 * 8 for form in forms_of("Reduce_scatter")},
+    **{(form, HOST_TO_HOST): 3 * 32 for form in forms_of("Alltoallv")},
+    ("Alltoallv", HOST_TO_HOST): 3 * 33,
+}
 
 
 def reduced(lab):
@@ -83,22 +120,59 @@ def test_every_blocking_collective_gives_what_mpi_gives(lab_up):
     lab = lab_up("leaf-spine:leaves=2,spines=2,hosts=4")
     result = mpirun(lab, *ranks("reductions", "datatypes"))
     assert report(result) == {
-        ("Allreduce", "switch"): 4 * 132,
-        ("Reduce", "switch"): 4 * 132,
-        ("Reduce_scatter_block", "switch"): 4 * 132,
+        ("Allreduce", "switch"): 4 * 144,
+        ("Reduce", "switch"): 4 * 144,
+        ("Reduce_scatter_block", "switch"): 4 * 144,
         ("Barrier", "switch"): 4,
         ("Bcast", "switch"): 4 * 9,
         ("Allgather", "switch"): 4 * 16,
     }
-    assert reduced(lab) >= 2 * 132
+    assert reduced(lab) >= 2 * 144
+
+
+def test_every_form_of_every_collective_gives_what_mpi_gives_and_is_counted(lab):
+    result = mpirun(lab, *ranks("forms"))
+    assert report(result) == forms_report(lambda name: 3 * repeats_of(name))
+    assert dict(re.findall(r"^MPIX?_(\w+) +\d+ +(\d+)  ", result.stderr, re.M)) == {
+        form: str(4 * integers * repeats_of(name))
+        for name, (_, integers) in COLLECTIVES.items()
+        for form in forms_of(name)
+    }
+
+
+@slow
+def test_uneven_parts_in_any_layout_and_every_operator_on_integers(lab):
+    result = mpirun(lab, *ranks("parts", "integers"))
+    assert report(result) == {**PARTS_REPORT, ("Allreduce", "switch"): 3 * 192}
+
+
+@slow
+def test_persistent_requests_start_in_any_order_and_fail_alone(lab):
+    result = mpirun(lab, *ranks("persistent", "persistent-mismatch"))
+    assert report(result) == {("Allreduce_init", "switch"): 3 * 117, ("Allreduce", "switch"): 3}
+    assert len(re.findall("sumwire: MPIX?_Allreduce_init: .*differ in length", result.stdout)) == 2
+    wait_until(lambda: not trees(lab))
+
+
+@slow
+def test_too_many_persistent_requests_go_to_mpi(lab):
+    result = mpirun(lab, *ranks("many-persistent"))
+    calls = report(result)
+    assert (
+        calls.pop(("Allreduce_init", "MPI: the communicator has too many persistent requests")) == 6
+    )
+    assert sum(calls.values()) == 3 * 64
+    assert not [path for _, path in calls if path.startswith("MPI")]
+    assert len(re.findall("persistent request falls back to MPI.*64", result.stderr)) == 1
 
 
 def test_the_rest_is_left_to_mpi_and_the_report_says_why(lab):
     assert report(mpirun(lab, *ranks("others"))) == {
         ("Allreduce", "switch"): 3,
-        ("Allreduce", "MPI: the switch compares integers as signed"): 6,
+        ("Gather", NO_SUCH_COLLECTIVE): 3,
+        ("Alltoall", "MPI: an intercommunicator, or one made out of the adapter's sight"): 3,
         ("Allreduce", "MPI: the switch does not reduce this datatype"): 3,
-        ("Allreduce", "MPI: the switch does not have this operator"): 6,
+        ("Allreduce", "MPI: the switch does not have this operator"): 12,
         ("Allreduce", "MPI: an intercommunicator, or one made out of the adapter's sight"): 3,
         ("Bcast", "MPI: an argument is not valid"): 6,
     }
@@ -117,7 +191,7 @@ def test_a_tree_lives_from_first_use_until_its_communicator_is_freed(lab):
 def test_requests_complete_in_every_form_and_nothing_blocks_progress(lab):
     assert report(mpirun(lab, *ranks("requests", "early", "progress"))) == {
         ("Iallreduce", "switch"): 3 * (2 * 9 + 2),
-        ("Iallreduce", "MPI: the switch does not have this operator"): 3 * 9,
+        ("Iscan", NO_SUCH_COLLECTIVE): 3 * 9,
         ("Allreduce", "switch"): 3,
         ("Barrier", "switch"): 6,
     }
@@ -152,6 +226,12 @@ def test_the_three_fortran_bindings_are_offloaded_in_one_job(lab):
     assert reduced(lab) > 0
 
 
+@slow
+@needs_fortran
+def test_every_form_from_the_three_fortran_bindings(lab):
+    assert report(mpirun(lab, *by_rank(*in_every_binding("forms")))) == forms_report(lambda _: 3)
+
+
 @needs_fortran
 def test_c_and_fortran_meet_in_one_call(lab):
     mixed = by_rank(ranks("languages"), *in_every_binding("languages")[1:])
@@ -171,8 +251,16 @@ def test_communicators_leave_descriptors_to_the_program(lab):
     result = mpirun(lab, "sh", "-c", 'ulimit -n 120; exec "$@"', "-", *ranks("many"))
     assert report(result) == {
         ("Allreduce", "switch"): 3 * 10,
-        ("Allreduce", "MPI: a rank could not attach one more communicator"): 3 * 20,
+        ("Allreduce", UNATTACHED): 3 * 20,
     }
+    assert len(re.findall("back to MPI.*ulimit -n", result.stderr)) == 1
+
+
+@slow
+def test_all_ranks_fall_back_when_one_lacks_descriptors_for_a_nonblocking_call(lab):
+    limited = ("sh", "-c", '[ $SUMWIRE_HOST != h2 ] || ulimit -n 120; exec "$@"', "-")
+    result = mpirun(lab, *limited, *ranks("many-nonblocking"))
+    assert report(result) == {("Iallreduce", "switch"): 3 * 10, ("Iallreduce", UNATTACHED): 3 * 20}
     assert len(re.findall("back to MPI.*ulimit -n", result.stderr)) == 1
 
 
@@ -181,7 +269,7 @@ def test_one_rank_without_a_switch_sends_its_communicators_to_mpi(lab):
     result = mpirun(lab, *CUT_OFF_H3, *ranks("requests", "sum", "without-last"))
     assert report(result) == {
         ("Iallreduce", "MPI: a rank cannot reach a switch"): 3 * 2 * 9,
-        ("Iallreduce", "MPI: the switch does not have this operator"): 3 * 9,
+        ("Iscan", NO_SUCH_COLLECTIVE): 3 * 9,
         ("Allreduce", "MPI: a rank cannot reach a switch"): 3 + 1,
         ("Allreduce", "switch"): 2,
     }
@@ -200,7 +288,7 @@ def test_a_full_switch_leaves_the_same_sums_to_the_hosts_and_says_so_once(lab_up
     assert report(result) == {
         ("Allreduce", "direct: the hosts computed it"): 6,
         ("Iallreduce", "direct: the hosts computed it"): 3 * (2 * 9 + 2),
-        ("Iallreduce", "MPI: the switch does not have this operator"): 3 * 9,
+        ("Iscan", NO_SUCH_COLLECTIVE): 3 * 9,
     }
     assert len(re.findall("falls back to the hosts.*lanes", result.stderr)) == 1
     assert reduced(lab) == 0
@@ -223,8 +311,9 @@ def test_mpi4py_gives_the_same_with_and_without_the_adapter(lab):
     assert reduced(lab) == 0
     offloaded = mpirun(lab, *script)
     assert offloaded.stdout == plain.stdout != ""
-    assert len(report(offloaded)) == 7
-    assert {path for _, path in report(offloaded)} == {"switch"}
+    assert len(report(offloaded)) == 9
+    left_to_mpi = {call for call, path in report(offloaded) if path != "switch"}
+    assert left_to_mpi == {"Gather", "Gatherv"}
     assert reduced(lab) > 0
 
 
@@ -273,7 +362,30 @@ def test_mpich_with_odd_datatypes_and_callbacks(lab):
 def test_mpich_with_fortran(lab):
     assert report(mpich(lab, *by_rank(*in_every_binding(*FORTRAN, mpi="mpich")))) == FORTRAN_REPORT
     mixed = [ranks("languages", mpi="mpich"), *in_every_binding("languages", mpi="mpich")[1:]]
-    assert report(mpich(lab, *by_rank(*mixed))) == LANGUAGES_REPORT
+    large = {("Allreduce", "switch"): 8, ("Bcast", "switch"): 2}
+    large |= {("Allreduce_c", "switch"): 1, ("Bcast_c", "switch"): 1}
+    assert report(mpich(lab, *by_rank(*mixed))) == LANGUAGES_REPORT | large
+    forms = by_rank(*in_every_binding("forms", mpi="mpich"))
+    assert report(mpich(lab, *forms)) == forms_report(lambda _: 3)
+
+
+@needs_mpich
+def test_mpich_with_large_counts_on_one_rank(lab):
+    commands = [ranks(name, mpi="mpich") for name in ("forms", "large-forms", "forms")]
+    expected = forms_report(lambda name: 3 if name == "Barrier" else 2 * repeats_of(name))
+    for (form, path), calls in forms_report(repeats_of).items():
+        if "arrier" not in form:
+            expected[f"{form}_c", path] = calls
+    assert report(mpich(lab, *by_rank(*commands))) == expected
+
+
+@needs_mpich
+def test_mpich_with_uneven_parts_integers_and_persistent_requests(lab):
+    scenarios = ("parts", "integers", "persistent", "persistent-mismatch")
+    assert report(mpich(lab, *ranks(*scenarios, mpi="mpich"))) == PARTS_REPORT | {
+        ("Allreduce", "switch"): 3 * 193,
+        ("Allreduce_init", "switch"): 3 * 117,
+    }
 
 
 @needs_mpich
@@ -289,7 +401,8 @@ def test_the_adapter_exports_mpi_names_alone():
     command = ["nm", "--dynamic", "--defined-only", "-j", program("openmpi-adapter")]
     names = subprocess.check_output(command, text=True).split()
     assert "MPI_Allreduce" in names
-    assert [name for name in names if not name.startswith(("MPI_", "mpi_", "__odr_asan"))] == []
+    prefixes = ("MPI_", "MPIX_", "mpi_", "mpix_", "__odr_asan")
+    assert [name for name in names if not name.startswith(prefixes)] == []
 
 
 def test_ranks_follow_the_hosts(lab):

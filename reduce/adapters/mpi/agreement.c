@@ -49,6 +49,7 @@ void agreement_reach(struct agreement *agreement, MPI_Comm comm, uint64_t key)
 
 		agreement_receive(&theirs, neighbours[child], tag);
 		agreement->strict |= theirs.strict;
+		agreement->vetoes |= theirs.vetoes;
 		if (!agreement->fallback_cause[0])
 			memcpy(agreement->fallback_cause, theirs.fallback_cause,
 			       sizeof(agreement->fallback_cause));
@@ -57,6 +58,14 @@ void agreement_reach(struct agreement *agreement, MPI_Comm comm, uint64_t key)
 	agreement_receive(agreement, neighbours[PARENT], tag);
 	for (int child = LEFT; child <= RIGHT; child++)
 		agreement_send(agreement, neighbours[child], tag);
+}
+
+uint64_t agreement_gather_vetoes(uint64_t vetoes, MPI_Comm comm, uint64_t key)
+{
+	struct agreement agreement = {.vetoes = vetoes};
+
+	agreement_reach(&agreement, comm, key);
+	return agreement.vetoes;
 }
 
 bool agreement_can_agree(MPI_Comm comm)

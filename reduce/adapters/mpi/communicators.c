@@ -19,18 +19,25 @@ static int duplicated(int result, struct comm_tree *tree, const MPI_Comm *comm)
 	return result;
 }
 
+static int duplicated_blocking(int result, struct comm_tree *tree, const MPI_Comm *comm)
+{
+	if (duplicated(result, tree, comm) == MPI_SUCCESS)
+		tree_reserve_duplicate(*comm);
+	return result;
+}
+
 EXPORTED int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
 {
 	struct comm_tree *tree = tree_duplicate(comm);
 
-	return duplicated(PMPI_Comm_dup(comm, newcomm), tree, newcomm);
+	return duplicated_blocking(PMPI_Comm_dup(comm, newcomm), tree, newcomm);
 }
 
 EXPORTED int MPI_Comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm)
 {
 	struct comm_tree *tree = tree_duplicate(comm);
 
-	return duplicated(PMPI_Comm_dup_with_info(comm, info, newcomm), tree, newcomm);
+	return duplicated_blocking(PMPI_Comm_dup_with_info(comm, info, newcomm), tree, newcomm);
 }
 
 EXPORTED int MPI_Comm_idup(MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request)

@@ -1,7 +1,6 @@
 #include "reduce/adapters/mpi/datatypes.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
 #define BLOCK_BYTES (1 << 30)
 #define TAGS 32768 /* the fewest that MPI allows */
@@ -11,7 +10,9 @@ enum kind {
 	KIND_REAL,
 	KIND_COMPLEX,
 	KIND_SIGNED,
-	KIND_UNSIGNED
+	KIND_UNSIGNED,
+	KIND_LOGICAL,
+	KIND_BYTE,
 };
 
 /* MPICH refuses the older calls for a type that was made with large counts. */
@@ -78,11 +79,23 @@ static enum kind kind_of(MPI_Datatype datatype)
 		{MPI_AINT, KIND_SIGNED},
 		{MPI_OFFSET, KIND_SIGNED},
 		{MPI_COUNT, KIND_SIGNED},
+		{MPI_SHORT, KIND_SIGNED},
+		{MPI_SIGNED_CHAR, KIND_SIGNED},
+		{MPI_INT8_T, KIND_SIGNED},
+		{MPI_INT16_T, KIND_SIGNED},
 		{MPI_UNSIGNED, KIND_UNSIGNED},
 		{MPI_UNSIGNED_LONG, KIND_UNSIGNED},
 		{MPI_UNSIGNED_LONG_LONG, KIND_UNSIGNED},
 		{MPI_UINT32_T, KIND_UNSIGNED},
 		{MPI_UINT64_T, KIND_UNSIGNED},
+		{MPI_UNSIGNED_SHORT, KIND_UNSIGNED},
+		{MPI_UNSIGNED_CHAR, KIND_UNSIGNED},
+		{MPI_UINT8_T, KIND_UNSIGNED},
+		{MPI_UINT16_T, KIND_UNSIGNED},
+		{MPI_BYTE, KIND_BYTE},
+		{MPI_C_BOOL, KIND_LOGICAL},
+		{MPI_CXX_BOOL, KIND_LOGICAL},
+		{MPI_LOGICAL, KIND_LOGICAL},
 		{MPI_C_FLOAT_COMPLEX, KIND_COMPLEX},
 		{MPI_C_DOUBLE_COMPLEX, KIND_COMPLEX},
 		{MPI_CXX_FLOAT_COMPLEX, KIND_COMPLEX},
@@ -95,10 +108,18 @@ static enum kind kind_of(MPI_Datatype datatype)
 #ifdef MPI_REAL8 /* Open MPI lacks these if it was built without Fortran */
 		{MPI_REAL4, KIND_REAL},
 		{MPI_REAL8, KIND_REAL},
+		{MPI_INTEGER1, KIND_SIGNED},
+		{MPI_INTEGER2, KIND_SIGNED},
 		{MPI_INTEGER4, KIND_SIGNED},
 		{MPI_INTEGER8, KIND_SIGNED},
 		{MPI_COMPLEX8, KIND_COMPLEX},
 		{MPI_COMPLEX16, KIND_COMPLEX},
+#endif
+#ifdef MPI_LOGICAL8 /* Open MPI's own */
+		{MPI_LOGICAL1, KIND_LOGICAL},
+		{MPI_LOGICAL2, KIND_LOGICAL},
+		{MPI_LOGICAL4, KIND_LOGICAL},
+		{MPI_LOGICAL8, KIND_LOGICAL},
 #endif
 	};
 
@@ -108,60 +129,96 @@ static enum kind kind_of(MPI_Datatype datatype)
 	return unnamed_kind_of(combiner_of(datatype));
 }
 
-static enum path path_of(enum kind kind, int element_bytes, MPI_Op op)
+#define BIT(kind) (1U << (kind))
+#define INTEGERS (BIT(KIND_SIGNED) | BIT(KIND_UNSIGNED))
+#define ORDERED (INTEGERS | BIT(KIND_REAL))
+
+static bool find_op(MPI_Op op, enum kind kind, enum sumwire_op *found)
 {
-	if (op != MPI_SUM && op != MPI_MIN && op != MPI_MAX)
-		return PATH_OPERATOR;
-	/* MPI defines these operators on no derived datatype, so it is left to refuse one. */
-	if (kind == KIND_OTHER || (element_bytes != 4 && element_bytes != 8))
-		return PATH_DATATYPE;
-	/* A sum wraps to the same bits, signed or not. */
-	if (op != MPI_SUM && kind == KIND_UNSIGNED)
-		return PATH_UNSIGNED;
-	return op != MPI_SUM && kind == KIND_COMPLEX ? PATH_OPERATOR : PATH_SWITCH;
+	const struct {
+		MPI_Op op;
+		enum sumwire_op ours;
+		unsigned kinds;
+	} known[] = {
+		{MPI_SUM, SUMWIRE_SUM, ORDERED | BIT(KIND_COMPLEX)},
+		{MPI_MIN, SUMWIRE_MIN, ORDERED},
+		{MPI_MAX, SUMWIRE_MAX, ORDERED},
+		{MPI_PROD, SUMWIRE_PROD, ORDERED},
+		{MPI_BAND, SUMWIRE_BAND, INTEGERS | BIT(KIND_BYTE)},
+		{MPI_BOR, SUMWIRE_BOR, INTEGERS | BIT(KIND_BYTE)},
+		{MPI_BXOR, SUMWIRE_BXOR, INTEGERS | BIT(KIND_BYTE)},
+		{MPI_LAND, SUMWIRE_LAND, INTEGERS | BIT(KIND_LOGICAL)},
+		{MPI_LOR, SUMWIRE_LOR, INTEGERS | BIT(KIND_LOGICAL)},
+		{MPI_LXOR, SUMWIRE_LXOR, INTEGERS | BIT(KIND_LOGICAL)},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (known[i].op == op) {
+			*found = known[i].ours;
+			return kind == KIND_OTHER || known[i].kinds & BIT(kind);
+		}
+	}
+	return false;
 }
 
-struct reduction reduction_of(int count, MPI_Datatype datatype, MPI_Op op)
+/* Only Min and Max depend on the sign, so ranks may differ in it under the other operators. */
+static bool find_type(enum kind kind, unsigned bytes, enum sumwire_op op, enum sumwire_type *found)
 {
-	struct typed buffer = {.count = count, .datatype = datatype};
-	int size;
+	static const enum sumwire_type integers[][2] = {
+		{SUMWIRE_I8, SUMWIRE_U8},
+		{SUMWIRE_I16, SUMWIRE_U16},
+		{SUMWIRE_I32, SUMWIRE_U32},
+		{SUMWIRE_I64, SUMWIRE_U64},
+	};
 
-	if (!typed_is_valid(buffer))
+	if (kind == KIND_REAL || kind == KIND_COMPLEX) {
+		*found = bytes == 8 ? SUMWIRE_F64 : SUMWIRE_F32;
+		return bytes == 4 || bytes == 8;
+	}
+	for (size_t i = 0; kind != KIND_OTHER && i < ARRAY_SIZE(integers); i++) {
+		if (bytes == 1U << i) {
+			*found = integers[i][kind == KIND_UNSIGNED &&
+					     (op == SUMWIRE_MIN || op == SUMWIRE_MAX)];
+			return true;
+		}
+	}
+	return false;
+}
+
+struct reduction reduction_of(MPI_Datatype datatype, MPI_Op op)
+{
+	if (datatype_is_null(datatype))
 		return (struct reduction){.path = PATH_ARGUMENT};
-	PMPI_Type_size(datatype, &size);
 
 	enum kind kind = kind_of(datatype);
-	int parts = kind == KIND_COMPLEX ? 2 : 1;
-	bool is_wide = size / parts == 8;
-	enum sumwire_type real = is_wide ? SUMWIRE_F64 : SUMWIRE_F32;
-	enum sumwire_type integer = is_wide ? SUMWIRE_I64 : SUMWIRE_I32;
+	struct reduction reduction = {.path = PATH_SWITCH,
+				      .element_bytes = datatype_bytes(datatype, 1) /
+						       (kind == KIND_COMPLEX ? 2 : 1)};
 
-	return (struct reduction){
-		.path = path_of(kind, size / parts, op),
-		.type = kind == KIND_REAL || kind == KIND_COMPLEX ? real : integer,
-		.op = op == MPI_SUM ? SUMWIRE_SUM : (op == MPI_MIN ? SUMWIRE_MIN : SUMWIRE_MAX),
-		.count = (uint64_t)count * parts,
-		.bytes = typed_bytes(buffer),
-	};
+	/* MPI defines its operators on no derived datatype, so it is left to refuse one. */
+	if (!find_op(op, kind, &reduction.op))
+		reduction.path = PATH_OPERATOR;
+	else if (!find_type(kind, reduction.element_bytes, reduction.op, &reduction.type))
+		reduction.path = PATH_DATATYPE;
+	return reduction;
 }
 
-bool typed_is_valid(struct typed buffer)
+bool datatype_is_null(MPI_Datatype datatype)
 {
-	return process.active && buffer.count >= 0 && buffer.datatype &&
-	       buffer.datatype != MPI_DATATYPE_NULL;
+	return !datatype || datatype == MPI_DATATYPE_NULL;
 }
 
-uint64_t typed_bytes(struct typed buffer)
+uint64_t datatype_bytes(MPI_Datatype datatype, MPI_Count count)
 {
 	MPI_Count size = 0;
 
-	if (typed_is_valid(buffer))
-		PMPI_Type_size_x(buffer.datatype, &size);
-	return (uint64_t)size * buffer.count;
+	if (count > 0 && !datatype_is_null(datatype))
+		PMPI_Type_size_x(datatype, &size);
+	return (uint64_t)size * count;
 }
 
 /* Size and extent alone do not tell, since a type without gaps may still reorder its bytes. */
-static bool is_plain(MPI_Datatype datatype)
+bool datatype_is_plain(MPI_Datatype datatype)
 {
 	int combiner = combiner_of(datatype);
 	MPI_Count size, lower, extent;
@@ -174,26 +231,26 @@ static bool is_plain(MPI_Datatype datatype)
 		return is_predefined(combiner);
 
 	MPI_Datatype inner = inner_of(datatype);
-	bool plain = is_plain(inner);
+	bool plain = datatype_is_plain(inner);
 	if (!is_predefined(combiner_of(inner)))
 		PMPI_Type_free(&inner);
 	return plain;
 }
 
-bool typed_is_plain(struct typed buffer)
+MPI_Datatype datatype_copy(MPI_Datatype datatype)
 {
-	return is_plain(buffer.datatype);
+	MPI_Datatype copy;
+
+	PMPI_Type_contiguous(1, datatype, &copy);
+	PMPI_Type_commit(&copy);
+	return copy;
 }
 
-struct typed typed_at(struct typed buffer, int index)
-{
-	MPI_Count lower, extent;
-
-	PMPI_Type_get_extent_x(buffer.datatype, &lower, &extent);
-	/* The base may be MPI_BOTTOM, a null pointer. */
-	buffer.base = (void *)((uintptr_t)buffer.base + extent * buffer.count * index);
-	return buffer;
-}
+#if MPI_VERSION >= 4
+#define SENDRECV PMPI_Sendrecv_c
+#else
+#define SENDRECV PMPI_Sendrecv
+#endif
 
 /* MPI_Pack counts bytes in an int. A message to oneself has no such limit. */
 static int convert(struct typed from, struct typed to)
@@ -201,8 +258,8 @@ static int convert(struct typed from, struct typed to)
 	static atomic_uint messages; /* a tag for each keeps threads apart */
 	int tag = messages++ % TAGS;
 
-	return PMPI_Sendrecv(from.base, from.count, from.datatype, 0, tag, to.base, to.count,
-			     to.datatype, 0, tag, process.self, MPI_STATUS_IGNORE);
+	return SENDRECV(from.base, from.count, from.datatype, 0, tag, to.base, to.count,
+			to.datatype, 0, tag, process.self, MPI_STATUS_IGNORE);
 }
 
 static struct typed bytes_at(void *base, uint64_t bytes)
@@ -218,28 +275,20 @@ static struct typed bytes_at(void *base, uint64_t bytes)
 	return (struct typed){base, 1, whole};
 }
 
-static int copy(struct typed buffer, void *packed, bool packing)
+int typed_pack(struct typed from, void *to, uint64_t bytes)
 {
-	uint64_t bytes = typed_bytes(buffer);
+	struct typed flat = bytes_at(to, bytes);
+	int result = convert(from, flat);
 
-	if (bytes == 0)
-		return MPI_SUCCESS;
-	if (typed_is_plain(buffer)) {
-		memmove(packing ? packed : buffer.base, packing ? buffer.base : packed, bytes);
-		return MPI_SUCCESS;
-	}
-	struct typed flat = bytes_at(packed, bytes);
-	int result = packing ? convert(buffer, flat) : convert(flat, buffer);
 	PMPI_Type_free(&flat.datatype);
 	return result;
 }
 
-int typed_pack(struct typed from, void *to)
+int typed_unpack(void *from, uint64_t bytes, struct typed to)
 {
-	return copy(from, to, true);
-}
+	struct typed flat = bytes_at(from, bytes);
+	int result = convert(flat, to);
 
-int typed_unpack(void *from, struct typed to)
-{
-	return copy(to, from, false);
+	PMPI_Type_free(&flat.datatype);
+	return result;
 }

@@ -1,37 +1,39 @@
 /* From MPI's datatypes and operators to elements and bytes. No state; any thread. */
 #pragma once
 
+#include "reduce/adapters/mpi/path.h"
 #include "reduce/adapters/mpi/process.h"
-#include "reduce/adapters/mpi/report.h"
 
-/* Calls that only move data never look at an element, so any type of one byte stands for a byte. */
-#define BYTE_TYPE SUMWIRE_E4M3
+/* What the calls that only move data carry. */
+#define BYTE_TYPE SUMWIRE_U8
 
 struct reduction {
 	enum path path; /* PATH_SWITCH, or why not */
 	enum sumwire_type type;
 	enum sumwire_op op;
-	uint64_t count, bytes;
+	unsigned element_bytes; /* a complex number is two elements */
 };
 
-struct reduction reduction_of(int count, MPI_Datatype datatype, MPI_Op op);
+struct reduction reduction_of(MPI_Datatype datatype, MPI_Op op);
+
+bool datatype_is_null(MPI_Datatype datatype);
+
+/* 0 if the datatype or the count is not valid. */
+uint64_t datatype_bytes(MPI_Datatype datatype, MPI_Count count);
+
+/* Whether its bytes lie at a buffer's address, in order and without gaps. */
+bool datatype_is_plain(MPI_Datatype datatype);
+
+/* One with the same type map, for the caller to free. It calls no attribute callback. */
+MPI_Datatype datatype_copy(MPI_Datatype datatype);
 
 /* A buffer as a call describes it. */
 struct typed {
 	void *base;
-	int count;
+	MPI_Count count;
 	MPI_Datatype datatype;
 };
 
-bool typed_is_valid(struct typed buffer);
-uint64_t typed_bytes(struct typed buffer);
-
-/* Whether its bytes lie at `base`, in order and without gaps. */
-bool typed_is_plain(struct typed buffer);
-
-/* The buffer `index` places on, in an array of such buffers. */
-struct typed typed_at(struct typed buffer, int index);
-
 /* Both return MPI's error code. */
-int typed_pack(struct typed from, void *to);
-int typed_unpack(void *from, struct typed to);
+int typed_pack(struct typed from, void *to, uint64_t bytes);
+int typed_unpack(void *from, uint64_t bytes, struct typed to);

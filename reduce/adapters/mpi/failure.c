@@ -11,14 +11,14 @@ static void class_add(void)
 	PMPI_Add_error_string(error_class, "sumwire: an offloaded collective failed");
 }
 
-int failure_code(enum mpi_call call, const char *text)
+int failure_code(struct function function, const char *text)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	char message[MPI_MAX_ERROR_STRING];
 	int code;
 
 	pthread_once(&once, class_add);
-	snprintf(message, sizeof(message), "sumwire: %s: %s", report_call_name(call), text);
+	snprintf(message, sizeof(message), "sumwire: %s: %s", function_name(function).text, text);
 	PMPI_Add_error_code(error_class, &code);
 	PMPI_Add_error_string(code, message);
 	return code;

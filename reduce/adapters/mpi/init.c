@@ -61,7 +61,7 @@ static void keep_mpi_moving(UNUSED void *context)
 }
 
 /*
- * Asks now, while blocking is allowed, so that MPI_Iallreduce never has to. A ring of one rank
+ * Asks now, while blocking is allowed, so that a non-blocking call never has to. A ring of one rank
  * takes no room in a switch.
  */
 static void probe_switch(void)
@@ -104,6 +104,7 @@ static void make_private_communicators(void)
 
 	PMPI_Comm_dup(MPI_COMM_SELF, &process.self);
 	PMPI_Comm_set_errhandler(process.self, MPI_ERRORS_RETURN);
+	PMPI_Comm_dup(process.self, &process.completions);
 	PMPI_Comm_dup(MPI_COMM_WORLD, &process.world);
 	PMPI_Comm_group(process.world, &process.group);
 	PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &tag_max, &found);
@@ -117,6 +118,7 @@ static int finish(UNUSED MPI_Comm comm, UNUSED int key, UNUSED void *value, UNUS
 	process.active = false;
 	PMPI_Group_free(&process.group);
 	PMPI_Comm_free(&process.world);
+	PMPI_Comm_free(&process.completions);
 	PMPI_Comm_free(&process.self);
 	return MPI_SUCCESS;
 }

@@ -4,13 +4,15 @@ foreach option, names : {'openmpi': ['ompi-c', 'sumwire-mpi'], 'mpich': ['mpich'
   mpi = dependency(names[0], required: get_option(option), include_type: 'system')
   if mpi.found()
     sources = files(
-      'agreement.c', 'collectives.c', 'communicators.c', 'datatypes.c', 'failure.c', 'large_counts.c',
-      'init.c', 'presence.c', 'process.c', 'report.c', 'requests.c', 'tree.c',
+      'agreement.c', 'call.c', 'collectives.c', 'communicators.c', 'datatypes.c', 'descriptors.c',
+      'dispatch.c', 'failure.c', 'init.c', 'layout.c', 'operation.c', 'presence.c', 'process.c',
+      'report.c', 'requests.c', 'tree.c', 'wait.c',
     )
     # Open MPI can be built without Fortran.
     if option == 'mpich' or meson.get_compiler('c').has_header_symbol('mpif-c-constants-decl.h',
       'OMPI_IS_FORTRAN_BOTTOM', dependencies: mpi)
-      sources += files('fortran/collectives.c', 'fortran/communicators.c', 'fortran/requests.c')
+      sources += files('fortran/collectives.c', 'fortran/communicators.c',
+        'fortran/datatype_arrays.c', 'fortran/requests.c')
     endif
     mpi_adapters += {option: {
       'mpi': mpi,

@@ -24,6 +24,7 @@
 struct process {
 	bool active;          /* otherwise every call is MPI's */
 	MPI_Comm self, world; /* private copies of MPI_COMM_SELF and MPI_COMM_WORLD */
+	MPI_Comm completions; /* one more of MPI_COMM_SELF, for requests.c */
 	MPI_Group group;      /* of `world` */
 	int tag_max;
 	struct sumwire_options options;

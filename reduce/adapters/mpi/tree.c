@@ -6,11 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/rng.h"
-
-#define DESCRIPTORS_PER_TREE 6
+#include "reduce/adapters/mpi/descriptors.h"
 
 /*
  * An attribute only tells when a communicator ends. It cannot hold the tree: MPICH crashes if one
@@ -20,7 +18,6 @@ static struct {
 	pthread_mutex_t lock;
 	void *by_comm;
 	TAILQ_HEAD(, comm_tree) by_age;
-	atomic_long open_count;
 	int keyval;
 	char job[sizeof(((struct agreement *)NULL)->job)];
 } trees = {.lock = PTHREAD_MUTEX_INITIALIZER, .by_age = TAILQ_HEAD_INITIALIZER(trees.by_age)};
@@ -83,19 +80,49 @@ struct comm_tree *tree_hold(struct comm_tree *tree)
 	return tree;
 }
 
-static void close_offload(struct comm_tree *tree)
+static void close_offload(struct sumwire_comm **offload)
 {
-	trees.open_count -= tree->offload != NULL;
-	sumwire_close(tree->offload);
-	tree->offload = NULL;
+	if (*offload)
+		descriptors_count_trees(-1);
+	sumwire_close(*offload);
+	*offload = NULL;
 }
 
+static void close_persistent(struct comm_tree *tree)
+{
+	for (unsigned i = 0; i < PERSISTENT_TREES_MAX; i++)
+		close_offload(&tree->persistent[i]);
+}
+
+static void drop_reservation(struct comm_tree *tree)
+{
+	if (tree->reservation == RESERVATION_HELD)
+		descriptors_unreserve();
+	tree->reservation = RESERVATION_NONE;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a parent has no parent */
 void tree_release(struct comm_tree *tree)
 {
 	if (--tree->references > 0)
 		return;
-	close_offload(tree);
+	if (tree->parent) {
+		if (!tree->has_failed)
+			tree->parent->persistent_in_use &= ~(UINT64_C(1) << tree->index);
+		tree_release(tree->parent);
+	} else {
+		drop_reservation(tree);
+		close_offload(&tree->offload);
+		close_persistent(tree);
+	}
 	free(tree);
+}
+
+/* Returns this rank's veto. */
+static bool propose_reservation(struct comm_tree *tree)
+{
+	tree->reservation = descriptors_reserve() ? RESERVATION_HELD : RESERVATION_NONE;
+	return tree->reservation == RESERVATION_NONE;
 }
 
 static struct comm_tree *create(MPI_Comm comm)
@@ -123,7 +150,10 @@ static struct comm_tree *attach(MPI_Comm comm, uint64_t key)
 	memcpy(tree->agreement.job, trees.job, sizeof(trees.job));
 	if (process.fallback_cause[0])
 		set_fallback_cause(tree, "cannot reach a switch", process.fallback_cause);
+	tree->agreement.vetoes = propose_reservation(tree);
 	agreement_reach(&tree->agreement, comm, key);
+	if (tree->agreement.vetoes)
+		drop_reservation(tree);
 	tree->path = tree->agreement.fallback_cause[0] ? PATH_UNREACHABLE : PATH_SWITCH;
 	PMPI_Comm_set_attr(comm, trees.keyval, NULL);
 	list(tree, comm);
@@ -152,14 +182,10 @@ void tree_attach(MPI_Comm comm, MPI_Comm parent, int tag)
 	attach(comm, key);
 }
 
-struct comm_tree *tree_duplicate(MPI_Comm parent)
+static struct comm_tree *derive(struct comm_tree *original)
 {
-	struct comm_tree *original = tree_of(parent);
+	struct comm_tree *tree = create(original->comm);
 
-	if (!original)
-		return NULL;
-
-	struct comm_tree *tree = create(parent);
 	tree->agreement = original->agreement;
 	tree->agreement.id = hash_mix(original->agreement.id + ++original->copies);
 	if (original->path == PATH_UNREACHABLE)
@@ -167,6 +193,24 @@ struct comm_tree *tree_duplicate(MPI_Comm parent)
 	else
 		tree->agreement.fallback_cause[0] = '\0';
 	return tree;
+}
+
+struct comm_tree *tree_duplicate(MPI_Comm parent)
+{
+	struct comm_tree *original = tree_of(parent);
+	struct comm_tree *tree = original ? derive(original) : NULL;
+
+	if (tree)
+		tree->reservation = RESERVATION_UNASKED;
+	return tree;
+}
+
+void tree_reserve_duplicate(MPI_Comm copy)
+{
+	struct comm_tree *tree = find(copy);
+
+	if (tree && agreement_gather_vetoes(propose_reservation(tree), copy, tree->agreement.id))
+		drop_reservation(tree);
 }
 
 /* MPI has copied the attribute. */
@@ -218,38 +262,85 @@ static void open_offload(struct comm_tree *tree)
 	options.job = tree->agreement.job;
 	if (sumwire_open_start(&tree->offload, name, tree->rank, tree->size, &options) ==
 	    SUMWIRE_OK)
-		trees.open_count++;
+		descriptors_count_trees(1);
 	else
 		set_fallback_cause(tree, "cannot attach", sumwire_last_error());
 }
 
-/* MPI and the program need descriptors too, and have nothing to fall back to. */
-static bool has_descriptors_to_spare(void)
+/* All ranks do this together. */
+static void fall_back(struct comm_tree *tree)
 {
-	return trees.open_count * DESCRIPTORS_PER_TREE < sysconf(_SC_OPEN_MAX) / 2;
+	static atomic_bool said;
+
+	close_offload(&tree->offload);
+	tree->path = PATH_UNATTACHED;
+	say_once(&said, tree,
+		 tree->parent ? "a persistent request falls back to MPI"
+			      : "a communicator falls back to MPI",
+		 tree->agreement.fallback_cause);
 }
 
 void tree_join(struct comm_tree *tree, bool blocking)
 {
-	static atomic_bool said;
-
 	if (tree->offload || tree->agreement.fallback_cause[0])
 		return;
-	if (!blocking || has_descriptors_to_spare())
+	if (!blocking && tree->reservation == RESERVATION_NONE) {
+		snprintf(tree->agreement.fallback_cause, sizeof(tree->agreement.fallback_cause),
+			 "its first call is non-blocking, and a rank had no descriptors to keep "
+			 "for it; free some communicators, or raise `ulimit -n`");
+		fall_back(tree);
+		return;
+	}
+	if (!blocking || tree->reservation == RESERVATION_HELD || descriptors_can_open())
 		open_offload(tree);
 	else
 		set_fallback_cause(
 			tree, "cannot attach",
 			"its communicators hold half of its descriptors; free some, or raise "
 			"`ulimit -n`");
+	drop_reservation(tree);
 	if (!blocking)
 		return;
 	agreement_reach(&tree->agreement, tree->comm, tree->agreement.id);
-	if (!tree->agreement.fallback_cause[0])
-		return;
-	close_offload(tree);
-	tree->path = PATH_UNATTACHED;
-	say_once(&said, tree, "a communicator falls back to MPI", tree->agreement.fallback_cause);
+	if (tree->agreement.fallback_cause[0])
+		fall_back(tree);
+}
+
+struct comm_tree *tree_join_persistent(struct comm_tree *parent)
+{
+	static atomic_bool said;
+	struct comm_tree *tree = derive(parent);
+
+	tree->comm = parent->comm;
+	if (tree->path != PATH_SWITCH)
+		return tree;
+
+	/* MPI_Request_free is local, so a tree that is free here may not be so on another rank. */
+	uint64_t in_use =
+		agreement_gather_vetoes(parent->persistent_in_use, tree->comm, tree->agreement.id);
+
+	if (in_use == UINT64_MAX) {
+		tree->path = PATH_PERSISTENT;
+		snprintf(tree->agreement.fallback_cause, sizeof(tree->agreement.fallback_cause),
+			 "its communicator has %d others; free some, or use non-blocking calls",
+			 PERSISTENT_TREES_MAX);
+		say_once(&said, tree, "a persistent request falls back to MPI",
+			 tree->agreement.fallback_cause);
+		return tree;
+	}
+	tree->parent = tree_hold(parent);
+	tree->index = __builtin_ctzll(~in_use);
+	parent->persistent_in_use |= UINT64_C(1) << tree->index;
+	tree->offload = parent->persistent[tree->index];
+	tree_join(tree, true);
+	parent->persistent[tree->index] = tree->offload;
+	return tree;
+}
+
+void tree_abort(struct comm_tree *tree, const char *cause)
+{
+	tree->has_failed = true;
+	sumwire_abort(tree->offload, cause);
 }
 
 enum path tree_path_taken(const struct comm_tree *tree)
@@ -290,7 +381,10 @@ void trees_finish(void)
 {
 	/* A closing rank waits for the others, so all come together and go in the same order. */
 	PMPI_Barrier(process.world);
-	while (!TAILQ_EMPTY(&trees.by_age))
+	while (!TAILQ_EMPTY(&trees.by_age)) {
+		/* A persistent request that the program has not freed still holds the tree. */
+		close_persistent(TAILQ_FIRST(&trees.by_age));
 		unlist(TAILQ_FIRST(&trees.by_age));
+	}
 	PMPI_Comm_free_keyval(&trees.keyval);
 }

@@ -13,13 +13,29 @@
 #include "reduce/adapters/mpi/agreement.h"
 #include "reduce/adapters/mpi/report.h"
 
+#define PERSISTENT_TREES_MAX 64 /* for one communicator */
+
+/* What a non-blocking call may do, which cannot ask the others whether they could attach. */
+enum reservation {
+	RESERVATION_NONE,    /* it must not attach */
+	RESERVATION_HELD,    /* every rank has kept descriptors for it */
+	RESERVATION_UNASKED, /* it may try: MPI_Comm_idup cannot ask either */
+};
+
 struct comm_tree {
 	MPI_Comm comm;
 	struct agreement agreement;
 	int rank, size;
 	enum path path;               /* PATH_SWITCH, or why its calls go to MPI */
 	struct sumwire_comm *offload; /* NULL until it is needed, and if it falls back to MPI */
+	enum reservation reservation;
 	uint64_t copies;
+	/* Those of its persistent requests. One that a request has freed serves a later one. */
+	struct sumwire_comm *persistent[PERSISTENT_TREES_MAX];
+	_Atomic uint64_t persistent_in_use; /* a bit for each */
+	struct comm_tree *parent;           /* if this is one of them */
+	atomic_bool has_failed;             /* then no later request gets it */
+	unsigned index;                     /* and which */
 	atomic_uint references;
 	atomic_bool freed; /* `comm` is no longer valid */
 	TAILQ_ENTRY(comm_tree) listed;
@@ -40,6 +56,9 @@ void tree_attach(MPI_Comm comm, MPI_Comm parent, int tag);
 struct comm_tree *tree_duplicate(MPI_Comm parent);
 void tree_attach_duplicate(struct comm_tree *tree, MPI_Comm copy);
 
+/* Collective over the copy, after a call that may block. */
+void tree_reserve_duplicate(MPI_Comm copy);
+
 /* Calls MPI's `destructor`, and keeps the tree for the program's delete callbacks meanwhile. */
 int tree_free_comm(MPI_Comm *comm, int (*destructor)(MPI_Comm *comm));
 
@@ -48,9 +67,20 @@ struct comm_tree *tree_of(MPI_Comm comm);
 
 /*
  * Afterwards the tree has `offload` or a cause to fall back. With `blocking`, it may wait for the
- * other ranks, and all then go to MPI if one has such a cause. Without, that rank alone fails.
+ * other ranks, and all then go to MPI if one has such a cause. Without, all go to MPI
+ * unless the reservation lets them attach, and a rank that then cannot fails alone.
  */
 void tree_join(struct comm_tree *tree, bool blocking);
+
+/*
+ * Ranks may start persistent requests in different orders, and a tree takes its calls in one order,
+ * so each request has a tree of its own. This is collective, and joins one as tree_join does. The
+ * caller releases it.
+ */
+struct comm_tree *tree_join_persistent(struct comm_tree *parent);
+
+/* Fails its calls on all ranks. */
+void tree_abort(struct comm_tree *tree, const char *cause);
 
 /* What computed a call that has succeeded. It tells of a fallback. */
 enum path tree_path_taken(const struct comm_tree *tree);

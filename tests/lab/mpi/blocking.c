@@ -32,11 +32,11 @@ static void fill_bytes(void)
 	}
 }
 
-/* Whole numbers of both signs, so that no order of summing rounds or overflows. */
+/* Whole numbers of both signs, so that no order of four terms or factors rounds. */
 static void fill_numbers(char kind)
 {
 	for (int i = 0; i < ROOM / (kind == 'f' || kind == 'i' ? 4 : 8); i++) {
-		int value = (i * 31 + rank * 577) % 1001 - 500;
+		int value = (i * 31 + rank * 577) % 101 - 50;
 
 		if (kind == 'f')
 			((float *)input)[i] = value;
@@ -64,7 +64,7 @@ static void reduce_all_ways(int count, MPI_Datatype type, MPI_Op op)
 	CHECK(memcmp(got, expected, (size_t)count * bytes) == 0);
 }
 
-/* 6 types with 3 operators and 4 with one, at 3 lengths: 66 times each way. */
+/* 2 types with 4 operators, 4 with 3 and 4 with one, at 3 lengths: 72 times each way. */
 void scenario_reductions(void)
 {
 	const struct {
@@ -72,8 +72,8 @@ void scenario_reductions(void)
 		char kind;
 		int ops;
 	} types[] = {
-		{MPI_FLOAT, 'f', 3},
-		{MPI_DOUBLE, 'd', 3},
+		{MPI_FLOAT, 'f', 4},
+		{MPI_DOUBLE, 'd', 4},
 		{MPI_INT, 'i', 3},
 		{MPI_INT32_T, 'i', 3},
 		{MPI_LONG, 'l', 3},
@@ -83,7 +83,7 @@ void scenario_reductions(void)
 		{MPI_C_FLOAT_COMPLEX, 'f', 1},
 		{MPI_C_DOUBLE_COMPLEX, 'd', 1},
 	};
-	const MPI_Op ops[] = {MPI_SUM, MPI_MIN, MPI_MAX};
+	const MPI_Op ops[] = {MPI_SUM, MPI_MIN, MPI_MAX, MPI_PROD};
 	static const int counts[] = {0, 1, COUNT_MAX};
 
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
@@ -133,10 +133,9 @@ void scenario_others(void)
 	MPI_Op own;
 
 	fill_bytes();
-	SAME(Allreduce, input, output, 100, MPI_UNSIGNED, MPI_MAX, comm);
-	SAME(Allreduce, input, output, 100, MPI_UINT64_T, MPI_MIN, comm);
-	SAME(Allreduce, input, output, 100, MPI_SHORT, MPI_MAX, comm);
-	SAME(Allreduce, input, output, 100, MPI_INT, MPI_BXOR, comm);
+	SAME(Allreduce, input, output, 100, MPI_2INT, MPI_MAXLOC, comm);
+	SAME(Allreduce, input, output, 0, MPI_C_FLOAT_COMPLEX, MPI_PROD, comm);
+	SAME(Allreduce, input, output, 0, MPI_LONG_DOUBLE, MPI_SUM, comm);
 	MPI_Op_create(keep_left, false, &own);
 	SAME(Allreduce, input, output, 100, MPI_INT, own, comm);
 	MPI_Op_free(&own);
@@ -144,6 +143,8 @@ void scenario_others(void)
 	MPI_Comm_split(comm, rank > 0, 0, &half);
 	MPI_Intercomm_create(half, 0, comm, rank == 0, 0, &inter);
 	check_sum(inter);
+	SAME(Gather, input, 2, MPI_INT, output, 2, MPI_INT, rank == 0 ? MPI_ROOT : 0, inter);
+	SAME(Alltoall, input, 2, MPI_INT, output, 2, MPI_INT, inter);
 	MPI_Comm_free(&inter);
 
 	MPI_Comm_set_errhandler(half, MPI_ERRORS_RETURN);
@@ -151,6 +152,8 @@ void scenario_others(void)
 	CHECK(class == MPI_ERR_ROOT);
 	MPI_Error_class(MPI_Bcast(input, -1, MPI_INT, 0, half), &class);
 	CHECK(class == MPI_ERR_COUNT);
+	MPI_Error_class(MPI_Allreduce(input, got, 1, MPI_FLOAT, MPI_BAND, half), &class);
+	CHECK(class == MPI_ERR_OP);
 	MPI_Comm_free(&half);
 
 	MPI_Allreduce(MPI_IN_PLACE, extremes, 2, MPI_FLOAT, MPI_MIN, comm);

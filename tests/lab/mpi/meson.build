@@ -1,6 +1,9 @@
 foreach name, adapter : mpi_adapters
   lab_programs += adapter['library']
-  lab_programs += executable(name + '-ranks', 'blocking.c', 'callbacks.c', 'nonblocking.c', 'ranks.c',
+  large_forms = name != 'mpich' ? [] : static_library(name + '-large-forms', 'forms.c',
+    c_args: '-DLARGE', include_directories: root_include, dependencies: adapter['mpi'])
+  lab_programs += executable(name + '-ranks', 'blocking.c', 'callbacks.c', 'forms.c', 'integers.c',
+    'nonblocking.c', 'parts.c', 'persistent.c', 'ranks.c', link_with: large_forms,
     include_directories: root_include, dependencies: [adapter['mpi'], threads])
   lab_env += {
     'TEST_@0@_ADAPTER'.format(name.to_upper()): adapter['library'].full_path(),
@@ -17,7 +20,8 @@ foreach name, adapter : mpi_adapters
     lab_programs += custom_target(input: ['ranks.F90', from_fortran],
       output: '@0@-ranks-@1@'.format(name, binding.to_lower()),
       # Without interfaces, gfortran objects to buffers of different types.
-      command: [mpifort, '-D' + binding, '-fallow-argument-mismatch', '-w', '@INPUT@', '-o', '@OUTPUT@'])
+      command: [mpifort, '-D' + binding, '-D' + name.to_upper(), '-ffree-line-length-none',
+        '-fallow-argument-mismatch', '-w', '@INPUT@', '-o', '@OUTPUT@'])
     lab_env += {'TEST_@0@_@1@'.format(name.to_upper(), binding): lab_programs[-1].full_path()}
   endforeach
 endforeach

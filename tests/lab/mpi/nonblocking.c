@@ -79,12 +79,12 @@ void scenario_requests(void)
 			own[i] = i * form + rank;
 		MPI_Irecv(&from, 1, MPI_INT, (rank + 1) % size, 0, comm, &requests[0]);
 		MPI_Iallreduce(own, sums, COUNT, MPI_DOUBLE, MPI_SUM, comm, &requests[3]);
-		MPI_Iallreduce(MPI_IN_PLACE, &bits, 1, MPI_INT, MPI_BOR, comm, &requests[2]);
+		MPI_Iscan(MPI_IN_PLACE, &bits, 1, MPI_INT, MPI_BOR, comm, &requests[2]);
 		MPI_Iallreduce(MPI_IN_PLACE, &most, 1, MPI_INT, MPI_MAX, comm, &requests[1]);
 		MPI_Isend(&rank, 1, MPI_INT, (rank + size - 1) % size, 0, comm, &requests[4]);
 		CHECK(complete(form, MIXED, requests) == MPI_SUCCESS);
 		CHECK(from == (rank + 1) % size && most == size - 1 + form &&
-		      bits == (1 << size) - 1);
+		      bits == (2 << rank) - 1);
 		PMPI_Allreduce(own, expected, COUNT, MPI_DOUBLE, MPI_SUM, comm);
 		for (int i = 0; i < COUNT; i++)
 			CHECK(sums[i] == expected[i]);
@@ -120,6 +120,27 @@ void scenario_early(void)
 	CHECK(values[0] == size && values[1] == 100 * size);
 	check_sum(comms[0]);
 	MPI_Comm_free(&comms[0]);
+}
+
+/* 30 communicators at once, on each of which the first call is a non-blocking one. */
+void scenario_many_nonblocking(void)
+{
+	MPI_Comm comms[30];
+
+	for (size_t i = 0; i < ARRAY_SIZE(comms); i++) {
+		MPI_Request request;
+		int value = 1;
+
+		if (i % 2)
+			MPI_Comm_split(MPI_COMM_WORLD, 0, 0, &comms[i]);
+		else
+			MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+		MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, comms[i], &request);
+		MPI_Wait(&request, MPI_STATUS_IGNORE);
+		CHECK(value == size);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(comms); i++)
+		MPI_Comm_free(&comms[i]);
 }
 
 /* Rank 1 comes to the barrier only after a send that rank 0 must push from inside it. */

@@ -16,6 +16,16 @@
 #define TAG_OF(at) statuses(MPI_TAG, at)
 #define IERROR , ierror
 #endif
+#ifdef OPENMPI
+#define PERSISTENT(name) MPIX_/**/name/**/_init
+#else
+#define PERSISTENT(name) MPI_/**/name/**/_init
+#endif
+! Calls a collective in the form `form`. ARGUMENTS are those before the communicator.
+#define IN_FORM(name) got = -1; if (form == 1) call MPI_/**/name(ARGUMENTS ring IERROR); \
+  if (form == 2) call MPI_I/**/name(ARGUMENTS ring, request IERROR); \
+  if (form == 3) call PERSISTENT(name)(ARGUMENTS ring, MPI_INFO_NULL, request IERROR); \
+  call finish(form, request)
 #define CHECK(condition) call check(condition, __LINE__)
 
 program ranks
@@ -23,6 +33,9 @@ program ranks
   use mpi_f08
 #elif defined(USEMPI)
   use mpi
+#endif
+#if defined(OPENMPI) && defined(F08)
+  use mpi_f08_ext
 #endif
   implicit none
 #ifdef MPIFH
@@ -58,6 +71,8 @@ program ranks
       call collectives()
     case ('communicators')
       call communicators()
+    case ('forms')
+      call forms()
     case ('requests')
       call requests()
     case ('failure')
@@ -173,6 +188,111 @@ contains
     call MPI_Bcast(MPI_BOTTOM, 1, absolute, 1, world IERROR)
     call MPI_Type_free(absolute IERROR)
     CHECK(far == 1)
+  end subroutine
+
+  subroutine finish(form, request)
+    integer, intent(in) :: form
+    HANDLE(MPI_Request) :: request
+
+    if (form == 3) call MPI_Start(request IERROR)
+    if (form > 1) call MPI_Wait(request, MPI_STATUS_IGNORE IERROR)
+    if (form == 3) call MPI_Request_free(request IERROR)
+    if (form > 1) CHECK(request == MPI_REQUEST_NULL)
+  end subroutine
+
+  ! Each of the 22 collectives once in each form. Element i of rank r is 10 r + i, from 0.
+  subroutine forms()
+    HANDLE(MPI_Comm) :: ring
+    HANDLE(MPI_Request) :: request
+    HANDLE(MPI_Datatype) :: ints(size)
+    integer, asynchronous :: own(size), got(size), root
+    integer :: i, form, left, right, ones(size), places(size), bytes(size), firsts(size)
+    integer(MPI_ADDRESS_KIND) :: addresses(2)
+
+    ! MPICH 4.0's mpi_f08 takes no other topology for MPI_Neighbor_alltoallw.
+    left = modulo(rank - 1, size)
+    right = modulo(rank + 1, size)
+    call MPI_Dist_graph_create_adjacent(world, 2, [left, right], [1, 1], 2, [left, right], &
+                                        [1, 1], MPI_INFO_NULL, .false., ring IERROR)
+    ints = MPI_INTEGER
+    ones = 1
+    places = [(i, i = 0, size - 1)]
+    bytes = 4 * places
+    addresses = bytes(1:2)
+    firsts = 10 * places
+    own = 10 * rank + places
+    do form = 1, 3
+#define ARGUMENTS
+      IN_FORM(Barrier)
+#undef ARGUMENTS
+#define ARGUMENTS own, got, 1, MPI_INTEGER, MPI_SUM,
+      IN_FORM(Allreduce)
+      CHECK(got(1) == 10 * total)
+      IN_FORM(Reduce_scatter_block)
+      CHECK(got(1) == 10 * total + size * rank)
+      IN_FORM(Scan)
+      CHECK(got(1) == sum(firsts(:rank + 1)))
+      IN_FORM(Exscan)
+      CHECK(rank == 0 .or. got(1) == sum(firsts(:rank)))
+#undef ARGUMENTS
+#define ARGUMENTS own, got, 1, MPI_INTEGER, MPI_BOR, 1,
+      IN_FORM(Reduce)
+      CHECK(rank /= 1 .or. got(1) == iany(firsts))
+#undef ARGUMENTS
+#define ARGUMENTS own, got, ones, MPI_INTEGER, MPI_MIN,
+      IN_FORM(Reduce_scatter)
+      CHECK(got(1) == rank)
+#undef ARGUMENTS
+#define ARGUMENTS root, 1, MPI_INTEGER, 1,
+      root = rank
+      IN_FORM(Bcast)
+      CHECK(root == 1)
+#undef ARGUMENTS
+#define ARGUMENTS own, 1, MPI_INTEGER, got, 1, MPI_INTEGER,
+      IN_FORM(Allgather)
+      CHECK(all(got == firsts))
+      IN_FORM(Alltoall)
+      CHECK(all(got == firsts + rank))
+      IN_FORM(Neighbor_allgather)
+      CHECK(all(got(:2) == 10 * [left, right]))
+      IN_FORM(Neighbor_alltoall)
+      CHECK(all(got(:2) == [10 * left + 1, 10 * right]))
+#undef ARGUMENTS
+#define ARGUMENTS own, 1, MPI_INTEGER, got, ones, places, MPI_INTEGER,
+      IN_FORM(Allgatherv)
+      CHECK(all(got == firsts))
+      IN_FORM(Neighbor_allgatherv)
+      CHECK(all(got(:2) == 10 * [left, right]))
+#undef ARGUMENTS
+#define ARGUMENTS own, ones, places, MPI_INTEGER, got, ones, places, MPI_INTEGER,
+      IN_FORM(Alltoallv)
+      CHECK(all(got == firsts + rank))
+      IN_FORM(Neighbor_alltoallv)
+      CHECK(all(got(:2) == [10 * left + 1, 10 * right]))
+#undef ARGUMENTS
+#define ARGUMENTS own, ones, bytes, ints, got, ones, bytes, ints,
+      IN_FORM(Alltoallw)
+      CHECK(all(got == firsts + rank))
+#undef ARGUMENTS
+#define ARGUMENTS own, ones, addresses, ints, got, ones, addresses, ints,
+      IN_FORM(Neighbor_alltoallw)
+      CHECK(all(got(:2) == [10 * left + 1, 10 * right]))
+#undef ARGUMENTS
+#define ARGUMENTS own, 1, MPI_INTEGER, got, 1, MPI_INTEGER, 1,
+      IN_FORM(Gather)
+      CHECK(rank /= 1 .or. all(got == firsts))
+      IN_FORM(Scatter)
+      CHECK(got(1) == 10 + rank)
+#undef ARGUMENTS
+#define ARGUMENTS own, 1, MPI_INTEGER, got, ones, places, MPI_INTEGER, 1,
+      IN_FORM(Gatherv)
+      CHECK(rank /= 1 .or. all(got == firsts))
+#undef ARGUMENTS
+#define ARGUMENTS own, ones, places, MPI_INTEGER, got, 1, MPI_INTEGER, 1,
+      IN_FORM(Scatterv)
+      CHECK(got(1) == 10 + rank)
+    end do
+    call MPI_Comm_free(ring IERROR)
   end subroutine
 
   subroutine use_and_free(comm)

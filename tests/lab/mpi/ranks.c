@@ -70,13 +70,20 @@ static const struct {
 	{"communicators", scenario_communicators},
 	{"datatypes", scenario_datatypes},
 	{"early", scenario_early},
+	{"forms", scenario_forms},
+	{"integers", scenario_integers},
 	{"languages", scenario_languages},
 	{"late", scenario_late},
 	{"many", scenario_many},
+	{"many-nonblocking", scenario_many_nonblocking},
+	{"many-persistent", scenario_many_persistent},
 	{"mismatch", scenario_mismatch},
 	{"odd-datatypes", scenario_odd_datatypes},
 	{"others", scenario_others},
+	{"parts", scenario_parts},
 	{"pause", scenario_pause},
+	{"persistent", scenario_persistent},
+	{"persistent-mismatch", scenario_persistent_mismatch},
 	{"progress", scenario_progress},
 	{"reductions", scenario_reductions},
 	{"requests", scenario_requests},
@@ -86,6 +93,9 @@ static const struct {
 	{"unequal", scenario_unequal},
 	{"where", scenario_where},
 	{"without-last", scenario_without_last},
+#ifdef MPICH
+	{"large-forms", scenario_large_forms},
+#endif
 };
 
 int main(int argc, char **argv)
@@ -100,6 +110,7 @@ int main(int argc, char **argv)
 	CHECK(level == MPI_THREAD_MULTIPLE);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
+	CHECK(size <= RANKS_MAX);
 	for (int word = 1; word < argc; word++) {
 		size_t i = 0;
 

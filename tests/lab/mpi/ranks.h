@@ -15,6 +15,8 @@
 
 #define CHECK(condition) ((condition) ? (void)0 : check_failed(#condition, __FILE__, __LINE__))
 
+#define RANKS_MAX 6
+
 extern int rank, size; /* in MPI_COMM_WORLD */
 
 _Noreturn void check_failed(const char *condition, const char *file, int line);
@@ -39,3 +41,12 @@ void scenario_mismatch(void);
 void scenario_unequal(void);
 
 void scenario_callbacks(void);
+
+void scenario_forms(void);
+void scenario_integers(void);
+void scenario_many_nonblocking(void);
+void scenario_many_persistent(void);
+void scenario_parts(void);
+void scenario_persistent(void);
+void scenario_persistent_mismatch(void);
+void scenario_large_forms(void);

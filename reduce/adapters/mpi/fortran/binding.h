@@ -18,17 +18,18 @@ _Static_assert(__builtin_types_compatible_p(MPI_Fint, int), "INTEGER must be C's
 #define FORTRAN_ALIAS(routine, symbol) \
 	EXPORTED extern __typeof__(routine)(symbol) __attribute__((alias(#routine)))
 
-/* Exports fortran_`name` under each symbol that a compiler may give MPI_`NAME`. */
+/* Exports a routine under each symbol that a compiler may give `SYMBOL`. */
 #ifdef MPICH
-#define FORTRAN_EXPORT(name, NAME) FORTRAN_ALIAS(fortran_##name, mpi_##name##_f08_)
+#define FORTRAN_EXPORT_AS(routine, symbol, SYMBOL) FORTRAN_ALIAS(routine, symbol##_f08_)
 #else
-#define FORTRAN_EXPORT(name, NAME) \
-	FORTRAN_ALIAS(fortran_##name, mpi_##name##_f08_); \
-	FORTRAN_ALIAS(fortran_##name, mpi_##name); \
-	FORTRAN_ALIAS(fortran_##name, mpi_##name##_); \
-	FORTRAN_ALIAS(fortran_##name, mpi_##name##__); \
-	FORTRAN_ALIAS(fortran_##name, MPI_##NAME)
+#define FORTRAN_EXPORT_AS(routine, symbol, SYMBOL) \
+	FORTRAN_ALIAS(routine, symbol##_f08_); \
+	FORTRAN_ALIAS(routine, symbol); \
+	FORTRAN_ALIAS(routine, symbol##_); \
+	FORTRAN_ALIAS(routine, symbol##__); \
+	FORTRAN_ALIAS(routine, SYMBOL)
 #endif
+#define FORTRAN_EXPORT(name, NAME) FORTRAN_EXPORT_AS(fortran_##name, mpi_##name, MPI_##NAME)
 
 /* Fortran's special arguments are variables, which are known by their addresses. */
 #ifdef MPICH

@@ -1,86 +1,79 @@
-/* The collectives. */
+/* The Fortran routines of table.h. */
+#include "reduce/adapters/mpi/call.h"
 #include "reduce/adapters/mpi/fortran/binding.h"
-
-static void fortran_barrier(const MPI_Fint *comm, MPI_Fint *ierror)
-{
-	fortran_return(MPI_Barrier(PMPI_Comm_f2c(*comm)), ierror);
-}
-FORTRAN_EXPORT(barrier, BARRIER);
+#include "reduce/adapters/mpi/fortran/datatype_arrays.h"
 
 #ifndef MPICH
-
 static void *buffer_of(void *given)
 {
 	if (OMPI_IS_FORTRAN_IN_PLACE(given))
 		return MPI_IN_PLACE;
 	return OMPI_IS_FORTRAN_BOTTOM(given) ? MPI_BOTTOM : given;
 }
+#endif
 
-static void fortran_allreduce(void *sendbuf, void *recvbuf, const MPI_Fint *count,
-			      const MPI_Fint *datatype, const MPI_Fint *op, const MPI_Fint *comm,
-			      MPI_Fint *ierror)
-{
-	fortran_return(MPI_Allreduce(buffer_of(sendbuf), buffer_of(recvbuf), *count,
-				     PMPI_Type_f2c(*datatype), PMPI_Op_f2c(*op),
-				     PMPI_Comm_f2c(*comm)),
-		       ierror);
-}
-FORTRAN_EXPORT(allreduce, ALLREDUCE);
+/* Each kind of parameter: its type, and the C argument that it gives. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are types and lists */
+#define FORTRAN_INPUT void
+#define FORTRAN_OUTPUT void
+#define FORTRAN_COUNT const MPI_Fint
+#define FORTRAN_COUNTS const MPI_Fint
+#define FORTRAN_DISPLACEMENTS const MPI_Fint
+#define FORTRAN_ADDRESSES const MPI_Aint
+#define FORTRAN_TYPE const MPI_Fint
+#define FORTRAN_TYPES const MPI_Fint
+#define FORTRAN_OP const MPI_Fint
+#define FORTRAN_RANK const MPI_Fint
 
-static void fortran_iallreduce(void *sendbuf, void *recvbuf, const MPI_Fint *count,
-			       const MPI_Fint *datatype, const MPI_Fint *op, const MPI_Fint *comm,
-			       MPI_Fint *request, MPI_Fint *ierror)
-{
-	MPI_Request started = MPI_REQUEST_NULL;
+#define CONVERT_INPUT(group, given) buffer_of(given)
+#define CONVERT_OUTPUT(group, given) buffer_of(given)
+#define CONVERT_COUNT(group, given) *given
+#define CONVERT_COUNTS(group, given) given
+#define CONVERT_DISPLACEMENTS(group, given) given
+#define CONVERT_ADDRESSES(group, given) given
+#define CONVERT_TYPE(group, given) PMPI_Type_f2c(*given)
+#define CONVERT_TYPES(group, given) \
+	datatype_arrays_##group(&arrays, buffer_of(group##_base) == MPI_IN_PLACE ? NULL : given)
+#define CONVERT_OP(group, given) PMPI_Op_f2c(*given)
+#define CONVERT_RANK(group, given) *given
 
-	fortran_return(MPI_Iallreduce(buffer_of(sendbuf), buffer_of(recvbuf), *count,
-				      PMPI_Type_f2c(*datatype), PMPI_Op_f2c(*op),
-				      PMPI_Comm_f2c(*comm), &started),
-		       ierror);
-	*request = PMPI_Request_c2f(started);
-}
-FORTRAN_EXPORT(iallreduce, IALLREDUCE);
+#define DECLARE(kind, group, field) FORTRAN_##kind *group##_##field,
+#define CONVERT(kind, group, field) CONVERT_##kind(group, group##_##field),
 
-static void fortran_reduce(void *sendbuf, void *recvbuf, const MPI_Fint *count,
-			   const MPI_Fint *datatype, const MPI_Fint *op, const MPI_Fint *root,
-			   const MPI_Fint *comm, MPI_Fint *ierror)
-{
-	fortran_return(MPI_Reduce(buffer_of(sendbuf), buffer_of(recvbuf), *count,
-				  PMPI_Type_f2c(*datatype), PMPI_Op_f2c(*op), *root,
-				  PMPI_Comm_f2c(*comm)),
-		       ierror);
-}
-FORTRAN_EXPORT(reduce, REDUCE);
+/* From the communicator on. */
+#define DECLARE_BLOCKING const MPI_Fint *comm
+#define DECLARE_NONBLOCKING const MPI_Fint *comm, MPI_Fint *request
+#define DECLARE_PERSISTENT const MPI_Fint *comm, const MPI_Fint *info, MPI_Fint *request
+#define CONVERT_BLOCKING arrays.comm
+#define CONVERT_NONBLOCKING arrays.comm, &started
+#define CONVERT_PERSISTENT arrays.comm, PMPI_Info_f2c(*info), &started
+#define RETURN_BLOCKING
+#define RETURN_NONBLOCKING *request = PMPI_Request_c2f(started)
+#define RETURN_PERSISTENT *request = PMPI_Request_c2f(started)
 
-static void fortran_reduce_scatter_block(void *sendbuf, void *recvbuf, const MPI_Fint *count,
-					 const MPI_Fint *datatype, const MPI_Fint *op,
-					 const MPI_Fint *comm, MPI_Fint *ierror)
-{
-	fortran_return(MPI_Reduce_scatter_block(buffer_of(sendbuf), buffer_of(recvbuf), *count,
-						PMPI_Type_f2c(*datatype), PMPI_Op_f2c(*op),
-						PMPI_Comm_f2c(*comm)),
-		       ierror);
-}
-FORTRAN_EXPORT(reduce_scatter_block, REDUCE_SCATTER_BLOCK);
+/* clang-format off */
+#define ROUTINE(Symbol, symbol, SYMBOL, form, NAME, signature) \
+	static void fortran_##symbol(signature(DECLARE) DECLARE_##form, MPI_Fint *ierror) \
+	{ \
+		struct datatype_arrays arrays = {COLLECTIVE_##NAME, .comm = PMPI_Comm_f2c(*comm)}; \
+		MPI_Request started = MPI_REQUEST_NULL; \
+		fortran_return(Symbol(signature(CONVERT) CONVERT_##form), ierror); \
+		RETURN_##form; \
+		datatype_arrays_release(&arrays, started); \
+	} \
+	FORTRAN_EXPORT_AS(fortran_##symbol, symbol, SYMBOL);
+#define PERSISTENT_ROUTINE(PREFIX, prefix, Name, name, NAME, signature) \
+	ROUTINE(PREFIX##Name##_init, prefix##name##_init, PREFIX##NAME##_INIT, PERSISTENT, NAME, \
+		signature)
 
-static void fortran_bcast(void *buffer, const MPI_Fint *count, const MPI_Fint *datatype,
-			  const MPI_Fint *root, const MPI_Fint *comm, MPI_Fint *ierror)
-{
-	fortran_return(MPI_Bcast(buffer_of(buffer), *count, PMPI_Type_f2c(*datatype), *root,
-				 PMPI_Comm_f2c(*comm)),
-		       ierror);
-}
-FORTRAN_EXPORT(bcast, BCAST);
+#define FORMS(Name, name, NAME, signature, ...) \
+	ROUTINE(MPI_##Name, mpi_##name, MPI_##NAME, BLOCKING, NAME, signature) \
+	ROUTINE(MPI_I##name, mpi_i##name, MPI_I##NAME, NONBLOCKING, NAME, signature) \
+	IF_PERSISTENT(PERSISTENT_ROUTINE, Name, name, NAME, signature)
+/* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-static void fortran_allgather(void *sendbuf, const MPI_Fint *sendcount, const MPI_Fint *sendtype,
-			      void *recvbuf, const MPI_Fint *recvcount, const MPI_Fint *recvtype,
-			      const MPI_Fint *comm, MPI_Fint *ierror)
-{
-	fortran_return(MPI_Allgather(buffer_of(sendbuf), *sendcount, PMPI_Type_f2c(*sendtype),
-				     buffer_of(recvbuf), *recvcount, PMPI_Type_f2c(*recvtype),
-				     PMPI_Comm_f2c(*comm)),
-		       ierror);
-}
-FORTRAN_EXPORT(allgather, ALLGATHER);
-
+COLLECTIVES_WITHOUT_BUFFERS(FORMS)
+#ifndef MPICH
+COLLECTIVES_WITH_BUFFERS(FORMS)
 #endif

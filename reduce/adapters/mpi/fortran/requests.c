@@ -1,4 +1,4 @@
-/* The Wait and Test calls. */
+/* The calls that start, complete or free a request. */
 #include <stdlib.h>
 
 #include "reduce/adapters/mpi/fortran/binding.h"
@@ -53,6 +53,32 @@ static void count_from_one(int count, MPI_Fint *indices)
 		if (indices[i] != MPI_UNDEFINED)
 			indices[i]++;
 }
+
+static void fortran_startall(const MPI_Fint *count, MPI_Fint *requests, MPI_Fint *ierror)
+{
+	struct arguments c = convert(*count, requests, 0, NULL);
+	int result = MPI_Startall(*count, c.requests);
+
+	/* Open MPI may replace the request of a buffered send. */
+	for (int i = 0; result == MPI_SUCCESS && i < *count; i++)
+		requests[i] = PMPI_Request_c2f(c.requests[i]);
+	convert_back(result, c, ierror);
+}
+FORTRAN_EXPORT(startall, STARTALL);
+
+static void fortran_start(MPI_Fint *request, MPI_Fint *ierror)
+{
+	fortran_startall(&(MPI_Fint){1}, request, ierror);
+}
+FORTRAN_EXPORT(start, START);
+
+static void fortran_request_free(MPI_Fint *request, MPI_Fint *ierror)
+{
+	struct arguments c = convert(1, request, 0, NULL);
+
+	convert_back(MPI_Request_free(c.requests), c, ierror);
+}
+FORTRAN_EXPORT(request_free, REQUEST_FREE);
 
 static void fortran_wait(MPI_Fint *request, MPI_Fint *status, MPI_Fint *ierror)
 {
