@@ -18,7 +18,7 @@ static const struct record_schema step_schema = {
 
 /* What a step does: one of these, or else a pattern. */
 enum {
-	KIND_BLOCK = PERF_PATTERN_COUNT,
+	KIND_BLOCK = PERF_COLLECTIVE_COUNT,
 	KIND_COMPUTE,
 	KIND_SEND,
 	KIND_RECEIVE,
@@ -39,7 +39,7 @@ static const char *kind_name(unsigned kind)
 						      [KIND_SEND] = "send",
 						      [KIND_RECEIVE] = "recv"};
 
-	return kind < PERF_PATTERN_COUNT ? pattern_of(kind)->name : names[kind];
+	return kind < PERF_COLLECTIVE_COUNT ? pattern_of(kind)->name : names[kind];
 }
 
 static bool find_kind(const struct workload_reader *r, const yaml_node_t *node,
@@ -74,7 +74,7 @@ static bool check_keys(const struct workload_reader *r, const struct record *rec
 		{"to", kind == KIND_SEND},
 		{"from", is_message},
 		{"tag", is_message && !has_both_ends},
-		{"root", kind < PERF_PATTERN_COUNT && pattern_of(kind)->rooted},
+		{"root", kind < PERF_COLLECTIVE_COUNT && pattern_of(kind)->rooted},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
@@ -147,7 +147,7 @@ static bool parse_amount(const char *text, unsigned kind, struct item *item, str
 
 static struct call_shape shape_of(unsigned kind, const struct call_shape *settings)
 {
-	if (kind >= PERF_PATTERN_COUNT)
+	if (kind >= PERF_COLLECTIVE_COUNT)
 		return message_shape(0);
 	return (struct call_shape){
 		.pattern = kind,
@@ -169,7 +169,7 @@ static bool read_parts(struct workload_reader *r, const struct record *record, u
 {
 	if (kind == KIND_COMPUTE)
 		return parts_of_compute(r, scope, item);
-	if (kind < PERF_PATTERN_COUNT)
+	if (kind < PERF_COLLECTIVE_COUNT)
 		return parts_of_collective(r, scope, record, item);
 	return parts_of_messages(r, scope, record, item);
 }
