@@ -6,6 +6,8 @@
 #include "dataplane/fabric/link_state.h"
 #include "dataplane/l2/fdb/fdb.h"
 #include "dataplane/l2/mcast/groups.h"
+#include "dataplane/l3/neighbour.h"
+#include "dataplane/l3/ranks.h"
 #include "dataplane/local/output.h"
 
 static bool prepare(struct node *node, struct staged_command *staged, struct error *err)
@@ -28,8 +30,11 @@ static bool is_removed(const struct node *node, const struct node_command *comma
 static void learn(struct node *node, const struct node_command *command, uint64_t now_ns)
 {
 	const struct attachment *members = node_command_body(command);
+	size_t count = command->body_bytes / sizeof(*members);
 
-	for (size_t i = 0; i < command->body_bytes / sizeof(*members); i++)
+	if (node->network && !node_has_one_uplink(node))
+		ranks_learn(node, members, count);
+	for (size_t i = 0; i < count; i++)
 		if (members[i].node != node->config.index)
 			fdb_learn(node->fdb,
 				  fdb_key(members[i].endpoint.mac, members[i].endpoint.vlan),
@@ -177,6 +182,12 @@ size_t node_list_ports(const struct node *node, struct port_status *ports, size_
 	return count;
 }
 
+static const char *name_of_place(const struct node *node, uint32_t place)
+{
+	return place < FDB_AT_NODE ? node->slots[place]->status.name
+				   : node->config.node_table->names[place - FDB_AT_NODE];
+}
+
 size_t node_list_addresses(const struct node *node, struct fdb_status *addresses, size_t max,
 			   uint64_t now_ns)
 {
@@ -193,13 +204,36 @@ size_t node_list_addresses(const struct node *node, struct fdb_status *addresses
 			.is_static = entry->is_static,
 			.age_ns = fdb_entry_age_ns(entry, now_ns),
 		};
-		memcpy(addresses[count++].port,
-		       entry->place < FDB_AT_NODE
-			       ? node->slots[entry->place]->status.name
-			       : node->config.node_table->names[entry->place - FDB_AT_NODE],
-		       NAME_SIZE);
+		name_copy(addresses[count++].port, name_of_place(node, entry->place));
 	}
 	return count;
+}
+
+size_t node_list_neighbours(const struct node *node, struct neighbour_status *neighbours,
+			    size_t max, uint64_t now_ns)
+{
+	size_t count = 0;
+
+	TABLE_FOREACH(each, &node->router->neighbours) {
+		const struct fdb_entry *at =
+			fdb_find(node->fdb, fdb_key(each->mac, each->vlan), now_ns);
+
+		if (count == max)
+			break;
+		neighbours[count] = (struct neighbour_status){
+			.address = neighbour_address(each),
+			.mac = each->mac,
+			.vlan = each->vlan,
+			.state = neighbour_state_at(each, now_ns),
+		};
+		name_copy(neighbours[count++].port, at ? name_of_place(node, at->place) : "");
+	}
+	return count;
+}
+
+void node_flush_neighbours(struct node *node)
+{
+	neighbours_flush(node, DROP_UNRESOLVED);
 }
 
 struct node_status node_status(const struct node *node, uint64_t now_ns)

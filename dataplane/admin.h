@@ -1,6 +1,7 @@
 /* Commands, configuration and status of a node. Its worker calls these between bursts. */
 #pragma once
 
+#include "dataplane/api/network.h"
 #include "dataplane/state/node.h"
 
 struct tree;
@@ -34,3 +35,7 @@ struct node_status node_status(const struct node *node, uint64_t now_ns);
 size_t node_list_ports(const struct node *node, struct port_status *ports, size_t max);
 size_t node_list_addresses(const struct node *node, struct fdb_status *addresses, size_t max,
 			   uint64_t now_ns);
+/* Every shard has the neighbours that have answered. Static ones appear once they are used. */
+size_t node_list_neighbours(const struct node *node, struct neighbour_status *neighbours,
+			    size_t max, uint64_t now_ns);
+void node_flush_neighbours(struct node *node);

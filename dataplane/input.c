@@ -2,10 +2,10 @@
  * A frame's way through a node. A burst is split into batches of frames that every stage treats
  * alike, and each batch passes the stages as one:
  *
- *   from an access port: classify (packet/), validate (l2/), forward
+ *   from an access port: classify (packet/), validate (l2/), its VLAN (network/), forward
  *   from a link:         a notification or TCP resequencing (fabric/), forward
  *
- * forward() ends in local/ and aggregate/, in l2/ or in fabric/, and all of those end in egress/.
+ * forward() ends in local/ and aggregate/, in l3/, l2/ or fabric/, and all of those end in egress/.
  */
 #include "dataplane/input.h"
 
@@ -18,44 +18,76 @@
 #include "dataplane/l2/bridge.h"
 #include "dataplane/l2/loop/receive.h"
 #include "dataplane/l2/validate.h"
+#include "dataplane/l3/gateway.h"
 #include "dataplane/local/arp.h"
 #include "dataplane/local/input.h"
+#include "dataplane/network/port_vlans.h"
 #include "dataplane/packet/classify.h"
 
-static void forward(struct node *node, struct port *in, struct batch batch, uint64_t now_ns)
+/* Compiled once for each value of `has_vlans`, so that a fabric without them pays nothing. */
+static __rte_always_inline void run_stages(struct node *node, struct port *in, struct batch batch,
+					   bool has_vlans, uint64_t now_ns)
 {
 	struct rte_mbuf *first = batch.frames[0];
 	const struct frame_meta *meta = frame_meta(first);
-	struct addresses addresses = read_addresses(first);
+	struct addresses addresses =
+		addresses_in(first, has_vlans ? frame_vlan(first) : frame_outer_vlan(first));
 
 	if (meta->target == TARGET_FLOOD && !flood_passes_rpf(node, in, first))
 		return;
 	if (!meta->is_ip && mac_is_group(*addresses.to) && loop_receive(node, in, first, now_ns))
 		return;
-	bridge_learn(node, in, first, &addresses, now_ns);
+	if (!has_vlans || !gateway_has_address(node_vlan(node, addresses.vlan), addresses.from)) {
+		bridge_learn(node, in, first, &addresses, now_ns);
+	} else if (!in->is_link) {
+		node_drop_batch(node, in, batch, DROP_BAD_SOURCE);
+		return;
+	}
 	if (local_is_destination(node, meta, *addresses.to)) /* chunks, and control messages */
 		BATCH_FOREACH(each, batch)
 			local_input(node, in, *each, now_ns);
 	else if (output_needs_no_lookup(node, meta)) /* FIB, ECMP, egress */
 		output_to_target(node, in, batch, now_ns);
-	else if (meta->is_ip || !arp_input(node, in, first, now_ns)) /* FDB, then output or flood */
-		bridge_forward(node, in, batch, &addresses, now_ns);
+	else if (!meta->is_ip && arp_input(node, in, first, now_ns)) /* for a switch's address */
+		return;
+	else if (!has_vlans || !gateway_input(node, in, batch, &addresses)) /* IP routing */
+		bridge_forward(node, in, batch, &addresses, now_ns); /* FDB, then output or flood */
 }
 
-static void from_access_port(struct node *node, struct port *in, struct batch batch,
-			     uint64_t now_ns)
+static void forward_flat(struct node *node, struct port *in, struct batch batch, uint64_t now_ns)
+{
+	run_stages(node, in, batch, false, now_ns);
+}
+
+static void forward_in_vlan(struct node *node, struct port *in, struct batch batch, uint64_t now_ns)
+{
+	run_stages(node, in, batch, true, now_ns);
+}
+
+static inline void forward(struct node *node, struct port *in, struct batch batch, uint64_t now_ns)
+{
+	(node->network ? forward_in_vlan : forward_flat)(node, in, batch, now_ns);
+}
+
+static __rte_always_inline void from_access_port(struct node *node, struct port *in,
+						 struct batch batch, bool has_vlans,
+						 uint64_t now_ns)
 {
 	enum drop_reason fault =
 		in->status.up ? frame_validate(node, batch.frames[0]) : DROP_PORT_DOWN;
 
 	capture_ingress(node, in, batch.frames[0]);
-	if (fault != DROP_REASON_COUNT)
+	if (fault != DROP_REASON_COUNT && !(has_vlans && fault == DROP_TOO_BIG))
 		node_drop_batch(node, in, batch, fault);
+	else if (has_vlans && !vlan_input(in, &batch))
+		return;
+	else if (fault == DROP_TOO_BIG)
+		gateway_drop_oversized(node, in, batch.frames[0]);
 	else if (unlikely(in->status.looped))
 		BATCH_FOREACH(each, batch)
 			loop_receive_blocked(in, *each, now_ns);
 	else
-		forward(node, in, batch, now_ns);
+		(has_vlans ? forward_in_vlan : forward_flat)(node, in, batch, now_ns);
 }
 
 static void from_link(struct node *node, struct port *in, struct batch batch, uint64_t now_ns)
@@ -90,6 +122,16 @@ take_batch(struct node *node, struct port *in, struct rte_mbuf **frames, unsigne
 	return batch;
 }
 
+static __rte_always_inline void receive_at_access_port(struct node *node, struct port *in,
+						       struct rte_mbuf **frames, unsigned count,
+						       bool has_vlans, uint64_t now_ns)
+{
+	for (struct batch batch; count; frames += batch.count, count -= batch.count) {
+		batch = take_batch(node, in, frames, count, true);
+		from_access_port(node, in, batch, has_vlans, now_ns);
+	}
+}
+
 void node_classify(struct node *node, struct port *port, struct rte_mbuf **frames, unsigned count)
 {
 	classify_burst(frames, count, node->config.index, port->id, &node->config.settings,
@@ -104,10 +146,10 @@ void node_receive_classified(struct node *node, struct port *port, struct rte_mb
 	node->now_ns = now_ns;
 	port->offered_classes = 0;
 	if (!port->is_link) {
-		for (; count; frames += batch.count, count -= batch.count) {
-			batch = take_batch(node, port, frames, count, true);
-			from_access_port(node, port, batch, now_ns);
-		}
+		if (port->vlans)
+			receive_at_access_port(node, port, frames, count, true, now_ns);
+		else
+			receive_at_access_port(node, port, frames, count, false, now_ns);
 		return;
 	}
 	for (; count; frames += batch.count, count -= batch.count) {

@@ -9,13 +9,19 @@
 #include "dataplane/fabric/link_state.h"
 #include "dataplane/fabric/resequence.h"
 #include "dataplane/fabric/sequence.h"
+#include "dataplane/l2/bridge.h"
 #include "dataplane/l2/fdb/fdb.h"
 #include "dataplane/l2/loop/loop.h"
 #include "dataplane/l2/loop/state.h"
 #include "dataplane/l2/mcast/groups.h"
 #include "dataplane/l2/mcast/table.h"
 #include "dataplane/l2/mcast/vlan.h"
+#include "dataplane/l3/gateway.h"
+#include "dataplane/l3/hold.h"
+#include "dataplane/l3/neighbour.h"
+#include "dataplane/l3/router.h"
 #include "dataplane/local/input.h"
+#include "dataplane/network/port_vlans.h"
 #include "dataplane/shard/shard.h"
 
 #define SWITCH_ADDRESSES 65536
@@ -32,6 +38,7 @@ struct node_tables {
 	struct mcast_vlans mcast_vlans;
 	struct trees trees;
 	struct loops loops;
+	struct router router;
 };
 
 bool node_init(struct node *node, const struct node_config *config, const struct pools *pools)
@@ -53,6 +60,7 @@ bool node_init(struct node *node, const struct node_config *config, const struct
 		.mcast_vlans = &tables->mcast_vlans,
 		.trees = &tables->trees,
 		.loops = &tables->loops,
+		.router = &tables->router,
 		.config = *config,
 		.is_owner = !shard || shard_of_node(config->index, shard->count) == shard->index,
 		.pools = *pools,
@@ -63,7 +71,7 @@ bool node_init(struct node *node, const struct node_config *config, const struct
 	node->salt = rng_next(&node->rng);
 	TAILQ_INIT(&node->ports);
 	budgets_set(config, node->budgets, node->uplink_budgets);
-	return groups_init(node) && resequence_init(node) && ecmp_init(node) &&
+	return groups_init(node) && resequence_init(node) && ecmp_init(node) && router_init(node) &&
 	       loops_init(node->loops, addresses_max) &&
 	       fdb_init(node->fdb, addresses_max, config->ageing_ns);
 }
@@ -79,6 +87,7 @@ void node_free(struct node *node)
 	ecmp_free(node->ecmp);
 	fdb_free(node->fdb);
 	loops_free(node->loops);
+	router_free(node->router);
 	free(node->tables);
 }
 
@@ -101,6 +110,7 @@ bool node_attach(struct node *node, struct port *port, struct error *err)
 	node->shaped_links += port->is_link && !port->takes_gso;
 	port->is_last_hop = !port->is_link || port->far >= node->config.node_table->switch_count;
 	node->has_hosts |= port->is_link && port->is_last_hop;
+	port->vlans = vlan_find_port(node, port);
 	port_set_path(port, 0, 0, 0, port->takes_gso);
 	if (!port->is_link)
 		port_set_add(&node->access_ports, slot);
@@ -122,6 +132,7 @@ void node_restart(struct node *node, uint64_t now_ns)
 	fibs_invalidate(node->fibs);
 	trees_remove_all(node);
 	groups_restart(node, now_ns);
+	router_restart(node);
 	node->restart_pending = node->is_owner;
 	link_state_flush(node);
 }
@@ -134,6 +145,7 @@ void node_detach(struct node *node, struct port *port, uint64_t now_ns)
 	if (!port->is_link && !port->is_proxy)
 		node_send_event(node, EVENT_PORT_REMOVED, port);
 	port_drop_queued(port, DROP_PORT_DOWN);
+	hold_drop(node, port, DROP_PORT_DOWN);
 	if (!port->is_link)
 		fdb_flush_place(node->fdb, slot, true);
 	groups_forget_port(node, port, true);
@@ -147,6 +159,38 @@ void node_configure(struct node *node, const struct settings *settings, uint64_t
 {
 	node->config.settings = *settings;
 	groups_configure(node, now_ns);
+}
+
+static bool vlans_equal(const struct port_vlans *a, const struct port_vlans *b)
+{
+	if (!a || !b)
+		return a == b;
+	return a->untagged == b->untagged && memcmp(a->tagged, b->tagged, sizeof(a->tagged)) == 0;
+}
+
+void node_set_network(struct node *node, const struct network *network, uint64_t now_ns)
+{
+	struct port_set moved = {0};
+	bool has_moved = false;
+	struct port *port;
+
+	node->now_ns = now_ns;
+	node->network = network->has_vlans ? network : NULL;
+	TAILQ_FOREACH(port, &node->ports, siblings) {
+		const struct port_vlans *before = port->vlans;
+
+		port->vlans = vlan_find_port(node, port);
+		if (!vlans_equal(before, port->vlans)) {
+			port_set_add(&moved, port_slot(port));
+			has_moved = true;
+		}
+	}
+	if (has_moved)
+		groups_relearn_ports(node, &moved, now_ns);
+	if (node->network)
+		bridge_flush_strays(node);
+	neighbours_follow_network(node);
+	gateway_route_released(node);
 }
 
 void node_set_path(struct node *node, uint64_t rtt_ns, uint32_t path_buffers)
@@ -171,6 +215,8 @@ void node_expire(struct node *node, uint64_t now_ns)
 		local_input(node, NULL, frame, now_ns);
 	trees_expire(node, now_ns);
 	groups_expire(node, now_ns);
+	if (node->network)
+		neighbours_expire(node);
 }
 
 uint64_t node_deadline(const struct node *node)
@@ -183,5 +229,7 @@ uint64_t node_deadline(const struct node *node)
 	uint64_t others_ns =
 		MIN(resequence_deadline(&tables->resequencer), loops_deadline(&tables->loops));
 
+	if (node->network)
+		others_ns = MIN(others_ns, router_deadline(&tables->router));
 	return MIN(MIN(node->event_retry_ns, tables_ns), others_ns);
 }

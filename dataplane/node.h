@@ -21,6 +21,8 @@ void node_expire(struct node *node, uint64_t now_ns);
 uint64_t node_deadline(const struct node *node);
 
 void node_configure(struct node *node, const struct settings *settings, uint64_t now_ns);
+/* It keeps what it has learned and the network does not contradict. Then free the old one. */
+void node_set_network(struct node *node, const struct network *network, uint64_t now_ns);
 /* Sizes its budgets, once its links have their rates. `rtt_ns` is the fabric's longest. */
 void node_set_path(struct node *node, uint64_t rtt_ns, uint32_t path_buffers);
 /* It keeps its ports, its settings and its static entries, and loses the rest. */

@@ -12,6 +12,7 @@
 #include "dataplane/l2/flood.h"
 #include "dataplane/l2/loop/block.h"
 #include "dataplane/l2/loop/loop.h"
+#include "dataplane/l3/gateway.h"
 #include "dataplane/local/input.h"
 
 static void apply_frame(struct node *node, const struct handoff *handoff, uint64_t now_ns)
@@ -30,6 +31,8 @@ static void apply_frame(struct node *node, const struct handoff *handoff, uint64
 		flood_output(node, port, frame, now_ns);
 	else if (handoff->kind == HANDOFF_LOOP_MESSAGE)
 		input_forward(node, port, frame, now_ns);
+	else if (handoff->kind == HANDOFF_RELAY)
+		gateway_take_relay(node, frame);
 	else if (handoff->kind == HANDOFF_REDUCE)
 		local_input(node, port, frame, now_ns);
 	else

@@ -1,6 +1,6 @@
 /*
- * Ethernet, IP, UDP, TCP and ARP headers as they are on the wire: big-endian, and at any alignment.
- * No state; any thread.
+ * Ethernet, IP, UDP, TCP, ICMP and ARP headers as they are on the wire: big-endian, and at any
+ * alignment. No state; any thread.
  */
 #pragma once
 
@@ -63,6 +63,13 @@ struct ON_WIRE tcp_header {
 	uint32_t sequence, acknowledged;
 	uint8_t data_offset, flags;
 	uint16_t window, checksum, urgent;
+};
+
+/* Of ICMP and ICMPv6. */
+struct ON_WIRE icmp_header {
+	uint8_t type, code;
+	uint16_t checksum;
+	uint32_t rest;
 };
 
 struct ON_WIRE arp_header {

@@ -4,6 +4,7 @@
 #include "dataplane/drop/drop.h"
 #include "dataplane/fabric/output.h"
 #include "dataplane/packet/snap.h"
+#include "dataplane/packet/tag.h"
 #include "reduce/wire/frame.h"
 #include "reduce/wire/layout.h"
 
@@ -72,15 +73,22 @@ void datagram_send(struct node *node, const struct wire_endpoint *from, const st
 	}
 
 	uint8_t *data = rte_pktmbuf_mtod(frame, uint8_t *);
-	size_t header_bytes = wire_frame_write(data, from, &to->endpoint,
-					       length + (payload ? payload->bytes : 0));
+	struct wire_endpoint on_wire = to->endpoint;
+
+	if (node->network) /* then the tag is its last port's business */
+		on_wire.vlan = 0;
+
+	size_t header_bytes =
+		wire_frame_write(data, from, &on_wire, length + (payload ? payload->bytes : 0));
 
 	memcpy(data + header_bytes, bytes, length);
 	frame->pkt_len = frame->data_len = header_bytes + length;
 	*frame_meta(frame) =
 		node_own_meta(node, to->node, to->port,
 			      wire_is_bulk(bytes, length) ? CLASS_REDUCE : CLASS_FEEDBACK);
-	set_datagram_meta(frame, bytes, to->endpoint.vlan, trace);
+	set_datagram_meta(frame, bytes, on_wire.vlan, trace);
+	if (on_wire.vlan != to->endpoint.vlan)
+		frame_set_vlan(frame, to->endpoint.vlan);
 	if (payload && !append_payload(node, frame, payload)) {
 		node_drop(node, NULL, frame, DROP_NO_BUFFER);
 		return;

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "dataplane/api/quality.h"
 #include "reduce/wire/message.h"
 
@@ -96,6 +97,7 @@ struct node_event {
 	uint32_t node;
 	uint64_t epoch;
 	struct attachment from;
+	enum log_kind log_kind; /* of an EVENT_LOG */
 	union {
 		struct {
 			char host[NAME_SIZE]; /* the host behind the ingress port */

@@ -4,6 +4,7 @@
 #include "dataplane/egress/enqueue.h"
 #include "dataplane/fabric/fib.h"
 #include "dataplane/fabric/output.h"
+#include "dataplane/network/port_vlans.h"
 
 bool flood_passes_rpf(struct node *node, struct port *in, struct rte_mbuf *frame)
 {
@@ -41,7 +42,7 @@ const struct fib *flood_add_tree_links(struct node *node, struct port *in, struc
 	struct frame_meta *meta = frame_meta(frame);
 	const struct fib *fib = fib_for_frame(node->fibs, frame);
 
-	if (meta->target == node->config.index || (node->config.is_nic && in->is_link))
+	if (meta->target == node->config.index || (node->config.is_nic && in && in->is_link))
 		return fib;
 	if (node_has_one_uplink(node))
 		port_set_add(ports, 0);
@@ -55,13 +56,19 @@ const struct fib *flood_add_tree_links(struct node *node, struct port *in, struc
 	return fib;
 }
 
+static void send_copy(struct port *in, struct port *out, struct rte_mbuf *frame, uint64_t now_ns)
+{
+	if (vlan_output_frame(out, &frame))
+		port_transmit(in, out, frame, CLASS_DEFAULT, now_ns);
+}
+
 static void send_clone(struct node *node, struct port *in, struct port *out, struct rte_mbuf *frame,
 		       uint64_t now_ns)
 {
 	struct rte_mbuf *clone = rte_pktmbuf_clone(frame, node->pools.small);
 
 	if (clone)
-		port_transmit(in, out, clone, CLASS_DEFAULT, now_ns);
+		send_copy(in, out, clone, now_ns);
 	else
 		port_count_drop(out, DROP_NO_BUFFER, 1);
 }
@@ -83,7 +90,7 @@ bool flood_replicate(struct node *node, struct port *in, struct rte_mbuf *frame,
 			last = out;
 		}
 	if (last)
-		port_transmit(in, last, frame, CLASS_DEFAULT, now_ns);
+		send_copy(in, last, frame, now_ns);
 	return last;
 }
 

@@ -46,7 +46,8 @@ void node_link_changed(struct node *node, struct port *port)
 void link_state_set_silent(struct port *port, bool is_silent)
 {
 	const struct node_config *config = &port->node->config;
-	struct node_event event = {.kind = EVENT_LOG, .node = config->index};
+	struct node_event event = {
+		.kind = EVENT_LOG, .log_kind = LOG_KIND_LINK, .node = config->index};
 
 	error_format(&event.line, "%s: the link to %s %s", config->node_table->names[config->index],
 		     port->status.name,

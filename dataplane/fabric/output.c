@@ -10,6 +10,7 @@
 #include "dataplane/fabric/notify.h"
 #include "dataplane/fabric/sequence.h"
 #include "dataplane/fabric/spray.h"
+#include "dataplane/network/port_vlans.h"
 #include "dataplane/packet/classify.h"
 #include "dataplane/packet/offload.h"
 
@@ -26,6 +27,9 @@ static __rte_noinline void feedback_to_port(struct port *in, struct port *out, s
 void output_to_port(struct node *node, struct port *in, struct port *out, struct batch batch,
 		    uint64_t now_ns)
 {
+	if (out->vlans && !vlan_output(out, &batch))
+		return;
+
 	enum egress_class class = class_choose(node, out, batch);
 
 	if (class == CLASS_PRIORITY && batch_meta(batch)->in_sequence && port_has_frames(out))

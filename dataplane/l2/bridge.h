@@ -16,6 +16,9 @@
 void bridge_sync(struct node *node, struct port *in, const struct rte_mbuf *frame, uint32_t place,
 		 struct fdb_change change, uint64_t now_ns);
 
+/* Forgets the addresses that were learned at a port or a host that has since left their VLAN. */
+void bridge_flush_strays(struct node *node);
+
 /* Learns the source address, unless this is a transit switch with no hosts of its own. */
 static inline void bridge_learn(struct node *node, struct port *in, const struct rte_mbuf *frame,
 				const struct addresses *addresses, uint64_t now_ns)

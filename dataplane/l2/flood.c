@@ -6,6 +6,7 @@
 #include "dataplane/l2/loop/crossing.h"
 #include "dataplane/l2/loop/loop.h"
 #include "dataplane/l2/mcast/prune.h"
+#include "dataplane/network/port_vlans.h"
 #include "dataplane/packet/parse.h"
 #include "dataplane/shard/handoff.h"
 #include "dataplane/shard/shard.h"
@@ -37,6 +38,8 @@ void flood_output(struct node *node, struct port *in, struct rte_mbuf *frame, ui
 		TRACE(node, frame, "flooded");
 		node->status.flooded++;
 	}
+	if (node->network)
+		vlan_prune(node, frame_vlan(frame), &ports);
 	if (unlikely(loops_are_blocking(node->loops)))
 		loop_prune(node, in, frame, &ports, now_ns);
 	if (!flood_replicate(node, in, frame, &ports, now_ns))

@@ -9,15 +9,20 @@ struct addresses {
 	uint16_t vlan;
 };
 
-static inline struct addresses read_addresses(const struct rte_mbuf *frame)
+static inline struct addresses addresses_in(const struct rte_mbuf *frame, uint16_t vlan)
 {
 	const struct rte_ether_hdr *ethernet = rte_pktmbuf_mtod(frame, const void *);
 	struct addresses addresses;
 
 	addresses.to = (const struct mac *)&ethernet->dst_addr;
 	addresses.from = (const struct mac *)&ethernet->src_addr;
-	addresses.vlan = frame_vlan(frame);
+	addresses.vlan = vlan;
 	return addresses;
+}
+
+static inline struct addresses read_addresses(const struct rte_mbuf *frame)
+{
+	return addresses_in(frame, frame_vlan(frame));
 }
 
 /* IEEE 802.1Q, table 8-1. A bridge that runs no STP passes BPDUs, or no other could see a loop. */
@@ -43,7 +48,7 @@ static inline enum drop_reason frame_validate(const struct node *node, const str
 	    node->config.mtu + (tagged ? FRAME_OVERHEAD_BYTES : sizeof(*ethernet)))
 		return DROP_TOO_BIG;
 
-	struct addresses addresses = read_addresses(frame);
+	struct addresses addresses = addresses_in(frame, frame_outer_vlan(frame));
 
 	if (mac_is_group(*addresses.from) || mac_equal(*addresses.from, (struct mac){0}) ||
 	    node_table_find_mac(node->config.node_table, *addresses.from))

@@ -25,6 +25,7 @@ bool arp_input(struct node *node, struct port *port, struct rte_mbuf *frame, uin
 	arp_write_reply(rte_pktmbuf_mtod(reply, void *), request, mac_from_ipv4(ip));
 	*frame_meta(reply) = node_own_meta(node, frame_meta(frame)->origin,
 					   frame_meta(frame)->origin_port, CLASS_DEFAULT);
+	frame_meta(reply)->has_vlan = frame_meta(frame)->has_vlan;
 	TRACE(node, frame, "it asks for the address of a switch: answered");
 	rte_pktmbuf_free(frame);
 	output_frame(node, NULL, reply, CLASS_DEFAULT, now_ns);

@@ -6,6 +6,7 @@
 #include "dataplane/drop/drop.h"
 #include "dataplane/packet/parse.h"
 #include "dataplane/shard/handoff.h"
+#include "dataplane/state/token_bucket.h"
 #include "reduce/wire/frame.h"
 
 /* A token bucket for each port's messages to the manager: its burst and its period. */
@@ -15,10 +16,7 @@
 /* Control-plane policing, so that one port cannot crowd out the others' lease renewals. */
 static bool may_use_control(struct port *port, uint64_t now_ns)
 {
-	if (port->control_due_ns > now_ns + CONTROL_BURST * CONTROL_EVERY_NS)
-		return false;
-	port->control_due_ns = MAX(port->control_due_ns, now_ns) + CONTROL_EVERY_NS;
-	return true;
+	return take_token(&port->control_due_ns, CONTROL_EVERY_NS, CONTROL_BURST + 1, now_ns);
 }
 
 static __rte_noinline void send_to_manager(struct node *node, struct port *port,
@@ -109,8 +107,9 @@ static __rte_noinline void receive_from_kernel(struct node *node, struct port *p
 	if (wire_frame_read_refusal(data, frame->data_len, &quoted) &&
 	    wire_decode(data + quoted.offset, quoted.length, &message) == WIRE_VALID &&
 	    message.type == WIRE_PING) {
-		const struct attachment from = {meta->origin, meta->origin_port, quoted.to, true};
+		struct attachment from = {meta->origin, meta->origin_port, quoted.to, true};
 
+		from.endpoint.vlan = frame_vlan(frame);
 		TRACE(node, frame, "a rank's port is closed: handed to the manager");
 		send_to_manager(node, port, &from, data + quoted.offset, quoted.length, now_ns);
 	} else if (is_arp(frame)) {
@@ -140,9 +139,11 @@ void local_input(struct node *node, struct port *port, struct rte_mbuf *frame, u
 	}
 
 	const struct frame_meta *meta = frame_meta(frame);
-	const struct attachment from = {meta->origin, meta->origin_port, datagram.from,
-					datagram.checksummed};
+	struct attachment from = {meta->origin, meta->origin_port, datagram.from,
+				  datagram.checksummed};
 
+	if (meta->has_vlan)
+		from.endpoint.vlan = frame_vlan(frame);
 	if (message.type <= WIRE_ACK || message.type == WIRE_REJOIN) {
 		if (!handoff_to_tree(node, port, frame, message.epoch))
 			trees_receive(node, port, &from, frame, &message,

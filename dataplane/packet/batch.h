@@ -73,6 +73,7 @@ static __rte_always_inline struct batch batch_find(struct rte_mbuf **frames, uns
 
 		if (!batch_metas_match(frame_meta(next), meta, fresh) ||
 		    !batch_may_hold(next, mtu) ||
+		    (!fresh && meta->has_vlan && next->vlan_tci != frames[0]->vlan_tci) ||
 		    memcmp(rte_pktmbuf_mtod(next, const void *), head, head_bytes) != 0)
 			break;
 		batch.bytes += next->pkt_len;

@@ -55,6 +55,7 @@ struct frame_meta {
 	uint8_t redirected : 1; /* its first target sent it on to another */
 	uint8_t has_seq : 1;    /* it has a frame_seq */
 	uint8_t probe : 2;      /* an enum probe; 0 for any other frame */
+	uint8_t has_vlan : 1;   /* its VLAN is in the mbuf, and not in a tag: see tag.h */
 
 	/* What its headers say. */
 	uint8_t traffic;

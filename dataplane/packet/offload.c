@@ -134,6 +134,7 @@ unsigned offload_segment(struct rte_mbuf *frame, struct rte_mempool *pool,
 		       RTE_MIN(step, payload_bytes - i * step));
 		rte_mbuf_dynfield_copy(segment, frame);
 		segment->hash = frame->hash;
+		segment->vlan_tci = frame->vlan_tci;
 		segment->tx_offload = frame->tx_offload;
 		segment->tso_segsz = 0;
 		segment->ol_flags = frame->ol_flags & (RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IPV6);

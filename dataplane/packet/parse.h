@@ -48,13 +48,20 @@ static inline uint16_t frame_ip_offset(const struct rte_mbuf *frame)
 }
 
 /* Of the outer tag; 0 without one, or with a priority tag. The frame is no runt. */
-static inline uint16_t frame_vlan(const struct rte_mbuf *frame)
+static inline uint16_t frame_outer_vlan(const struct rte_mbuf *frame)
 {
 	const struct rte_ether_hdr *ethernet = rte_pktmbuf_mtod(frame, const void *);
 	const struct rte_vlan_hdr *tag = (const void *)(ethernet + 1);
 
 	return is_vlan_type(ethernet->ether_type) ? rte_be_to_cpu_16(tag->vlan_tci) & VLAN_ID_MASK
 						  : 0;
+}
+
+/* The VLAN that a classified frame is in. */
+static inline uint16_t frame_vlan(const struct rte_mbuf *frame)
+{
+	return frame_meta(frame)->has_vlan ? frame->vlan_tci & VLAN_ID_MASK
+					   : frame_outer_vlan(frame);
 }
 
 /* Where BPDUs are sent (IEEE 802.1Q, table 8-1). */

@@ -25,6 +25,7 @@ enum handoff_kind {
 	HANDOFF_LOOP_MESSAGE, /* the same */
 	HANDOFF_REDUCE,       /* to its tree's shard */
 	HANDOFF_RESEQUENCE,   /* to its sequence's */
+	HANDOFF_RELAY,        /* to every other shard: see l3/relay.h */
 	/* Updates go to every other shard, ahead of the frame that caused them. */
 	HANDOFF_AT_PORT,    /* the value is an address's key */
 	HANDOFF_AT_NODE,    /* the same, with a node in place of the port */

@@ -25,6 +25,8 @@ struct group_table;
 struct mcast_vlans;
 struct trees;
 struct loops;
+struct router;
+struct network;
 struct capture_set;
 
 struct node_config {
@@ -51,7 +53,8 @@ struct node {
 	struct node_config config;
 	struct pools pools;
 	struct wire_endpoint endpoint; /* a switch's own addresses */
-	struct node_tables *tables;    /* the one allocation that holds the next nine */
+	const struct network *network; /* the driver's; NULL in a fabric without VLANs */
+	struct node_tables *tables;    /* the one allocation that holds the next ten */
 	struct fdb *fdb;
 	struct fibs *fibs;
 	struct ecmp *ecmp;
@@ -61,6 +64,7 @@ struct node {
 	struct mcast_vlans *mcast_vlans;
 	struct trees *trees;
 	struct loops *loops;
+	struct router *router;
 	int32_t *deficits;          /* by target and link, in ecmp's block: see fabric/spray.h */
 	struct frame_list loopback; /* what the switch has sent to itself */
 	uint64_t loopback_ns;       /* when it last did */

@@ -93,7 +93,7 @@ struct port {
 	uint64_t control_due_ns;       /* rate limit of messages to the manager */
 	struct link_quality quality;
 	struct port_loop loop;
-	uint64_t gateway_due_ns[4]; /* token buckets: see l3/limit.h */
+	uint64_t gateway_due_ns[6]; /* token buckets: see l3/state.h */
 };
 
 static inline uint16_t port_slot(const struct port *port)

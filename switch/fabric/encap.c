@@ -15,7 +15,7 @@ enum {
 	FLAGS_PROBE_SHIFT = 3,
 	FLAG_REDIRECTED = 0x20,
 	FLAG_STAMPED = 0x40,
-	FLAG_RESERVED = 0x80,
+	FLAG_HAS_VLAN = 0x80, /* its tag's last two bytes are between the header and the frame */
 };
 
 /* No field needs padding. It is copied in and out, since a frame may start anywhere. */
@@ -70,7 +70,8 @@ static struct encap_header make_header(const struct encap_path *path, const stru
 		.ether_type = RTE_BE16(ENCAP_ETHER_TYPE),
 		.version = ENCAP_VERSION,
 		.flags = meta->class | meta->probe << FLAGS_PROBE_SHIFT |
-			 meta->redirected * FLAG_REDIRECTED | meta->has_seq * FLAG_STAMPED,
+			 meta->redirected * FLAG_REDIRECTED | meta->has_seq * FLAG_STAMPED |
+			 meta->has_vlan * FLAG_HAS_VLAN,
 		.path = rte_cpu_to_be_16(path->id),
 		.length = rte_cpu_to_be_16(frame->pkt_len),
 		.origin = rte_cpu_to_be_16(meta->origin),
@@ -83,12 +84,19 @@ static struct encap_header make_header(const struct encap_path *path, const stru
 	};
 }
 
+/* A frame with a VLAN has lost its tag, so the tunnel's MTU has room for it. */
+static uint16_t header_bytes(const struct encap_header *header)
+{
+	return ENCAP_BYTES + (header->flags & FLAG_HAS_VLAN ? sizeof(rte_be16_t) : 0);
+}
+
 struct rte_mbuf *encap_push(const struct encap_path *path, struct rte_mbuf *frame,
 			    struct rte_mempool *pool)
 {
 	const struct encap_header header = make_header(path, frame);
+	uint16_t bytes = header_bytes(&header), tag = frame->vlan_tci;
 
-	if (!offload_may_write(frame, 0) || rte_pktmbuf_headroom(frame) < ENCAP_BYTES) {
+	if (!offload_may_write(frame, 0) || rte_pktmbuf_headroom(frame) < bytes) {
 		struct rte_mbuf *head = rte_pktmbuf_alloc(pool);
 
 		if (!head)
@@ -96,7 +104,11 @@ struct rte_mbuf *encap_push(const struct encap_path *path, struct rte_mbuf *fram
 		rte_pktmbuf_chain(head, frame);
 		frame = head;
 	}
-	memcpy(rte_pktmbuf_prepend(frame, ENCAP_BYTES), &header, ENCAP_BYTES);
+
+	uint8_t *start = memcpy(rte_pktmbuf_prepend(frame, bytes), &header, ENCAP_BYTES);
+
+	if (header.flags & FLAG_HAS_VLAN)
+		be16_write(start + ENCAP_BYTES, tag);
 	return frame;
 }
 
@@ -113,6 +125,7 @@ static struct frame_meta read_meta(const struct encap_header *header)
 		.probe = (header->flags & FLAGS_PROBE) >> FLAGS_PROBE_SHIFT,
 		.redirected = !!(header->flags & FLAG_REDIRECTED),
 		.has_seq = !!(header->flags & FLAG_STAMPED),
+		.has_vlan = !!(header->flags & FLAG_HAS_VLAN),
 	};
 }
 
@@ -128,12 +141,12 @@ static bool is_valid(const struct frame_meta *meta, const struct node_table *nod
 }
 
 /* A device may have padded it. Any frame that is not too long fits one buffer. */
-static bool has_length(const struct rte_mbuf *frame, uint32_t length, uint16_t mtu)
+static bool has_length(const struct rte_mbuf *frame, uint32_t offset, uint32_t length, uint16_t mtu)
 {
-	const struct rte_ether_hdr *ethernet = rte_pktmbuf_mtod_offset(frame, void *, ENCAP_BYTES);
+	const struct rte_ether_hdr *ethernet = rte_pktmbuf_mtod_offset(frame, void *, offset);
 
 	return length >= RTE_ETHER_HDR_LEN && length <= mtu + (uint32_t)FRAME_OVERHEAD_BYTES &&
-	       ENCAP_BYTES + length <= frame->pkt_len && rte_pktmbuf_is_contiguous(frame) &&
+	       offset + length <= frame->pkt_len && rte_pktmbuf_is_contiguous(frame) &&
 	       (length >= RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN || !is_vlan_type(ethernet->ether_type));
 }
 
@@ -149,12 +162,13 @@ enum drop_reason encap_pop(const struct encap_path *path, struct node *receiver,
 	struct frame_meta meta = read_meta(&header);
 	uint16_t length = rte_be_to_cpu_16(header.length);
 
-	if (header.version != ENCAP_VERSION || header.flags & FLAG_RESERVED ||
-	    rte_be_to_cpu_16(header.path) != path->id ||
-	    !has_length(frame, length, receiver->config.mtu) || offload_wants_checksum(frame) ||
-	    !is_valid(&meta, receiver->config.node_table))
+	if (header.version != ENCAP_VERSION || rte_be_to_cpu_16(header.path) != path->id ||
+	    !has_length(frame, header_bytes(&header), length, receiver->config.mtu) ||
+	    offload_wants_checksum(frame) || !is_valid(&meta, receiver->config.node_table))
 		return DROP_BAD_SHIM;
-	rte_pktmbuf_adj(frame, ENCAP_BYTES);
+	if (meta.has_vlan)
+		frame->vlan_tci = be16_read(rte_pktmbuf_mtod_offset(frame, uint8_t *, ENCAP_BYTES));
+	rte_pktmbuf_adj(frame, header_bytes(&header));
 	frame->pkt_len = frame->data_len = length;
 	*frame_seq(frame) = (struct frame_seq){rte_be_to_cpu_32(header.stamp), 1};
 	*frame_meta(frame) = meta;

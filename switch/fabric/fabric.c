@@ -26,6 +26,7 @@ struct fabric {
 	struct probing probing;
 	struct rtt_graph *rtt_graph;
 	struct node_table node_table;
+	struct network *network;
 	struct prefetcher prefetcher;
 	struct timer_wheel event_queue;
 };
@@ -96,6 +97,7 @@ static bool create_nodes(struct fabric *fabric, const struct topology *topology,
 		owner->is_elsewhere = !topology_is_here(topology, config.index);
 		if (!node_init(&owner->node, &config, pools))
 			return false;
+		node_set_network(&owner->node, fabric->network, 0);
 	}
 	return true;
 }
@@ -174,6 +176,7 @@ struct fabric *fabric_create_shard(const struct topology *topology, const struct
 						 .links = fabric->links,
 						 .link_count = topology->link_count};
 	if (fabric->nodes && fabric->links && fabric->probers && fabric->rtt_graph &&
+	    (fabric->network = fabric_build_network(topology, err)) &&
 	    create_nodes(fabric, topology, pools) && create_links(fabric, topology, err)) {
 		fabric_set_groups(fabric, topology, 0);
 		return fabric;
@@ -193,6 +196,7 @@ void fabric_destroy(struct fabric *fabric)
 	}
 	for (uint32_t i = 0; i < fabric->node_count; i++)
 		node_free(&fabric->nodes[i].node);
+	network_destroy(fabric->network);
 	free(fabric->node_table.names);
 	free(fabric->node_table.switches);
 	free(fabric->node_table.tors);
@@ -381,6 +385,16 @@ void fabric_set_groups(struct fabric *fabric, const struct topology *topology, u
 					  member->node, member->port);
 		}
 	}
+}
+
+struct network *fabric_set_network(struct fabric *fabric, struct network *network, uint64_t now_ns)
+{
+	struct network *old = fabric->network;
+
+	fabric->network = network;
+	for (uint32_t i = 0; i < fabric->node_count; i++)
+		node_set_network(fabric_node(fabric, i, now_ns), network, now_ns);
+	return old;
 }
 
 void fabric_restart(struct fabric *fabric, uint32_t node, uint64_t now_ns)

@@ -12,6 +12,7 @@
 #include "dataplane/admin.h"
 #include "switch/dpdk/eal.h"
 #include "switch/fabric/access_port.h"
+#include "switch/fabric/network.h"
 #include "switch/fabric/policy.h"
 #include "switch/fabric/sizing.h"
 
@@ -102,6 +103,8 @@ struct policy *fabric_set_policy(struct fabric *fabric, struct policy *policy, u
 const struct policy *fabric_policy(const struct fabric *fabric);
 /* Makes the topology's static multicast groups the only ones. */
 void fabric_set_groups(struct fabric *fabric, const struct topology *topology, uint64_t now_ns);
+/* Takes what fabric_build_network has made, and returns the one before it, to be destroyed. */
+struct network *fabric_set_network(struct fabric *fabric, struct network *network, uint64_t now_ns);
 /* Clears all of a switch but its ports and its configuration, and tells the manager. */
 void fabric_restart(struct fabric *fabric, uint32_t node, uint64_t now_ns);
 /* Every port that is named `port` or whose `host` that is. False if there is none. */

@@ -77,7 +77,8 @@ static void log_blocked(const struct port *port, struct error *line, uint64_t no
 static void log_change(const struct port *port, uint64_t now_ns)
 {
 	const struct node_config *config = &port->node->config;
-	struct node_event event = {.kind = EVENT_LOG, .node = config->index};
+	struct node_event event = {
+		.kind = EVENT_LOG, .log_kind = LOG_KIND_LOOP, .node = config->index};
 
 	if (port->status.looped)
 		log_blocked(port, &event.line, now_ns);

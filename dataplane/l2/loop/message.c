@@ -1,7 +1,7 @@
 #include "dataplane/l2/loop/message.h"
 
 #include "base/macros.h"
-#include "base/net/parse.h"
+#include "dataplane/packet/parse.h"
 
 #define LOOP_ETHER_TYPE 0x88b6 /* IEEE 802's second for local experiments */
 #define LOOP_MAGIC 0x53574c31  /* "SWL1" */
@@ -75,5 +75,5 @@ bool loop_message_read(const struct rte_mbuf *frame, struct loop_message *messag
 	};
 	message->source = ethernet->from;
 	return layout.magic == RTE_BE32(LOOP_MAGIC) && layout.kind <= LOOP_NOTICE &&
-	       message->vlan == headers.vlan;
+	       message->vlan == frame_vlan(frame);
 }

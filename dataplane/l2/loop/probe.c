@@ -6,6 +6,7 @@
 #include "dataplane/l2/loop/block.h"
 #include "dataplane/l2/loop/message.h"
 #include "dataplane/l2/loop/state.h"
+#include "dataplane/network/port_vlans.h"
 
 /*
  * A secret address for each port, so that no host can forge its probes and no bridge sees it move.
@@ -50,13 +51,13 @@ static struct rte_mbuf *make_message(struct port *port, struct loop_message mess
 
 void loop_send_probe(struct port *port, uint16_t vlan, uint64_t now_ns)
 {
-	if (!port->status.up || !port_is_on_a_device(port))
+	if (!port->status.up || !port_is_on_a_device(port) || !port_is_in_vlan(port, vlan))
 		return;
 
 	struct rte_mbuf *frame =
 		make_message(port, (struct loop_message){.kind = LOOP_PROBE, .vlan = vlan}, now_ns);
 
-	if (frame)
+	if (frame && vlan_output_frame(port, &frame))
 		port_enqueue(port, frame, CLASS_FEEDBACK, now_ns);
 }
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "dataplane/l2/fdb/moves.h"
 #include "dataplane/state/node.h"
+#include "dataplane/state/token_bucket.h"
 
 #define LOOP_PROBE_EVERY_NS (250 * NS_PER_MS)
 
@@ -39,14 +40,4 @@ static inline struct loop_end loop_origin_of(const struct rte_mbuf *frame)
 static inline uint64_t loop_end_rank(struct loop_end end)
 {
 	return (uint64_t)end.node << 32 | end.port;
-}
-
-/* A token bucket that gains one in each period. Takes a token if there is one. */
-static inline bool take_token(uint64_t *full_ns, uint64_t period_ns, unsigned burst,
-			      uint64_t now_ns)
-{
-	if (*full_ns > now_ns + (burst - 1) * period_ns)
-		return false;
-	*full_ns = MAX(*full_ns, now_ns) + period_ns;
-	return true;
 }

@@ -109,6 +109,12 @@ void groups_forget_port(struct node *node, const struct port *port, bool removed
 			group_table_remove(node->group_table, at);
 }
 
+void groups_relearn_ports(struct node *node, const struct port_set *ports, uint64_t now_ns)
+{
+	if (keeps_groups(node))
+		mcast_vlans_relearn(node, ports, ports, now_ns);
+}
+
 static void follow_new_ports(struct node *node, uint64_t now_ns)
 {
 	struct mcast_vlans *vlans = node->mcast_vlans;

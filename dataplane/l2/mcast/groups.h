@@ -36,6 +36,8 @@ void groups_restart(struct node *node, uint64_t now_ns);
 /* The port is down or, if `removed`, about to go. */
 void groups_forget_port(struct node *node, const struct port *port, bool removed);
 /* Call it also after the node's FIB has changed, or a port has been attached or come up. */
+/* The ports are in other VLANs now, whose groups their hosts have to be asked for. */
+void groups_relearn_ports(struct node *node, const struct port_set *ports, uint64_t now_ns);
 void groups_expire(struct node *node, uint64_t now_ns);
 
 static inline uint64_t groups_deadline(const struct group_table *table,

@@ -8,6 +8,7 @@
 #include "dataplane/l2/mcast/snoop.h"
 #include "dataplane/l2/mcast/table.h"
 #include "dataplane/l2/mcast/vlan.h"
+#include "dataplane/packet/tag.h"
 
 /* A frame on its way, and the ports that it would be flooded to. */
 struct context {
@@ -176,13 +177,26 @@ static enum prune_verdict decide(struct context *p)
 	return kind == MCAST_REPORT ? pass_report(p) : PRUNE_NONE;
 }
 
+/* With its VLAN in the metadata, any tag that the frame has is a second one. */
+static void read_packet(struct context *p, const uint8_t *bytes, size_t length)
+{
+	struct mcast_packet *packet = &p->packet;
+
+	mcast_read(bytes, length, packet);
+	if (!frame_meta(p->frame)->has_vlan)
+		return;
+	packet->vlan = packet->group.vlan = packet->source.vlan = frame_vlan(p->frame);
+	if (frame_is_tagged(p->frame))
+		packet->kind = MCAST_OTHER;
+}
+
 /* The message goes on beyond the first buffer of a chain. */
 static __rte_noinline enum prune_verdict decide_on_copy(struct context *p)
 {
 	uint8_t copy[WIRE_MTU_MAX + FRAME_OVERHEAD_BYTES];
 	uint32_t length = MIN(p->frame->pkt_len, sizeof(copy));
 
-	mcast_read(rte_pktmbuf_read(p->frame, 0, length, copy), length, &p->packet);
+	read_packet(p, rte_pktmbuf_read(p->frame, 0, length, copy), length);
 	return decide(p);
 }
 
@@ -196,7 +210,7 @@ enum prune_verdict mcast_prune(struct node *node, struct port *in, struct rte_mb
 
 	struct context context = {node, in, frame, fib, ports, now_ns, {0}};
 
-	mcast_read(bytes, frame->data_len, &context.packet);
+	read_packet(&context, bytes, frame->data_len);
 	if (context.packet.kind == MCAST_MALFORMED && frame->next)
 		return decide_on_copy(&context);
 	return decide(&context);

@@ -4,6 +4,7 @@
 #include "dataplane/egress/enqueue.h"
 #include "dataplane/fabric/fib.h"
 #include "dataplane/l2/mcast/write.h"
+#include "dataplane/network/port_vlans.h"
 
 struct port_set query_own_ports(const struct node *node)
 {
@@ -20,7 +21,7 @@ static void send_query(struct node *node, struct port *port, const struct mcast_
 {
 	struct rte_mbuf *frame;
 
-	if (!port_is_live(port))
+	if (!port_is_live(port) || !port_is_in_vlan(port, query->group.vlan))
 		return;
 	frame = rte_pktmbuf_alloc(node->pools.small);
 	if (!frame) {
@@ -31,7 +32,8 @@ static void send_query(struct node *node, struct port *port, const struct mcast_
 	*frame_meta(frame) = node_own_meta(node, TARGET_FLOOD, 0, CLASS_DEFAULT);
 	fib_current(node, &frame_meta(frame)->generation);
 	node->status.queries_sent++;
-	port_transmit(NULL, port, frame, CLASS_DEFAULT, now_ns);
+	if (vlan_output_frame(port, &frame))
+		port_transmit(NULL, port, frame, CLASS_DEFAULT, now_ns);
 }
 
 void query_flood(struct node *node, const struct port_set *only, const struct mcast_query *query,

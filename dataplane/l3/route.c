@@ -1,0 +1,115 @@
+#include "dataplane/l3/route.h"
+
+#include "dataplane/l3/rewrite.h"
+#include "dataplane/l3/slow_path.h"
+
+/* The sum of a right header is a multiple of 0xffff, which one multiplication tests. */
+static __rte_always_inline bool has_plain_header(const struct ipv4_header *ip)
+{
+	const struct ON_WIRE {
+		uint32_t each[sizeof(*ip) / sizeof(uint32_t)];
+	} *words = (const void *)ip;
+	uint64_t sum = (uint64_t)words->each[0] + words->each[1] + words->each[2] + words->each[3] +
+		       words->each[4];
+
+	return ip->version_length == IPV4_NO_OPTIONS && sum % 0xffff == 0;
+}
+
+static __rte_always_inline bool is_ordinary(const struct rte_mbuf *frame, enum ip_family family,
+					    uint32_t frame_bytes_max)
+{
+	return frame->pkt_len <= frame_bytes_max &&
+	       offload_may_write(frame, sizeof(struct eth_header) + packet_bytes(frame, family)) &&
+	       packet_ttl(frame, family) > 1 &&
+	       (family == IP_V6 || has_plain_header(packet_header(frame)));
+}
+
+/* Rewrites the ordinary packets at the start that have the first one's addresses, and returns them.
+ */
+static __rte_always_inline struct batch take_run(const struct node *node, struct batch batch,
+						 const struct neighbour *next_hop,
+						 enum ip_family family)
+{
+	const struct rewrite rewrite = rewrite_for(node, next_hop);
+	uint32_t bytes_max = sizeof(struct eth_header) + node_vlan(node, next_hop->vlan)->mtu;
+	const size_t address_bytes = 2 * (size_t)ip_address_bytes(family);
+	uint8_t addresses[2 * sizeof(struct ip_address)];
+	struct batch run = {.frames = batch.frames};
+
+	memcpy(addresses, packet_addresses(batch.frames[0], family), address_bytes);
+	do {
+		struct rte_mbuf *frame = batch.frames[run.count];
+
+		if (memcmp(packet_addresses(frame, family), addresses, address_bytes) != 0 ||
+		    !is_ordinary(frame, family, bytes_max))
+			break;
+		run.bytes += frame->pkt_len;
+		rewrite_apply(&rewrite, frame, family);
+	} while (++run.count < batch.count);
+	return run;
+}
+
+static __rte_always_inline const struct neighbour *find_router(const struct node *node,
+							       const struct vlan *from,
+							       const struct rte_mbuf *frame,
+							       enum ip_family family)
+{
+	struct ip_address to = packet_destination(frame, family);
+	const struct route *route = route_lookup(from->tables[family], family, &to);
+
+	if (route->kind != ROUTE_STATIC)
+		return NULL;
+	route = route_choose_way(route, frame);
+	TRACE(node, frame, "it takes the route to %s", ip_prefix_text(route->to).text);
+	return table_find(&node->router->neighbours, neighbour_key(route->via, route->vlan));
+}
+
+/* The neighbour cache is looked up first, as a table of host routes. */
+static __rte_always_inline const struct neighbour *find_next_hop(const struct node *node,
+								 const struct vlan *from,
+								 const struct rte_mbuf *frame,
+								 enum ip_family family)
+{
+	if (unlikely(source_may_be_martian(from, frame, family)))
+		return NULL;
+
+	const struct neighbour *next_hop =
+		table_find(&node->router->neighbours, packet_destination(frame, family));
+
+	if (!next_hop || next_hop->direct_in != vlan_table_id(from, family))
+		next_hop = find_router(node, from, frame, family);
+	return next_hop && neighbour_is_ready(next_hop, node->now_ns) ? next_hop : NULL;
+}
+
+static __rte_always_inline void route_batch(struct node *node, struct port *in, struct batch batch,
+					    const struct vlan *from, enum ip_family family,
+					    const struct neighbour *rank)
+{
+	do {
+		const struct neighbour *next_hop =
+			rank ?: find_next_hop(node, from, batch.frames[0], family);
+		struct batch run =
+			next_hop ? take_run(node, batch, next_hop, family) : (struct batch){0};
+
+		if (likely(run.count))
+			rewrite_send(node, in, run, from, next_hop, rank);
+		else
+			route_slowly(node, in, batch.frames[run.count++], from, rank);
+		batch.frames += run.count;
+		batch.count -= run.count;
+	} while (batch.count);
+}
+
+void route_input(struct node *node, struct port *in, struct batch batch, const struct vlan *from)
+{
+	if (batch_meta(batch)->is_ipv6)
+		route_batch(node, in, batch, from, IP_V6, NULL);
+	else
+		route_batch(node, in, batch, from, IP_V4, NULL);
+}
+
+void route_to_rank(struct node *node, struct port *in, struct batch batch, const struct vlan *from,
+		   const struct neighbour *rank)
+{
+	route_batch(node, in, batch, from, IP_V4, rank);
+}

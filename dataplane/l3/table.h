@@ -1,0 +1,70 @@
+/*
+ * A table of next hops: a chained hash table of fixed capacity, in reserved memory that costs
+ * nothing until it is used. The node's worker only.
+ */
+#pragma once
+
+#include <stdalign.h>
+#include <sys/queue.h>
+
+#include <rte_common.h>
+
+#include "base/rng.h"
+#include "dataplane/api/network.h"
+
+struct neighbour {
+	alignas(RTE_CACHE_LINE_MIN_SIZE) struct ip_address key; /* unset while it is free */
+	struct mac mac;
+	uint16_t vlan;
+	uint64_t due_ns; /* until then it may be used without a change of state */
+	uint16_t next;   /* in its bucket or the free list */
+	/* The vlan_table_id of the table in which packets for `key` go straight to it, or 0. */
+	uint16_t direct_in;
+	uint16_t node; /* where a rank is */
+	uint8_t state; /* an enum neighbour_state */
+	uint8_t ticks; /* of its timer, in this state */
+	TAILQ_ENTRY(neighbour) timer;
+	uint8_t held; /* packets that wait for it */
+};
+
+struct neighbour_table {
+	struct neighbour *entries; /* from 1, so that 0 is none */
+	uint16_t *buckets;
+	uint64_t salt;
+	uint32_t capacity; /* a power of two */
+	uint16_t count, used, free, hand;
+};
+
+/* `entry` is each that is in use. The body may remove it. */
+#define TABLE_FOREACH(entry, table) \
+	for (struct neighbour * (entry) = NULL; ((entry) = table_next(table, entry));)
+
+bool table_init(struct neighbour_table *table, uint32_t capacity, uint64_t salt);
+/* A zeroed table may be freed too. */
+void table_free(struct neighbour_table *table);
+
+static inline uint16_t *table_bucket(const struct neighbour_table *table,
+				     const struct ip_address *key)
+{
+	uint64_t words[2];
+
+	memcpy(words, key, sizeof(words));
+	return &table->buckets[hash_mix((words[0] + 1) * table->salt + words[1]) &
+			       (table->capacity - 1)];
+}
+
+static inline struct neighbour *table_find(const struct neighbour_table *table,
+					   struct ip_address key)
+{
+	for (uint16_t at = *table_bucket(table, &key); at; at = table->entries[at].next)
+		if (ip_equal(table->entries[at].key, key))
+			return &table->entries[at];
+	return NULL;
+}
+
+/* If the table is full, the entry to remove: of a sample, the one that was due first. Else NULL. */
+struct neighbour *table_victim(struct neighbour_table *table);
+/* The key is new, and there is room. The other fields are zero. */
+struct neighbour *table_add(struct neighbour_table *table, struct ip_address key);
+void table_remove(struct neighbour_table *table, struct neighbour *entry);
+struct neighbour *table_next(const struct neighbour_table *table, const struct neighbour *after);
