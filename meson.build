@@ -49,5 +49,6 @@ install_subdir('reduce/adapters/torch',
 
 if get_option('tests')
   executable('example-allreduce', 'examples/allreduce.c', dependencies: libsumwire_dep)
+  example_tickets = executable('example-tickets', 'examples/tickets.c', dependencies: libsumwire_dep)
   subdir('tests')
 endif

@@ -1,5 +1,6 @@
 -- Wireshark dissector for Sumwire: the reduction protocol (docs/protocol.md) and what members send
--- each other (docs/transport.md). The display filter is "sumwire".
+-- each other (docs/transport.md, docs/remote-memory.md).
+-- The display filter is "sumwire".
 
 local is_first_copy, sumwire = pcall(Proto, "sumwire", "Sumwire")
 if not is_first_copy then
@@ -15,13 +16,26 @@ local TYPES = {
 	[32] = "TICKET", [33] = "WAIT", [34] = "WELCOME", [35] = "LEASE",
 	[36] = "REJOIN", [37] = "FAULT", [38] = "CLOSED", [39] = "PEERS", [40] = "PING",
 	[64] = "DATA", [96] = "PEER_ACK", [97] = "NACK", [98] = "PROBE", [99] = "STATUS",
+	[100] = "REFUSAL",
 }
 local KINDS = {
 	[0] = "all-reduce", "barrier", "reduce", "broadcast", "reduce-scatter", "all-gather",
 	"all-to-all",
 }
-local ELEMENTS = { [0] = "f32", "bf16", "e4m3", "e5m2", "f16", "f64", "i32", "i64" }
-local OPERATORS = { [0] = "sum", "min", "max", "avg" }
+local ELEMENTS = {
+	[0] = "f32", "bf16", "e4m3", "e5m2", "f16", "f64", "i32", "i64", "i8", "u8", "u32", "u64", "i16",
+	"u16",
+}
+local OPERATORS = {
+	[0] = "sum", "min", "max", "avg", "prod", "band", "bor", "bxor", "land", "lor", "lxor",
+}
+local REMOTE_CHANNEL, FIRST_WITH_PARAMETERS = 2, 3
+local OPCODES = {
+	[0] = "PUT", "ACCUMULATE", "REPLY", "GET", "FETCH_OP", "SWAP", "COMPARE_SWAP", "DONE", "PULL",
+	"CREDIT", "HELLO", "SIGNAL_SET", "SIGNAL_ADD", "FLUSH", "OFFER", "EAGER", "MULTISTORE",
+	"LOADREDUCE", "CLOSE",
+}
+local STATUSES = { [0] = "ok", "no such window", "outside the window", "unaligned", "bad operator" }
 local MODES = {
 	[0] = "saturate", "do not saturate", "saturate, wide average", "do not saturate, wide average",
 }
@@ -161,10 +175,19 @@ for _, row in ipairs({
 	{ "bytes", "arrived", "Arrived, from there on" },
 	{ "uint32", "block.distance", "Distance from the lowest missing" },
 	{ "bytes", "block.arrived", "Arrived, from that distance on" },
+	{ "uint8", "remote.opcode", "Opcode", base.DEC, OPCODES },
+	{ "uint64", "remote.offset", "Offset" },
+	{ "uint32", "remote.handle", "Window, or the request that it answers" },
+	{ "uint64", "remote.value", "Length, tag or operand" },
+	{ "uint32", "remote.request", "Request" },
+	{ "uint16", "remote.origin", "Origin" },
+	{ "uint16", "remote.status", "Status", base.DEC, STATUSES },
+	{ "uint64", "remote.expected", "Expected" },
 }) do
 	field(row[1], row[2], row[3], row[4], row[5], row[6])
 end
 widths["block.arrived"] = 8
+widths["remote.offset"] = 7
 sumwire.fields = fields
 
 local function note(name, text, group, severity)
@@ -252,6 +275,12 @@ local DECODERS = {
 	f64 = { 8, function(range) return range:le_float() end },
 	i32 = { 4, function(range) return range:le_int() end },
 	i64 = { 8, function(range) return range:le_int64() end },
+	i8 = { 1, function(range) return range:le_int() end },
+	u8 = { 1, function(range) return range:le_uint() end },
+	u32 = { 4, function(range) return range:le_uint() end },
+	u64 = { 8, function(range) return range:le_uint64() end },
+	i16 = { 2, function(range) return range:le_int() end },
+	u16 = { 2, function(range) return range:le_uint() end },
 }
 
 local function read_payload(reader, tree, holds_elements)
@@ -361,7 +390,46 @@ local function read_control(reader, tree)
 	return #words > 0 and table.concat(words, ": ") or nil
 end
 
+-- What the Info column says after an opcode: a format, and the fields that it takes.
+local IN_WINDOW = { " at %s of window %s", "remote.offset", "remote.handle" }
+local RANGE = { " of %s bytes at %s of window %s", "remote.value", "remote.offset", "remote.handle" }
+local REMOTE_WORDS = {
+	PUT = IN_WINDOW, ACCUMULATE = IN_WINDOW, FETCH_OP = IN_WINDOW, SWAP = IN_WINDOW,
+	COMPARE_SWAP = IN_WINDOW, SIGNAL_SET = IN_WINDOW, SIGNAL_ADD = IN_WINDOW,
+	GET = RANGE, MULTISTORE = RANGE, LOADREDUCE = RANGE,
+	REPLY = { " at %s of request %s", "remote.offset", "remote.handle" },
+	DONE = { " for request %s", "remote.handle" }, PULL = { " of request %s", "remote.handle" },
+	OFFER = { " of %s bytes", "remote.offset" },
+}
+
+local function read_remote(reader, tree)
+	if not reader:read(tree, "packet stamp call index remote.opcode remote.offset remote.handle") or
+		not reader:read(tree, "element_type op") then
+		return
+	end
+	local opcode, values = OPCODES[reader:number("remote.opcode")] or "?", {}
+	-- A tail probe has no payload, and nothing but its number means anything.
+	if reader.tvb:reported_len() == reader.at and opcode == "PUT" then
+		return "packet " .. reader:text("packet")
+	end
+	if reader:number("remote.opcode") >= FIRST_WITH_PARAMETERS and not
+		reader:read(tree, "remote.value remote.request remote.origin remote.status remote.expected")
+	then
+		return ("packet %s, %s"):format(reader:text("packet"), opcode)
+	end
+	read_payload(reader, tree, opcode == "ACCUMULATE")
+	local words = REMOTE_WORDS[opcode] or { "" }
+	for i = 2, 4 do
+		values[i] = words[i] and reader:text(words[i])
+	end
+	return ("packet %s, %s" .. words[1]):format(reader:text("packet"), opcode, values[2], values[3],
+		values[4])
+end
+
 local function read_data(reader, tree)
+	if reader.type == "DATA" and reader:number("channel") == REMOTE_CHANNEL then
+		return read_remote(reader, tree)
+	end
 	if reader:read(tree, "packet stamp call index count root kind element_type op mode") then
 		read_payload(reader, tree, KINDS[reader:number("kind")] ~= "all-to-all")
 		return ("packet %s of call %s, %s"):format(reader:text("packet"), reader:text("call"),
@@ -389,7 +457,7 @@ end
 local BODIES = {
 	UP = read_chunk, DOWN = read_chunk, POLL = read_feedback, ACK = read_feedback,
 	DATA = read_data, STATUS = read_data, PEER_ACK = read_peer_ack, NACK = read_nack,
-	PROBE = read_probe,
+	PROBE = read_probe, REFUSAL = function() end,
 }
 local FLAGS = {
 	UP = "repeat wants_saturated", DOWN = "repeat saturated",

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/net/parse.h"
 #include "reduce/wire/frame.h"
-#include "reduce/wire/message.h"
+#include "reduce/wire/remote.h"
 
 /* What is left of a frame, and the words so far. */
 struct reading {
@@ -21,11 +21,11 @@ struct reading {
 };
 
 static const char *const message_names[256] = {
-	[1] = "UP",       [2] = "DOWN",    [3] = "POLL",    [4] = "ACK",       [16] = "JOIN",
-	[17] = "RENEW",   [18] = "LEAVE",  [19] = "LOCATE", [32] = "TICKET",   [33] = "WAIT",
-	[34] = "WELCOME", [35] = "LEASE",  [36] = "REJOIN", [37] = "FAULT",    [38] = "CLOSED",
-	[39] = "PEERS",   [40] = "PING",   [64] = "DATA",   [96] = "PEER_ACK", [97] = "NACK",
-	[98] = "PROBE",   [99] = "STATUS",
+	[1] = "UP",       [2] = "DOWN",    [3] = "POLL",      [4] = "ACK",       [16] = "JOIN",
+	[17] = "RENEW",   [18] = "LEAVE",  [19] = "LOCATE",   [32] = "TICKET",   [33] = "WAIT",
+	[34] = "WELCOME", [35] = "LEASE",  [36] = "REJOIN",   [37] = "FAULT",    [38] = "CLOSED",
+	[39] = "PEERS",   [40] = "PING",   [64] = "DATA",     [96] = "PEER_ACK", [97] = "NACK",
+	[98] = "PROBE",   [99] = "STATUS", [100] = "REFUSAL",
 };
 
 static const char *const kind_names[WIRE_KIND_COUNT] = {
@@ -80,11 +80,44 @@ static void say_details(struct reading *reading, const struct wire_message *mess
 	}
 }
 
+static void say_remote(struct reading *reading, const struct remote_packet *packet)
+{
+	enum remote_opcode opcode = packet->opcode;
+	bool has_range = opcode == REMOTE_OP_GET || opcode == REMOTE_OP_MULTISTORE ||
+			 opcode == REMOTE_OP_LOADREDUCE;
+	bool is_answer =
+		opcode == REMOTE_OP_REPLY || opcode == REMOTE_OP_DONE || opcode == REMOTE_OP_PULL;
+
+	say(reading, ", %s", remote_opcode_name(opcode));
+	if (has_range || opcode == REMOTE_OP_OFFER)
+		say(reading, " of %" PRIu64 " bytes", has_range ? packet->value : packet->offset);
+	if (opcode == REMOTE_OP_OFFER || opcode == REMOTE_OP_EAGER)
+		say(reading, " with tag %" PRId64, (int64_t)packet->value);
+	else if (is_answer)
+		say(reading, " for request %u", packet->handle);
+	else if (remote_names_window(opcode))
+		say(reading, " at %" PRIu64 " of window %u", packet->offset, packet->handle);
+	if (packet->status != REMOTE_OK)
+		say(reading, ", refused as %s", remote_status_text(packet->status));
+}
+
+/* A tail probe has no payload, and is only a number. */
+static bool decode_remote(const struct reading *reading, struct remote_packet *packet)
+{
+	struct peer_packet data;
+
+	return peer_decode(reading->at, reading->left, &data) && data.type == PEER_DATA &&
+	       data.channel == PEER_CHANNEL_REMOTE && data.payload_bytes &&
+	       remote_decode(&data.tag, data.payload, data.payload_bytes, packet);
+}
+
 /* The common header is read here (docs/protocol.md), as a cut message does not decode. */
 static void say_message(struct reading *reading)
 {
 	struct wire_message message;
 	bool valid = wire_decode(reading->at, reading->left, &message) == WIRE_VALID;
+	struct remote_packet remote;
+	bool is_remote = decode_remote(reading, &remote);
 	const uint8_t *header = take(reading, 18), *first = take(reading, 8);
 
 	if (!header || memcmp(header, "SW", 2) != 0 || !message_names[header[3]]) {
@@ -98,6 +131,8 @@ static void say_message(struct reading *reading)
 		say(reading, " packet %" PRIu64, number(first, 8));
 	if (valid)
 		say_details(reading, &message);
+	else if (is_remote)
+		say_remote(reading, &remote);
 	if (number(header + 10, 8))
 		say(reading, ", epoch %016" PRIx64, number(header + 10, 8));
 }

@@ -320,7 +320,9 @@ static void close_if_due(struct member *member, uint64_t now_ns)
 	}
 	if (!member->job.close_wanted)
 		membership_close(&member->job, now_ns);
-	if (member->multimem && !member->multimem->close_wanted)
+	/* Until its last collective is over, other ranks may still be using its windows. */
+	if (member->multimem && !member->multimem->close_wanted &&
+	    !membership_has_calls(&member->job))
 		membership_close(member->multimem, now_ns);
 }
 
@@ -373,9 +375,14 @@ static uint64_t step_both(struct member *member, uint64_t now_ns)
 	if (!member->job_goes_first || member->close_wanted || session->phase != phase)
 		job_ns = membership_step(&member->job, now_ns);
 	end_calls(member, now_ns);
-	/* A fault of the job has just reached the multimem job, which has yet to say so. */
-	if (member->multimem && session->fault)
-		remote_ns = membership_step(member->multimem, now_ns);
+	/* The multimem job may have just failed or begun to close, and has yet to say so. */
+	if (member->multimem && (session->fault || member->close_wanted)) {
+		close_if_due(member, now_ns);
+
+		uint64_t multimem_ns = membership_step(member->multimem, now_ns);
+
+		remote_ns = MIN(remote_ns, multimem_ns);
+	}
 	return MIN(job_ns, remote_ns);
 }
 

@@ -85,3 +85,10 @@ static inline bool remote_is_ordered(enum remote_opcode opcode)
 {
 	return opcode >= REMOTE_OP_SIGNAL_SET;
 }
+
+static inline bool remote_names_window(enum remote_opcode opcode)
+{
+	return (opcode <= REMOTE_OP_COMPARE_SWAP && opcode != REMOTE_OP_REPLY) ||
+	       opcode == REMOTE_OP_SIGNAL_SET || opcode == REMOTE_OP_SIGNAL_ADD ||
+	       opcode == REMOTE_OP_MULTISTORE || opcode == REMOTE_OP_LOADREDUCE;
+}

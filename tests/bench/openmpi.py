@@ -56,9 +56,11 @@ def run(
     return float(output_of(*command, env=bench.env | settings | KEEP_MEMORY))
 
 
-def over_tcp(bench: Bench, hosts: list[Host], command: Sequence[object], algorithm: str) -> float:
+def over_tcp(
+    bench: Bench, hosts: list[Host], command: Sequence[object], algorithm: str, **settings: object
+) -> float:
     names = ",".join(host.name for host in hosts)
-    transport = TCP | {"plm_rsh_agent": str(write_agent(bench.scratch / "agent", hosts))}
+    transport = TCP | settings | {"plm_rsh_agent": str(write_agent(bench.scratch / "agent", hosts))}
     return run(bench, (*hosts[0].enter, *MPIRUN, "--host", names, *command), transport, algorithm)
 
 

@@ -91,7 +91,8 @@ static void submit(struct world *world, unsigned sequence)
 		call->collective = (struct collective){
 			.kind = what % WIRE_KIND_COUNT,
 			.type = type,
-			.op = how / ELEMENT_TYPE_COUNT % ELEMENT_OP_COUNT,
+			.op = how / ELEMENT_TYPE_COUNT %
+			      (element_is_integer(type) ? ELEMENT_OP_COUNT : ELEMENT_BAND),
 			.count = bytes / element_size(type),
 			.root = what / WIRE_KIND_COUNT % RANKS,
 			.exchanges = call->exchanges,

@@ -62,6 +62,29 @@ struct sumwire_comm *join_with_all(const char *name)
 	return comm;
 }
 
+static uint8_t byte_at(size_t at, int whose)
+{
+	return at % 251 + 7 * (size_t)(whose + 2);
+}
+
+uint8_t *bytes_of(size_t count, int whose)
+{
+	uint8_t *data = malloc(count + 1);
+
+	CHECK(data != NULL);
+	for (size_t at = 0; at < count; at++)
+		data[at] = byte_at(at, whose);
+	return data;
+}
+
+bool has_bytes_of(const uint8_t *data, size_t count, int whose)
+{
+	for (size_t at = 0; at < count; at++)
+		if (data[at] != byte_at(at, whose))
+			return false;
+	return true;
+}
+
 /* Each rank has a bit of its own in every element, so one that is missing or doubled shows. */
 static int32_t *filled(size_t count, int as_rank, int salt)
 {
@@ -463,6 +486,9 @@ int main(int argc, char **argv)
 		{"frugal", frugal},
 		{"idle", idle},
 		{"many", many},
+		{"messages", messages},
+		{"unmatched", unmatched},
+		{"windows", windows},
 		{"collectives", collectives},
 		{"invalid-collectives", invalid_collectives},
 		{"unequal-parts", unequal_parts},

@@ -1,6 +1,6 @@
 python = find_program('/usr/bin/python3', required: false, disabler: true)
 
-lab_programs = [sumwire_exe, sumwired_exe, sumwire_offline_exe, sumwire_perf_exe]
+lab_programs = [sumwire_exe, sumwired_exe, sumwire_offline_exe, sumwire_perf_exe, example_tickets]
 lab_env = {
   'PYTHONDONTWRITEBYTECODE': '1',
   'TEST_SUMWIRE': sumwire_exe.full_path(),
@@ -10,9 +10,11 @@ lab_env = {
 }
 
 lab_programs += executable('library', 'library.c', 'library_collectives.c',
+  'library_messages.c', 'library_windows.c',
   dependencies: [base_dep, libsumwire_dep, threads])
 lab_env += {
   'TEST_LIBRARY': lab_programs[-1].full_path(),
+  'TEST_TICKETS': example_tickets.full_path(),
   'TEST_LIBSUMWIRE': libsumwire.full_path(),
   'TEST_SANITIZE': get_option('b_sanitize'),
 }

@@ -1,7 +1,8 @@
 """The Wireshark dissector, run by tshark on captures from a lab.
 
 Each field is compared with what this file reads from the same bytes by the tables of
-docs/protocol.md and docs/transport.md, and the main ones with what the job was told to do.
+docs/protocol.md, docs/transport.md and docs/remote-memory.md, and
+the main ones with what the job was told to do.
 """
 
 import json
@@ -37,7 +38,11 @@ BODIES = {
     97: (f"{LIMIT} packet:Q senders:H", ""),
     98: ("call:Q", ""),
     99: (DATA, ""),
+    100: ("", ""),
 }
+REMOTE = """packet:Q stamp:Q call:Q index:Q remote.opcode:B remote.offset:7s remote.handle:I
+    element_type:B op:B"""
+PARAMETERS = "remote.value:Q remote.request:I remote.origin:H remote.status:H remote.expected:Q"
 OPTIONS = {
     1: ("name:*", ""),
     2: ("positions.base:Q", "positions.ahead:*"),
@@ -78,6 +83,8 @@ def unpack(fields, data, layout, repeated=""):
             value = value.decode()
         elif name.endswith(".ip"):
             value = socket.inet_ntoa(value)
+        elif name == "remote.offset":
+            value = int.from_bytes(value, "big")
         elif isinstance(value, bytes):
             value = value.hex(":")
         elif name.endswith(("magic", "flags", "epoch", "job", "nonce", "ticket", "bypass")):
@@ -96,6 +103,8 @@ def decode(datagram):
     body = unpack(fields, datagram, f"magic:H version:B type:B flags:B {last}")
     is_batch = kind <= 2 and datagram[48:50] != b"\0\1"
     layout = (CHUNK, "distance:h") if is_batch else BODIES.get(kind, (CONTROL,))
+    if kind == 64 and datagram[5] == 2:
+        layout = (f"{REMOTE} {PARAMETERS if datagram[50] >= 3 else ''}", "payload:*")
     if kind == 96 and len(body) > 46 + 128:
         layout = (layout[0] + " arrived:128s", "block.distance:I block.arrived:8s")
     options = unpack(fields, body, *layout)
@@ -185,6 +194,22 @@ def test_a_ring_between_hosts(lab_up, tmp_path):
     directory = of_type(dissect(tmp_path / "a"), 39)[0]
     assert directory["peer.ip"] == ["198.18.0.1", "198.18.0.2", "198.18.0.3"]
     assert {m["nonce"][0] for m in data} == set(directory["peer.nonce"])
+
+
+def test_messages_and_remote_memory(lab_up, tmp_path):
+    lab = lab_up("star:hosts=3", "--mtu", 1500)
+    capture = listen(lab, "capture", "--direction", "in", "-w", tmp_path / "c", "udp")
+    for pattern in ("sendrecv", "accumulate", "get", "atomic", "loadreduce"):
+        lab.run("sumwire-perf", pattern, "-d", "u16", "-o", "bxor", "-b", 3000, "-e", 3000, "-n", 1)
+    interrupt(capture)
+    remote = of_type(dissect(tmp_path / "c"), 64, channel=2)
+    assert {int(m["remote.opcode"][0]) for m in remote} >= {1, 2, 3, 4, 7, 8, 12, 13, 14, 17, 18}
+    assert of_type(remote, 64, element_type=13, op=7, **{"remote.opcode": 1})[0]["element"]
+    told = "\n".join(
+        row[0] for row in tshark(tmp_path / "c", "_ws.col.Info", options=LUA + HEURISTICS_FIRST)
+    )
+    for words in ("OFFER of 3000 bytes", "GET of 3000 bytes at 64 of window 0", "REPLY at 1408 of"):
+        assert words in told
 
 
 def write_pcap(path, packets):

@@ -6,7 +6,8 @@ world_dep = declare_dependency(
 )
 
 sim_tests = {}
-foreach name : ['bridge', 'chunks', 'exact', 'faults', 'joining', 'paths', 'speed', 'stops']
+foreach name : ['bridge', 'chunks', 'exact', 'faults', 'joining', 'paths', 'remote', 'speed',
+                'stops']
   sim_tests += {name: executable('sim-' + name, name + '.c', dependencies: world_dep)}
   test('sim-' + name, sim_tests[name], suite: 'sim', timeout: 600)
 endforeach
@@ -91,6 +92,20 @@ mutants = [
    'paths', 'a_tree_gains_lanes_when_its_path_grows', 'wrong result'],
   ['path-version', session, 's/version->started++ >= version->first_call/version->started++ + 1/',
    'paths', 'ranks_plan_a_call_by_the_same_path', 'FAILED'],
+  ['remote-duplicate-check', 'reduce/transport/peer/rx.c', 's/if (!rx_state_lacks(&connection->rx, data->number))/if (!data->payload_bytes)/',
+   'chaos', '1 2000', 'seed'],
+  ['remote-order', 'reduce/remote/input.c', 's/remote_is_ordered(packet.opcode)/packet.opcode >= REMOTE_OP_FLUSH/',
+   'chaos', '1 2000', 'a signal has come before its data'],
+  ['message-order', 'reduce/remote/input.c', 's/remote_is_ordered(packet.opcode)/& \&\& packet.opcode != REMOTE_OP_EAGER/',
+   'chaos', '1 2000', 'another message than the next'],
+  ['fence', 'reduce/remote/origin.c', 's/return !remote->fence &&/return !(remote->fence \&\& remote_kind_is_fence(call->kind)) \&\&/',
+   'chaos', '1 2000', 'seed'],
+  ['multimem-order', 'reduce/remote/input.c', 's/remote_is_ordered(packet.opcode)/& \&\& packet.opcode != REMOTE_OP_MULTISTORE/',
+   'chaos', '1 2000', 'seed'],
+  ['window-bounds', 'reduce/remote/window.c', 's/range.bytes > window->bytes - range.offset/0/',
+   'chaos', '1 2000', 'is not refused'],
+  ['remote-nonce', 'reduce/rank/member.c', 's/packet->nonce == config->nonce &&//',
+   'remote', 'a_stranger_is_refused_and_touches_nothing', 'FAILED'],
   ['tail-probe-on-time', 'reduce/transport/sender.c', 's/sender->rtt.pause_ns + 2/NS_PER_MS/',
    'speed', 'short_allreduces_are_repaired_quickly', 'not within the range'],
 ]

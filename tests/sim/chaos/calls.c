@@ -11,7 +11,7 @@ static void pick_element(struct rng *rng, enum element_type type, uint8_t *eleme
 {
 	uint64_t bits = rng_next(rng);
 
-	if (type == ELEMENT_I32 || type == ELEMENT_I64 || bits % 32 == 0) {
+	if (element_is_integer(type) || bits % 32 == 0) {
 		bits = rng_next(rng);
 		memcpy(element, &bits, element_size(type));
 	} else {
@@ -46,10 +46,15 @@ static uint64_t pick_count(struct rng *rng, const struct script *script, const s
 void script_pick(struct script *script, struct job *job)
 {
 	struct rng *rng = &job->run->rng;
+	bool has_all = run_has_all_reductions(job->run);
 
 	script->kind = rng_chance(rng, 0.2) ? WIRE_ALLREDUCE : rng_below(rng, WIRE_KIND_COUNT);
-	script->type = rng_below(rng, ELEMENT_TYPE_COUNT);
-	script->op = rng_chance(rng, 0.4) ? ELEMENT_SUM : rng_below(rng, ELEMENT_OP_COUNT);
+	script->type = rng_below(rng, has_all ? ELEMENT_TYPE_COUNT : ELEMENT_I64 + 1);
+
+	unsigned ops = element_is_integer(script->type) ? ELEMENT_OP_COUNT : ELEMENT_PROD + 1;
+
+	script->op =
+		rng_chance(rng, 0.4) ? ELEMENT_SUM : rng_below(rng, has_all ? ops : ELEMENT_PROD);
 	script->root = rng_below(rng, job->config.size);
 	script->salt = rng_next(rng);
 	script->count = pick_count(rng, script, job);
@@ -57,8 +62,7 @@ void script_pick(struct script *script, struct job *job)
 		for (size_t i = 0; i < MIN(PERIOD, script->count * job->config.size); i++)
 			pick_element(rng, script->type,
 				     script->inputs[rank] + i * element_size(script->type));
-	run_say(job->run, "  call %u: %s (%s) of %" PRIu64 " %s, root %u",
-		(unsigned)(script - job->scripts) + 1, wire_kind_name(script->kind),
+	run_say(job->run, "  %s (%s) of %" PRIu64 " %s, root %u", wire_kind_name(script->kind),
 		element_op_name(script->op), script->count, element_type_name(script->type),
 		script->root);
 }
@@ -107,6 +111,8 @@ static void check_result(struct call *call)
 	call->rank->saturated += oracle_expect(call, call->expected + call->output_at);
 	job->run->tally->results++;
 	timing_check(call);
+	if (call->rank->remote && call->rank->returned == job->call_count)
+		remote_check_window(call->rank);
 	if (memcmp(call->memory, call->expected, call->bytes) == 0)
 		return;
 	while (call->memory[at] == call->expected[at])

@@ -43,6 +43,17 @@ struct call {
 	uint64_t lost_before; /* frames of the whole run, when it was submitted */
 };
 
+/* What a job's ranks do with messages and remote memory, and what their atomics have returned. */
+struct remote_script {
+	size_t bytes; /* of a put, a get or a message; 0 if they do none of it */
+	uint16_t counter_rank;
+	bool has_multimem;
+	struct script load;
+	uint64_t fetched; /* a bit for each value */
+	unsigned swapped; /* the same */
+	unsigned claims;
+};
+
 enum rank_stage {
 	RANK_UNBORN,
 	RANK_CALLING,
@@ -63,6 +74,7 @@ struct rank {
 	uint64_t saturated;   /* in the results of its calls, by the model */
 	bool gave_up_closing; /* it left at its deadline, when others might still need it */
 	struct call calls[CALLS_MAX];
+	struct remote_rank *remote; /* or NULL */
 };
 
 struct job {
@@ -70,6 +82,7 @@ struct job {
 	struct member_config config;
 	unsigned call_count;
 	struct script scripts[CALLS_MAX];
+	struct remote_script remote;
 	struct rank ranks[RANKS_MAX];
 	uint16_t parents[RANKS_MAX + NODES_MAX]; /* the model's shape: first the ranks */
 	uint16_t root;
@@ -131,7 +144,7 @@ struct storm {
 
 /* What the runs have been through, to show that they do not pass by doing nothing. */
 struct tally {
-	uint64_t results, timed, rejoins, fallbacks, takeovers, failed_ranks,
+	uint64_t results, remote_results, timed, rejoins, fallbacks, takeovers, failed_ranks,
 		faults[FAULT_KIND_COUNT];
 };
 
@@ -160,6 +173,17 @@ static inline bool run_has_stop(const struct run *run)
 static inline bool run_loses_room(const struct run *run)
 {
 	return run->seed % 4 == 2;
+}
+
+/* Two fifths have messages and remote memory, and two fifths keep to the commonest reductions. */
+static inline bool run_has_remote(const struct run *run)
+{
+	return run->seed % 5 < 2;
+}
+
+static inline bool run_has_all_reductions(const struct run *run)
+{
+	return run->seed % 5 < 3;
 }
 
 #define PICK(rng, ...) \
@@ -210,6 +234,18 @@ void script_pick(struct script *script, struct job *job);
 void call_submit(struct rank *rank);
 void call_free(struct call *call);
 
+/* remote.c: messages and remote memory. */
+
+void remote_pick(struct job *job);
+/* Gives a new rank its window. */
+void remote_open(struct rank *rank);
+/* Before each call. Returns false if that must wait for the rank's operations. */
+bool remote_go_on(struct rank *rank);
+/* After the last call, which follows every rank's operations. */
+void remote_check_window(const struct rank *rank);
+/* The most that one rank sends or receives for them. */
+double remote_frames(const struct job *job);
+
 /* oracle.c: the right results. */
 
 void oracle_find_shape(struct job *job);
@@ -237,6 +273,8 @@ void stop_begin(struct run *run, struct fault *fault);
 
 void timing_note_submit(struct call *call);
 void timing_check(const struct call *call);
+/* A rank's operations are done, and could all run from then on. */
+void timing_check_remote(const struct rank *rank, uint64_t ready_ns);
 
 /* verdict.c */
 

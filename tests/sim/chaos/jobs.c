@@ -33,6 +33,8 @@ static void pick_blunder(struct job *job)
 	const struct script *script = &job->scripts[call];
 
 	job->odd_rank = NOBODY;
+	if (job->remote.bytes)
+		return;
 	if (rng_chance(rng, 0.04)) {
 		job->ranks[rank].call_count = call;
 		run_say(job->run, "  rank %u closes after %u calls", rank, call);
@@ -91,6 +93,10 @@ static void pick_job(struct run *run, struct job *job)
 	pick_ranks(job);
 	for (unsigned i = 0; i < job->call_count; i++)
 		script_pick(&job->scripts[i], job);
+	if (run_has_remote(run)) {
+		job->scripts[job->call_count - 1] = (struct script){.kind = WIRE_BARRIER};
+		remote_pick(job);
+	}
 	pick_blunder(job);
 	oracle_find_shape(job);
 	if (config->algorithm == WIRE_ALGORITHM_SWITCH && !job->on_ports && rng_chance(rng, 0.15))
@@ -121,6 +127,8 @@ static void start(struct rank *rank)
 	runner_rank_set_tap(rank->process, storm_tap, rank);
 	rank->stage = RANK_CALLING;
 	rank->born_ns = run_now_ns(run);
+	if (rank->job->remote.bytes)
+		remote_open(rank);
 }
 
 void rank_end(struct rank *rank)
@@ -132,6 +140,8 @@ void rank_end(struct rank *rank)
 	}
 	for (unsigned i = 0; i < rank->submitted; i++)
 		call_free(&rank->calls[i]);
+	free(rank->remote);
+	rank->remote = NULL;
 	rank->process = NULL;
 	rank->stage = RANK_GONE;
 	rank->wake_ns = TIME_NEVER;
@@ -143,7 +153,8 @@ static void go_on_calling(struct rank *rank)
 	uint64_t now_ns = run_now_ns(job->run);
 
 	rank->wake_ns = now_ns + any_scale(&job->run->rng, job->think_ns);
-	if (rank->submitted - rank->returned == rank->depth) {
+	if (rank->submitted - rank->returned == rank->depth ||
+	    (rank->remote && !remote_go_on(rank))) {
 		rank->wake_ns = TIME_NEVER;
 	} else if (rank->submitted < rank->call_count) {
 		call_submit(rank);

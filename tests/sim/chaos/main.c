@@ -81,14 +81,16 @@ static bool parse(int argc, char **argv, struct options *options)
 /* Returns whether so many seeds have met everything that they should. */
 static bool report(const struct tally *tally, uint64_t count, uint64_t failed)
 {
-	bool is_varied = tally->results && tally->timed && tally->rejoins && tally->fallbacks &&
-			 tally->takeovers && tally->failed_ranks;
+	bool is_varied = tally->results && tally->remote_results && tally->timed &&
+			 tally->rejoins && tally->fallbacks && tally->takeovers &&
+			 tally->failed_ranks;
 
 	printf("%" PRIu64 " of %" PRIu64 " seeds passed: %" PRIu64 " results checked, %" PRIu64
-	       " of them timed with no fault, %" PRIu64 " rejoins, %" PRIu64 " fallbacks, %" PRIu64
-	       " of them from a tree, %" PRIu64 " ranks failed with cause\n",
-	       count - failed, count, tally->results, tally->timed, tally->rejoins,
-	       tally->fallbacks, tally->takeovers, tally->failed_ranks);
+	       " of them timed with no fault, %" PRIu64 " remote operations, %" PRIu64
+	       " rejoins, %" PRIu64 " fallbacks, %" PRIu64 " of them from a tree, %" PRIu64
+	       " ranks failed with cause\n",
+	       count - failed, count, tally->results, tally->timed, tally->remote_results,
+	       tally->rejoins, tally->fallbacks, tally->takeovers, tally->failed_ranks);
 	for (unsigned kind = 0; kind < FAULT_KIND_COUNT; kind++) {
 		printf("%s: %" PRIu64 "%s", fault_name(kind), tally->faults[kind],
 		       kind + 1 < FAULT_KIND_COUNT ? ", " : "\n");

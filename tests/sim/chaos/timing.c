@@ -61,17 +61,18 @@ void timing_note_submit(struct call *call)
 }
 
 /* Its own trips, and then as if every frame of every job had to cross one link first. */
-static double lossless_ns(const struct call *call, struct slowest slowest, double rtt_ns)
+static double lossless_ns(const struct job *own, double own_frames, struct slowest slowest,
+			  double rtt_ns)
 {
-	const struct job *own = call->rank->job;
 	const struct run *run = own->run;
-	double trips =
-		own->config.size + count_frames(own, call->script) / (own->config.lanes ?: 64);
+	double trips = own->config.size + own_frames / (own->config.lanes ?: 64);
 	double frames = 0;
 
-	for (const struct job *job = run->jobs; job < run->jobs + run->job_count; job++)
+	for (const struct job *job = run->jobs; job < run->jobs + run->job_count; job++) {
+		frames += remote_frames(job) * job->config.size;
 		for (unsigned i = 0; i < job->call_count; i++)
 			frames += count_frames(job, &job->scripts[i]) * job->config.size;
+	}
 	return (own->config.algorithm == WIRE_ALGORITHM_SWITCH ? trips : 2 * own->config.size) *
 		       rtt_ns +
 	       frames * slowest.frame_ns;
@@ -108,7 +109,7 @@ void timing_check(const struct call *call)
 
 	struct slowest slowest = find_slowest(run);
 	double rtt_ns = 2 * HOPS_MAX * (slowest.delay_ns + slowest.frame_ns);
-	double allowed_ns = lossless_ns(call, slowest, rtt_ns);
+	double allowed_ns = lossless_ns(job, count_frames(job, call->script), slowest, rtt_ns);
 
 	if (is_disturbed) {
 		ready_ns = MAX(ready_ns, MAX(run->storm.calm_ns, run->storm.stopped_ns));
@@ -122,5 +123,23 @@ void timing_check(const struct call *call)
 		run_fail(run, "%s rank %u, call %zu: it took %s, and its links allow %s",
 			 job->config.name, call->rank->index, index + 1,
 			 units_duration(call->returned_ns - ready_ns).text,
+			 units_duration((uint64_t)allowed_ns).text);
+}
+
+/* Their job is joined, and then that of their multimem operations. */
+void timing_check_remote(const struct rank *rank, uint64_t ready_ns)
+{
+	const struct job *job = rank->job;
+	struct run *run = job->run;
+	struct slowest slowest = find_slowest(run);
+	double rtt_ns = 2 * HOPS_MAX * (slowest.delay_ns + slowest.frame_ns);
+	double allowed_ns = lossless_ns(job, remote_frames(job), slowest, rtt_ns) +
+			    (1 + job->remote.has_multimem) * (RECOVERY_NS + REPAIR_RTTS * rtt_ns);
+
+	ready_ns = MAX(ready_ns, MAX(run->storm.calm_ns, run->storm.stopped_ns));
+	if (run_now_ns(run) > ready_ns + (uint64_t)allowed_ns)
+		run_fail(run, "%s rank %u: its operations took %s, and its links allow %s",
+			 job->config.name, rank->index,
+			 units_duration(run_now_ns(run) - ready_ns).text,
 			 units_duration((uint64_t)allowed_ns).text);
 }

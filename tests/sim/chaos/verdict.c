@@ -123,7 +123,8 @@ static bool may_lose_room(const struct run *run)
 
 static bool may_lack_room(const struct job *job)
 {
-	return job->reserved ? may_lose_room(job->run) : job->run->is_tight;
+	return job->reserved && !job->remote.has_multimem ? may_lose_room(job->run)
+							  : job->run->is_tight;
 }
 
 /* Whether the text names a rank that really has left the others alone. */
@@ -229,6 +230,12 @@ bool verdict_on_path(struct rank *rank)
 	struct member_stats stats = member_stats(member);
 	bool on_hosts = stats.algorithm != WIRE_ALGORITHM_SWITCH;
 
+	if (why && !on_hosts && job->remote.has_multimem) {
+		if (job->config.strict || !(job->run->is_tight || has_lost_links(job->run)))
+			run_fail(job->run, "%s's multimem operations fall back without cause: %s",
+				 job->config.name, why);
+		why = NULL;
+	}
 	if (stats.algorithm != (why ? WIRE_ALGORITHM_DIRECT : job->config.algorithm))
 		run_fail(job->run, "%s runs %s, and does not say why", job->config.name,
 			 wire_algorithm_name(stats.algorithm));

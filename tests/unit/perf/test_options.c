@@ -126,7 +126,7 @@ static void all_is_every_pair_once(void **state UNUSED)
 	while (perf_case_next(&options, 3, &current));
 	for (unsigned type = 0; type < ELEMENT_TYPE_COUNT; type++)
 		for (unsigned op = 0; op < ELEMENT_OP_COUNT; op++)
-			assert_int_equal(seen[type][op], 1);
+			assert_int_equal(seen[type][op], type >= ELEMENT_I32 || op < ELEMENT_BAND);
 }
 
 static void wrong_usage_is_named(void **state UNUSED)
@@ -147,8 +147,11 @@ static void wrong_usage_is_named(void **state UNUSED)
 		{"allreduce -e 9999999G", "over the limit"},
 		{"allreduce --iters=0", "--iters: "},
 		{"allreduce -i 0", "above zero"},
-		{"allreduce -d int8", "int8"},
-		{"allreduce -o prod", "prod"},
+		{"allreduce -d int4", "int4"},
+		{"allreduce -o mod", "mod"},
+		{"allreduce -o band", "band"},
+		{"atomic -o avg", "no average"},
+		{"put --in-place", "two buffers"},
 		{"allreduce -g 8", "one rank"},
 		{"allreduce -t 2", "-t: a process is one rank; use 1"},
 		{"allreduce --cudagraph 10", "no CUDA graphs; use 0"},

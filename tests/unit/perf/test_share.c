@@ -106,10 +106,10 @@ static void check_rank(uint32_t rank)
 
 static void right_passes_and_faults_show(void **state UNUSED)
 {
-	for (enum perf_pattern pattern = 0; pattern <= PERF_PATTERN_COUNT; pattern++)
+	for (enum perf_pattern pattern = 0; pattern <= PERF_COLLECTIVE_COUNT; pattern++)
 		for (enum element_type type = 0;
 		     type < ELEMENT_TYPE_COUNT && pattern != PERF_BARRIER; type++) {
-			bool uneven = pattern == PERF_PATTERN_COUNT;
+			bool uneven = pattern == PERF_COLLECTIVE_COUNT;
 
 			begin((struct perf_options){uneven ? PERF_ALLTOALL : pattern, .root = ROOT,
 						    .uneven = uneven},
