@@ -115,3 +115,45 @@ struct range_text range_name(const struct range *range, uint32_t index)
 	snprintf(name.text + length, sizeof(name.text) - length, "%s", at);
 	return name;
 }
+
+struct numbered_name {
+	int stem_length, digits;
+	uint32_t number;
+};
+
+/* It leaves a digit to spare, for the end of a run. */
+static bool split_number(const char *name, struct numbered_name *split)
+{
+	size_t length = strlen(name), stem = length;
+
+	while (stem && name[stem - 1] >= '0' && name[stem - 1] <= '9')
+		stem--;
+	*split = (struct numbered_name){(int)stem, (int)(length - stem),
+					strtoul(name + stem, NULL, 10)};
+	return split->digits && split->digits < DIGITS_MAX;
+}
+
+bool range_from_run(const char *first, uint32_t count, struct range_text *text)
+{
+	struct numbered_name split;
+
+	if (!split_number(first, &split))
+		return false;
+	text_format(text->text, sizeof(text->text), "%.*s[%s-%0*u]", split.stem_length, first,
+		    first + split.stem_length, split.digits, split.number + count - 1);
+	return true;
+}
+
+bool range_continues(const char *first, uint32_t index, const char *name)
+{
+	struct numbered_name split;
+	struct range_text next;
+
+	if (!name || !index)
+		return name && strcmp(first, name) == 0;
+	if (!split_number(first, &split))
+		return false;
+	text_format(next.text, sizeof(next.text), "%.*s%0*u", split.stem_length, first,
+		    split.digits, split.number + index);
+	return strcmp(next.text, name) == 0;
+}

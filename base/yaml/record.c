@@ -12,16 +12,20 @@ static int key_index(const struct record_schema *schema, const char *key)
 	return -1;
 }
 
-static bool unknown_key(const struct record_schema *schema, const char *key, struct error *err)
+int record_find_key(const struct record_schema *schema, const char *key, struct error *err)
 {
 	char known[RECORD_KEYS_MAX * 16];
+	int index = key_index(schema, key);
 	size_t length = 0;
 
+	if (index >= 0)
+		return index;
 	for (int i = 0; schema->keys[i]; i++)
 		length += snprintf(known + length, sizeof(known) - length, "%s%s", i ? ", " : "",
 				   schema->keys[i]);
-	return error_set(err, "%s has no key \"%s\"; use %s, as in %s", schema->what,
+	error_format(err, "%s has no key \"%s\"; use %s, as in %s", schema->what,
 			 text_quote(key).text, known, schema->example);
+	return -1;
 }
 
 static bool value_check(const char *key, enum value_kind kind, const yaml_node_t *value,
@@ -51,9 +55,9 @@ static bool pair_read(const struct document *document, const yaml_node_pair_t *p
 		return error_set(err, "a key is a list or a mapping; write it as one word");
 	if (strncasecmp(key, "x-", 2) == 0)
 		return true;
-	index = key_index(record->schema, key);
+	index = record_find_key(record->schema, key, err);
 	if (index < 0)
-		return unknown_key(record->schema, key, err);
+		return false;
 	if (record->values[index])
 		return error_set(err, "%s is given twice; keep one", key);
 	record->values[index] = value;

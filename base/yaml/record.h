@@ -31,6 +31,9 @@ struct record {
 bool record_read(const struct document *document, const yaml_node_t *node,
 		 const struct record_schema *schema, struct record *record, struct error *err);
 
+/* The key's index in the schema. Without one it is -1, and `err` lists the keys. */
+int record_find_key(const struct record_schema *schema, const char *key, struct error *err);
+
 /* NULL if the key was not given, or if it is not VALUE_TEXT and was left empty. */
 const yaml_node_t *record_get(const struct record *record, const char *key);
 

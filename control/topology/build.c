@@ -18,9 +18,9 @@ struct topology_node builder_next_switch(const struct builder *builder)
 	uint32_t index = builder->topology->switch_count;
 	struct topology_node node = {
 		.kind = NODE_SWITCH,
-		.ip = (builder->subnet | ~TOPOLOGY_SUBNET_MASK) - 1 - index,
+		.ip = switch_default_address(builder->subnet, index),
 		.settings = builder->settings,
-		.ageing_ns = 300 * NS_PER_S,
+		.ageing_ns = AGEING_DEFAULT_NS,
 		.tree_buffers = TREE_BUFFERS_UNSET,
 		.tree_quota = UINT32_MAX,
 	};
@@ -29,16 +29,25 @@ struct topology_node builder_next_switch(const struct builder *builder)
 	return node;
 }
 
+void builder_address_host(const struct builder *builder, struct topology_node *host)
+{
+	const struct topology *topology = builder->topology;
+
+	host_set_default_addresses(topology, builder->subnet,
+				   topology->node_count - topology->switch_count,
+				   builder->vlan_hosts[host->vlans.untagged], host);
+}
+
 struct topology_node builder_next_host(const struct builder *builder)
 {
 	uint32_t rank = builder->topology->node_count - builder->topology->switch_count;
 	struct topology_node node = {
 		.kind = NODE_HOST,
-		.ip = builder->subnet + 1 + rank,
 		.settings = builder->settings,
 	};
 
 	snprintf(node.name, sizeof(node.name), "h%u", rank + 1);
+	builder_address_host(builder, &node);
 	return node;
 }
 
@@ -53,29 +62,6 @@ static uint16_t *name_slot(struct builder *builder, const char *name)
 	}
 }
 
-static bool address_check(const struct builder *builder, const struct topology_node *node,
-			  struct error *err)
-{
-	uint32_t local = node->ip & ~TOPOLOGY_SUBNET_MASK, holder = builder->by_address[local];
-
-	if (!ipv4_is_unicast(node->ip))
-		return error_set(err, "it is reserved; use a unicast address such as 198.18.0.1");
-	if ((node->ip & TOPOLOGY_SUBNET_MASK) != builder->subnet)
-		return error_set(err, "a fabric is one subnet; use an address in %s/%d",
-				 ipv4_text(builder->subnet).text, TOPOLOGY_SUBNET_BITS);
-	if (node->kind == NODE_HOST && (local == 0 || local == ~TOPOLOGY_SUBNET_MASK))
-		return error_set(err, "it is the first or last of its /%d; use one between them",
-				 TOPOLOGY_SUBNET_BITS);
-	if (node->kind == NODE_HOST && node->prefix_bits && node->prefix_bits < 31 &&
-	    ~node->ip << node->prefix_bits == 0)
-		return error_set(
-			err,
-			"it is the broadcast address of its /%d; use another, or a shorter prefix",
-			node->prefix_bits);
-	return !holder || error_set(err, "%s has it too; give one of them another",
-				    builder->topology->nodes[holder - 1].name);
-}
-
 bool builder_add_node(struct builder *builder, const struct topology_node *node, struct error *err)
 {
 	struct topology *topology = builder->topology;
@@ -84,15 +70,16 @@ bool builder_add_node(struct builder *builder, const struct topology_node *node,
 
 	if (*slot)
 		return error_set(err, "the name %s is used twice; rename one", node->name);
-	if (!address_check(builder, node, err))
-		return error_wrap(err, "address %s of %s", ipv4_text(node->ip).text, node->name);
+	if (!node_check(topology, builder->subnet, node, err))
+		return false;
 	nodes = grow(topology->nodes, topology->node_count, sizeof(*nodes));
 	if (!nodes)
 		return error_set(err, "%s: %m", node->name);
 	topology->nodes = nodes;
 	nodes[topology->node_count++] = *node;
 	topology->switch_count += node->kind == NODE_SWITCH;
-	*slot = builder->by_address[node->ip & ~TOPOLOGY_SUBNET_MASK] = topology->node_count;
+	builder->vlan_hosts[node->vlans.untagged] += node->kind == NODE_HOST;
+	*slot = topology->node_count;
 	return true;
 }
 

@@ -5,12 +5,8 @@
  */
 #pragma once
 
-#include "control/topology/topology.h"
+#include "control/topology/node.h"
 
-#define TOPOLOGY_SUBNET_DEFAULT IPV4(198, 18, 0, 0)
-#define TOPOLOGY_SUBNET_MASK (UINT32_MAX << (32 - TOPOLOGY_SUBNET_BITS))
-#define TREE_BUFFERS_MAX (1 << 20)
-#define TREE_BUFFERS_UNSET UINT32_MAX /* until the links are known */
 #define BUILDER_NODES_MAX (TOPOLOGY_SWITCHES_MAX + TOPOLOGY_HOSTS_MAX)
 
 struct builder {
@@ -20,21 +16,19 @@ struct builder {
 	struct link_params link_defaults;
 	uint16_t degrees[BUILDER_NODES_MAX];
 	bool is_amendable[TOPOLOGY_LINKS_MAX]; /* made by a range, and not overridden yet */
-	/* Each holds an index plus 1, or 0. The last two are hash tables, at most half full. */
-	uint16_t by_address[1 << (32 - TOPOLOGY_SUBNET_BITS)];
+	uint16_t vlan_hosts[VLAN_IDS];         /* how many hosts each VLAN has so far */
+	/* Hash tables, at most half full. Each slot holds an index plus 1, or 0. */
 	uint16_t by_name[2 * BUILDER_NODES_MAX];
 	uint16_t by_ends[2 * TOPOLOGY_LINKS_MAX];
 };
-
-static inline bool ipv4_is_unicast(uint32_t ip)
-{
-	return ip >> 24 != 0 && ip >> 24 != 127 && ip >> 24 < 224;
-}
 
 /* s1, s2... with the defaults for a fabric that will have `host_count`. */
 struct topology_node builder_next_switch(const struct builder *builder);
 /* h1, h2... */
 struct topology_node builder_next_host(const struct builder *builder);
+/* Gives the next host the default addresses of its VLAN. */
+void builder_address_host(const struct builder *builder, struct topology_node *host);
+/* Whether addresses are distinct is left to nodes_check_distinct. */
 bool builder_add_node(struct builder *builder, const struct topology_node *node, struct error *err);
 
 /* A host must be ends[0]. */

@@ -129,11 +129,7 @@ bool topology_member_parse(const struct topology *topology, const char *name,
 struct link_text topology_member_name(const struct topology *topology,
 				      const struct topology_member *member)
 {
-	struct link_text name;
-
-	snprintf(name.text, sizeof(name.text), "%s%s%s", topology->nodes[member->node].name,
-		 member->port[0] ? "/" : "", member->port);
-	return name;
+	return topology_path(topology, member->node, member->port);
 }
 
 struct topology_member *topology_find_member(struct topology *topology,

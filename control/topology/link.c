@@ -80,6 +80,23 @@ bool link_params_set(struct link_params *params, const char *key, const char *va
 	return true;
 }
 
+json_t *link_params_to_json(const struct link_params *params, const struct link_params *base)
+{
+	json_t *object = json_pack(
+		"{ss ss ss ss ss si sb}", "rate", units_rate(params->rate_bps).text, "delay",
+		units_duration(params->delay_ns).text, "jitter", units_duration(params->jitter_ns).text,
+		"loss", units_fraction(params->loss).text, "duplicate",
+		units_fraction(params->duplicate).text, "mtu", params->mtu, "up", !params->down);
+	json_t *common = base ? link_params_to_json(base, NULL) : NULL, *value;
+	const char *key;
+
+	json_object_foreach(common, key, value)
+		if (json_equal(json_object_get(object, key), value))
+			json_object_del(object, key);
+	json_decref(common);
+	return object;
+}
+
 bool link_name_parse(const char *text, struct link_name *name, struct error *err)
 {
 	uint64_t number = 1;

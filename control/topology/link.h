@@ -5,6 +5,9 @@
 
 #define PARALLEL_NAME_MAX (NAME_SIZE - 1 - 5) /* leaves a port's name room for "/1024" */
 
+/* The keys of struct link_params that a port on a device has too. */
+#define LINK_PARAM_KEYS "rate", "delay", "jitter", "loss", "duplicate", "mtu"
+
 /* "A:B/2", taken apart. */
 struct link_name {
 	char ends[2][NAME_SIZE + 1];
@@ -43,3 +46,5 @@ static inline bool link_params_equal(const struct link_params *a, const struct l
 /* `key` is rate, delay, jitter, loss, duplicate, mtu or up, and `value` is as typed. */
 bool link_params_set(struct link_params *params, const char *key, const char *value,
 		     struct error *err);
+/* By key. Those that equal `base` are left out, unless that is NULL. */
+json_t *link_params_to_json(const struct link_params *params, const struct link_params *base);

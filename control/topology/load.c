@@ -4,7 +4,6 @@
 
 #include "control/topology/options.h"
 #include "control/topology/preset.h"
-#include "control/topology/rtt.h"
 #include "control/topology/yaml/file.h"
 #include "reduce/wire/endpoint.h"
 
@@ -38,6 +37,9 @@ struct topology_source *topology_source_from_text(const char *name, const char *
 	if (source && (source->input.bytes = (unsigned char *)strdup(yaml))) {
 		source->name = name;
 		source->input.length = strlen(yaml);
+		if (name[0] == '/')
+			text_format(source->input.directory, sizeof(source->input.directory), "%.*s",
+				    (int)MAX(strrchr(name, '/') - name, 1), name);
 		return source;
 	}
 	error_format(err, "topology: %m");
@@ -52,25 +54,15 @@ void topology_source_free(struct topology_source *source)
 	free(source);
 }
 
-/* A tree's lanes last for a few RTTs, and each has a buffer for every link that it uses. */
 static bool set_default_tree_buffers(struct topology *topology, struct error *err)
 {
-	double frames[TOPOLOGY_SWITCHES_MAX] = {0};
-	uint32_t least = MAX(512 * (topology->node_count - topology->switch_count), 32768);
-	uint64_t rtt_ns;
+	uint32_t buffers[TOPOLOGY_SWITCHES_MAX];
 
-	if (!topology_rtt_ns(topology, &rtt_ns))
+	if (!topology_default_tree_buffers(topology, buffers))
 		return error_set(err, "topology: %m");
-	for (const struct topology_link *link = topology->links;
-	     link < topology->links + topology->link_count; link++)
-		for (unsigned end = 0; end < 2; end++)
-			if (link->ends[end] < topology->switch_count)
-				frames[link->ends[end]] +=
-					link_frames_in(&link->params, topology->mtu, 4 * rtt_ns);
 	for (uint32_t i = 0; i < topology->switch_count; i++)
 		if (topology->nodes[i].tree_buffers == TREE_BUFFERS_UNSET)
-			topology->nodes[i].tree_buffers =
-				(uint32_t)MIN(MAX(frames[i], least), TREE_BUFFERS_MAX);
+			topology->nodes[i].tree_buffers = buffers[i];
 	return true;
 }
 

@@ -21,6 +21,7 @@ struct topology_source;
 
 /* The name is borrowed. */
 struct topology_source *topology_source_read(const char *name, struct error *err);
+/* If the name is an absolute path, relative paths in the text start at its folder. */
 struct topology_source *topology_source_from_text(const char *name, const char *yaml,
 						  struct error *err);
 void topology_source_free(struct topology_source *source);

@@ -104,5 +104,14 @@ bool fabric_options_apply(struct topology *topology, const json_t *options, stru
 			return false;
 	/* Again, since --rate may have come after it. */
 	value = json_object_get(options, SCALE_UP_RATE);
-	return !value || option_apply(topology, SCALE_UP_RATE, json_string_value(value), err);
+	if (value && !option_apply(topology, SCALE_UP_RATE, json_string_value(value), err))
+		return false;
+	for (uint32_t i = 0; i < topology->node_count; i++)
+		if (!settings_check(&topology->nodes[i].settings, err))
+			return error_wrap(err, "%s", topology->nodes[i].name);
+	for (uint32_t i = 0; i < topology->vlan_count; i++)
+		if (topology->vlans[i].mtu > topology->mtu)
+			return error_set(err, "--mtu: VLAN %u has an mtu of %u; write at least that",
+					 topology->vlans[i].id, topology->vlans[i].mtu);
+	return true;
 }

@@ -9,6 +9,8 @@
 
 #include "control/topology/group.h"
 #include "control/topology/link.h"
+#include "control/topology/vlan.h"
+#include "dataplane/api/rule.h"
 
 _Static_assert(SOCKET_PATH_SIZE == sizeof(((struct sockaddr_un *)0)->sun_path), "unix(7)");
 
@@ -33,31 +35,11 @@ static size_t device_length(const struct topology_port *port)
 	return strcspn(topology_port_target(port), port->kind == PORT_DPDK ? "," : "");
 }
 
-/* Controls, line breaks and non-characters, which YAML refuses or folds (its 1.1, section 5.1). */
-static bool is_unprintable(const unsigned char *at)
-{
-	return at[0] < ' ' || at[0] == 0x7f || (at[0] == 0xc2 && at[1] < 0xa0) ||
-	       (at[0] == 0xe2 && at[1] == 0x80 && (at[2] | 1) == 0xa9) ||
-	       (at[0] == 0xef && at[1] == 0xbf && at[2] >= 0xbe);
-}
-
-/* The spec has to come back unchanged from JSON that is read as YAML. */
-static bool is_plain_text(const char *text)
-{
-	json_t *utf8 = json_string(text);
-	bool plain = utf8;
-
-	json_decref(utf8);
-	for (; plain && *text; text++)
-		plain = !is_unprintable((const unsigned char *)text);
-	return plain;
-}
-
 static bool target_check(const struct topology_port *port, struct error *err)
 {
 	const char *target = topology_port_target(port);
 
-	if (!is_plain_text(target))
+	if (!fields_is_plain_text(target))
 		return error_set(err, "it is not printable UTF-8; choose a plainer name");
 	if (!device_length(port))
 		return error_set(err, "it names no device; write one as in dpdk:0000:03:00.0");
@@ -206,7 +188,8 @@ bool topology_port_parse_at(const struct topology *topology, const char *directo
 {
 	char device[PORT_SPEC_SIZE];
 
-	*port = (struct topology_port){.node = node};
+	memset(port, 0, sizeof(*port));
+	port->node = node;
 	if (topology->nodes[node].kind != NODE_SWITCH)
 		return error_set(err, "%s is a host; add the port to a switch",
 				 topology->nodes[node].name);
@@ -276,13 +259,129 @@ struct topology_port *topology_find_port(struct topology *topology, uint32_t nod
 	return NULL;
 }
 
+static bool is_part_of(const struct topology_port *port, uint32_t node, const char *name)
+{
+	return port->node == node && (strcmp(port->name, name) == 0 || names_peer(port, name));
+}
+
+static bool is_named_by(const struct topology_port *port, const struct rule *rule)
+{
+	return is_part_of(port, rule->place.node, rule->place.port) ||
+	       is_part_of(port, rule->mirror.node, rule->mirror.port);
+}
+
 void topology_remove_port(struct topology *topology, struct topology_port *port)
 {
 	const struct topology_port *last = &topology->ports[--topology->port_count];
+	uint32_t addresses = 0, rules = 0;
 
 	for (uint32_t i = topology->member_count; i-- > 0;)
-		if (topology->members[i].node == port->node &&
-		    strcmp(topology->members[i].port, port->name) == 0)
+		if (is_part_of(port, topology->members[i].node, topology->members[i].port))
 			topology_remove_member(topology, &topology->members[i]);
+	for (uint32_t i = 0; i < topology->address_count; i++)
+		if (!is_part_of(port, topology->addresses[i].node, topology->addresses[i].port))
+			topology->addresses[addresses++] = topology->addresses[i];
+	for (uint32_t i = 0; i < topology->rule_count; i++)
+		if (!is_named_by(port, &topology->rules[i]))
+			topology->rules[rules++] = topology->rules[i];
+	topology->address_count = addresses;
+	topology->rule_count = rules;
 	memmove(port, port + 1, (last - port) * sizeof(*port));
+}
+
+const struct topology_port *topology_device_of(const struct topology *topology, uint32_t node,
+					       const char *name)
+{
+	for (uint32_t i = 0; i < topology->port_count; i++)
+		if (is_part_of(&topology->ports[i], node, name))
+			return &topology->ports[i];
+	return NULL;
+}
+
+static bool is_hosts_own(const struct topology *topology, uint32_t node, const char *name)
+{
+	static const struct topology_port own[] = {{.name = "tap", .kind = PORT_TAP},
+						   {.name = "vhost", .kind = PORT_VHOST}};
+
+	return topology->nodes[node].kind == NODE_HOST &&
+	       (is_part_of(&own[0], 0, name) || is_part_of(&own[1], 0, name));
+}
+
+static bool has_port(const struct topology *topology, uint32_t node, const char *name)
+{
+	return topology_device_of(topology, node, name) || is_hosts_own(topology, node, name) ||
+	       topology_find_link_port(topology, node, name, &(uint32_t){0});
+}
+
+/* A parallel link's port has a number after a slash. */
+bool topology_port_name_parse(const char *text, char name[NAME_SIZE], struct error *err)
+{
+	const char *slash = strchrnul(text, '/');
+	char far[NAME_SIZE + 1];
+
+	text_format(far, sizeof(far), "%.*s", (int)(slash - text), text);
+	if (*slash && (!slash[1] || slash[1 + strspn(slash + 1, "0123456789")] ||
+		       strlen(text) >= NAME_SIZE))
+		return name_check("port", text, err);
+	if (!name_check("port", far, err))
+		return false;
+	name_copy(name, text);
+	return true;
+}
+
+static bool find_only_owner(const struct topology *topology, const char *name, uint32_t *node,
+			    struct error *err)
+{
+	uint32_t found = 0;
+
+	for (uint32_t i = 0; i < topology->switch_count && found < 2; i++)
+		if (has_port(topology, i, name) && !found++)
+			*node = i;
+	if (found > 1)
+		return error_set(err, "several switches have a port \"%s\"; name one, as in %s/%s",
+				 name, topology->nodes[*node].name, name);
+	return found ||
+	       error_set(err, "there is no port \"%s\"; `sumwire port list` shows them", name);
+}
+
+bool topology_port_path_parse(const struct topology *topology, const char *text, uint32_t *node,
+			      char name[NAME_SIZE], struct error *err)
+{
+	size_t length = strcspn(text, "/:");
+	char owner[NAME_SIZE + 1];
+
+	if (!text[length])
+		return topology_port_name_parse(text, name, err) &&
+		       find_only_owner(topology, name, node, err);
+	text_format(owner, sizeof(owner), "%.*s", (int)length, text);
+	return topology_find_node(topology, owner, node, err) &&
+	       topology_port_name_parse(text + length + 1, name, err);
+}
+
+bool topology_check_port_exists(const struct topology *topology, uint32_t node, const char *name,
+				struct error *err)
+{
+	return has_port(topology, node, name) ||
+	       error_set(err, "there is no port \"%s\" on %s; `sumwire port list` shows them", name,
+			 topology->nodes[node].name);
+}
+
+bool topology_check_port_vlan(const struct topology *topology, uint32_t node, const char *name,
+			      uint16_t vlan, struct error *err)
+{
+	const struct topology_port *device = topology_device_of(topology, node, name);
+	const struct port_vlans *vlans = device ? &device->vlans : NULL;
+
+	if (!topology->vlan_count)
+		return true;
+	if (!name[0] || is_hosts_own(topology, node, name))
+		vlans = &topology->nodes[node].vlans;
+	if (!vlans || port_vlans_has(vlans, vlan))
+		return topology_check_vlan_exists(topology, vlan, err);
+	if (!vlan && vlans->untagged)
+		return error_set(err, "%s is in VLAN %u; add \"vlan: %u\"",
+				 topology_path(topology, node, name).text, vlans->untagged,
+				 vlans->untagged);
+	return error_set(err, "%s is not in VLAN %u; name a VLAN that it carries",
+			 topology_path(topology, node, name).text, vlan);
 }

@@ -14,8 +14,24 @@ bool topology_add_port(struct topology *topology, const struct topology_port *po
 		       struct error *err);
 struct topology_port *topology_find_port(struct topology *topology, uint32_t node,
 					 const char *name);
-/* It leaves its multicast groups too. */
+/* Its members of groups, its static addresses and the rules that name it go too. */
 void topology_remove_port(struct topology *topology, struct topology_port *port);
+
+/* The port on a device that has this name, or whose connection "NAME.N" has it. Or NULL. */
+const struct topology_port *topology_device_of(const struct topology *topology, uint32_t node,
+					       const char *name);
+
+/* These are for any port of a node: on a device, on a link, a connection, or a host's own. */
+
+bool topology_port_name_parse(const char *text, char name[NAME_SIZE], struct error *err);
+/* "s1/eth1" or "s1:eth1", which need not exist yet; or "eth1", if one switch has that. */
+bool topology_port_path_parse(const struct topology *topology, const char *text, uint32_t *node,
+			      char name[NAME_SIZE], struct error *err);
+bool topology_check_port_exists(const struct topology *topology, uint32_t node, const char *name,
+				struct error *err);
+/* Whether the port, or with an empty name the host, carries the VLAN. */
+bool topology_check_port_vlan(const struct topology *topology, uint32_t node, const char *name,
+			      uint16_t vlan, struct error *err);
 
 /* What follows the colon of the spec. */
 const char *topology_port_target(const struct topology_port *port);

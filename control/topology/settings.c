@@ -6,9 +6,10 @@
 #include "base/clock.h"
 #include "base/key.h"
 #include "base/units.h"
+#include "control/topology/fields.h"
 
-#define DSCP_MAX 63
 #define FLOWLET_GAP_MAX_NS (10 * NS_PER_S)
+#define WATCHDOG_MAX_NS (3600 * NS_PER_S)
 #define QUERY_INTERVAL_MIN_NS (10 * NS_PER_MS)
 #define QUERY_INTERVAL_MAX_NS (31744 * NS_PER_S) /* RFC 3376, section 4.1.7 */
 
@@ -20,6 +21,9 @@
 #define FIELD_PORT(key) key
 #define FIELD_GAP(key) key##_ns
 #define FIELD_INTERVAL(key) key##_ns
+#define FIELD_PFC_DSCP(key) qos.key
+#define FIELD_WATCHDOG(key) qos.key##_ns
+#define FIELD_QOS(key) key
 #define SETTING_ROW(key, option, type, ...) \
 	{#key, SETTING_##type, offsetof(struct settings, FIELD_##type(key)), \
 	 sizeof((struct settings){0}.FIELD_##type(key))},
@@ -78,8 +82,7 @@ const char *settings_unit(const char *key)
 {
 	const struct setting *setting = setting_find(key);
 
-	return setting && (setting->type == SETTING_GAP || setting->type == SETTING_INTERVAL) ? "ns"
-											      : "";
+	return setting && (setting->type == SETTING_GAP || setting->type == SETTING_INTERVAL || setting->type == SETTING_WATCHDOG) ? "ns" : "";
 }
 
 static bool mode_parse(const char *const *names, const char *text, unsigned *mode,
@@ -102,34 +105,15 @@ static bool mode_parse(const char *const *names, const char *text, unsigned *mod
 	return error_set(err, "\"%s\" is not a mode; use %s", text_quote(text).text, known);
 }
 
-/* "26" or "40-47". */
-static bool dscp_range_add(char *text, uint64_t *set, struct error *err)
+static bool watchdog_parse(const char *text, uint64_t *watchdog_ns, struct error *err)
 {
-	char *dash = strchr(text + 1, '-');
-	uint64_t first, last;
-
-	if (dash)
-		*dash = '\0';
-	if (!units_parse_count(text, 0, DSCP_MAX, &first, err) ||
-	    !units_parse_count(dash ? dash + 1 : text, first, DSCP_MAX, &last, err))
-		return false;
-	*set |= (UINT64_MAX << first) & (UINT64_MAX >> (DSCP_MAX - last));
+	if (strcasecmp(text, "auto") == 0)
+		*watchdog_ns = 0;
+	else if (strcasecmp(text, "off") == 0 || strcasecmp(text, "false") == 0)
+		*watchdog_ns = PFC_WATCHDOG_OFF;
+	else
+		return units_parse_duration_between(text, NS_PER_US, WATCHDOG_MAX_NS, watchdog_ns, err);
 	return true;
-}
-
-static bool dscp_parse(const char *text, uint64_t *set, struct error *err)
-{
-	char copy[DSCP_TEXT_SIZE], *rest;
-
-	*set = 0;
-	if (strcasecmp(text, "none") == 0)
-		return true;
-	if (snprintf(copy, sizeof(copy), "%s", text) >= (int)sizeof(copy))
-		return error_set(err, "the list is too long; write ranges, as in 26,40-47");
-	for (char *item = strtok_r(copy, ", ", &rest); item; item = strtok_r(NULL, ", ", &rest))
-		if (!dscp_range_add(item, set, err))
-			return false;
-	return *set || error_set(err, "the list is empty; write one as in 26,40-47, or none");
 }
 
 static bool field_parse(enum setting_type type, const char *text, void *field, struct error *err)
@@ -144,7 +128,12 @@ static bool field_parse(enum setting_type type, const char *text, void *field, s
 	case SETTING_FLAG:
 		return units_parse_bool(text, field, err);
 	case SETTING_DSCP:
+	case SETTING_PFC_DSCP:
 		return dscp_parse(text, field, err);
+	case SETTING_WATCHDOG:
+		return watchdog_parse(text, field, err);
+	case SETTING_QOS:
+		return qos_amend(field, text, err);
 	case SETTING_GAP:
 		return units_parse_duration_between(text, 1, FLOWLET_GAP_MAX_NS, field, err);
 	case SETTING_INTERVAL:
@@ -164,6 +153,8 @@ bool settings_set(struct settings *settings, const char *key, const char *value,
 	const struct setting *setting = setting_find(key);
 	struct settings changed = *settings;
 
+	if (strchr(key, '.'))
+		return qos_set(&settings->qos, key, value, err);
 	if (!setting)
 		return error_set(
 			err,
@@ -175,19 +166,23 @@ bool settings_set(struct settings *settings, const char *key, const char *value,
 	return true;
 }
 
-static json_t *dscp_to_json(uint64_t set)
+bool settings_check(const struct settings *settings, struct error *err)
 {
-	char text[DSCP_TEXT_SIZE] = ",none";
-	size_t length = 0;
+	uint64_t both = settings->qos.pfc_dscp & settings->trim_dscp;
 
-	for (unsigned dscp = 0; dscp <= DSCP_MAX; dscp++) {
-		bool after = dscp > 0 && set >> (dscp - 1) & 1, before = set >> dscp & 2;
+	if (both)
+		return error_set(err,
+				 "DSCP %d is in both pfc_dscp and trim_dscp, but a lossless class is "
+				 "never trimmed; keep one",
+				 __builtin_ctzll(both));
+	return qos_check(&settings->qos, err) || error_wrap(err, "qos");
+}
 
-		if (set >> dscp & 1 && !(after && before))
-			length += snprintf(text + length, sizeof(text) - length, "%c%u",
-					   after ? '-' : ',', dscp);
-	}
-	return json_string(text + 1);
+static json_t *watchdog_to_json(uint64_t watchdog_ns)
+{
+	if (watchdog_ns == PFC_WATCHDOG_OFF)
+		return json_string("off");
+	return json_string(watchdog_ns ? units_duration(watchdog_ns).text : "auto");
 }
 
 static json_t *field_to_json(enum setting_type type, const void *field)
@@ -200,7 +195,12 @@ static json_t *field_to_json(enum setting_type type, const void *field)
 	case SETTING_FLAG:
 		return json_boolean(*(const bool *)field);
 	case SETTING_DSCP:
+	case SETTING_PFC_DSCP:
 		return dscp_to_json(*(const uint64_t *)field);
+	case SETTING_WATCHDOG:
+		return watchdog_to_json(*(const uint64_t *)field);
+	case SETTING_QOS:
+		return qos_to_text(field);
 	case SETTING_PORT:
 		return json_integer(*(const uint16_t *)field);
 	case SETTING_GAP:
@@ -210,19 +210,49 @@ static json_t *field_to_json(enum setting_type type, const void *field)
 	return json_string(units_duration(*(const uint64_t *)field).text);
 }
 
-json_t *settings_to_json(const struct settings *settings, const struct settings *base)
+/* All but the classes. */
+static json_t *scalars_to_json(const struct settings *settings, const struct settings *base)
 {
 	json_t *object = json_object();
 
 	for (const struct setting *row = table; row < table + ARRAY_SIZE(table); row++) {
 		const char *field = (const char *)settings + row->offset;
 
-		if (base && memcmp(field, (const char *)base + row->offset, row->size) == 0)
-			continue;
-		if (json_object_set_new(object, row->key, field_to_json(row->type, field)) != 0) {
-			json_decref(object);
-			return NULL;
-		}
+		if (row->type != SETTING_QOS &&
+		    (!base || memcmp(field, (const char *)base + row->offset, row->size) != 0))
+			object = value_put(object, row->key, field_to_json(row->type, field));
 	}
 	return object;
+}
+
+json_t *settings_to_json(const struct settings *settings, const struct settings *base)
+{
+	return value_put(scalars_to_json(settings, base), "qos", field_to_json(SETTING_QOS, &settings->qos));
+}
+
+json_t *settings_to_file(const struct settings *settings, const struct settings *base)
+{
+	json_t *object = scalars_to_json(settings, base);
+	json_t *classes = qos_to_json(&settings->qos, base ? &base->qos : NULL);
+
+	if (!classes || json_object_size(classes))
+		return value_put(object, "qos", classes);
+	json_decref(classes);
+	return object;
+}
+
+json_t *settings_to_items(const struct settings *settings)
+{
+	json_t *classes = qos_to_json(&settings->qos, NULL), *class, *value;
+	json_t *items = classes ? scalars_to_json(settings, NULL) : NULL;
+	const char *name, *field;
+	char key[NAME_SIZE];
+
+	json_object_foreach(classes, name, class)
+		json_object_foreach(class, field, value) {
+			snprintf(key, sizeof(key), "%s.%s", name, field);
+			items = value_put(items, key, json_incref(value));
+		}
+	json_decref(classes);
+	return items;
 }

@@ -7,6 +7,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "control/topology/qos.h"
 #include "dataplane/api/settings.h"
 
 /*
@@ -35,7 +36,10 @@
 	X(flood_unregistered, "flood-unregistered", FLAG, "on|off", \
 	  "flood groups that nobody has joined (default: on)") \
 	X(query_interval, "query-interval", INTERVAL, "TIME", \
-	  "time between queries (default: 125s)")
+	  "time between queries (default: 125s)") \
+	X(pfc_dscp, "pfc-dscp", PFC_DSCP, "LIST", "classes that are lossless, by PFC (default: none)") \
+	X(pfc_watchdog, "pfc-watchdog", WATCHDOG, "TIME", "longest pause before a class is dropped, or off (default: auto)") \
+	X(qos, "qos", QOS, "CLASSES", "settings of classes, as in 'tc3:dscp=26:weight=5 default:buffer=1M'")
 
 #define SETTING_INDEX(field, ...) SETTING_INDEX_##field,
 enum {
@@ -51,9 +55,10 @@ enum setting_type {
 	SETTING_PORT,
 	SETTING_GAP,
 	SETTING_INTERVAL,
+	SETTING_PFC_DSCP,
+	SETTING_WATCHDOG,
+	SETTING_QOS,
 };
-
-#define DSCP_TEXT_SIZE 512 /* the longest list, with its terminator */
 
 struct settings settings_default(void);
 
@@ -61,8 +66,18 @@ struct settings settings_default(void);
 bool settings_have(const char *key);
 /* That of a bare number for this key: "ns" or "". */
 const char *settings_unit(const char *key);
-/* `value` is as typed. A failure's text starts with the key, and nothing has changed. */
+/*
+ * `value` is as typed, and `key` may also be a class's, as in "tc3.weight". A failure's text starts
+ * with the key, and nothing has changed.
+ */
 bool settings_set(struct settings *settings, const char *key, const char *value, struct error *err);
 
-/* By key, as a file has them. Those that equal `base` are left out, unless that is NULL. */
+/* After the last change: what no single setting shows. */
+bool settings_check(const struct settings *settings, struct error *err);
+
+/* By key, as typed. But for qos, those that equal `base` are left out, unless that is NULL. */
 json_t *settings_to_json(const struct settings *settings, const struct settings *base);
+/* The same as a file has them, in which qos is a mapping of what differs, or is left out. */
+json_t *settings_to_file(const struct settings *settings, const struct settings *base);
+/* The same with a key for each value that a class has, as in "tc3.weight". */
+json_t *settings_to_items(const struct settings *settings);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "dataplane/api/rule.h"
 #include "reduce/wire/endpoint.h"
 
 #define ARRAYS(X) \
@@ -14,6 +15,7 @@
 	X(vlans, vlan_count) \
 	X(routes, route_count) \
 	X(neighbours, neighbour_count) \
+	X(rules, rule_count) \
 	X(addresses, address_count) \
 	X(trees, tree_count) \
 	X(steps, step_count) \
@@ -121,4 +123,14 @@ bool topology_find_daemon(const struct topology *topology, const char *name, uin
 	return error_set(err,
 			 "there is no daemon \"%s\"; name one of those under daemons, such as %s",
 			 text_quote(name).text, topology->daemons[0].name);
+}
+
+struct link_text topology_path(const struct topology *topology, uint32_t node,
+				    const char *port)
+{
+	struct link_text path;
+
+	text_format(path.text, sizeof(path.text), "%s%s%s", topology->nodes[node].name,
+		    port[0] ? "/" : "", port);
+	return path;
 }

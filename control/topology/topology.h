@@ -247,3 +247,6 @@ struct name_text {
 struct link_text {
 	char text[2 * NAME_SIZE];
 };
+
+/* A port as "s1/eth1" or, if `port` is empty, the node's name. */
+struct link_text topology_path(const struct topology *topology, uint32_t node, const char *port);

@@ -2,11 +2,12 @@
 #include "control/topology/domains.h"
 
 #include "base/units.h"
-#include "control/topology/port.h"
+#include "control/topology/items/kinds.h"
 #include "control/topology/reach.h"
 #include "control/topology/yaml/calibration.h"
 #include "control/topology/yaml/daemons.h"
 #include "control/topology/yaml/groups.h"
+#include "control/topology/yaml/items.h"
 #include "control/topology/yaml/links.h"
 #include "control/topology/yaml/nodes.h"
 
@@ -14,16 +15,9 @@ static const struct record_schema topology_schema = {
 	.what = "a topology",
 	.example = "\"hosts: 8\"",
 	.keys = {"version", "mtu", "seed", "switch_defaults", "link_defaults", "switches", "hosts",
-		 "links", "groups", "daemons", "calibration"},
+		 "links", "groups", "daemons", "calibration", "vlans", "routes", "neighbours", "addresses", "trees", "rules", "script"},
 	.kinds = {VALUE_TEXT, VALUE_TEXT, VALUE_TEXT, VALUE_ANY, VALUE_ANY, VALUE_ANY, VALUE_ANY,
-		  VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_ANY},
-};
-
-static const struct record_schema port_schema = {
-	.what = "a port",
-	.example = "{name: left, spec: iface:eth1} or just iface:eth1",
-	.shorthand = true,
-	.keys = {"spec", "name", "up"},
+		  VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_ANY, VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_LIST},
 };
 
 /* Read first, or a later format would be refused for one of its new keys. */
@@ -49,36 +43,22 @@ static bool read_setting(struct file_reader *r, const char *key)
 	       wrap_at(r, value);
 }
 
-static bool read_port(struct file_reader *r, const yaml_node_t *item, const struct record *record)
-{
-	const yaml_node_t *spec = record_get(record, "spec"), *up = record_get(record, "up");
-	struct topology_port port;
-	bool is_up = true;
-
-	if (!spec)
-		return fail_at(r, item,
-			       "this port has no spec; add one as in \"spec: iface:eth1\"");
-	if (up && !units_parse_bool(scalar_text(up), &is_up, r->err))
-		return wrap_key(r, up, "up");
-	if (!topology_port_parse_at(r->topology, r->directory, r->port_node,
-				    scalar_text(record_get(record, "name")), scalar_text(spec),
-				    &port, r->err))
-		return wrap_at(r, item);
-	port.down = !is_up;
-	return topology_add_port(r->topology, &port, r->err);
-}
-
 static bool read_ports(struct file_reader *r)
 {
 	bool listed = list_length(record_get(&r->top, "switches"));
 	struct record record;
 
-	for (r->port_node = 0; listed && r->port_node < r->topology->switch_count; r->port_node++)
-		if (!record_read(r->document, r->items[r->port_node], &switch_schema, &record,
-				 r->err) ||
-		    !file_each_record(r, record_get(&record, "ports"), &port_schema, read_port))
+	for (uint32_t i = 0; listed && i < r->topology->switch_count; i++)
+		if (!record_read(r->document, r->items[i], &switch_schema, &record, r->err) ||
+		    !file_read_items(r, record_get(&record, "ports"), &port_kind,
+				     r->topology->nodes[i].name))
 			return false;
 	return true;
+}
+
+static bool read_section(struct file_reader *r, const struct item_kind *kind)
+{
+	return file_read_items(r, record_get(&r->top, kind->section), kind, NULL);
 }
 
 static bool check_reach(struct file_reader *r)
@@ -99,9 +79,9 @@ static bool read_topology(struct file_reader *r)
 	}
 	return read_version(r) &&
 	       record_read(r->document, r->document->root, &topology_schema, &r->top, r->err) &&
-	       read_setting(r, "mtu") && read_setting(r, "seed") && file_read_daemons(r) &&
+	       read_setting(r, "mtu") && read_setting(r, "seed") && file_read_daemons(r) && read_section(r, &vlan_kind) &&
 	       file_read_nodes(r) && file_read_links(r) && read_ports(r) && check_reach(r) &&
-	       file_read_groups(r) && file_read_calibration(r);
+	       read_section(r, &route_kind) && read_section(r, &neighbour_kind) && file_read_groups(r) && read_section(r, &address_kind) && read_section(r, &tree_kind) && read_section(r, &rule_kind) && file_read_script(r) && file_read_calibration(r);
 }
 
 bool file_read_topology(struct builder *builder, const char *path, const struct input_file *input,

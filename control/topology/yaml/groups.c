@@ -3,6 +3,7 @@
 #include "base/range.h"
 #include "base/units.h"
 #include "control/topology/group.h"
+#include "control/topology/port.h"
 
 static const struct record_schema group_schema = {
 	.what = "a group",
@@ -23,6 +24,7 @@ static bool read_member(struct file_reader *r, const yaml_node_t *item,
 	for (uint32_t i = 0; i < names.count; i++)
 		if (!topology_member_parse(r->topology, range_name(&names, i).text, member,
 					   r->err) ||
+		    !topology_check_port_vlan(r->topology, member->node, member->port, member->vlan, r->err) ||
 		    !topology_add_member(r->topology, member, r->err))
 			return wrap_at(r, item);
 	return true;

@@ -7,7 +7,7 @@
 #include "control/topology/link.h"
 #include "control/topology/yaml/daemons.h"
 
-#define LINK_KEYS "rate", "delay", "jitter", "loss", "duplicate", "mtu", "up"
+#define LINK_KEYS LINK_PARAM_KEYS, "up"
 #define ENDS_TEXT_SIZE ((size_t)2 * (DOCUMENT_TEXT_MAX + 1))
 
 static const struct record_schema link_schema = {

@@ -14,7 +14,6 @@ struct file_reader {
 	uint32_t host_count;
 	uint32_t counted;                            /* the nodes of one list so far */
 	uint32_t given_subnet;                       /* the first address in the file */
-	uint32_t port_node;                          /* the switch whose ports are being read */
 	const yaml_node_t *items[BUILDER_NODES_MAX]; /* by node: where the file declares it */
 };
 
@@ -33,3 +32,11 @@ bool file_each_record(struct file_reader *r, const yaml_node_t *list,
 		      const struct record_schema *schema,
 		      bool (*read)(struct file_reader *, const yaml_node_t *,
 				   const struct record *));
+
+/*
+ * Gives the record's texts and lists of texts as fields. Close them whatever this returns. Closing
+ * returns `succeeded`, and without that adds the line of the key at fault, or else of `item`.
+ */
+bool file_open_fields(struct file_reader *r, const struct record *record, struct fields *fields);
+bool file_close_fields(struct file_reader *r, const yaml_node_t *item, const struct record *record,
+		       struct fields *fields, bool succeeded);
