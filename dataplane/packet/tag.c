@@ -52,7 +52,9 @@ bool frame_push_tag(struct rte_mbuf **frame, struct rte_mempool *pool)
 	    !replace_with_copy(frame, pool))
 		return false;
 
-	uint8_t *data = (uint8_t *)rte_pktmbuf_prepend(*frame, TAG_BYTES);
+	rte_pktmbuf_prepend(*frame, TAG_BYTES);
+
+	uint8_t *data = rte_pktmbuf_mtod(*frame, uint8_t *);
 
 	memmove(data, data + TAG_BYTES, ADDRESS_BYTES);
 	be16_write(data + ADDRESS_BYTES, ETH_P_8021Q);
