@@ -1,9 +1,9 @@
-"""What ddp.py and fsdp.py share: a small network that learns to imitate a random one."""
+"""What the examples share: a small network that learns to imitate a random one."""
 
 import argparse
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import torch
 import torch.distributed as dist
@@ -32,15 +32,25 @@ def make_model() -> nn.Sequential:
     )
 
 
-def train(model: nn.Module, steps: int) -> list[float]:
-    """Each rank draws batches of its own. Returns each step's loss, averaged over the ranks."""
+def make_optimizer(model: nn.Module) -> torch.optim.Optimizer:
+    return torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.8)
+
+
+def draw_batches(steps: int, replica: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    """Inputs and targets. Each replica of the model gets its own."""
     teacher = torch.randn(FEATURES, 1, generator=torch.Generator().manual_seed(1)) / FEATURES**0.5
-    batches = torch.Generator().manual_seed(2 + dist.get_rank())
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.8)
+    generator = torch.Generator().manual_seed(2 + replica)
+    for _ in range(steps):
+        inputs = torch.randn(BATCH, FEATURES, generator=generator)
+        yield inputs, torch.tanh(inputs @ teacher)
+
+
+def train(model: nn.Module, steps: int) -> list[float]:
+    """Each rank is a replica. Returns each step's loss, averaged over the ranks."""
+    optimizer = make_optimizer(model)
     losses = torch.zeros(steps)
-    for step in range(steps):
-        inputs = torch.randn(BATCH, FEATURES, generator=batches)
-        loss = nn.functional.mse_loss(model(inputs), torch.tanh(inputs @ teacher))
+    for step, (inputs, targets) in enumerate(draw_batches(steps, dist.get_rank())):
+        loss = nn.functional.mse_loss(model(inputs), targets)
         optimizer.zero_grad()
         torch.autograd.backward(loss)
         optimizer.step()

@@ -84,6 +84,13 @@ def case_reductions(rank, gloo):
         assert_bits(output, share)
 
 
+def case_unsigned_reductions(rank, gloo):
+    for dtype in (torch.uint16, torch.uint32, torch.uint64):
+        top = 1 << (8 * dtype.itemsize - 1)
+        dist.all_reduce(largest := torch.tensor([top - 2 + rank], dtype=dtype), ReduceOp.MAX)
+        assert largest.item() == top + 1
+
+
 def case_broadcast_and_all_gather(rank, gloo):
     for dtype, layout in itertools.product(COPIED, LAYOUTS):
         inputs = any_bits(dtype)
@@ -190,19 +197,20 @@ def case_odd_tensors(rank, gloo):
 def case_refusals(rank, gloo):
     one, other = torch.ones(4), (rank + 1) % SIZE
     unsupported = {
-        "PRODUCT is not supported": lambda: dist.all_reduce(one, ReduceOp.PRODUCT),
-        "BXOR is not supported": lambda: dist.all_reduce(one.int(), ReduceOp.BXOR),
-        "send and recv are not": lambda: dist.send(one, other),
-        "recv are not supported": lambda: dist.recv(one),
-        "on meta, and only CPU": lambda: dist.all_reduce(one.to("meta")),
+        "PREMUL_SUM is not": lambda: dist.all_reduce(one, dist._make_nccl_premul_sum(2.0)),
+        "BXOR needs integers": lambda: dist.all_reduce(one, ReduceOp.BXOR),
+        "MAX cannot reduce": lambda: dist.group.WORLD.allreduce(one * 1j, ReduceOp.MAX),
         "sparse": lambda: dist.all_reduce(one.to_sparse()),
-        "cannot reduce torch.uint16": lambda: dist.all_reduce(one.to(torch.uint16)),
+        "reduce torch.float8_e8m0fnu": lambda: dist.all_reduce(one.to(torch.float8_e8m0fnu)),
     }
     invalid = {
         "needs 4 for each of the 4": lambda: dist.all_gather_single(torch.ones(15), one),
         "float32 and torch.float64": lambda: dist.all_gather_single(torch.ones(16).double(), one),
         "cannot split 5 rows": lambda: dist.all_to_all_single(torch.ones(5), torch.ones(5)),
         "overlap": lambda: dist.all_to_all_single(one, one),
+        "tag -1 is negative": lambda: dist.send(one, other, tag=-1),
+        "rank 4 is not from 0 to 3": lambda: dist.send(one, 4),
+        "rank -1 is not from 0 to 3": lambda: dist.recv(one, group_src=-1),
         "root 4 is not from 0 to 3": lambda: dist.broadcast(one, 4),
     }
     for kind, attempts in [(NotImplementedError, unsupported), (ValueError, invalid)]:

@@ -12,6 +12,7 @@ from datetime import timedelta
 import pytest
 import torch
 import torch.distributed as dist
+from sumwire_torch import Backend, Options
 from torch.distributed.algorithms.ddp_comm_hooks import default_hooks, powerSGD_hook
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
@@ -110,13 +111,11 @@ def case_subgroups(rank, gloo):
         assert tensor == sum(10.0**member for member in ranks)
         dist.broadcast(tensor.fill_(rank), ranks[-1], group)
         assert tensor == ranks[-1]
-        assert group.job == os.environ["SUMWIRE_JOB"]
+        assert Backend.of(group).job == os.environ["SUMWIRE_JOB"]
         dist.destroy_process_group(group)
 
 
 def case_options(rank, gloo):
-    from sumwire_torch import Options
-
     large = torch.tensor([448.0]).to(torch.float8_e4m3fn)
     dist.all_reduce(tensor := large.clone())
     assert tensor.item() == 448
@@ -138,21 +137,13 @@ def case_destroy_finishes_work_and_frees_all(rank, gloo):
         group.allreduce([tensor])
 
 
-@contextlib.contextmanager
-def doomed_subgroup(gloo, **options):
-    """A rank that is still opening the group when it fails would be told so by new_group."""
-    with subgroup(**options) as group:
-        dist.barrier(gloo)
-        yield group
-
-
 def case_mismatch(rank, gloo):
-    with doomed_subgroup(gloo) as group, pytest.raises(dist.DistBackendError, match=r"rank \d"):
+    with subgroup() as group, pytest.raises(dist.DistBackendError, match=r"rank \d"):
         dist.all_reduce(torch.ones(5 if rank == 1 else 4), group=group)
 
 
 def case_timeout_names_the_late_rank(rank, gloo):
-    with doomed_subgroup(gloo, timeout=timedelta(seconds=3)) as group:
+    with subgroup(timeout=timedelta(seconds=3)) as group:
         if rank != 2:
             with pytest.raises(dist.DistBackendError, match="rank 2"):
                 dist.all_reduce(torch.ones(4), group=group)
@@ -160,16 +151,26 @@ def case_timeout_names_the_late_rank(rank, gloo):
 
 
 def case_timeout_of_one_wait(rank, gloo):
-    with doomed_subgroup(gloo) as group:
+    with subgroup() as group:
         if rank == 0:
             with pytest.raises(dist.DistBackendError, match="timed out after 0.05 s"):
                 dist.barrier(group, async_op=True).wait(timedelta(milliseconds=50))
         dist.barrier(gloo)
 
 
+def case_a_timeout_may_grow(rank, gloo):
+    with subgroup() as group:
+        dist.set_timeout(timedelta(seconds=0.2), group)
+        time.sleep(0.6 * (rank == 1))
+        dist.barrier(group, timeout=timedelta(minutes=1))
+        dist.set_timeout(timedelta(hours=1), group)
+        time.sleep(0.6 * (rank == 1))
+        dist.barrier(group)
+
+
 def case_ctrl_c(rank, gloo):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    with doomed_subgroup(gloo) as group:
+    with subgroup() as group:
         if rank == 1:
             work = dist.barrier(group, async_op=True)
             threading.Thread(target=interrupt_wait).start()

@@ -21,7 +21,7 @@ def raises():
     """Under torchrun, which starts all ranks again."""
     tensor = torch.ones(3)
     dist.all_reduce(tensor)
-    os.write(1, f"{dist.group.WORLD.job} {tensor[0]:g}\n".encode())
+    os.write(1, f"{dist.group.WORLD._get_backend(tensor.device).job} {tensor[0]:g}\n".encode())
     if os.environ["TORCHELASTIC_RESTART_COUNT"] == "0":
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         dist.barrier()

@@ -2,12 +2,14 @@
 
 import torch.distributed as dist
 
-from .group import ProcessGroupSumwire, create_group
+from . import bindings
+from .backend import NAME, Backend, create_backend
 from .library import Options, SumwireError
 
-__all__ = ["Options", "ProcessGroupSumwire", "SumwireError", "register"]
+__all__ = ["Backend", "Options", "SumwireError", "register"]
 
 
 def register() -> None:
     """The package's entry point. Only a copy that pip did not install needs the call."""
-    dist.Backend.register_backend("sumwire", create_group, extended_api=True, devices=["cpu"])
+    bindings.extend()
+    dist.Backend.register_backend(NAME, create_backend, extended_api=True, devices=["cpu"])

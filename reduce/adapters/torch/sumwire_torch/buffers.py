@@ -1,4 +1,4 @@
-"""Tensors as libsumwire takes them: flat, contiguous, and of a type that it knows.
+"""Tensors as libsumwire takes them: flat and contiguous.
 
 A tensor that is so already is used where it lies. Any other goes through a copy.
 """
@@ -39,12 +39,12 @@ def check(tensors: Sequence[Tensor], dtype: torch.dtype) -> None:
                 "sumwire: sparse, quantized and nested tensors are not supported; use dense ones"
             )
         if tensor.dtype != dtype:
-            raise ValueError(f"sumwire: one collective has tensors of {dtype} and {tensor.dtype}")
+            raise ValueError(f"sumwire: one call has tensors of {dtype} and {tensor.dtype}")
 
 
 def writable(tensors: Sequence[Tensor], dtype: torch.dtype) -> Buffer:
     """Room for a result that fills the tensors, one after the other."""
-    if len(tensors) == 1 and _is_usable(tensors[0], dtype):
+    if len(tensors) == 1 and _is_usable(tensors[0]):
         return Buffer(tensors[0].detach().as_strided((tensors[0].numel(),), (1,)))
     count = sum(tensor.numel() for tensor in tensors)
     return Buffer(torch.empty(count, dtype=dtype, device="cpu"), tensors)
@@ -60,6 +60,5 @@ def readable(tensors: Sequence[Tensor], dtype: torch.dtype) -> Buffer:
     return buffer
 
 
-def _is_usable(tensor: Tensor, dtype: torch.dtype) -> bool:
-    lazy = tensor.is_conj() or tensor.is_neg()
-    return tensor.dtype == dtype and tensor.is_contiguous() and not lazy
+def _is_usable(tensor: Tensor) -> bool:
+    return tensor.is_contiguous() and not tensor.is_conj() and not tensor.is_neg()

@@ -1,11 +1,12 @@
-"""Checks a collective's tensors and turns them into a call of libsumwire. Nothing is sent here."""
+"""Checks a call's tensors and turns them into calls of libsumwire. Nothing is sent here."""
 
 from __future__ import annotations
 
 import ctypes
+import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -14,7 +15,7 @@ from torch import Tensor
 from torch.distributed import ReduceOp
 
 from .buffers import Buffer, check, readable, writable
-from .library import Op, Type
+from .library import Op, Status, Type
 
 # PyTorch accepts either in its options, and always gives back the first.
 Operator: TypeAlias = "ReduceOp | ReduceOp.RedOpType"
@@ -26,13 +27,30 @@ TYPES = {
     torch.float8_e5m2: Type.E5M2,
     torch.float16: Type.F16,
     torch.float64: Type.F64,
+    torch.int8: Type.I8,
+    torch.int16: Type.I16,
     torch.int32: Type.I32,
     torch.int64: Type.I64,
+    torch.uint8: Type.U8,
+    torch.uint16: Type.U16,
+    torch.uint32: Type.U32,
+    torch.uint64: Type.U64,
+    torch.bool: Type.U8,
 }
-# Reduced as int32. Narrowing the result wraps as their own sum would, and makes bool's an "or".
-WIDENED = (torch.bool, torch.uint8, torch.int8, torch.int16)
-# Collectives that only copy keep every bit, so any tensor can travel as a one-byte type.
-BYTE = Type.E4M3
+BITWISE = (Op.BAND, Op.BOR, Op.BXOR)
+# For a rank that gives several tensors to one all-reduce. An average is over the ranks alone.
+FOLDS: dict[Op, Callable[[Tensor, Tensor], Tensor]] = {
+    Op.SUM: torch.add,
+    Op.AVG: torch.add,
+    Op.PRODUCT: torch.mul,
+    Op.MIN: torch.minimum,
+    Op.MAX: torch.maximum,
+    Op.BAND: torch.bitwise_and,
+    Op.BOR: torch.bitwise_or,
+    Op.BXOR: torch.bitwise_xor,
+}
+# Collectives that only copy keep every bit, so any tensor can travel as bytes.
+BYTE = Type.U8
 
 
 @dataclass(frozen=True)
@@ -41,47 +59,112 @@ class Call:
 
     name: str
     arguments: tuple[object, ...] = ()  # a tensor stands for its address, and is kept alive
-    output: Buffer | None = None
+    outputs: Sequence[Buffer] = ()
+    status: Status | None = None  # of a receive
 
     def deliver(self) -> None:
-        if self.output:
-            self.output.deliver()
+        for output in self.outputs:
+            output.deliver()
 
 
-def allreduce(tensor: Tensor, op: Operator) -> Call:
-    dtype, how = _reduction([tensor], op)
-    data = readable([tensor], dtype)
-    return Call("allreduce", (data.flat, data.flat, tensor.numel(), *how), data)
+def allreduce(tensors: Sequence[Tensor], op: Operator) -> Call:
+    """Several tensors are reduced with each other too, and all get the result."""
+    _check_alike("all_reduce", tensors)
+    count, type_, how = _reduction(tensors, op)
+    if len(tensors) == 1:
+        data = readable(tensors, tensors[0].dtype)
+        outputs = [data]
+    else:
+        total = functools.reduce(FOLDS[how], [tensor.detach() for tensor in tensors])
+        data = readable([total], total.dtype)
+        outputs = [Buffer(data.flat, [tensor]) for tensor in tensors]
+    return Call("allreduce", (data.flat, data.flat, count, type_, how), outputs)
 
 
 def reduce(tensor: Tensor, op: Operator, root: int, rank: int) -> Call:
-    dtype, how = _reduction([tensor], op)
-    data = readable([tensor], dtype)
-    arguments = (data.flat, data.flat, tensor.numel(), *how, root)
-    return Call("reduce", arguments, data if rank == root else None)
+    reduction = _reduction([tensor], op)
+    data = readable([tensor], tensor.dtype)
+    return Call("reduce", (data.flat, data.flat, *reduction, root), [data] if rank == root else [])
 
 
-def reduce_scatter(output: Tensor, inputs: Sequence[Tensor], op: Operator, size: int) -> Call:
-    dtype, how = _reduction([output, *inputs], op)
+def reduce_scatter(
+    output: Tensor, inputs: Sequence[Tensor], op: Operator, rank: int, size: int
+) -> list[Call]:
+    if len(inputs) == size and len({share.numel() for share in inputs}) > 1:
+        return [_reduce_share(output, share, op, root, rank) for root, share in enumerate(inputs)]
+    reduction = _reduction([output, *inputs], op)
     _check_shares("reduce_scatter's input", inputs, output, size)
-    result = writable([output], dtype)
-    arguments = (readable(inputs, dtype).flat, result.flat, output.numel(), *how)
-    return Call("reduce_scatter", arguments, result)
+    result = writable([output], output.dtype)
+    arguments = (readable(inputs, output.dtype).flat, result.flat, *reduction)
+    return [Call("reduce_scatter", arguments, [result])]
 
 
-def broadcast(tensor: Tensor, root: int, rank: int) -> Call:
-    check([tensor], tensor.dtype)
+def _reduce_share(output: Tensor, share: Tensor, op: Operator, root: int, rank: int) -> Call:
+    """Shares of unequal sizes take one reduce each."""
+    reduction = _reduction([share, output], op)
+    data = readable([share], share.dtype).flat
+    if rank != root:
+        return Call("reduce", (data, None, *reduction, root))
+    if share.numel() != output.numel():
+        raise ValueError(
+            f"sumwire: reduce_scatter's output has {output.numel()} elements, and needs the "
+            f"{share.numel()} of input {rank}"
+        )
+    result = writable([output], output.dtype)
+    return Call("reduce", (data, result.flat, *reduction, root), [result])
+
+
+def broadcast(tensors: Sequence[Tensor], chosen: int, root: int, rank: int) -> Call:
+    """Every tensor gets the values of the root's `chosen` one."""
+    _check_alike("broadcast", tensors)
+    if not 0 <= chosen < len(tensors):
+        raise ValueError(f"sumwire: root tensor {chosen} is not from 0 to {len(tensors) - 1}")
+    tensor = tensors[chosen]
+    check(tensors, tensor.dtype)
     data = (readable if rank == root else writable)([tensor], tensor.dtype)
+    copies = [Buffer(data.flat, [other]) for other in tensors if other is not tensor]
     arguments = (data.flat, data.flat, tensor.nbytes, BYTE, root)
-    return Call("broadcast", arguments, None if rank == root else data)
+    return Call("broadcast", arguments, copies if rank == root else [data, *copies])
 
 
-def allgather(outputs: Sequence[Tensor], tensor: Tensor, size: int) -> Call:
-    check([tensor, *outputs], tensor.dtype)
-    _check_shares("all_gather's output", outputs, tensor, size)
-    result = writable(outputs, tensor.dtype)
-    arguments = (readable([tensor], tensor.dtype).flat, result.flat, tensor.nbytes, BYTE)
-    return Call("allgather", arguments, result)
+def allgather(outputs: Sequence[Sequence[Tensor]], inputs: Sequence[Tensor], size: int) -> Call:
+    """There is a list of outputs for each input, and each gets all inputs of all ranks."""
+    _check_alike("all_gather", inputs)
+    if len(outputs) != len(inputs):
+        raise ValueError(
+            f"sumwire: all_gather has {len(outputs)} lists of outputs, and needs {len(inputs)}"
+        )
+    dtype = inputs[0].dtype
+    for shares in outputs:
+        check([*inputs, *shares], dtype)
+        _check_shares("all_gather's output", shares, inputs[0], size * len(inputs))
+    data, result = readable(inputs, dtype), writable(outputs[0], dtype)
+    copies = [Buffer(result.flat, shares) for shares in outputs[1:]]
+    return Call("allgather", (data.flat, result.flat, data.flat.nbytes, BYTE), [result, *copies])
+
+
+def allgather_coalesced(
+    outputs: Sequence[Sequence[Tensor]], inputs: Sequence[Tensor], size: int
+) -> list[Call]:
+    if [len(shares) for shares in outputs] != [len(inputs)] * size:
+        raise ValueError(
+            f"sumwire: all_gather_coalesced needs a list of {len(inputs)} outputs for each of the "
+            f"{size} ranks"
+        )
+    pairs = zip(zip(*outputs, strict=True), inputs, strict=True)
+    return [allgather([shares], [tensor], size) for shares, tensor in pairs]
+
+
+def send(tensor: Tensor, to: int, tag: int) -> Call:
+    check([tensor], tensor.dtype)
+    return Call("send", (readable([tensor], tensor.dtype).flat, tensor.nbytes, to, tag))
+
+
+def receive(tensor: Tensor, source: int, tag: int) -> Call:
+    """A shorter message leaves the rest of the tensor as it is."""
+    check([tensor], tensor.dtype)
+    data, status = readable([tensor], tensor.dtype), Status()
+    return Call("receive", (data.flat, tensor.nbytes, source, tag, status), [data], status)
 
 
 def gather(outputs: Sequence[Tensor], tensor: Tensor, root: int, rank: int, size: int) -> Call:
@@ -121,7 +204,8 @@ def _exchange(
     check([*inputs, *outputs], dtype)
     result = writable(outputs, dtype)
     sending = (readable(inputs, dtype).flat, *_byte_ranges(sent, dtype))
-    return Call("alltoallv", (*sending, result.flat, *_byte_ranges(received, dtype), BYTE), result)
+    receiving = (result.flat, *_byte_ranges(received, dtype))
+    return Call("alltoallv", (*sending, *receiving, BYTE), [result])
 
 
 def _byte_ranges(counts: list[int], dtype: torch.dtype) -> tuple[object, object]:
@@ -162,17 +246,28 @@ def _check_shares(what: str, shares: Sequence[Tensor], one: Tensor, size: int) -
         )
 
 
-def _reduction(tensors: Sequence[Tensor], op: Operator) -> tuple[torch.dtype, tuple[Type, Op]]:
-    """The type in which the tensors are reduced, and libsumwire's type and operator."""
-    check(tensors, tensors[0].dtype)
-    dtype = torch.int32 if tensors[0].dtype in WIDENED else tensors[0].dtype
+def _check_alike(what: str, tensors: Sequence[Tensor]) -> None:
+    shapes = [tuple(tensor.shape) for tensor in tensors]
+    if len(set(shapes)) != 1:
+        raise ValueError(f"sumwire: {what} needs one or more tensors of one shape, not {shapes}")
+
+
+def _reduction(tensors: Sequence[Tensor], op: Operator) -> tuple[int, Type, Op]:
+    """libsumwire's count, type and operator for the first of the tensors."""
+    dtype = tensors[0].dtype
+    check(tensors, dtype)
     name: str = op.op.name  # type: ignore[union-attr]
     if name not in Op.__members__:
-        raise NotImplementedError(
-            f"sumwire: ReduceOp.{name} is not supported, only SUM, AVG, MIN and MAX; use "
-            'new_group(backend="gloo") for this call'
-        )
-    if dtype not in TYPES:
-        known = ", ".join(str(other).removeprefix("torch.") for other in (*TYPES, *WIDENED))
-        raise NotImplementedError(f"sumwire: cannot reduce {dtype}, only {known}")
-    return dtype, (TYPES[dtype], Op[name])
+        known = ", ".join(Op.__members__)
+        raise NotImplementedError(f"sumwire: ReduceOp.{name} is not supported, only {known}")
+    how, real = Op[name], dtype.to_real()
+    if real not in TYPES:
+        known = ", ".join(str(other).removeprefix("torch.") for other in TYPES)
+        raise NotImplementedError(f"sumwire: cannot reduce {dtype}, only {known} and complex")
+    if dtype.is_complex and how not in (Op.SUM, Op.AVG):
+        raise NotImplementedError(f"sumwire: ReduceOp.{name} cannot reduce {dtype}; SUM can")
+    if dtype.is_floating_point and how in BITWISE:
+        raise NotImplementedError(f"sumwire: ReduceOp.{name} needs integers, not {dtype}")
+    if dtype == torch.bool and how == Op.SUM:
+        how = Op.BOR
+    return tensors[0].nbytes // real.itemsize, TYPES[real], how

@@ -7,7 +7,7 @@ import functools
 import os
 import shutil
 from collections.abc import Iterator
-from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -18,7 +18,8 @@ from torch.distributed import DistBackendError
 SONAME = "libsumwire.so.0"
 # From the folder of the sumwire command to the library's: in a build tree, then in a prefix.
 FROM_COMMAND = ("../../reduce/libsumwire", "../lib", "../lib64", "../lib/*-linux-*")
-RESULT_OK, RESULT_INVALID = 0, 2
+RESULT_OK, RESULT_INVALID, RESULT_TIMEOUT = 0, 2, 4
+ANY_SOURCE = -1
 
 
 class Type(IntEnum):
@@ -30,13 +31,25 @@ class Type(IntEnum):
     F64 = 5
     I32 = 6
     I64 = 7
+    I8 = 8
+    U8 = 9
+    U32 = 10
+    U64 = 11
+    I16 = 12
+    U16 = 13
 
 
 class Op(IntEnum):
+    """By the names of ReduceOp."""
+
     SUM = 0
     MIN = 1
     MAX = 2
     AVG = 3
+    PRODUCT = 4
+    BAND = 5
+    BOR = 6
+    BXOR = 7
 
 
 class SumwireError(DistBackendError):
@@ -65,18 +78,27 @@ class OpenOptions(ctypes.Structure):
     )
 
 
+class Status(ctypes.Structure):
+    _fields_ = (("source", c_int), ("tag", c_int64), ("bytes", c_uint64))
+
+
 def _start(*arguments: Any) -> tuple[Any, ...]:
     return (c_int, c_void_p, *arguments, POINTER(c_void_p))
 
 
 _BUFFERS = (c_void_p, c_void_p, c_uint64, c_int)
+_MESSAGE = (c_void_p, c_uint64, c_int, c_int64)
 _PARTS = (c_void_p, POINTER(c_uint64), POINTER(c_uint64))
 # The result's type, then the arguments'.
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "open": (c_int, POINTER(c_void_p), c_char_p, c_int, c_int, POINTER(OpenOptions)),
     "close": (None, c_void_p),
     "abort": (None, c_void_p, c_char_p),
+    "set_timeout": (None, c_void_p, c_uint64),
+    "barrier": (c_int, c_void_p),
     "wait": (c_int, c_void_p),
+    "wait_any": (c_void_p, c_void_p),
+    "cancel": (c_int, c_void_p),
     "last_error": (c_char_p,),
     "allreduce_start": _start(*_BUFFERS, c_int),
     "reduce_start": _start(*_BUFFERS, c_int, c_int),
@@ -85,6 +107,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "allgather_start": _start(*_BUFFERS),
     "alltoallv_start": _start(*_PARTS, *_PARTS, c_int),
     "barrier_start": _start(),
+    "send_start": _start(*_MESSAGE),
+    "receive_start": _start(*_MESSAGE, POINTER(Status)),
 }
 
 
