@@ -23,14 +23,14 @@ static const struct {
 
 struct function_name function_name(struct function function)
 {
-	bool persistent = function.form == FORM_PERSISTENT;
+	static const char *const prefixes[FORM_COUNT] = {"MPI_", "MPI_", PERSISTENT_PREFIX};
 	struct function_name name;
 
-	snprintf(name.text, sizeof(name.text), "%s%s%s%s", persistent ? PERSISTENT_PREFIX : "MPI_",
+	snprintf(name.text, sizeof(name.text), "%s%s%s%s", prefixes[function.form],
 		 function.form == FORM_NONBLOCKING
 			 ? collectives[function.collective].nonblocking_name
 			 : collectives[function.collective].name,
-		 persistent ? "_init" : "", function.large ? "_c" : "");
+		 function.form == FORM_PERSISTENT ? "_init" : "", function.large ? "_c" : "");
 	return name;
 }
 

@@ -94,8 +94,7 @@ bool layout_stage(struct layout *layout, uint64_t stride)
 		is_padded |= layout->lengths[i] < stride;
 	}
 	layout->is_staged = true;
-	/* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): an empty layout fits as it is
-	 */
+	/* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): it is not empty */
 	layout->base = is_padded ? calloc(1, layout->span) : malloc(layout->span);
 	return layout->base;
 }

@@ -286,8 +286,9 @@ void tree_join(struct comm_tree *tree, bool blocking)
 		return;
 	if (!blocking && tree->reservation == RESERVATION_NONE) {
 		snprintf(tree->agreement.fallback_cause, sizeof(tree->agreement.fallback_cause),
-			 "its first call is non-blocking, and a rank had no descriptors to keep "
-			 "for it; free some communicators, or raise `ulimit -n`");
+			 "the communicator's first call is non-blocking, and a rank had no "
+			 "descriptors to keep for it; free some communicators, or raise `ulimit "
+			 "-n`");
 		fall_back(tree);
 		return;
 	}
@@ -322,7 +323,8 @@ struct comm_tree *tree_join_persistent(struct comm_tree *parent)
 	if (in_use == UINT64_MAX) {
 		tree->path = PATH_PERSISTENT;
 		snprintf(tree->agreement.fallback_cause, sizeof(tree->agreement.fallback_cause),
-			 "its communicator has %d others; free some, or use non-blocking calls",
+			 "the communicator has %d persistent requests; free some, or use "
+			 "non-blocking calls",
 			 PERSISTENT_TREES_MAX);
 		say_once(&said, tree, "a persistent request falls back to MPI",
 			 tree->agreement.fallback_cause);
