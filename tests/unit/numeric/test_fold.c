@@ -247,7 +247,8 @@ static void check_random(struct rng *rng, char *arenas, struct fold_spec spec,
 				    &saturated});
 }
 
-static void check_every_kind(struct rng *rng, unsigned source_count, size_t count)
+/* Each type and operator with the chance `share`, or with SUMWIRE_TEST_FULL always. */
+static void check_kinds(struct rng *rng, double share, unsigned source_count, size_t count)
 {
 	char *arenas = arenas_map();
 
@@ -259,7 +260,8 @@ static void check_every_kind(struct rng *rng, unsigned source_count, size_t coun
 			spec.no_saturate = rng_chance(rng, 0.3);
 			spec.narrow_average = rng_chance(rng, 0.2);
 			spec.partial = rng_chance(rng, 0.3);
-			check_random(rng, arenas, spec, source_count, count);
+			if (rng_chance(rng, share) || getenv("SUMWIRE_TEST_FULL"))
+				check_random(rng, arenas, spec, source_count, count);
 		}
 	}
 	munmap(arenas, (2 * ARENAS + 1) * ARENA_BYTES);
@@ -270,7 +272,7 @@ static void test_every_short_length(void **state UNUSED)
 	struct rng rng = rng_seeded(1, 0);
 
 	for (size_t count = 0; count <= 260; count++)
-		check_every_kind(&rng, 1 + rng_below(&rng, 10), count);
+		check_kinds(&rng, 0.25, 1 + rng_below(&rng, 10), count);
 }
 
 /* Either side of a group of sources, of the widest tile, and of the block between groups. */
@@ -283,7 +285,7 @@ static void test_many_sources_and_blocks(void **state UNUSED)
 	struct rng rng = rng_seeded(1, 1);
 
 	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
-		check_every_kind(&rng, shapes[i][0], shapes[i][1]);
+		check_kinds(&rng, 0.5, shapes[i][0], shapes[i][1]);
 }
 
 /* Codes from narrow bands of magnitude, so that sums tie, cancel, stay subnormal and overflow. */

@@ -36,7 +36,9 @@ static void every_type_and_operator(void **state UNUSED)
 				.seed = n,
 			};
 
-			if (element_op_is_defined(call.type, call.op))
+			/* In a quick run the algorithms take turns at the kinds of call. */
+			if (element_op_is_defined(call.type, call.op) &&
+			    (scale() > 1 || (n + n / 3 + i) % 3 == 0))
 				net_try(&net, call);
 		}
 		net_close(&net);

@@ -30,6 +30,9 @@ static void every_kind_type_and_operator(void **state UNUSED)
 				.seed = n,
 			};
 
+			/* In a quick run each size gets every other type. */
+			if ((call.type + i) % 2 && !getenv("SUMWIRE_TEST_FULL"))
+				continue;
 			if (wire_kind_folds(call.kind) ? element_op_is_defined(call.type, call.op)
 						       : call.op <= ELEMENT_MIN)
 				net_try(&net, call);

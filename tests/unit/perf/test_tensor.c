@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #include <cmocka.h>
 
@@ -85,6 +86,8 @@ static void right_passes_and_faults_show(void **state UNUSED)
 			/* Only sums and products of floats, i32 and i64 depend on the order. */
 			if (!element_op_is_defined(spec.type, spec.op) ||
 			    (spec.order && spec.type > ELEMENT_I64))
+				continue;
+			if (spec.ranks == RANKS_MAX && pair % 3 && !getenv("SUMWIRE_TEST_FULL"))
 				continue;
 			make(&spec);
 			assert_int_equal(wrong_with(&spec, 0, 1), 0);
