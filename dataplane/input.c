@@ -11,6 +11,7 @@
 
 #include "dataplane/capture/hooks.h"
 #include "dataplane/drop/drop.h"
+#include "dataplane/egress/pause.h"
 #include "dataplane/fabric/flood_tree.h"
 #include "dataplane/fabric/notify.h"
 #include "dataplane/fabric/output.h"
@@ -77,6 +78,9 @@ static __rte_always_inline void from_access_port(struct node *node, struct port 
 		in->status.up ? frame_validate(node, batch.frames[0]) : DROP_PORT_DOWN;
 
 	capture_ingress(node, in, batch.frames[0]);
+	if (unlikely(!batch_meta(batch)->is_ip) &&
+	    pause_receive_from_device(in, batch.frames[0], now_ns))
+		return;
 	if (fault != DROP_REASON_COUNT && !(has_vlans && fault == DROP_TOO_BIG))
 		node_drop_batch(node, in, batch, fault);
 	else if (has_vlans && !vlan_input(in, &batch))
@@ -155,7 +159,10 @@ void node_receive_classified(struct node *node, struct port *port, struct rte_mb
 	for (; count; frames += batch.count, count -= batch.count) {
 		if (unlikely(frame_meta(*frames)->probe)) {
 			batch.count = 1;
-			congestion_receive(port, *frames);
+			if (frame_meta(*frames)->probe == PROBE_PAUSE)
+				pause_receive_from_link(port, *frames, now_ns);
+			else
+				congestion_receive(port, *frames);
 		} else {
 			batch = take_batch(node, port, frames, count, false);
 			from_link(node, port, batch, now_ns);

@@ -3,6 +3,8 @@
 #include "dataplane/aggregate/trees.h"
 #include "dataplane/egress/budget.h"
 #include "dataplane/egress/dequeue.h"
+#include "dataplane/egress/pfc.h"
+#include "dataplane/egress/qos.h"
 #include "dataplane/egress/queue.h"
 #include "dataplane/fabric/ecmp.h"
 #include "dataplane/fabric/fib.h"
@@ -70,6 +72,7 @@ bool node_init(struct node *node, const struct node_config *config, const struct
 	};
 	node->salt = rng_next(&node->rng);
 	TAILQ_INIT(&node->ports);
+	qos_configure(node);
 	budgets_set(config, node->budgets, node->uplink_budgets);
 	return groups_init(node) && resequence_init(node) && ecmp_init(node) && router_init(node) &&
 	       loops_init(node->loops, addresses_max) &&
@@ -146,6 +149,7 @@ void node_detach(struct node *node, struct port *port, uint64_t now_ns)
 		node_send_event(node, EVENT_PORT_REMOVED, port);
 	port_drop_queued(port, DROP_PORT_DOWN);
 	hold_drop(node, port, DROP_PORT_DOWN);
+	pfc_forget(port);
 	if (!port->is_link)
 		fdb_flush_place(node->fdb, slot, true);
 	groups_forget_port(node, port, true);
@@ -158,6 +162,7 @@ void node_detach(struct node *node, struct port *port, uint64_t now_ns)
 void node_configure(struct node *node, const struct settings *settings, uint64_t now_ns)
 {
 	node->config.settings = *settings;
+	qos_configure(node);
 	groups_configure(node, now_ns);
 }
 

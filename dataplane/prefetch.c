@@ -16,7 +16,7 @@ static bool fetch_node(struct arrival *arrival)
 {
 	const struct node *node = arrival->node;
 
-	PREFETCH_MEMBERS(node, config, status);
+	prefetch_node(node);
 	PREFETCH_MEMBERS(node, status.sprayed, status.ecn_marked);
 	PREFETCH_MEMBERS(node, budgets, access_ports);
 	prefetch_bytes(node->slots, SLOTS_FETCHED * sizeof(struct port *));

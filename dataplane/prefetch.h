@@ -38,6 +38,13 @@ static __rte_always_inline void prefetch_bytes(const void *from, size_t bytes)
 	prefetch_bytes(&(object)->first, \
 		       offsetof(typeof(*(object)), end) - offsetof(typeof(*(object)), first))
 
+/* What every frame reads of a node. */
+static __rte_always_inline void prefetch_node(const struct node *node)
+{
+	PREFETCH_MEMBERS(node, config, config.settings.qos);
+	PREFETCH_MEMBERS(node, pools, status);
+}
+
 /* What is read of a port to choose it, and what receiving writes. */
 static __rte_always_inline void prefetch_port_status(const struct port *port)
 {

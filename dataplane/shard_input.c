@@ -5,6 +5,7 @@
 #include "dataplane/drop/drop.h"
 #include "dataplane/egress/enqueue.h"
 #include "dataplane/egress/flow_order.h"
+#include "dataplane/egress/pfc.h"
 #include "dataplane/fabric/notify.h"
 #include "dataplane/fabric/resequence.h"
 #include "dataplane/input.h"
@@ -21,6 +22,8 @@ static void apply_frame(struct node *node, const struct handoff *handoff, uint64
 	struct rte_mbuf *frame = handoff->frame;
 
 	capture_release(node, frame);
+	if (!port && handoff->port && class_is_traffic_class(handoff->class))
+		pfc_release(node, pfc_charge_of(frame, handoff->class));
 	if (!port && handoff->port)
 		node_drop(node, NULL, frame, DROP_PORT_DOWN);
 	else if (handoff->kind == HANDOFF_TRANSMIT && handoff->class == CLASS_PRIORITY)
@@ -64,6 +67,8 @@ static void apply_update(struct node *node, const struct handoff *update, uint64
 	port = node_port(node, update->port);
 	if (port && update->kind == HANDOFF_SILENT)
 		port->status.silent = update->value;
+	if (port && update->kind == HANDOFF_PFC_RELEASE)
+		pfc_apply_release(port, update->value);
 	if (!port || !port->status.up)
 		return;
 	if (update->kind == HANDOFF_AT_PORT && !port->status.looped)

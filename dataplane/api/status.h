@@ -69,8 +69,8 @@ struct node_status {
 };
 
 struct pfc_status {
-	uint64_t sent, received; /* PFC frames, which are in no other counter of the port */
-	uint64_t paused_ns; /* for which the far end has paused any class, up to its last frame */
+	uint64_t sent, received; /* PFC frames */
+	uint64_t paused_ns;      /* for which the far end has paused any class */
 	uint64_t storms;
 	/* A bit for each priority: paused by the far end, pausing it, and dropped by the watchdog.
 	 */

@@ -5,7 +5,7 @@
 void node_drop(struct node *node, struct port *port, struct rte_mbuf *frame,
 	       enum drop_reason reason)
 {
-	if (!frame_meta(frame)->probe) {
+	if (frame_is_counted(frame)) {
 		node->status.drops[reason]++;
 		if (port) {
 			port->status.drops++;

@@ -6,6 +6,22 @@
 
 #include "dataplane/state/node.h"
 
+/* A longer path has the thresholds of this one. Flow filters count in 16 bits. */
+#define BDP_MAX_FRAMES 16384
+/* Hosts' pauses raise a BDP only this far. It is also that of a port with no rate. */
+#define BDP_USUAL_FRAMES 512
+
+/* Limits in bytes come with buffers for frames of this length. PFC counts a shorter one as this. */
+static inline uint32_t budget_cell_bytes(uint16_t mtu)
+{
+	return mtu / 8;
+}
+
+/* The buffers that one queue needs for the limit and the ECN thresholds that the user has set. */
+uint32_t budget_queue_buffers(const struct node_config *config, enum egress_class class);
+/* The most that a shard's ports share of a lossless class, beyond what each has for itself. */
+uint64_t budget_shared_bytes(const struct node_config *config);
+
 /*
  * Sets the limits, but none below what is in use. `uplinks` is for a NIC's links, and `ports` for
  * others.

@@ -12,18 +12,18 @@ static inline enum egress_class class_choose(const struct node *node, const stru
 {
 	const struct frame_meta *meta = batch_meta(batch);
 	const struct settings *settings = &node->config.settings;
-	uint64_t trimmable = settings->trim_dscp | UINT64_C(1) << WIRE_DSCP;
 	bool was_trimmed = meta->dscp == WIRE_DSCP_TRIMMED || meta->dscp == WIRE_DSCP_TRIMMED_LAST;
 
 	if (meta->traffic == TRAFFIC_TREE && node->config.is_nic)
 		return meta->feedback ? CLASS_FEEDBACK : CLASS_REDUCE;
 	if (meta->class != CLASS_DEFAULT)
 		return meta->class;
+	if (unlikely(out->has_traffic_classes) && meta->is_ip && meta->traffic != TRAFFIC_TREE &&
+	    node->qos.class_of_dscp[meta->dscp])
+		return node->qos.class_of_dscp[meta->dscp];
 	if (settings->feedback_priority && (meta->feedback || (was_trimmed && meta->unordered)))
 		return CLASS_PRIORITY;
-	if (settings->trim && meta->is_ip && trimmable >> meta->dscp & 1 &&
-	    !queue_is_senders_own(out, batch.frames[0]) && meta->traffic != TRAFFIC_TCP &&
-	    meta->traffic != TRAFFIC_TREE)
+	if (queue_is_trimmable(node, out, batch.frames[0]))
 		return CLASS_TRIMMABLE;
 	return out->is_nic_link && meta->hops ? CLASS_TRANSIT : CLASS_DEFAULT;
 }

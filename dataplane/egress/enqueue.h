@@ -8,10 +8,14 @@
 #include "dataplane/capture/hooks.h"
 #include "dataplane/packet/batch.h"
 
+/* A frame of a traffic class must have passed port_transmit, in this shard or another. */
 void port_enqueue(struct port *port, struct rte_mbuf *frame, enum egress_class class,
 		  uint64_t now_ns);
 void port_enqueue_batch(struct port *port, struct batch batch, enum egress_class class,
 			uint64_t now_ns);
+/* The same for a traffic class, or one with a limit from the user. `in` may be NULL. */
+void port_enqueue_limited(struct port *in, struct port *out, struct batch batch,
+			  enum egress_class class, uint64_t now_ns);
 
 /* Enqueues forwarded frames, and on a NIC notes the uplink that backpressures `in`, if not NULL. */
 static inline void port_transmit_batch(struct port *in, struct port *out, struct batch batch,
@@ -25,7 +29,10 @@ static inline void port_transmit_batch(struct port *in, struct port *out, struct
 	}
 	TRACE(out->node, batch.frames[0], "to port %s, class %s", out->status.name,
 	      egress_class_name(class));
-	port_enqueue_batch(out, batch, class, now_ns);
+	if (unlikely(out->limited_classes >> class & 1))
+		port_enqueue_limited(in, out, batch, class, now_ns);
+	else
+		port_enqueue_batch(out, batch, class, now_ns);
 }
 
 void port_transmit(struct port *in, struct port *out, struct rte_mbuf *frame,
@@ -34,3 +41,5 @@ void port_transmit(struct port *in, struct port *out, struct rte_mbuf *frame,
 /* As offload_segment, from the node's pool. A failure is counted against `port`. */
 unsigned port_segment(struct node *node, struct port *port, struct rte_mbuf *frame,
 		      struct rte_mbuf **segments);
+/* The same for any frame. One that is not a GSO frame is its own only segment. */
+unsigned port_split(struct port *port, struct rte_mbuf *frame, struct rte_mbuf **segments);

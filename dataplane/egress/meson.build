@@ -1,1 +1,4 @@
-egress_files = files('budget.c', 'dequeue.c', 'enqueue.c', 'flow_order.c', 'queue.c')
+egress_files = files(
+  'budget.c', 'dequeue.c', 'enqueue.c', 'flow_order.c', 'pause.c', 'pfc.c', 'pfc_frame.c', 'qos.c',
+  'queue.c',
+)

@@ -3,8 +3,18 @@
 #include <math.h>
 
 #define BDP_MIN_FRAMES 16
-/* Hosts' pauses raise a BDP only this far. It is also that of a port with no rate. */
-#define BDP_USUAL_FRAMES 512
+
+static void apply_qos(struct port *port)
+{
+	const struct node *node = port->node;
+
+	port->limited_classes = node->qos.limited;
+	port->scheduled_classes = node->qos.scheduled;
+	port->has_traffic_classes = node->qos.has_traffic_classes;
+	for (unsigned class = 0; class < CLASS_PAUSE; class ++)
+		port->queue_buffers[class] =
+			MAX(port->queue_buffers[class], budget_queue_buffers(&node->config, class));
+}
 
 void port_set_path(struct port *port, uint64_t rate_bps, uint64_t rtt_ns, uint64_t pause_ns,
 		   bool takes_gso)
@@ -20,6 +30,7 @@ void port_set_path(struct port *port, uint64_t rate_bps, uint64_t rtt_ns, uint64
 		port->queue_buffers[class] = (uint32_t)MIN(
 			class_policies[class].queue_buffers * MAX(frames / BDP_USUAL_FRAMES, 1),
 			INT32_MAX);
+	apply_qos(port);
 	if (port->is_link)
 		port->node->shaped_links += port->takes_gso - takes_gso;
 	port->takes_gso = takes_gso;
@@ -39,15 +50,30 @@ bool port_is_backed_up(const struct port *port, unsigned classes)
 	return false;
 }
 
+bool queue_may_trim(const struct port *port, const struct rte_mbuf *frame, enum egress_class class)
+{
+	const struct node *node = port->node;
+	bool is_lossy =
+		class_is_traffic_class(class) && !(node->qos.lossless >> (class - CLASS_TC0) & 1);
+
+	return (class == CLASS_TRIMMABLE || (is_lossy && queue_is_trimmable(node, port, frame))) &&
+	       frame->pkt_len > TRIM_BYTES && frame_meta(frame)->traffic != TRAFFIC_FRAGMENT;
+}
+
 /* Whether the queue is below `halves` / 2 times its limits. */
 static bool is_within(const struct port *port, const struct rte_mbuf *frame,
 		      enum egress_class class, uint64_t halves)
 {
 	const struct egress_queue *queue = &port->queues[class];
+	uint64_t given_bytes = queue_given_bytes(port, class);
 
-	return 2 * (uint64_t)queue->buffers < halves * queue_limit(port, class) &&
-	       (2 * (uint64_t)queue->bytes < halves * queue_trim_bytes(port) ||
-		!queue_may_trim(frame, class));
+	if (2 * (uint64_t)queue->buffers >= halves * queue_limit(port, class))
+		return false;
+	if (unlikely(given_bytes)) /* a limit below the MTU still passes frames one by one */
+		return !queue->head ||
+		       2 * ((uint64_t)queue->bytes + frame->pkt_len) <= halves * given_bytes;
+	return 2 * (uint64_t)queue->bytes < halves * queue_trim_bytes(port) ||
+	       !queue_may_trim(port, frame, class);
 }
 
 bool queue_admits(const struct port *port, const struct rte_mbuf *frame, enum egress_class class)

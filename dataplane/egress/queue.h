@@ -6,8 +6,16 @@
 #pragma once
 
 #include "dataplane/capture/hooks.h"
+#include "dataplane/egress/budget.h"
 #include "dataplane/packet/batch.h"
 #include "dataplane/packet/congestion.h"
+
+#define ORDINARY_POLICY \
+	{ \
+		4, 0, 512, 64, 6 * FRAME_BURST \
+	}
+/* The cost of a byte in a class of weight 1. */
+#define UNIT_COST 12
 
 static const struct class_policy {
 	uint32_t cost;          /* of a byte, in the scheduler: the inverse of the class's weight */
@@ -20,19 +28,18 @@ static const struct class_policy {
 } class_policies[CLASS_COUNT] = {
 	[CLASS_FEEDBACK] = {1, 0, 1024, 32, FRAME_BURST},
 	[CLASS_REDUCE] = {4, 0, INT32_MAX, 192, FRAME_BURST},
-	[CLASS_DEFAULT] = {4, 0, 512, 64, 6 * FRAME_BURST},
+	[CLASS_DEFAULT] = ORDINARY_POLICY,
 	[CLASS_PRIORITY] = {12, 16384, 1024, 128, FRAME_BURST},
 	[CLASS_TRIMMABLE] = {4, 0, 1024, 0, 0},
 	[CLASS_TRIMMED] = {12, 16384, INT32_MAX, 0, 0},
 	[CLASS_TRANSIT] = {4, 0, 512, 0, 0},
+	[CLASS_TC0... CLASS_PAUSE] = ORDINARY_POLICY,
 };
 
-/* A longer path has the thresholds of this one. Flow filters count in 16 bits. */
-#define BDP_MAX_FRAMES 16384
-
 /*
- * Sets the bandwidth-delay product (BDP), on which thresholds depend. A host may be off its CPU for
- * `pause_ns` and then send a burst. A rate of 0 is unlimited.
+ * Sets the bandwidth-delay product (BDP), on which thresholds depend, and applies the node's QoS
+ * settings. A host may be off its CPU for `pause_ns` and then send a burst. A rate of 0 is
+ * unlimited.
  */
 void port_set_path(struct port *port, uint64_t rate_bps, uint64_t rtt_ns, uint64_t pause_ns,
 		   bool takes_gso);
@@ -76,10 +83,12 @@ static inline uint32_t queue_limit(const struct port *port, enum egress_class cl
 	return MIN(queue_spare_buffers(port, class), port->queue_buffers[class]);
 }
 
-static inline bool queue_may_trim(const struct rte_mbuf *frame, enum egress_class class)
+/* The limit that the user has set, or 0. */
+static inline uint32_t queue_given_bytes(const struct port *port, enum egress_class class)
 {
-	return class == CLASS_TRIMMABLE && frame->pkt_len > TRIM_BYTES &&
-	       frame_meta(frame)->traffic != TRAFFIC_FRAGMENT;
+	return unlikely(port->limited_classes >> class & 1)
+		       ? port->node->config.settings.qos.classes[class].buffer_bytes
+		       : 0;
 }
 
 static inline uint64_t queue_trim_bytes(const struct port *port)
@@ -93,10 +102,26 @@ static inline bool queue_is_senders_own(const struct port *port, const struct rt
 	return port->is_nic_link && !frame_meta(frame)->hops;
 }
 
+/* Whether its DSCP and its protocol let this port trim it. */
+static inline bool queue_is_trimmable(const struct node *node, const struct port *port,
+				      const struct rte_mbuf *frame)
+{
+	const struct frame_meta *meta = frame_meta(frame);
+	const struct settings *settings = &node->config.settings;
+	uint64_t trimmable = settings->trim_dscp | UINT64_C(1) << WIRE_DSCP;
+
+	return settings->trim && meta->is_ip && trimmable >> meta->dscp & 1 &&
+	       !queue_is_senders_own(port, frame) && meta->traffic != TRAFFIC_TCP &&
+	       meta->traffic != TRAFFIC_TREE;
+}
+
+bool queue_may_trim(const struct port *port, const struct rte_mbuf *frame, enum egress_class class);
+
 /* Whether the frame's queue has room for it. */
 bool queue_admits(const struct port *port, const struct rte_mbuf *frame, enum egress_class class);
 
-/* True only if queue_admits would be true for each frame in turn. */
+/* True only if queue_admits would be true for each frame in turn, in a class that is not limited.
+ */
 static inline bool queue_admits_batch(const struct port *port, struct batch batch,
 				      enum egress_class class)
 {

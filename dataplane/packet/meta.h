@@ -34,12 +34,12 @@ enum traffic {
 	TRAFFIC_PEER, /* our protocol, between members */
 };
 
-/* Link-local messages between neighbours. They are neither captured nor counted. */
+/* Link-local messages between neighbours. */
 enum probe {
 	PROBE_NONE,
 	PROBE_MONITOR,    /* see monitor/monitor.h; it never enters a node */
 	PROBE_CONGESTION, /* see fabric/notify.h */
-	PROBE_PAUSE,      /* a PFC frame, which captures do show: see egress/pfc.h */
+	PROBE_PAUSE,      /* see egress/pfc.h */
 };
 
 struct frame_meta {
@@ -72,6 +72,12 @@ static_assert(sizeof(struct frame_meta) <= 28, "drivers need the last 8 bytes fo
 static inline struct frame_meta *frame_meta(const struct rte_mbuf *frame)
 {
 	return (struct frame_meta *)frame->dynfield1;
+}
+
+/* Whether counters and captures have it. */
+static inline bool frame_is_counted(const struct rte_mbuf *frame)
+{
+	return likely(!frame_meta(frame)->probe) || frame_meta(frame)->probe == PROBE_PAUSE;
 }
 
 /* See fabric/sequence.h. A GSO frame has a number for each of its segments. */

@@ -36,7 +36,6 @@ struct node_config {
 	bool timing_only; /* frames with elements are snapped: see packet/snap.h */
 	const struct node_table *node_table;
 	struct shard *shard; /* NULL unless several workers run the fabric */
-	struct settings settings;
 	uint32_t ip;
 	uint16_t mtu;
 	uint64_t ageing_ns;
@@ -47,6 +46,20 @@ struct node_config {
 	/* Sends a copy to the manager. False if there is no room. */
 	bool (*send_event)(void *context, const struct node_event *event);
 	void *context;
+	struct settings settings;                  /* its QoS and what follows are seldom read */
+	uint32_t lossless_buffers[PFC_PRIORITIES]; /* that its ports may be charged with */
+};
+
+/* See egress/qos.h. The masks of 16 bits have one for each class. */
+struct node_qos {
+	uint16_t limited;   /* admitted frame by frame */
+	uint16_t scheduled; /* dequeued frame by frame, and by the user's settings */
+	uint16_t strict;
+	uint8_t lossless; /* a bit for each priority */
+	bool has_traffic_classes;
+	uint8_t class_of_dscp[DSCP_COUNT];   /* a traffic class, or 0 */
+	uint64_t held_bytes[PFC_PRIORITIES]; /* the sums of this shard's ports' accounts */
+	const uint64_t *auto_watchdog_ns;    /* the driver's */
 };
 
 struct node {
@@ -87,6 +100,7 @@ struct node {
 	uint16_t attachments; /* how many ports have ever been attached */
 	struct port *slots[NODE_PORTS_MAX];
 	struct fragment_cache fragments;
+	struct node_qos qos;
 };
 
 /* NULL if that port has been detached. */

@@ -28,6 +28,7 @@ struct budget {
 struct egress_queue {
 	struct rte_mbuf *head, *tail;
 	uint32_t frames, buffers, bytes;
+	uint32_t tag_remainder; /* of dividing by a weight that the user has set */
 	int64_t start_tag;
 };
 
@@ -54,6 +55,29 @@ struct port_loop {
 	uint64_t bpdus_ns, foreign_probes_ns; /* token buckets for what crosses it */
 };
 
+struct port;
+
+/* A port's priority flow control: see egress/pfc.h and egress/pause.h. */
+struct port_pfc {
+	/* The driver sets these. */
+	uint64_t rate_bps;    /* at which quanta are counted */
+	uint64_t hold_ns;     /* the shortest that a pause lasts, unless it is ended */
+	uint32_t floor_bytes; /* it may always bring in this much before it is paused */
+	uint32_t headroom_buffers;
+	/* Has qos_expire called at that time, and at no earlier one. */
+	void (*set_timer)(struct port *port, uint64_t time_ns);
+
+	uint64_t refresh_ns, expiry_ns; /* what the timer is for */
+	uint64_t counted_ns;            /* up to when the status has the paused time */
+	struct pfc_account {            /* what has come in here, and is still queued */
+		uint64_t bytes;
+		uint32_t buffers, buffers_at_pause;
+	} accounts[PFC_PRIORITIES];
+	struct pfc_pause { /* by the far end */
+		uint64_t since_ns, until_ns;
+	} pauses[PFC_PRIORITIES];
+};
+
 struct port {
 	struct flow_filter flows;
 	struct port_status status; /* the driver sets its name, spec, worker and `up` */
@@ -75,25 +99,29 @@ struct port {
 	bool is_proxy;      /* the real port is in another shard, and frames are handed off to it */
 	uint32_t id;        /* the slot in the low 16 bits, and a generation above them */
 	uint32_t bdp_bytes; /* bandwidth-delay product: the unit of its thresholds */
-	uint32_t queue_buffers[CLASS_COUNT]; /* the most that each queue holds */
 	bool is_last_hop;
 	bool device_gone; /* its interface was deleted, and so it is down */
 	/* Link events that have not reached the manager. */
 	bool change_pending, quality_pending;
-	uint8_t busy_classes;
+	uint16_t busy_classes; /* those that have frames, and are not paused */
+	/* Copies from its node's `qos`. */
+	uint16_t limited_classes, scheduled_classes;
+	bool has_traffic_classes;
 	bool has_flows; /* false only if `flows` is all zero */
 	TAILQ_ENTRY(port) siblings;
 	/* NULL in a fabric without VLANs, and on a link that leads to no host. */
 	const struct port_vlans *vlans;
 	struct budget *budgets; /* one for each class */
 	int64_t served_tag;
-	struct egress_queue queues[CLASS_COUNT];
-	uint8_t offered_classes;       /* backpressure on a NIC: the classes of its last burst */
+	uint16_t offered_classes;      /* backpressure on a NIC: the classes of its last burst */
 	const struct port *offered_to; /* and the fullest uplink that took some of it */
-	uint64_t control_due_ns;       /* rate limit of messages to the manager */
+	uint32_t queue_buffers[CLASS_COUNT]; /* the most that each queue holds */
+	struct egress_queue queues[CLASS_COUNT];
+	uint64_t control_due_ns; /* rate limit of messages to the manager */
 	struct link_quality quality;
 	struct port_loop loop;
 	uint64_t gateway_due_ns[6]; /* token buckets: see l3/state.h */
+	struct port_pfc pfc;
 };
 
 static inline uint16_t port_slot(const struct port *port)
@@ -122,6 +150,12 @@ static inline uint32_t port_depth_bytes(const struct port *port)
 		       : port->queued_bytes;
 }
 
+static inline void port_set_pfc_timer(struct port *port)
+{
+	port->pfc.set_timer(port, MIN(port->pfc.refresh_ns, port->pfc.expiry_ns));
+}
+
+/* That it may send now. */
 static inline bool port_has_frames(const struct port *port)
 {
 	return port->busy_classes;

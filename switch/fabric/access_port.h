@@ -5,9 +5,7 @@
  */
 #pragma once
 
-#include <stdint.h>
-
-#include "base/error.h"
+#include "control/topology/topology.h"
 #include "dataplane/api/drop.h"
 
 struct access_port;
@@ -37,7 +35,10 @@ struct access_port_config {
 struct access_port *access_port_create(const struct access_port_config *config, struct error *err);
 void access_port_destroy(struct access_port *access);
 
-/* Backpressure: false while a queue of the NIC's uplink is full. Only fabric_advance ends that. */
+/*
+ * Backpressure: false while a queue of the NIC's uplink is full, or the port's own rate holds it
+ * back. Only fabric_advance ends that.
+ */
 bool access_port_has_room(struct access_port *access);
 
 /* For a device that has been removed. */
@@ -51,9 +52,32 @@ void access_port_count_unsent(struct access_port *access, const struct rte_mbuf 
 /* The rest is private to the fabric. */
 
 struct fabric_node;
+struct policy;
+struct port;
 struct tunnel;
 
 bool access_port_plug(struct access_port *access, struct fabric_node *owner, struct error *err);
+/*
+ * Gives the node's access ports their rates, faults and rules: all of them, or if `host` is not
+ * NULL the connections of that port. Call it after one is plugged or unplugged, and with a new
+ * policy.
+ */
+void access_ports_set_policy(struct fabric_node *owner, const char *host,
+			     const struct policy *policy, uint64_t now_ns);
+/* Sets their thresholds, after that and after a change of the node's RTT or settings. */
+void access_ports_set_path(struct fabric_node *owner, uint64_t pause_ns);
+
+struct device_path {
+	const struct link_params *params;
+	uint32_t flight_buffers; /* of all its port's connections together, in one direction */
+	unsigned connections;
+	bool is_first_connection;
+};
+
+struct device_path access_port_path(const struct port *port);
+/* NULL if it is a tunnel's. */
+struct port *access_port_port(struct access_port *access);
+
 /* Gives its device to a tunnel. It is then not a port of any node. */
 bool access_port_plug_tunnel(struct access_port *access, struct tunnel *tunnel, uint64_t now_ns,
 			     struct error *err);

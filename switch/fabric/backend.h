@@ -1,6 +1,6 @@
 /*
  * A port backend: what the fabric puts behind a node's port, either a link's end or an access port.
- * Each has one timer in the fabric's event queue, and dequeues from its port when that fires.
+ * Each has a timer in the fabric's event queue, and dequeues from its port when that fires.
  * Private to the fabric.
  */
 #pragma once
@@ -14,6 +14,8 @@ struct fabric_timer {
 };
 
 struct fabric_node {
+	struct fabric_node *all; /* the fabric's, by index */
+	uint64_t lossless_bytes; /* see lossless.h */
 	struct node node;
 	struct fabric_timer event;
 	struct timer_wheel *event_queue;
@@ -21,6 +23,11 @@ struct fabric_node {
 	LIST_HEAD(, access_port)
 	paused; /* access ports under backpressure that want `resume` */
 };
+
+static inline struct fabric_node *fabric_node_of(struct node *node)
+{
+	return CONTAINER_OF(node, struct fabric_node, node);
+}
 
 /* Call before changing a node from outside. Its timer then fires now, to get its new deadline. */
 static inline struct node *fabric_node_touch(struct fabric_node *owner, uint64_t now_ns)
@@ -32,10 +39,15 @@ static inline struct node *fabric_node_touch(struct fabric_node *owner, uint64_t
 }
 
 struct port_backend {
+	struct fabric_timer pfc_event;
 	struct port port;
 	struct fabric_timer event;
 	struct fabric_node *owner;
 };
+
+bool backend_attach(struct port_backend *backend, struct fabric_node *owner, struct error *err);
+/* It drops what its port has queued, and stops its timers. */
+void backend_detach(struct port_backend *backend, uint64_t now_ns);
 
 static inline void backend_schedule(struct port_backend *backend, uint64_t time_ns)
 {

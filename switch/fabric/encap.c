@@ -137,7 +137,7 @@ static bool is_valid(const struct frame_meta *meta, const struct node_table *nod
 
 	return meta->origin < node_table->node_count &&
 	       (meta->target < node_table->node_count || floods) && meta->class < CLASS_TC0 &&
-	       meta->hops < UINT16_MAX && meta->probe <= PROBE_CONGESTION;
+	       meta->hops < UINT16_MAX;
 }
 
 /* A device may have padded it. Any frame that is not too long fits one buffer. */

@@ -9,6 +9,7 @@
 #include "dataplane/l2/mcast/groups.h"
 #include "dataplane/shard/handoff.h"
 #include "dataplane/shard_input.h"
+#include "switch/fabric/lossless.h"
 #include "switch/fabric/prefetch.h"
 #include "switch/fabric/prober.h"
 #include "switch/fabric/tunnel.h"
@@ -27,6 +28,9 @@ struct fabric {
 	struct rtt_graph *rtt_graph;
 	struct node_table node_table;
 	struct network *network;
+	struct policy *policy; /* or NULL */
+	/* PFC's watchdog, where the settings give it no time, and what that follows from. */
+	uint64_t watchdog_ns, lossless_bytes, slowest_link_bps;
 	struct prefetcher prefetcher;
 	struct timer_wheel event_queue;
 };
@@ -92,29 +96,46 @@ static bool create_nodes(struct fabric *fabric, const struct topology *topology,
 		config.shard = fabric->shard;
 		config.send_event = forward_event;
 		config.context = &fabric->hooks;
+		owner->all = fabric->nodes;
 		owner->event.run = expire_node;
 		owner->event_queue = &fabric->event_queue;
 		owner->is_elsewhere = !topology_is_here(topology, config.index);
 		if (!node_init(&owner->node, &config, pools))
 			return false;
+		owner->node.qos.auto_watchdog_ns = &fabric->watchdog_ns;
 		node_set_network(&owner->node, fabric->network, 0);
 	}
 	return true;
 }
 
-static void set_node_path(struct node *node, uint64_t rtt_ns)
+/* After a change of the node's links, ports, rules or settings. */
+static void set_node_path(struct fabric *fabric, uint32_t index, uint64_t rtt_ns)
 {
+	struct fabric_node *owner = &fabric->nodes[index];
+	struct node *node = &owner->node;
 	uint32_t buffers = 0;
 
 	for (unsigned slot = 0; slot < node->link_count; slot++)
 		buffers =
 			sizing_add_path(buffers, &link_end_of_port(node->slots[slot])->link->params,
 					node->config.mtu, rtt_ns);
+	node->rtt_ns = rtt_ns;
+	node->config.path_buffers = buffers;
+	access_ports_set_path(owner, fabric->host_pause_ns);
+	fabric->lossless_bytes -= owner->lossless_bytes;
+	owner->lossless_bytes = lossless_set_node(node, fabric->now_ns);
+	fabric->lossless_bytes += owner->lossless_bytes;
 	node_set_path(node, rtt_ns, buffers);
+	fabric->watchdog_ns = lossless_watchdog_ns(
+		fabric->lossless_bytes,
+		MIN(fabric->slowest_link_bps, policy_slowest_bps(fabric->policy)));
 }
 
 static void set_link_path(struct fabric *fabric, uint32_t link, uint64_t rtt_ns)
 {
+	uint64_t rate_bps = (uint64_t)link_nominal_bps(&fabric->links[link].params);
+
+	fabric->slowest_link_bps = MIN(fabric->slowest_link_bps, rate_bps);
 	link_set_path(&fabric->links[link], rtt_ns, fabric->host_pause_ns);
 	probers_set_path(fabric->probers[link], fabric->host_pause_ns);
 }
@@ -124,10 +145,20 @@ static void set_paths(struct fabric *fabric)
 {
 	uint64_t rtt_ns = rtt_graph_estimate_ns(fabric->rtt_graph);
 
+	fabric->slowest_link_bps = UINT64_MAX;
 	for (uint32_t i = 0; i < fabric->link_count; i++)
 		set_link_path(fabric, i, rtt_ns);
 	for (uint32_t i = 0; i < fabric->node_count; i++)
-		set_node_path(&fabric->nodes[i].node, rtt_ns);
+		set_node_path(fabric, i, rtt_ns);
+}
+
+static void set_access_ports(struct fabric *fabric, const struct port *changed)
+{
+	struct node *node = changed->node;
+
+	access_ports_set_policy(fabric_node_of(node), changed->host, fabric->policy,
+				fabric->now_ns);
+	set_node_path(fabric, node->config.index, node->rtt_ns);
 }
 
 void fabric_set_host_pause(struct fabric *fabric, uint64_t pause_ns)
@@ -153,7 +184,15 @@ static bool create_links(struct fabric *fabric, const struct topology *topology,
 struct fabric *fabric_create(const struct topology *topology, const struct pools *pools,
 			     const struct fabric_hooks *hooks, struct error *err)
 {
-	return fabric_create_shard(topology, pools, hooks, NULL, err);
+	struct policy *policy = policy_create(topology, NULL, err);
+	struct fabric *fabric =
+		policy ? fabric_create_shard(topology, pools, hooks, NULL, err) : NULL;
+
+	if (fabric)
+		fabric_set_policy(fabric, policy, 0);
+	else
+		policy_destroy(policy);
+	return fabric;
 }
 
 struct fabric *fabric_create_shard(const struct topology *topology, const struct pools *pools,
@@ -197,6 +236,8 @@ void fabric_destroy(struct fabric *fabric)
 	for (uint32_t i = 0; i < fabric->node_count; i++)
 		node_free(&fabric->nodes[i].node);
 	network_destroy(fabric->network);
+	if (!fabric->shard || fabric->shard->index == 0)
+		policy_destroy(fabric->policy);
 	free(fabric->node_table.names);
 	free(fabric->node_table.switches);
 	free(fabric->node_table.tors);
@@ -270,7 +311,10 @@ bool fabric_plug(struct fabric *fabric, uint32_t node, struct access_port *acces
 		 struct error *err)
 {
 	fabric_node(fabric, node, now_ns);
-	return access_port_plug(access, &fabric->nodes[node], err);
+	if (!access_port_plug(access, &fabric->nodes[node], err))
+		return false;
+	set_access_ports(fabric, access_port_port(access));
+	return true;
 }
 
 static struct tunnel *find_tunnel(struct fabric *fabric, uint32_t link)
@@ -313,6 +357,8 @@ void fabric_unplug(struct fabric *fabric, struct access_port *access, uint64_t n
 {
 	fabric_advance(fabric, now_ns);
 	access_port_unplug(access, now_ns);
+	if (access_port_port(access))
+		set_access_ports(fabric, access_port_port(access));
 }
 
 void fabric_receive(struct fabric *fabric, struct access_port *access, struct rte_mbuf **frames,
@@ -352,16 +398,47 @@ void fabric_set_link(struct fabric *fabric, uint32_t link, const struct link_par
 		return;
 	link_configure(&fabric->links[link], params, now_ns);
 	probers_survey(fabric->probers[link], before.down);
-	if (rtt_graph_set_link(fabric->rtt_graph, link, params))
+	if (rtt_graph_set_link(fabric->rtt_graph, link, params)) {
 		set_paths(fabric);
-	else
-		set_link_path(fabric, link, fabric->nodes->node.rtt_ns);
+		return;
+	}
+	set_link_path(fabric, link, fabric->nodes->node.rtt_ns);
+	for (unsigned end = 0; end < 2; end++)
+		set_node_path(fabric, fabric_link_port(fabric, link, end)->far,
+			      fabric->nodes->node.rtt_ns);
 }
 
 void fabric_set_settings(struct fabric *fabric, uint32_t node, const struct settings *settings,
 			 uint64_t now_ns)
 {
-	node_configure(fabric_node(fabric, node, now_ns), settings, now_ns);
+	struct node *own = fabric_node(fabric, node, now_ns);
+
+	node_configure(own, settings, now_ns);
+	for (unsigned slot = 0; slot < own->link_count; slot++)
+		link_set_path(link_end_of_port(own->slots[slot])->link, own->rtt_ns,
+			      fabric->host_pause_ns);
+	set_node_path(fabric, node, own->rtt_ns);
+}
+
+struct policy *fabric_set_policy(struct fabric *fabric, struct policy *policy, uint64_t now_ns)
+{
+	struct policy *old = fabric->policy;
+
+	fabric_advance(fabric, now_ns);
+	fabric->policy = policy;
+	if (policy_is_empty(old) && policy_is_empty(policy))
+		return old;
+	for (uint32_t i = 0; i < fabric->link_count; i++)
+		link_set_policy(&fabric->links[i], policy, now_ns);
+	for (uint32_t i = 0; i < fabric->node_count; i++)
+		access_ports_set_policy(&fabric->nodes[i], NULL, policy, now_ns);
+	set_paths(fabric);
+	return old;
+}
+
+const struct policy *fabric_policy(const struct fabric *fabric)
+{
+	return fabric->policy;
 }
 
 bool fabric_link_is_silent(const struct fabric *fabric, uint32_t link)
@@ -436,7 +513,7 @@ struct node_status fabric_node_status(const struct fabric *fabric, uint32_t node
 	struct node_status status = node_status(own, fabric->now_ns);
 
 	for (unsigned slot = 0; slot < own->link_count; slot++)
-		status.buffers_in_flight += link_end_of_port(own->slots[slot])->flight.used;
+		status.buffers_in_flight += link_end_of_port(own->slots[slot])->cable.flight.used;
 	return status;
 }
 

@@ -33,7 +33,8 @@ void fabric_destroy(struct fabric *fabric);
 
 /*
  * One shard (dataplane/shard/shard.h): a copy of the fabric for one worker. The driver makes every
- * change to all shards, and plugs a switch's access ports into all, in the same order.
+ * change to all shards, and plugs a switch's access ports into all, in the same order. It
+ * has no policy yet: give all the same one.
  */
 struct fabric *fabric_create_shard(const struct topology *topology, const struct pools *pools,
 				   const struct fabric_hooks *hooks, struct shard *shard,

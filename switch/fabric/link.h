@@ -1,12 +1,11 @@
 /*
- * A link between two nodes. Each direction dequeues from its port at the link's rate, loses or
- * duplicates some frames, and delivers the rest after the delay. Frames stay mbufs all the way. The
- * rate counts each frame plus 24 bytes, and an idle link earns no credit. Private to the fabric.
+ * A link between two nodes. Each end dequeues from its port as fast as its cable takes frames, and
+ * delivers them to the far node when they arrive. Private to the fabric.
  */
 #pragma once
 
-#include "base/rng.h"
-#include "switch/fabric/backend.h"
+#include "switch/fabric/cable.h"
+#include "switch/fabric/policy.h"
 #include "switch/fabric/sizing.h"
 
 /* A timer that the link sets once, when it next sends a frame. */
@@ -21,15 +20,8 @@ struct link_end {
 	struct link_end *far;
 	struct tunnel *tunnel;   /* NULL unless this end is here and the far one is not */
 	_Atomic uint32_t *depth; /* publishes its queue depth to its proxy ports, or NULL */
-	struct rng rng;
 	struct link_alarm alarm;
-	uint32_t duplicates; /* that it has made of counted frames */
-	/* In flight: a FIFO list, and a heap of the frames that jitter has reordered. */
-	struct rte_mbuf *first, *last;
-	struct heap reordered;
-	struct budget flight; /* their buffers. At its limit the link waits, and so is slower. */
-	uint64_t free_ns;     /* when the last frame will have been sent */
-	uint64_t carry;       /* the remainder of that time below 1 ns, times the rate */
+	struct cable cable; /* from here to the far end */
 };
 
 struct link {
@@ -44,11 +36,12 @@ bool link_connect(struct link *link, const struct topology *topology, uint32_t i
 void link_disconnect(struct link *link, uint64_t now_ns);
 void link_configure(struct link *link, const struct link_params *params, uint64_t now_ns);
 
+/* Then call link_set_path. */
+void link_set_policy(struct link *link, const struct policy *policy, uint64_t now_ns);
+
 /* Gives its ports the link's current rate and latency, and what port_set_path takes. */
 void link_set_path(struct link *link, uint64_t rtt_ns, uint64_t pause_ns);
 
-/* When a frame in flight next arrives, or TIME_NEVER. */
-uint64_t link_end_next_arrival_ns(const struct link_end *end);
 /* When a probe that is sent now may arrive without overtaking a frame. */
 uint64_t link_end_drained_ns(const struct link_end *end, uint64_t now_ns);
 

@@ -9,15 +9,15 @@ static const struct link_end *end_of(const struct port *port)
 	return CONTAINER_OF(port, struct link_end, backend.port);
 }
 
-/* But for its names and its loop detection. */
+/* But for its names, its traffic classes, its loop detection and its rules. */
 static void fetch_backend(const struct port *port)
 {
 	const struct port_backend *backend = CONTAINER_OF(port, struct port_backend, port);
 
 	prefetch_port_status(port);
-	PREFETCH_MEMBERS(port, node, loop);
-	prefetch_bytes(&backend->event,
-		       sizeof(struct link_end) - offsetof(struct link_end, backend.event));
+	PREFETCH_MEMBERS(port, node, queues[CLASS_TC0]);
+	prefetch_bytes(&backend->event, offsetof(struct link_end, cable.sender) -
+						offsetof(struct link_end, backend.event));
 }
 
 /* What it takes to send, and to see whether a frame arrives. */
@@ -28,16 +28,16 @@ static void fetch_sender(const struct link_end *end, uint64_t time_ns)
 	prefetch_bytes(&end->link->params, sizeof(end->link->params));
 	rte_prefetch0(&end->backend.owner->event_queue);
 	rte_prefetch0(&end->backend.owner->paused);
-	if (end->first)
-		prefetch_frame(end->first);
-	if (!port_has_frames(port) || end->free_ns > time_ns)
+	if (end->cable.first)
+		prefetch_frame(end->cable.first);
+	if (!port_has_frames(port) || end->cable.free_ns > time_ns)
 		return;
 	for (unsigned classes = port->busy_classes; classes; classes &= classes - 1)
 		prefetch_frame(port->queues[__builtin_ctz(classes)].head);
-	if (end->first)
-		rte_prefetch0(queue_entry(end->last));
-	PREFETCH_MEMBERS(port->node, config, status);
-	prefetch_bytes(port->budgets, CLASS_COUNT * sizeof(*port->budgets));
+	if (end->cable.first)
+		rte_prefetch0(queue_entry(end->cable.last));
+	prefetch_node(port->node);
+	prefetch_bytes(port->budgets, CLASS_TC0 * sizeof(*port->budgets));
 }
 
 /* False if no frame arrives by then. */
@@ -45,15 +45,14 @@ static bool fetch_receiver(const struct link_end *end, uint64_t time_ns, struct 
 {
 	const struct port_backend *far = &end->far->backend;
 
-	if (!end->first || queue_entry(end->first)->arrival.time_ns > time_ns)
+	if (!end->cable.first || queue_entry(end->cable.first)->arrival.time_ns > time_ns)
 		return false;
-	if (queue_entry(end->first)->next)
-		rte_prefetch0(queue_entry(queue_entry(end->first)->next));
+	if (queue_entry(end->cable.first)->next)
+		rte_prefetch0(queue_entry(queue_entry(end->cable.first)->next));
 	prefetch_port_status(&far->port);
-	PREFETCH_MEMBERS(&far->port, node, queues);
-	rte_prefetch0(&far->port.offered_classes);
+	PREFETCH_MEMBERS(&far->port, node, queue_buffers);
 	rte_prefetch0(&far->owner);
-	*arrival = (struct arrival){.in = &far->port, .frame = end->first};
+	*arrival = (struct arrival){.in = &far->port, .frame = end->cable.first};
 	return true;
 }
 
@@ -65,9 +64,9 @@ static void fetch_queues(const struct port *port)
 	if (!port->is_link)
 		return;
 	rte_prefetch0(&end_of(port)->link->params);
-	if (end_of(port)->first) {
-		rte_prefetch0(queue_entry(end_of(port)->first));
-		rte_prefetch0(queue_entry(end_of(port)->last));
+	if (end_of(port)->cable.first) {
+		rte_prefetch0(queue_entry(end_of(port)->cable.first));
+		rte_prefetch0(queue_entry(end_of(port)->cable.last));
 	}
 }
 

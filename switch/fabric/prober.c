@@ -30,10 +30,13 @@ static bool is_running(const struct prober *prober)
 
 static struct monitor_input read_input(const struct prober *prober, uint64_t now_ns)
 {
-	const struct port_status *status = &port_of(prober)->status;
+	const struct link_end *end = prober->end;
+	const struct port_status *status = &end->backend.port.status;
 
-	return (struct monitor_input){(uint32_t)status->tx_frames + prober->end->duplicates,
-				      (uint32_t)status->rx_frames, now_ns};
+	return (struct monitor_input){
+		(uint32_t)status->tx_frames + end->cable.duplicates - end->cable.withheld,
+		(uint32_t)status->rx_frames + (end->tunnel ? end->tunnel->rx.cable.withheld : 0),
+		now_ns};
 }
 
 static void publish(struct prober *prober, uint64_t now_ns)
@@ -160,7 +163,7 @@ static bool may_leave(const struct link_end *end, struct rte_mbuf *buffer)
 {
 	return !end->tunnel ||
 	       (end->tunnel->backlog.count < FRAME_BURST &&
-		link_end_next_arrival_ns(end) >= queue_entry(buffer)->arrival.time_ns);
+		cable_next_arrival_ns(&end->cable) >= queue_entry(buffer)->arrival.time_ns);
 }
 
 static void deliver(struct fabric_timer *timer, uint64_t now_ns)

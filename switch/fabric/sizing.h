@@ -5,6 +5,7 @@
 #pragma once
 
 #include "control/topology/topology.h"
+#include "dataplane/api/rule.h"
 #include "switch/dpdk/pools.h"
 
 /* Pools that hold every node's budgets, plus `device_buffers` for RX rings. */
@@ -18,6 +19,9 @@ unsigned fabric_shard_of_link(const struct topology *topology, uint32_t link, un
 /* The rest is private to the fabric. */
 
 #define SIZING_PROBES_MAX 512 /* in flight in one direction of a link, each in a small buffer */
+
+/* What a device may bring in one read, after GSO, although its cable has room for one frame. */
+#define SIZING_RX_SLACK_BUFFERS 2048
 
 struct node_config;
 
@@ -36,3 +40,27 @@ uint32_t sizing_add_path(uint32_t path_buffers, const struct link_params *params
 			 uint64_t rtt_ns);
 /* The buffers that one direction of a link may have in flight. */
 uint32_t sizing_flight_buffers(const struct link_params *params, uint16_t mtu);
+/* Those that a rule's delay adds to them. */
+uint32_t sizing_rule_buffers(const struct rule *rule, const struct link_params *params,
+			     uint16_t mtu);
+
+/* What PFC needs at one ingress port, for each lossless class. */
+struct pfc_path {
+	uint32_t floor_bytes, headroom_buffers; /* as in struct port_pfc */
+	uint32_t underway_bytes;                /* what usually still comes after a pause */
+};
+
+struct pfc_totals {
+	uint64_t floor_bytes, headroom_buffers, underway_bytes;
+	uint32_t ports;
+};
+
+/* `flight_buffers` is the limit of the fuller direction. */
+struct pfc_path sizing_pfc_path(const struct link_params *params, uint16_t mtu,
+				uint32_t flight_buffers, bool is_tunnel);
+void sizing_add_pfc_path(struct pfc_totals *totals, struct pfc_path path);
+/* More headroom for each of a switch's access ports, for the time that a device takes to stop. */
+uint32_t sizing_device_headroom(unsigned access_ports);
+/* Sets `lossless_buffers`, given the settings and `path_buffers`. */
+void sizing_set_lossless(struct node_config *config, const struct pfc_totals *totals,
+			 unsigned shard_count);

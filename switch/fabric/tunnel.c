@@ -7,6 +7,7 @@
 struct tunnel *tunnel_create(struct port_backend *backend, const struct topology *topology,
 			     uint32_t link, unsigned end)
 {
+	static const struct link_params ideal;
 	const struct topology_link *config = &topology->links[link];
 	const uint32_t addresses[] = {topology->nodes[config->ends[0]].ip,
 				      topology->nodes[config->ends[1]].ip};
@@ -19,6 +20,7 @@ struct tunnel *tunnel_create(struct port_backend *backend, const struct topology
 		.out = encap_path(link, end, addresses),
 		.in = encap_path(link, !end, addresses),
 	};
+	rx_cable_init(&tunnel->rx, backend, &ideal, (struct rng){0});
 	backend->port.is_tunnel = true;
 	backend->port.status.up = backend->port.takes_checksums = false;
 	memcpy(backend->port.status.spec, topology->tunnels[config->tunnel - 1].ends[end].spec,
@@ -88,6 +90,15 @@ void tunnel_send_probe(struct tunnel *tunnel, const struct link_probe *probe, ui
 		backend_schedule(tunnel->backend, tunnel->retry_ns);
 }
 
+static void deliver(struct tunnel *tunnel, struct rte_mbuf **frames, unsigned count,
+		    uint64_t now_ns)
+{
+	if (unlikely(rx_cable_is_in_use(&tunnel->rx)))
+		rx_cable_receive(&tunnel->rx, frames, count, now_ns);
+	else
+		backend_deliver(tunnel->backend, frames, count, now_ns);
+}
+
 /* A probe counts the frames before it, so those are delivered first. */
 static void receive_probe(struct tunnel *tunnel, struct rte_mbuf *frame, struct rte_mbuf **earlier,
 			  unsigned count, uint64_t now_ns)
@@ -95,7 +106,7 @@ static void receive_probe(struct tunnel *tunnel, struct rte_mbuf *frame, struct 
 	struct port *port = &tunnel->backend->port;
 	struct link_probe probe;
 
-	backend_deliver(tunnel->backend, earlier, count, now_ns);
+	deliver(tunnel, earlier, count, now_ns);
 	if (!encap_read_probe(frame, port->node->config.mtu, &probe)) {
 		port_drop(port, frame, DROP_BAD_SHIM);
 		return;
@@ -127,5 +138,5 @@ void tunnel_receive(struct tunnel *tunnel, struct rte_mbuf **frames, unsigned co
 			frames[kept++] = frames[i];
 		}
 	}
-	backend_deliver(tunnel->backend, frames, kept, now_ns);
+	deliver(tunnel, frames, kept, now_ns);
 }

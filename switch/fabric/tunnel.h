@@ -7,8 +7,8 @@
 #pragma once
 
 #include "control/topology/topology.h"
-#include "switch/fabric/backend.h"
 #include "switch/fabric/encap.h"
+#include "switch/fabric/rx_cable.h"
 #include "switch/fabric/tx_backlog.h"
 
 /* Who is told of probes from the far end, and of the carrier's return. */
@@ -24,6 +24,7 @@ struct tunnel {
 	struct encap_path out, in;
 	struct tx_backlog backlog; /* its `transmit` is NULL while there is no device */
 	uint64_t retry_ns;
+	struct rx_cable rx; /* for rules alone: the far daemon applies the link's rate and faults */
 };
 
 /* NULL without memory. The caller frees it, once it has no carrier. */

@@ -8,7 +8,8 @@
 struct workers {
 	unsigned count;
 
-	struct shards *shards; /* NULL for one worker */
+	struct shards *shards;       /* NULL for one worker */
+	struct policy *first_policy; /* the first shard's, once that has started */
 	struct fabric *fabrics[WORKERS_MAX];
 	struct worker *each[WORKERS_MAX];
 	pthread_mutex_t callers;
@@ -25,8 +26,10 @@ static bool add_worker(struct workers *workers, const struct topology *topology,
 	if (!fabric)
 		return false;
 	fabric_set_host_pause(fabric, HOST_PAUSE_NS);
+	fabric_set_policy(fabric, workers->first_policy, 0);
 	workers->each[index] = worker_start(fabric, shard, workers->each, cpus, err);
 	if (!workers->each[index]) {
+		fabric_set_policy(fabric, NULL, 0);
 		fabric_destroy(fabric);
 		return false;
 	}
@@ -45,13 +48,16 @@ struct workers *workers_start(const struct topology *topology, const struct pool
 	if (!workers)
 		return NULL;
 	*workers = (struct workers){.callers = PTHREAD_MUTEX_INITIALIZER};
-	ok = config->count == 1 ||
-	     (workers->shards = shards_create(config->count, topology->link_count));
+	ok = (config->count == 1 ||
+	      (workers->shards = shards_create(config->count, topology->link_count))) &&
+	     (workers->first_policy = policy_create(topology, NULL, err));
 	for (unsigned i = 0; ok && i < config->count; i++)
 		ok = add_worker(workers, topology, pools, &hooks[i],
 				config->is_pinned ? &config->cpus[i] : NULL, err);
 	if (ok)
 		return workers;
+	if (!workers->count)
+		policy_destroy(workers->first_policy);
 	workers_stop(workers);
 	return NULL;
 }
