@@ -144,7 +144,7 @@ static bool variables_set(json_t *lab, json_t *host, struct error *err)
 	       lab_variable_set("SUMWIRE_ADDRESS", rpc_text(host, "address"), err) &&
 	       lab_variable_set("SUMWIRE_VHOST", rpc_text(host, "vhost"), err) &&
 	       lab_variable_set("SUMWIRE_IFACE", rpc_text(host, "iface"), err) &&
-	       lab_variable_set_number("SUMWIRE_MTU", rpc_integer(lab, "mtu"), err) &&
+	       lab_variable_set_number("SUMWIRE_MTU", rpc_integer(host, "mtu"), err) &&
 	       lab_programs_expose(err);
 }
 

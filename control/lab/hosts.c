@@ -8,6 +8,8 @@
 #include "control/lab/interfaces.h"
 #include "control/lab/names.h"
 #include "control/lab/namespaces.h"
+#include "control/topology/tenant.h"
+#include "control/topology/vlan.h"
 
 /* Below the kernel's ephemeral ports. */
 #define JOB_PORT_FIRST 20000
@@ -19,13 +21,17 @@ struct lab_hosts {
 	char id[LAB_ID_SIZE];
 	int lock;
 	const char *metrics_url;
-	uint16_t mtu;
+	struct topology *topology; /* a copy of the one that the hosts follow */
 	uint32_t next_job;
 	uint32_t first_node, count;
 	struct lab_namespaces namespaces;
-	struct topology_node nodes[LAB_HOSTS_MAX]; /* by rank */
-	char *vhost_paths[LAB_HOSTS_MAX];
+	char *vhost_paths[LAB_HOSTS_MAX]; /* by rank */
 };
+
+static const struct topology_node *host_of(const struct lab_hosts *hosts, uint32_t rank)
+{
+	return &hosts->topology->nodes[hosts->first_node + rank];
+}
 
 static bool place(struct lab_hosts *hosts, const char *directory, struct error *err)
 {
@@ -35,7 +41,7 @@ static bool place(struct lab_hosts *hosts, const char *directory, struct error *
 	for (uint32_t rank = 0; rank < hosts->count; rank++) {
 		char path[PATH_MAX];
 
-		if (!lab_socket_path(hosts->directory, hosts->nodes[rank].name, ".vhost", path,
+		if (!lab_socket_path(hosts->directory, host_of(hosts, rank)->name, ".vhost", path,
 				     err))
 			return false;
 		hosts->vhost_paths[rank] = strdup(path);
@@ -57,21 +63,18 @@ struct lab_hosts *lab_hosts_create(const char *directory, const struct topology 
 		return NULL;
 	}
 	hosts = calloc(1, sizeof(*hosts));
-	if (!hosts) {
+	if (!hosts || !(hosts->topology = topology_copy(topology))) {
+		free(hosts);
 		error_format(err, "creating the hosts: out of memory");
 		return NULL;
 	}
 	hosts->lock = -1;
-	hosts->mtu = topology->mtu;
 	/* Labs without namespaces share the machine's ports. */
 	hosts->next_job = arc4random_uniform(JOB_PORT_COUNT);
-	for (uint32_t node = 0; node < topology->node_count; node++)
-		if (topology->nodes[node].kind == NODE_HOST)
-			hosts->nodes[hosts->count++] = topology->nodes[node];
-	hosts->first_node = topology->node_count - hosts->count;
+	hosts->count = lab_host_count(topology);
+	hosts->first_node = topology->switch_count;
 
-	if (lab_namespaces_create(&hosts->namespaces, hosts->nodes, hosts->count, hosts->mtu,
-				  err) &&
+	if (lab_namespaces_create(&hosts->namespaces, topology, err) &&
 	    place(hosts, directory, err) && lab_names_write(hosts->directory, topology, err))
 		return hosts;
 	lab_hosts_destroy(hosts);
@@ -87,7 +90,32 @@ void lab_hosts_destroy(struct lab_hosts *hosts)
 		free(hosts->vhost_paths[rank]);
 	if (hosts->lock >= 0)
 		close(hosts->lock);
+	topology_free(hosts->topology);
 	free(hosts);
+}
+
+static bool has_same_addresses(const struct topology *a, const struct topology *b)
+{
+	for (uint32_t i = a->switch_count; i < a->node_count; i++)
+		if (a->nodes[i].ip != b->nodes[i].ip || !ip_equal(a->nodes[i].ip6, b->nodes[i].ip6))
+			return false;
+	return true;
+}
+
+bool lab_hosts_apply(struct lab_hosts *hosts, const struct topology *topology, struct error *err)
+{
+	struct topology *before = hosts->topology, *after = topology_copy(topology);
+
+	if (!after)
+		return error_set(err, "updating the hosts: out of memory");
+	hosts->topology = after;
+
+	bool named =
+		has_same_addresses(before, after) || lab_names_write(hosts->directory, after, err);
+	bool updated = lab_namespaces_update(&hosts->namespaces, before, after, err);
+
+	topology_free(before);
+	return named && updated;
 }
 
 const char *lab_hosts_directory(const struct lab_hosts *hosts)
@@ -123,11 +151,15 @@ static json_t *namespace_json(int fd)
 static json_t *host_json(const struct lab_hosts *hosts, uint32_t rank)
 {
 	const struct lab_namespaces *namespaces = &hosts->namespaces;
-	const struct topology_node *node = &hosts->nodes[rank];
+	const struct topology_node *node = host_of(hosts, rank);
+	uint16_t vlan = node->vlans.untagged;
 	bool has_tap = !namespaces->limitation.text[0];
 
-	return json_pack("{ss si ss ss ss? ss s{so* so* so*}}", "name", node->name, "rank", rank,
-			 "address", ipv4_text(node->ip).text, "mac",
+	return json_pack("{ss si ss ss? si ss si ss ss? ss s{so* so* so*}}", "name", node->name,
+			 "rank", rank, "address", ipv4_text(node->ip).text, "address6",
+			 ip_is_set(node->ip6) ? ip_text(node->ip6).text : NULL, "vlan", vlan,
+			 "tenant", tenant_of_vlan(hosts->topology, vlan).name, "mtu",
+			 topology_vlan_mtu(hosts->topology, vlan), "mac",
 			 mac_text(mac_from_ipv4(node->ip)).text, "iface",
 			 has_tap ? LAB_IFACE : NULL, "vhost", hosts->vhost_paths[rank],
 			 "namespaces", "user", namespace_json(namespaces->user), "net",
@@ -145,7 +177,7 @@ static json_t *show(void *context, UNUSED json_t *params, struct error *err)
 		json_array_append_new(list, host_json(hosts, rank));
 	json_t *lab = json_pack("{ss si ss ss si sb ss? ss? so}", "name", hosts->name, "pid",
 				getpid(), "id", hosts->id, "directory", hosts->directory, "mtu",
-				hosts->mtu, "bypass_only", *limitation != '\0', "warning",
+				hosts->topology->mtu, "bypass_only", *limitation != '\0', "warning",
 				*limitation ? limitation : NULL, "metrics", hosts->metrics_url,
 				"hosts", list);
 	if (!lab)

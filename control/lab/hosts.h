@@ -17,6 +17,9 @@ struct lab_hosts *lab_hosts_create(const char *directory, const struct topology 
 				   struct error *err);
 void lab_hosts_destroy(struct lab_hosts *hosts);
 
+/* After a change of the topology: updates the hosts' addresses, routes, MTUs and names. */
+bool lab_hosts_apply(struct lab_hosts *hosts, const struct topology *topology, struct error *err);
+
 /* The lab's folder, as a path without links, and the id of this start. */
 const char *lab_hosts_directory(const struct lab_hosts *hosts);
 const char *lab_hosts_id(const struct lab_hosts *hosts);

@@ -13,9 +13,9 @@ lab_dep = declare_dependency(
   dependencies: [base_dep, libnl_route, rpc_dep, threads, topology_dep],
   link_with: static_library('lab',
     files(
-      'directory.c', 'enter.c', 'folder_watch.c', 'guard.c', 'hosts.c', 'interfaces.c', 'job.c',
-      'lifecycle.c', 'mpirun.c', 'names.c', 'namespaces.c', 'neighbours.c', 'processes.c',
-      'programs.c',
+      'addressing.c', 'directory.c', 'enter.c', 'folder_watch.c', 'guard.c', 'hosts.c',
+      'interfaces.c', 'job.c', 'lifecycle.c', 'mpirun.c', 'names.c', 'namespaces.c',
+      'neighbours.c', 'processes.c', 'programs.c',
     ),
     c_args: from_bindir,
     dependencies: [base_dep, libnl_route, rpc_dep, threads, topology_dep],

@@ -197,10 +197,27 @@ static bool launch(struct lab_job *job, const struct words *words, struct error 
 				: ok;
 }
 
+/* Otherwise mpirun would wait for hosts that cannot reach it. */
+static bool tenants_check(const struct lab_job *job, struct error *err)
+{
+	json_t *first = json_array_get(job->hosts, 0), *host;
+	size_t rank;
+
+	json_array_foreach(job->hosts, rank, host)
+		if (!json_equal(json_object_get(host, "tenant"), json_object_get(first, "tenant")))
+			return error_set(
+				err,
+				"%s and %s are in VLANs that are not routed to each other; choose "
+				"one tenant's hosts with --hosts",
+				rpc_text(first, "name"), rpc_text(host, "name"));
+	return true;
+}
+
 bool lab_mpirun(struct lab_job *job, bool offload, struct error *err)
 {
 	struct words words = {0};
-	bool ok = words_compose(&words, job, offload, err) && launch(job, &words, err);
+	bool ok = tenants_check(job, err) && words_compose(&words, job, offload, err) &&
+		  launch(job, &words, err);
 
 	free(words.text);
 	return ok;

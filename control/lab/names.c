@@ -91,9 +91,13 @@ bool lab_names_write(const char *directory, const struct topology *topology, str
 	FILE *names = fopen(path, "we");
 	if (!names)
 		return error_set(err, "%s: %m", path);
-	for (uint32_t node = topology->switch_count; node < topology->node_count; node++)
-		fprintf(names, "%s %s\n", ipv4_text(topology->nodes[node].ip).text,
-			topology->nodes[node].name);
+	for (uint32_t node = topology->switch_count; node < topology->node_count; node++) {
+		const struct topology_node *host = &topology->nodes[node];
+
+		fprintf(names, "%s %s\n", ipv4_text(host->ip).text, host->name);
+		if (ip_is_set(host->ip6))
+			fprintf(names, "%s %s\n", ip_text(host->ip6).text, host->name);
+	}
 	FILE *machine = fopen("/etc/hosts", "re");
 	if (machine) {
 		char *line = NULL;

@@ -19,9 +19,7 @@
  * child makes each attempt. It shares this struct and the descriptor table with the daemon.
  */
 struct attempt {
-	const struct topology_node *hosts;
-	uint32_t count;
-	uint16_t mtu;
+	const struct topology *topology;
 	bool as_user, with_taps;
 
 	struct lab_namespaces made;
@@ -90,7 +88,9 @@ static void stack_tune(void)
 
 static bool host_create(struct attempt *attempt, uint32_t rank, struct error *err)
 {
-	const struct topology_node *host = &attempt->hosts[rank];
+	uint32_t node = attempt->topology->switch_count + rank;
+	const struct topology_node *host = &attempt->topology->nodes[node];
+	struct lab_addressing addressing;
 	struct lab_namespaces *made = &attempt->made;
 
 	if (!unshare_as("network", CLONE_NEWNET | CLONE_NEWUTS, err) ||
@@ -102,9 +102,9 @@ static bool host_create(struct attempt *attempt, uint32_t rank, struct error *er
 	stack_tune();
 	if (!attempt->with_taps)
 		return true;
-	made->hosts[rank].tap = lab_tap_create(host->ip, host->prefix_bits, attempt->mtu, err);
-	if (made->hosts[rank].tap < 0 ||
-	    !lab_neighbours_reserve(attempt->hosts, attempt->count, rank, err))
+	lab_addressing_of(attempt->topology, node, &addressing);
+	made->hosts[rank].tap = lab_tap_create(&addressing, err);
+	if (made->hosts[rank].tap < 0 || !lab_neighbours_reserve(attempt->topology, node, err))
 		return false;
 	made->hosts[rank].tap_copy = fcntl(made->hosts[rank].tap, F_DUPFD_CLOEXEC, 0);
 	return made->hosts[rank].tap_copy >= 0 || error_set(err, "holding " LAB_IFACE ": %m");
@@ -114,7 +114,7 @@ static bool hosts_create(struct attempt *attempt, struct error *err)
 {
 	if (attempt->as_user && !user_create(&attempt->made.user, err))
 		return false;
-	for (; attempt->hosts_made < attempt->count; attempt->hosts_made++)
+	for (; attempt->hosts_made < lab_host_count(attempt->topology); attempt->hosts_made++)
 		if (!host_create(attempt, attempt->hosts_made, err))
 			return false;
 	return true;
@@ -176,13 +176,17 @@ static bool attempt_all(struct attempt *attempt, struct error *err)
 				     attempt->err.text);
 	}
 	if (!attempt->succeeded && attempt->hosts_made > 0)
-		return error_set(err, "host %s: %s", attempt->hosts[attempt->hosts_made].name,
-				 attempt->err.text);
+		return error_set(
+			err, "host %s: %s",
+			attempt->topology
+				->nodes[attempt->topology->switch_count + attempt->hosts_made]
+				.name,
+			attempt->err.text);
 	return true;
 }
 
-bool lab_namespaces_create(struct lab_namespaces *namespaces, const struct topology_node *hosts,
-			   uint32_t count, uint16_t mtu, struct error *err)
+bool lab_namespaces_create(struct lab_namespaces *namespaces, const struct topology *topology,
+			   struct error *err)
 {
 	struct attempt *attempt = mmap(NULL, sizeof(*attempt), PROT_READ | PROT_WRITE,
 				       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -190,7 +194,7 @@ bool lab_namespaces_create(struct lab_namespaces *namespaces, const struct topol
 	forget(namespaces);
 	if (attempt == MAP_FAILED)
 		return error_set(err, "creating the hosts: %m");
-	*attempt = (struct attempt){.hosts = hosts, .count = count, .mtu = mtu};
+	*attempt = (struct attempt){.topology = topology};
 	bool ok = attempt_all(attempt, err);
 	*namespaces = attempt->made;
 	munmap(attempt, sizeof(*attempt));
@@ -199,6 +203,54 @@ bool lab_namespaces_create(struct lab_namespaces *namespaces, const struct topol
 	if (ok && namespaces->user >= 0 && setns(namespaces->user, CLONE_NEWUSER) != 0)
 		return error_set(err, "joining the lab's user namespace: %m");
 	return ok;
+}
+
+struct update {
+	const struct lab_namespaces *namespaces;
+	const struct topology *before, *after;
+	struct error *err;
+	bool failed;
+};
+
+static bool host_update(const struct update *update, uint32_t rank, struct error *err)
+{
+	uint32_t node = update->after->switch_count + rank;
+	struct lab_addressing before, after;
+
+	lab_addressing_of(update->before, node, &before);
+	lab_addressing_of(update->after, node, &after);
+	if (memcmp(&before, &after, sizeof(before)) == 0)
+		return true;
+	return ((setns(update->namespaces->hosts[rank].net, CLONE_NEWNET) == 0 ||
+		 error_set(err, "entering its network namespace: %m")) &&
+		lab_tap_update(&before, &after, err) &&
+		lab_neighbours_reserve(update->after, node, err)) ||
+	       error_wrap(err, "host %s", update->after->nodes[node].name);
+}
+
+static void *update_in_thread(void *argument)
+{
+	struct update *update = argument;
+
+	for (uint32_t rank = 0; rank < lab_host_count(update->after); rank++)
+		update->failed |= !host_update(update, rank, update->err);
+	return NULL;
+}
+
+/* From a user namespace there is no way back to the machine's network, so a thread goes. */
+bool lab_namespaces_update(const struct lab_namespaces *namespaces, const struct topology *before,
+			   const struct topology *after, struct error *err)
+{
+	struct update update = {namespaces, before, after, err, false};
+	pthread_t thread;
+
+	if (namespaces->limitation.text[0])
+		return true;
+	errno = pthread_create(&thread, NULL, update_in_thread, &update);
+	if (errno)
+		return error_set(err, "starting a thread: %m");
+	pthread_join(thread, NULL);
+	return !update.failed;
 }
 
 static void release(int fd)

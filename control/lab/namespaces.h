@@ -18,6 +18,9 @@ struct lab_namespaces {
 };
 
 /* The caller stays in its network namespace, but joins the user namespace if one was needed. */
-bool lab_namespaces_create(struct lab_namespaces *namespaces, const struct topology_node *hosts,
-			   uint32_t count, uint16_t mtu, struct error *err);
+bool lab_namespaces_create(struct lab_namespaces *namespaces, const struct topology *topology,
+			   struct error *err);
+/* Gives each tap what `after` has for it, where that differs from `before`. It tries them all. */
+bool lab_namespaces_update(const struct lab_namespaces *namespaces, const struct topology *before,
+			   const struct topology *after, struct error *err);
 void lab_namespaces_close(struct lab_namespaces *namespaces);

@@ -36,19 +36,19 @@ static int entry_add(struct nl_sock *netlink, int index, uint32_t ip)
 	return status;
 }
 
-bool lab_neighbours_reserve(const struct topology_node *hosts, uint32_t count, uint32_t rank,
-			    struct error *err)
+bool lab_neighbours_reserve(const struct topology *topology, uint32_t node, struct error *err)
 {
-	if (count <= UNRESERVED_HOSTS_MAX)
+	if (topology->node_count - topology->switch_count <= UNRESERVED_HOSTS_MAX)
 		return true;
 
 	struct nl_sock *netlink = nl_socket_alloc();
 	int index = if_nametoindex(LAB_IFACE);
 	int status = netlink ? nl_connect(netlink, NETLINK_ROUTE) : -NLE_NOMEM;
 
-	for (uint32_t other = 0; status >= 0 && other < count; other++)
-		if (other != rank)
-			status = entry_add(netlink, index, hosts[other].ip);
+	for (uint32_t other = topology->switch_count; status >= 0 && other < topology->node_count;
+	     other++)
+		if (other != node)
+			status = entry_add(netlink, index, topology->nodes[other].ip);
 	nl_socket_free(netlink);
 	return status >= 0 || error_set(err, "adding ARP entries: %s", nl_geterror(status));
 }

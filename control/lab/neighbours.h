@@ -6,6 +6,5 @@
 
 #include "control/topology/topology.h"
 
-/* In the namespace of `hosts[rank]`, which has its tap. */
-bool lab_neighbours_reserve(const struct topology_node *hosts, uint32_t count, uint32_t rank,
-			    struct error *err);
+/* In the namespace of the host `node`, which has its tap. */
+bool lab_neighbours_reserve(const struct topology *topology, uint32_t node, struct error *err);

@@ -52,9 +52,7 @@ void manager_daemon_connected(struct manager *manager, uint32_t daemon, bool res
 		if (manager->topology->nodes[node].daemon != daemon)
 			continue;
 		manager_flush_switch(manager, node);
-		manager_handle_event(manager,
-				     &(struct node_event){.kind = EVENT_RESTARTED, .node = node},
-				     now_ns);
+		manager_reload_node(manager, node);
 	}
 }
 

@@ -49,27 +49,34 @@ static bool find_places(const struct topology *topology, struct job *job, const 
 	return true;
 }
 
-bool directory_publish(struct manager *manager, struct job *job, struct error *err)
+bool directory_send(struct manager *manager, const struct job *job)
 {
-	const struct topology *topology = manager->topology;
-	bool *sent = calloc(topology->node_count, sizeof(*sent));
-	uint16_t nodes[WIRE_RANKS_MAX] = {0};
+	bool *sent = calloc(manager->topology->node_count, sizeof(*sent));
 
-	for (unsigned rank = 0; sent && rank < job->size; rank++) {
+	if (!sent)
+		return false;
+	for (unsigned rank = 0; rank < job->size; rank++) {
 		uint32_t resolver =
 			routing_resolver_of(&manager->routing, job->members[rank].at.node);
 
-		nodes[rank] = job->members[rank].at.node;
 		if (!sent[resolver])
 			directory_send_to_node(manager, job, resolver);
 		sent[resolver] = true;
 	}
-
-	bool published =
-		sent && find_fold_order(topology, job, nodes) && find_places(topology, job, nodes);
-
 	free(sent);
-	return published || error_set(err, "the manager is out of memory");
+	return true;
+}
+
+bool directory_publish(struct manager *manager, struct job *job, struct error *err)
+{
+	const struct topology *topology = manager->topology;
+	uint16_t nodes[WIRE_RANKS_MAX] = {0};
+
+	for (unsigned rank = 0; rank < job->size; rank++)
+		nodes[rank] = job->members[rank].at.node;
+	return (directory_send(manager, job) && find_fold_order(topology, job, nodes) &&
+		find_places(topology, job, nodes)) ||
+	       error_set(err, "the manager is out of memory");
 }
 
 void directory_describe(const struct job *job, const struct wire_control *locate,

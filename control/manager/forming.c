@@ -3,6 +3,7 @@
 #include "base/rng.h"
 #include "control/manager/admission.h"
 #include "control/manager/directory.h"
+#include "control/manager/isolation.h"
 #include "control/manager/path_version.h"
 
 /* The first rank whose JOIN had, or lacked, a flag. `size` if there is none. */
@@ -181,8 +182,12 @@ static enum forming_result check_members(const struct manager *manager, struct j
 					 struct error *err)
 {
 	bool ready = true;
+	uint16_t mtu;
 
-	job->mtu = manager->topology->mtu;
+	if (!isolation_find_mtu(manager->topology, job, &mtu, err))
+		return FORMING_REFUSED;
+	/* Its chunks keep their size, also if a VLAN's MTU has been raised. */
+	job->mtu = job->epoch ? job->mtu : mtu;
 	for (unsigned rank = 0; rank < job->size; rank++) {
 		const struct job_member *member = &job->members[rank];
 

@@ -15,3 +15,6 @@ struct manager_io {
 	/* `subject` names a link, a tree or a switch, and `text` is a sentence. It may be NULL. */
 	void (*log)(void *context, enum log_kind kind, const char *subject, const char *text);
 };
+
+void manager_log(const struct manager_io *io, enum log_kind kind, const char *subject,
+		 const char *format, ...) PRINTF_LIKE(4, 5);

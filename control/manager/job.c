@@ -3,14 +3,19 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "control/manager/directory.h"
 #include "control/manager/forming.h"
+#include "control/manager/history.h"
 #include "control/manager/install.h"
+#include "control/manager/isolation.h"
 #include "control/manager/liveness.h"
 #include "control/manager/notify.h"
 #include "control/manager/path_version.h"
 
 /* After this, the commands or their answers count as lost, and the ranks join again. */
 #define INSTALL_TIMEOUT_NS NS_PER_S
+/* Two tenants that start jobs of one name and id together look like one launch for a moment. */
+#define SPLIT_GRACE_NS NS_PER_S
 
 static void enter_forming(struct manager *manager, struct job *job)
 {
@@ -37,6 +42,7 @@ static void enter_committing(struct manager *manager, struct job *job, uint64_t 
 static void enter_running(struct manager *manager, struct job *job)
 {
 	job->phase = JOB_RUNNING;
+	history_job_runs(manager, job);
 	notify_all(manager, job, WIRE_WELCOME);
 }
 
@@ -51,15 +57,22 @@ void job_end(struct manager *manager, struct job *job, uint64_t now_ns, enum wir
 	vsnprintf(job->cause, sizeof(job->cause), format, args);
 	va_end(args);
 	enter_forming(manager, job);
-	plan_free(&job->plan);
 	job->reservation = NULL;
 	job->phase = JOB_ENDED;
 	job->fault = fault;
 	job->ended_ns = now_ns;
+	history_job_ended(manager, job);
+	plan_free(&job->plan);
 	/* A fault is kept longer, since a rank that is stopped asks for it late. */
 	job->forget_ns = now_ns + (fault ? liveness_timeout_ns(job) : LEASE_NS);
 	notify_all(manager, job, fault ? WIRE_FAULT : WIRE_CLOSED);
 	job_schedule(manager, job);
+}
+
+void job_delete(struct manager *manager, struct job *job, uint64_t now_ns)
+{
+	job_end(manager, job, now_ns, WIRE_FAULT_REFUSED, "it was deleted by the operator");
+	history_forget(manager, job);
 }
 
 void job_try_start(struct manager *manager, struct job *job, uint64_t now_ns)
@@ -139,6 +152,34 @@ void job_review(struct manager *manager, struct job *job, uint64_t now_ns)
 	}
 }
 
+void job_reconfigure(struct manager *manager, struct job *job, uint64_t now_ns)
+{
+	struct error err;
+
+	if (!isolation_review(manager->topology, job, &err))
+		job_end(manager, job, now_ns, WIRE_FAULT_REFUSED, "the configuration changed: %s",
+			err.text);
+	else if (job->phase == JOB_RUNNING && manager->topology->vlan_count)
+		directory_send(manager, job);
+}
+
+void job_end_if_split(struct manager *manager, struct job *job, uint64_t now_ns)
+{
+	struct job *part;
+	struct error why;
+
+	if (now_ns < job->joined_ns + SPLIT_GRACE_NS)
+		return;
+	TAILQ_FOREACH(part, &manager->jobs, entry)
+		if (isolation_is_part(job, part) && now_ns < part->joined_ns + SPLIT_GRACE_NS)
+			return;
+	if (!isolation_is_split(manager, job, &why))
+		return;
+	TAILQ_FOREACH(part, &manager->jobs, entry)
+		if (isolation_is_part(job, part))
+			job_end(manager, part, now_ns, WIRE_FAULT_REFUSED, "%s", why.text);
+}
+
 void job_end_if_done(struct manager *manager, struct job *job, uint64_t now_ns)
 {
 	for (unsigned rank = 0; rank < job->size; rank++)
@@ -193,13 +234,14 @@ static void check_leases(struct manager *manager, struct job *job, uint64_t now_
 /* If its ranks ever come back, they join again. */
 static void forget(struct manager *manager, struct job *job)
 {
+	history_job_forgotten(manager, job);
 	enter_forming(manager, job);
 	job_destroy(manager, job);
 }
 
-bool job_free_name(struct manager *manager, const char *name)
+bool job_free_name(struct manager *manager, const struct tenant *tenant, const char *name)
 {
-	struct job *holder = job_find_live(manager, name);
+	struct job *holder = job_find_live(manager, tenant, name);
 
 	if (holder && !liveness_all_are_silent(holder, LEASE_NS))
 		return false;

@@ -13,7 +13,8 @@
  *   any but ENDED   a rank rejoins, a switch restarts or is flushed,    FORMING
  *                   or changed links call for another tree or path
  *   any but ENDED   all ranks are done; a rank is lost or gives up;     ENDED
- *                   ranks disagree; the tree is refused or deleted
+ *                   ranks disagree; the tree is refused or deleted;
+ *                   ranks are in VLANs that do not reach each other
  *   any but ENDED   all ranks are silent for longer than any waits      (destroyed)
  *   ENDED           late ranks have had time to ask how it ended        (destroyed)
  */
@@ -30,12 +31,18 @@ void job_switch_answered(struct manager *manager, struct job *job, const struct 
 void job_restart(struct manager *manager, struct job *job);
 /* New routes are in use. Restarts the job if its tree or its path would now be another. */
 void job_review(struct manager *manager, struct job *job, uint64_t now_ns);
+/* The topology has changed. Ends the job if that has cut its ranks apart. */
+void job_reconfigure(struct manager *manager, struct job *job, uint64_t now_ns);
+/* For a forming job. Ends it, and its other parts, if its launch spans tenants (isolation.h). */
+void job_end_if_split(struct manager *manager, struct job *job, uint64_t now_ns);
 /* Its timer is due. This may destroy the job. */
 void job_expire(struct manager *manager, struct job *job, uint64_t now_ns);
 
 /* Frees the tree and tells every rank. WIRE_FAULT_NONE means that all have closed. */
 void job_end(struct manager *manager, struct job *job, uint64_t now_ns, enum wire_fault fault,
 	     const char *format, ...) PRINTF_LIKE(5, 6);
+/* Fails it for the operator, who then wants no record of it. */
+void job_delete(struct manager *manager, struct job *job, uint64_t now_ns);
 /* Ends the job if every rank is done with its calls. */
 void job_end_if_done(struct manager *manager, struct job *job, uint64_t now_ns);
 void job_member_closing(struct manager *manager, struct job *job, uint16_t rank, uint64_t now_ns);
@@ -43,4 +50,4 @@ void job_member_closing(struct manager *manager, struct job *job, uint16_t rank,
 void job_member_lost(struct manager *manager, struct job *job, uint16_t rank, const char *how,
 		     uint64_t now_ns);
 /* Whether another job may have the name. One whose ranks are all silent for a lease gives it up. */
-bool job_free_name(struct manager *manager, const char *name);
+bool job_free_name(struct manager *manager, const struct tenant *tenant, const char *name);

@@ -149,14 +149,12 @@ static void log_verdict(const struct link_health *health, uint32_t link,
 			const struct manager_io *io)
 {
 	struct link_text name = topology_link_name(health->topology, link);
-	struct error line;
 
 	if (health->verdicts[link].fault)
-		error_format(&line, "link %s is degraded: it %s", name.text,
+		manager_log(io, LOG_KIND_LINK, name.text, "link %s is degraded: it %s", name.text,
 			     link_health_describe(health, link).text);
 	else
-		error_format(&line, "link %s is no longer degraded", name.text);
-	io->log(io->context, LOG_KIND_LINK, name.text, line.text);
+		manager_log(io, LOG_KIND_LINK, name.text, "link %s is no longer degraded", name.text);
 }
 
 /* Returns whether its share has changed. */
@@ -169,7 +167,7 @@ static bool judge(struct link_health *health, uint32_t link, const bool *usable,
 
 	compare(health, link, usable);
 	health->shares[link] = share_of(verdict);
-	if (verdict->fault != fault_before && io->log)
+	if (verdict->fault != fault_before)
 		log_verdict(health, link, io);
 	return health->shares[link] != share_before;
 }

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 
 #include "control/manager/directory.h"
+#include "control/manager/history.h"
 #include "control/manager/job.h"
 #include "control/manager/mismatch.h"
 #include "control/manager/requests.h"
+#include "control/manager/reserve.h"
 
 /* How often a flush is retried while there is no memory for its command. */
 #define FLUSH_RETRY_NS (100 * NS_PER_MS)
@@ -24,6 +26,7 @@ struct manager *manager_create(const struct topology *topology, const struct man
 	manager->io = *io;
 
 	TAILQ_INIT(&manager->jobs);
+	TAILQ_INIT(&manager->failures);
 	TAILQ_INIT(&manager->reservations);
 	manager->dirty = calloc(topology->switch_count, sizeof(*manager->dirty));
 	if (!manager->dirty || !routing_init(&manager->routing, topology, io)) {
@@ -47,6 +50,8 @@ void manager_destroy(struct manager *manager)
 		return;
 	while (!TAILQ_EMPTY(&manager->jobs))
 		job_destroy(manager, TAILQ_FIRST(&manager->jobs));
+	while (!TAILQ_EMPTY(&manager->failures))
+		history_drop(manager, TAILQ_FIRST(&manager->failures));
 	while (!TAILQ_EMPTY(&manager->reservations))
 		reservation_destroy(manager, TAILQ_FIRST(&manager->reservations));
 	routing_free(&manager->routing);
@@ -81,16 +86,35 @@ static void handle_port_removed(struct manager *manager, const struct node_event
 					now_ns);
 }
 
-static void handle_restart(struct manager *manager, const struct node_event *event)
+void manager_reload_node(struct manager *manager, uint32_t node)
 {
 	struct job *job;
 
-	routing_report(&manager->routing, event);
+	manager->routing.outdated = true;
 	TAILQ_FOREACH(job, &manager->jobs, entry)
-		if (job_uses_switch(job, event->node))
+		if (job_uses_switch(job, node))
 			job_restart(manager, job);
 		else if (job->phase == JOB_RUNNING)
-			directory_send_to_node(manager, job, event->node);
+			directory_send_to_node(manager, job, node);
+}
+
+static void handle_restart(struct manager *manager, const struct node_event *event)
+{
+	const char *name = manager->topology->nodes[event->node].name;
+
+	manager_log(&manager->io, LOG_KIND_RESTART, name, "switch %s has restarted", name);
+	manager_reload_node(manager, event->node);
+}
+
+void manager_reconfigure(struct manager *manager, uint64_t now_ns)
+{
+	struct job *job;
+
+	manager->routing.outdated = true;
+	reservations_update_tenants(manager);
+	TAILQ_FOREACH(job, &manager->jobs, entry)
+		if (job_is_live(job))
+			job_reconfigure(manager, job, now_ns);
 }
 
 void manager_replan(struct manager *manager)
@@ -198,17 +222,18 @@ json_t *manager_degraded_link(const struct manager *manager, uint32_t link)
 
 bool manager_delete(struct manager *manager, const char *name, uint64_t now_ns, struct error *err)
 {
-	struct reservation *reservation = reservation_find(manager, name);
-	struct job *job = job_find_live(manager, name);
+	struct named_tree tree;
 
-	if (!name_check("tree", name, err))
+	if (!view_find_tree(manager, name, &tree, err))
 		return false;
-	if (!job && !reservation)
+	if (!tree.job && !tree.reservation)
 		return error_set(err, "there is no tree \"%s\"; `sumwire tree list` shows them",
-				 name);
-	if (job)
-		job_end(manager, job, now_ns, WIRE_FAULT_REFUSED, "it was deleted by the operator");
-	if (reservation)
-		reservation_destroy(manager, reservation);
+				 text_quote_path(name).text);
+	if (tree.job && job_is_live(tree.job))
+		job_delete(manager, tree.job, now_ns);
+	else if (tree.job)
+		history_drop(manager, tree.job);
+	if (tree.reservation)
+		reservation_destroy(manager, tree.reservation);
 	return true;
 }

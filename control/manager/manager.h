@@ -34,7 +34,15 @@ void manager_flush_switch(struct manager *manager, uint32_t node);
  */
 void manager_mark_dirty(struct manager *manager, uint32_t node);
 
-/* The topology has changed in a way that no node announces, such as a new port. */
+/* Sends a node its FIB and its jobs' addresses again, and has the jobs with a tree there rejoin. */
+void manager_reload_node(struct manager *manager, uint32_t node);
+
+/*
+ * The topology has changed. Plans the routes again, and ends the jobs whose ranks it has cut apart,
+ * moved to another VLAN or given another address. Other jobs go on undisturbed.
+ */
+void manager_reconfigure(struct manager *manager, uint64_t now_ns);
+/* Only plans the routes again. */
 void manager_replan(struct manager *manager);
 
 /*
@@ -43,5 +51,8 @@ void manager_replan(struct manager *manager);
  */
 json_t *manager_degraded_link(const struct manager *manager, uint32_t link);
 
-/* Removes a reservation and fails the job that uses the name, whichever exist. */
+/*
+ * Removes a reservation and fails the job that uses the name, whichever exist, or else forgets a
+ * failed job. `name` is as for manager_visit_tree.
+ */
 bool manager_delete(struct manager *manager, const char *name, uint64_t now_ns, struct error *err);

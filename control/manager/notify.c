@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "control/manager/directory.h"
 #include "control/manager/install.h"
+#include "control/manager/isolation.h"
 #include "control/topology/link.h"
 #include "control/trees/layout.h"
 
@@ -35,6 +36,7 @@ static void describe_wait(const struct manager *manager, const struct job *job, 
 {
 	char list[MISSING_NAMED * sizeof("rank 65535, ")] = "";
 	unsigned missing = 0;
+	struct error split;
 	int length = 0;
 
 	for (unsigned rank = 0; rank < job->size; rank++)
@@ -47,6 +49,8 @@ static void describe_wait(const struct manager *manager, const struct job *job, 
 			 install_pending_switch(manager, job));
 	else if (job->outage[0])
 		memcpy(text, job->outage, WIRE_TEXT_SIZE);
+	else if (isolation_is_split(manager, job, &split))
+		text_format(text, WIRE_TEXT_SIZE, "%s", split.text);
 	else if (missing > MISSING_NAMED)
 		snprintf(text, WIRE_TEXT_SIZE, "%s and %u more have not joined", list,
 			 missing - MISSING_NAMED);

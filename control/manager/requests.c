@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "control/manager/isolation.h"
 #include "control/manager/job.h"
 #include "control/manager/liveness.h"
 #include "control/manager/notify.h"
@@ -12,6 +13,7 @@ struct member_request {
 	struct manager *manager;
 	const struct node_event *event;
 	struct wire_message message;
+	struct tenant tenant; /* the sender's */
 	uint64_t now_ns;
 };
 
@@ -56,7 +58,7 @@ static bool is_member(const struct job *job, const struct member_request *reques
 
 /*
  * Among the jobs of that name and id: the one that the sender is a member of, ended or not; else
- * the one that has not ended; else one that failed before this rank joined, so that it learns why.
+ * its tenant's that has not ended; else one that failed before this rank joined, so that it learns why.
  * NULL means that the launcher is starting a new one.
  */
 static struct job *find_job(const struct member_request *request)
@@ -72,6 +74,8 @@ static struct job *find_job(const struct member_request *request)
 
 		if (is_member(job, request))
 			return job;
+		if (!tenant_equal(&job->tenant, &request->tenant))
+			continue;
 		if (job->phase != JOB_ENDED)
 			live = job;
 		else if (job->fault && !(member && member->joined) &&
@@ -81,7 +85,7 @@ static struct job *find_job(const struct member_request *request)
 	return live ? live : failed;
 }
 
-static void add_member(struct job_member *member, const struct member_request *request)
+static void add_member(struct job *job, struct job_member *member, const struct member_request *request)
 {
 	*member = (struct job_member){
 		.joined = true,
@@ -90,6 +94,22 @@ static void add_member(struct job_member *member, const struct member_request *r
 		.at = request->event->from,
 	};
 	name_copy(member->host, request->event->datagram.host);
+	isolation_note_member(request->manager->topology, member);
+	job->joined_ns = request->now_ns;
+}
+
+/* Another tenant's is not this job's, unless it names the sender's port, which is a trunk. */
+static const struct reservation *find_reservation(const struct member_request *request,
+						  const struct job *job)
+{
+	const struct reservation *reservation = reservation_find(request->manager, job->name);
+
+	if (!reservation || job_find_holder(request->manager, reservation))
+		return NULL;
+	return tenant_equal(&reservation->tenant, &job->tenant) ||
+			       reservation_admits(reservation, request->event->datagram.host)
+		       ? reservation
+		       : NULL;
 }
 
 /* The first rank gives the job its size, and claims the name. */
@@ -97,8 +117,8 @@ static enum wire_fault open_job(const struct member_request *request, struct job
 				struct error *err)
 {
 	const struct wire_control *join = &request->message.control;
-	const struct reservation *reservation = reservation_find(request->manager, job->name);
-	bool is_name_free = job_free_name(request->manager, job->name);
+	bool is_name_free = job_free_name(request->manager, &job->tenant, job->name);
+	const struct reservation *reservation = find_reservation(request, job);
 
 	job->reservation = reservation;
 	job->members = calloc(join->size, sizeof(*job->members));
@@ -170,7 +190,7 @@ static bool admit(const struct member_request *request, struct job *job)
 		job_end(request->manager, job, request->now_ns, fault, "%s", err.text);
 	member = member_of(job, join);
 	if (member && !member->joined)
-		add_member(member, request);
+		add_member(job, member, request);
 	if (fault)
 		reply_ended(request, job);
 	return !fault;
@@ -221,6 +241,8 @@ static void handle_join(const struct member_request *request, struct job *job,
 		job_restart(manager, job);
 		job_try_start(manager, job, request->now_ns);
 	}
+	if (job->phase == JOB_FORMING)
+		job_end_if_split(manager, job, request->now_ns);
 	if (job->phase == JOB_RUNNING)
 		notify_member(manager, job, join->rank, WIRE_WELCOME);
 	else if (job->phase == JOB_FORMING && member->attempt == member->used_attempt)
@@ -303,7 +325,7 @@ static void handle_non_member(const struct member_request *request, struct job *
 		return;
 	else if (request->message.type == WIRE_LEAVE && control->ticket)
 		reply(request, WIRE_CLOSED, 0, WIRE_FAULT_NONE, "");
-	else if (job || (job = job_create(request->manager, control->name, control->job,
+	else if (job || (job = job_create(request->manager, &request->tenant, control->name, control->job,
 					  request->now_ns, &err)))
 		reply(request, WIRE_TICKET, job->ticket, WIRE_FAULT_NONE, "");
 	else
@@ -329,6 +351,7 @@ void requests_receive(struct manager *manager, const struct node_event *event, u
 		    WIRE_VALID ||
 	    (!wire_is_for_manager(message->type) && message->type != WIRE_PING))
 		return;
+	request.tenant = tenant_of_vlan(manager->topology, event->from.endpoint.vlan);
 
 	struct job *job = find_job(&request);
 

@@ -3,22 +3,30 @@
 #include <stdlib.h>
 
 #include "control/manager/admission.h"
-#include "control/manager/state.h"
+#include "control/manager/job.h"
 #include "control/manager/view.h"
+
+/* Where a reservation's hosts are, by rank. */
+struct whereabouts {
+	uint16_t nodes[WIRE_RANKS_MAX];
+	const struct port_vlans *vlans[WIRE_RANKS_MAX];
+};
 
 /* A host's node, or the switch that has a port of that name. */
 static bool find_node(const struct topology *topology, const char *name, uint16_t *node,
-		      struct error *err)
+		      const struct port_vlans **vlans, struct error *err)
 {
 	unsigned found = 0;
 
-	for (*node = 0; *node < topology->node_count; ++*node)
-		if (topology->nodes[*node].kind == NODE_HOST &&
-		    strcmp(topology->nodes[*node].name, name) == 0)
+	for (*node = topology->switch_count; *node < topology->node_count; ++*node) {
+		*vlans = &topology->nodes[*node].vlans;
+		if (strcmp(topology->nodes[*node].name, name) == 0)
 			return true;
+	}
 	for (uint32_t i = 0; i < topology->port_count; i++)
 		if (strcmp(topology->ports[i].name, name) == 0) {
 			*node = topology->ports[i].node;
+			*vlans = &topology->ports[i].vlans;
 			found++;
 		}
 	if (found > 1)
@@ -30,24 +38,83 @@ static bool find_node(const struct topology *topology, const char *name, uint16_
 			 name);
 }
 
-static bool make_plan(const struct manager *manager, struct reservation *reservation,
-		      uint16_t lanes, const bool *usable, struct error *err)
+/* The first rank that cannot reach the tenant, or `count`. */
+static uint32_t find_outsider(const struct topology *topology, const struct tenant *tenant,
+			      const struct whereabouts *at, uint32_t count)
 {
-	uint16_t nodes[WIRE_RANKS_MAX];
-	const struct plan_request request = {
-		.nodes = nodes, .size = reservation->host_count, .lanes = lanes, .usable = usable};
+	uint32_t rank = 0;
 
-	for (uint32_t i = 0; i < reservation->host_count; i++)
-		if (!find_node(manager->topology, reservation->hosts[i], &nodes[i], err))
+	while (rank < count && tenant_is_on(topology, tenant, at->vlans[rank]))
+		rank++;
+	return rank;
+}
+
+/* Finds its hosts, and the first tenant that all of them are in. */
+static bool locate(const struct topology *topology, struct reservation *reservation,
+		   struct whereabouts *at, struct error *err)
+{
+	uint32_t count = reservation->host_count, outsider = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		if (!find_node(topology, reservation->hosts[i], &at->nodes[i], &at->vlans[i], err))
 			return false;
+	for (uint32_t i = 0; count && i <= topology->vlan_count; i++) {
+		uint16_t vlan = i ? topology->vlans[i - 1].id : 0;
+		struct tenant tenant = tenant_of_vlan(topology, vlan);
+
+		if (port_vlans_has(at->vlans[0], vlan) &&
+		    (outsider = find_outsider(topology, &tenant, at, count)) == count) {
+			reservation->tenant = tenant;
+			return true;
+		}
+	}
+	return error_set(err,
+			 "%s and %s are in VLANs that are not routed to each other; use one VLAN, or "
+			 "gateways in one VRF",
+			 reservation->hosts[0], reservation->hosts[outsider]);
+}
+
+/* One whose hosts have been cut apart keeps the tenant that it had. */
+void reservations_update_tenants(struct manager *manager)
+{
+	struct reservation *reservation;
+	struct whereabouts at;
+	struct error ignored;
+
+	TAILQ_FOREACH(reservation, &manager->reservations, entry)
+		locate(manager->topology, reservation, &at, &ignored);
+}
+
+static bool refuse_name(struct error *err)
+{
+	return error_set(err, "it exists already; delete it or choose another name");
+}
+
+static bool make_plan(const struct manager *manager, struct reservation *reservation,
+		      const bool *usable, struct error *err)
+{
+	struct whereabouts at;
+	const struct plan_request request = {.nodes = at.nodes,
+					     .size = reservation->host_count,
+					     .lanes = reservation->lanes,
+					     .usable = usable};
+
+	if (!locate(manager->topology, reservation, &at, err))
+		return false;
+
+	const struct job *job = job_find_live(manager, &reservation->tenant, reservation->name);
+
+	/* One that has a reservation is about to lose it to this one. */
+	if (job && !job->reservation)
+		return refuse_name(err);
 	return admission_plan(manager, NULL, request, &reservation->plan, err) == PLAN_MADE;
 }
 
 static bool check_request(const struct manager *manager, const char *name, const char *const *hosts,
 			  uint32_t host_count, uint16_t lanes, struct error *err)
 {
-	if (reservation_find(manager, name) || job_find_live(manager, name))
-		return error_set(err, "it exists already; delete it or choose another name");
+	if (reservation_find(manager, name))
+		return refuse_name(err);
 	if (manager->reservation_count == RESERVATIONS_MAX)
 		return error_set(err, "the manager is at its limit of %d created trees; delete one",
 				 RESERVATIONS_MAX);
@@ -73,10 +140,11 @@ static struct reservation *create(const struct manager *manager, const char *nam
 	if (check_request(manager, name, hosts, host_count, lanes, err) &&
 	    (reservation = calloc(1, sizeof(*reservation) + (size_t)host_count * NAME_SIZE))) {
 		name_copy(reservation->name, name);
+		reservation->lanes = lanes;
 		for (; reservation->host_count < host_count; reservation->host_count++)
 			name_copy(reservation->hosts[reservation->host_count],
 				  hosts[reservation->host_count]);
-		if (make_plan(manager, reservation, lanes, usable, err))
+		if (make_plan(manager, reservation, usable, err))
 			return reservation;
 	}
 	free(reservation);
@@ -117,6 +185,77 @@ bool manager_restore_reservation(struct manager *manager, const char *name,
 	return added;
 }
 
+static bool is_wanted(const struct topology *topology, const struct reservation *reservation)
+{
+	const struct topology_tree *tree = topology->trees, *end = tree + topology->tree_count;
+
+	while (tree < end && strcmp(tree->name, reservation->name) != 0)
+		tree++;
+	if (tree == end || tree->lanes != reservation->lanes ||
+	    tree->host_count != reservation->host_count)
+		return false;
+	for (uint32_t i = 0; i < tree->host_count; i++)
+		if (strcmp(tree->hosts[i], reservation->hosts[i]) != 0)
+			return false;
+	return true;
+}
+
+static void set_unwanted_aside(struct manager *manager, struct reservation_list *aside)
+{
+	struct reservation *next;
+
+	for (struct reservation *reservation = TAILQ_FIRST(&manager->reservations); reservation;
+	     reservation = next) {
+		next = TAILQ_NEXT(reservation, entry);
+		if (manager->topology->tree_count && is_wanted(manager->topology, reservation))
+			continue;
+		TAILQ_REMOVE(&manager->reservations, reservation, entry);
+		manager->reservation_count--;
+		TAILQ_INSERT_TAIL(aside, reservation, entry);
+	}
+}
+
+static bool reserve_tree(struct manager *manager, const struct topology_tree *tree,
+			 struct error *err)
+{
+	const char *hosts[WIRE_RANKS_MAX];
+
+	for (uint32_t i = 0; i < tree->host_count; i++)
+		hosts[i] = tree->hosts[i];
+	return manager_reserve(manager, tree->name, hosts, tree->host_count, tree->lanes, err) ||
+	       manager_restore_reservation(manager, tree->name, hosts, tree->host_count, tree->lanes, err);
+}
+
+bool manager_set_reservations(struct manager *manager, uint64_t now_ns, struct error *err)
+{
+	const struct topology *topology = manager->topology;
+	struct reservation_list aside = TAILQ_HEAD_INITIALIZER(aside);
+	struct reservation *reservation;
+	bool placed = true;
+
+	set_unwanted_aside(manager, &aside);
+
+	uint32_t kept = manager->reservation_count;
+
+	for (uint32_t i = 0; placed && i < topology->tree_count; i++)
+		placed = reservation_find(manager, topology->trees[i].name) ||
+			 reserve_tree(manager, &topology->trees[i], err);
+	while (!placed && manager->reservation_count > kept)
+		reservation_destroy(manager, TAILQ_LAST(&manager->reservations, reservation_list));
+	while ((reservation = TAILQ_FIRST(&aside))) {
+		struct job *holder = job_find_holder(manager, reservation);
+
+		TAILQ_REMOVE(&aside, reservation, entry);
+		if (placed && holder)
+			job_delete(manager, holder, now_ns);
+		if (placed)
+			reservation_free(reservation);
+		else
+			add(manager, reservation);
+	}
+	return placed;
+}
+
 bool manager_preview(const struct manager *manager, const char *name, const char *const *hosts,
 		     uint32_t host_count, uint16_t lanes, tree_visitor *visit, void *context,
 		     struct error *err)
@@ -129,7 +268,6 @@ bool manager_preview(const struct manager *manager, const char *name, const char
 
 	bool shown = view_tree(reservation, NULL, visit, context, err);
 
-	plan_free(&reservation->plan);
-	free(reservation);
+	reservation_free(reservation);
 	return shown;
 }

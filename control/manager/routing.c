@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "control/routes/routes.h"
+#include "control/topology/link.h"
 
 /*
  * After this, a change goes ahead without the nodes that have not answered, and is then repeated.
@@ -69,15 +70,31 @@ static bool needs_routes(const struct routing *routing, uint32_t node)
 	       !routing_is_unreachable(routing, node);
 }
 
+static void log_link(const struct routing *routing, uint32_t link)
+{
+	const struct topology_link *wire = &routing->topology->links[link];
+	struct link_text name = topology_link_name(routing->topology, link);
+
+	manager_log(&routing->io, LOG_KIND_LINK, name.text, "link %s is %s", name.text,
+		    !routing->down_ends[link] ? "up"
+		    : wire->params.down       ? "down: it was set down"
+		    : wire->tunnel            ? "down: it has no carrier, or answers no probe"
+					      : "down: it answers no probe");
+}
+
 static void note_link(struct routing *routing, const struct node_event *event)
 {
 	uint32_t link = graph_arcs(&routing->graph, event->node)[event->link.port].link;
 	uint8_t end = routing->topology->links[link].ends[0] == event->node ? 1 : 2;
 
 	if (event->kind == EVENT_LINK) {
+		bool was_down = routing->down_ends[link];
+
 		routing->down_ends[link] =
 			(routing->down_ends[link] & ~end) | (event->link.works ? 0 : end);
 		update_link(routing, link);
+		if (was_down != (routing->down_ends[link] != 0))
+			log_link(routing, link);
 	}
 	routing->outdated |=
 		link_health_report(&routing->health, link, end - 1, &event->link.quality,
@@ -107,8 +124,7 @@ void routing_report(struct routing *routing, const struct node_event *event)
 {
 	if (event->kind != EVENT_FIB_LOADED) {
 		routing->outdated |= event->kind != EVENT_LINK_MEASURED;
-		if (event->kind != EVENT_RESTARTED &&
-		    event->link.port < link_count(routing, event->node))
+		if (event->link.port < link_count(routing, event->node))
 			note_link(routing, event);
 	} else if (event->generation == routing->generation) {
 		clear_pending(routing, event->node);

@@ -29,7 +29,7 @@ bool routing_init(struct routing *routing, const struct topology *topology,
 		  const struct manager_io *io);
 void routing_free(struct routing *routing);
 
-/* EVENT_FIB_LOADED, EVENT_LINK, EVENT_LINK_MEASURED or EVENT_RESTARTED. */
+/* EVENT_FIB_LOADED, EVENT_LINK or EVENT_LINK_MEASURED. */
 void routing_report(struct routing *routing, const struct node_event *event);
 /* True when new FIBs have just come into use, and are still up to date. */
 bool routing_step(struct routing *routing, uint64_t now_ns);

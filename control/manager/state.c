@@ -16,7 +16,7 @@ static struct job *find_evictable(const struct manager *manager)
 	return ended ?: empty;
 }
 
-struct job *job_create(struct manager *manager, const char *name, uint64_t id, uint64_t now_ns,
+struct job *job_create(struct manager *manager, const struct tenant *tenant, const char *name, uint64_t id, uint64_t now_ns,
 		       struct error *err)
 {
 	struct job *job;
@@ -38,6 +38,7 @@ struct job *job_create(struct manager *manager, const char *name, uint64_t id, u
 		return NULL;
 	}
 	name_copy(job->name, name);
+	job->tenant = *tenant;
 	job->id = id;
 	job->ticket = manager->io.draw_ticket(manager->io.context, name, id) | 1; /* 0 means none */
 	job->forget_ns = now_ns + LEASE_NS;
@@ -52,6 +53,11 @@ void job_destroy(struct manager *manager, struct job *job)
 	TAILQ_REMOVE(&manager->jobs, job, entry);
 	manager->job_count--;
 	heap_set(&manager->timers, &job->timer, TIME_NEVER);
+	job_free(job);
+}
+
+void job_free(struct job *job)
+{
 	for (unsigned rank = 0; rank < job->size; rank++)
 		free(job->members[rank].positions);
 	plan_free(&job->plan);
@@ -62,12 +68,22 @@ void job_destroy(struct manager *manager, struct job *job)
 	free(job);
 }
 
-struct job *job_find_live(const struct manager *manager, const char *name)
+struct job *job_find_live(const struct manager *manager, const struct tenant *tenant, const char *name)
 {
 	struct job *job;
 
 	TAILQ_FOREACH(job, &manager->jobs, entry)
-		if (job_is_live(job) && strcmp(job->name, name) == 0)
+		if (job_is_live(job) && job_has_name(job, tenant, name))
+			break;
+	return job;
+}
+
+struct job *job_find_holder(const struct manager *manager, const struct reservation *reservation)
+{
+	struct job *job;
+
+	TAILQ_FOREACH(job, &manager->jobs, entry)
+		if (job->reservation == reservation)
 			break;
 	return job;
 }
@@ -105,6 +121,11 @@ void reservation_destroy(struct manager *manager, struct reservation *reservatio
 {
 	TAILQ_REMOVE(&manager->reservations, reservation, entry);
 	manager->reservation_count--;
+	reservation_free(reservation);
+}
+
+void reservation_free(struct reservation *reservation)
+{
 	plan_free(&reservation->plan);
 	free(reservation);
 }

@@ -5,13 +5,15 @@
 
 #include "base/heap.h"
 #include "control/manager/routing.h"
+#include "control/topology/tenant.h"
 #include "control/trees/plan.h"
 
 #define LEASE_NS (5 * NS_PER_S)
 /* A member's port after its daemon has restarted. Port ids start again, so the old one is void. */
 #define PORT_UNKNOWN UINT32_MAX
 #define JOBS_MAX 1024
-#define RESERVATIONS_MAX 1024
+#define RESERVATIONS_MAX TOPOLOGY_TREES_MAX
+#define FAILURES_MAX 64
 
 /* One rank of a job. */
 struct job_member {
@@ -29,6 +31,8 @@ struct job_member {
 	uint32_t node;         /* the switch that its last message came through */
 	struct attachment at;
 	char host[NAME_SIZE];
+	uint32_t node_ip; /* the address that the topology gave `at.node` when it joined */
+	bool is_untagged; /* on its port, when it joined */
 	uint16_t mtu, lanes;
 	uint8_t prefix_bits;
 	enum wire_algorithm algorithm;    /* that it asks for */
@@ -53,6 +57,7 @@ struct job {
 	TAILQ_ENTRY(job) entry;
 	struct heap_node timer;
 	char name[NAME_SIZE];
+	struct tenant tenant;
 	uint64_t id, ticket;
 	enum job_phase phase;
 	const struct reservation *reservation; /* of its name while it is live, or NULL */
@@ -60,7 +65,9 @@ struct job {
 	uint16_t size;
 	struct job_member *members;
 	uint64_t forget_ns; /* when it is destroyed, if it is not live */
+	uint64_t joined_ns; /* when it last gained a member */
 	uint64_t ended_ns;
+	uint64_t placement; /* a hash of its switches, as last logged; 0 before that */
 	uint16_t mtu;
 	bool fell_back;               /* to the hosts; `cause` says why */
 	struct plan plan;             /* zeroed if the hosts compute */
@@ -85,7 +92,9 @@ struct job {
 struct reservation {
 	TAILQ_ENTRY(reservation) entry;
 	char name[NAME_SIZE];
+	struct tenant tenant;
 	struct plan plan;
+	uint16_t lanes; /* as asked for */
 	uint32_t host_count;
 	char hosts[][NAME_SIZE];
 };
@@ -94,9 +103,9 @@ struct manager {
 	const struct topology *topology;
 	struct manager_io io;
 	struct routing routing;
-	TAILQ_HEAD(, job) jobs; /* oldest first */
-	TAILQ_HEAD(, reservation) reservations;
-	uint32_t job_count, reservation_count;
+	TAILQ_HEAD(, job) jobs, failures; /* oldest first; history.c keeps the second */
+	TAILQ_HEAD(reservation_list, reservation) reservations;
+	uint32_t job_count, failure_count, reservation_count;
 	uint32_t jobs_allowed; /* counts if it is above JOBS_MAX */
 	bool *dirty;           /* by switch: it may hold a tree of no job */
 	uint64_t flush_ns;     /* when the dirty switches are next flushed */
@@ -104,10 +113,15 @@ struct manager {
 };
 
 /* Only live jobs count against JOBS_MAX: in a full table, another gives way. */
-struct job *job_create(struct manager *manager, const char *name, uint64_t id, uint64_t now_ns,
-		       struct error *err);
+struct job *job_create(struct manager *manager, const struct tenant *tenant, const char *name,
+		       uint64_t id, uint64_t now_ns, struct error *err);
 void job_destroy(struct manager *manager, struct job *job);
-struct job *job_find_live(const struct manager *manager, const char *name);
+/* For one that is in no table. */
+void job_free(struct job *job);
+struct job *job_find_live(const struct manager *manager, const struct tenant *tenant,
+			  const char *name);
+/* The live job that uses it, or NULL. */
+struct job *job_find_holder(const struct manager *manager, const struct reservation *reservation);
 /* Sets its timer. Call it after changing a job. */
 void job_schedule(struct manager *manager, struct job *job);
 
@@ -115,13 +129,21 @@ struct reservation *reservation_find(const struct manager *manager, const char *
 /* Whether a rank on `host` may join. Any may if `reservation` is NULL. */
 bool reservation_admits(const struct reservation *reservation, const char *host);
 void reservation_destroy(struct manager *manager, struct reservation *reservation);
+/* For one that is in no table. */
+void reservation_free(struct reservation *reservation);
 
 static inline bool member_is_present(const struct job_member *member)
 {
 	return member->joined && !member->gone;
 }
 
-/* A live job owns its name. */
+static inline bool job_has_name(const struct job *job, const struct tenant *tenant,
+				const char *name)
+{
+	return strcmp(job->name, name) == 0 && tenant_equal(&job->tenant, tenant);
+}
+
+/* A live job owns its name within its tenant. */
 static inline bool job_is_live(const struct job *job)
 {
 	return job->members && job->phase != JOB_ENDED;

@@ -11,6 +11,7 @@ enum tree_state {
 	TREE_RESERVED, /* created ahead, and no job is using it */
 	TREE_JOINING,
 	TREE_RUNNING,
+	TREE_FAILED, /* as it was when its job failed; `note` is the cause */
 };
 
 struct tree_member_view {
@@ -22,6 +23,7 @@ struct tree_member_view {
 
 struct tree_view {
 	const char *name;
+	const char *tenant; /* its VRF or its VLAN's number; empty outside VLANs */
 	enum tree_state state;
 	bool reserved;
 	enum wire_algorithm algorithm;
@@ -41,9 +43,26 @@ bool manager_visit_trees(const struct manager *manager, tree_visitor *visit, voi
 /* Visits the reserved trees as they were created, without their jobs. */
 bool manager_visit_reservations(const struct manager *manager, tree_visitor *visit, void *context,
 				struct error *err);
-/* Visits the tree of that name, if there is one. */
+/* The last failed job of each name, oldest first. Only so many are kept. */
+bool manager_visit_failed(const struct manager *manager, tree_visitor *visit, void *context,
+			  struct error *err);
+/*
+ * Visits the tree of that name or else its last failed job, if there is one. It fails if several
+ * tenants have the name, unless that is "TENANT/NAME".
+ */
 bool manager_visit_tree(const struct manager *manager, const char *name, tree_visitor *visit,
 			void *context, struct error *err);
+
+/* For this folder. */
+
+struct named_tree {
+	struct reservation *reservation;
+	struct job *job; /* live, or one of the failures */
+};
+
+/* As manager_visit_tree. Both are NULL if there is none. */
+bool view_find_tree(const struct manager *manager, const char *name, struct named_tree *tree,
+		    struct error *err);
 /* One of `reservation` and `job` may be NULL. */
 bool view_tree(const struct reservation *reservation, const struct job *job, tree_visitor *visit,
 	       void *context, struct error *err);

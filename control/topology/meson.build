@@ -16,7 +16,7 @@ topology_dep = declare_dependency(
       'build.c', 'calibration.c', 'check.c', 'diff.c', 'domains.c', 'fields.c', 'fingerprint.c',
       'group.c', 'json.c', 'link.c', 'load.c', 'node.c', 'options.c', 'patch.c', 'port.c',
       'preset.c', 'preset_file.c', 'qos.c', 'reach.c', 'rtt.c', 'script.c', 'settings.c',
-      'topology.c', 'vlan.c', 'write.c',
+      'tenant.c', 'topology.c', 'vlan.c', 'write.c',
       'items/address.c', 'items/kind.c', 'items/kinds.c', 'items/member.c', 'items/neighbour.c',
       'items/port.c', 'items/route.c', 'items/rule.c', 'items/tree.c', 'items/vlan.c',
       'yaml/calibration.c', 'yaml/daemons.c', 'yaml/file.c', 'yaml/groups.c', 'yaml/items.c',

@@ -63,10 +63,11 @@ struct fabric_hooks control_channel_hooks(struct control_channel *control, unsig
 	return (struct fabric_hooks){post_event, &control->rings[worker]};
 }
 
-static void log_line(UNUSED void *context, UNUSED enum log_kind kind, UNUSED const char *subject,
+static void log_line(UNUSED void *context, enum log_kind kind, UNUSED const char *subject,
 		     const char *line)
 {
-	fprintf(stderr, "sumwired: %s\n", line);
+	if (kind != LOG_KIND_JOB)
+		fprintf(stderr, "sumwired: %s\n", line);
 }
 
 static void dispatch_event(struct control_channel *control, const struct node_event *event)

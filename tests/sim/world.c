@@ -210,12 +210,13 @@ void job_start_rank(struct job *job, unsigned rank)
 	struct member_config config = job->config;
 	uint32_t first = job->world->topology->switch_count;
 	uint32_t hosts = job->world->topology->node_count - first;
+	uint32_t node =
+		job->hosts ? world_node(job->world, job->hosts[rank]) : first + rank % hosts;
 	struct error err;
 
 	config.rank = rank;
 	config.nonce = rng_next(&job->world->rng);
-	job->ranks[rank] =
-		runner_rank_create(job->world->runner, first + rank % hosts, &config, &err);
+	job->ranks[rank] = runner_rank_create(job->world->runner, node, &config, &err);
 	if (!job->ranks[rank])
 		fail_msg("%s", err.text);
 }

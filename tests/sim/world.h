@@ -46,6 +46,7 @@ struct call {
 struct job {
 	struct world *world;
 	struct member_config config; /* but for the rank and the nonce */
+	const char *const *hosts;    /* by rank; NULL for the topology's, in turn */
 	struct runner_rank *ranks[RANKS_MAX];
 };
 

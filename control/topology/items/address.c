@@ -1,5 +1,5 @@
 /* The items under `addresses`: static entries of the switches' FDBs. */
-#include "control/topology/items/kinds.h"
+#include "control/topology/items/kind.h"
 #include "control/topology/port.h"
 
 static int compare(const void *a, const void *b)

@@ -45,6 +45,9 @@ struct item_kind {
 	.entry_bytes = sizeof(*(struct topology){0}.array), \
 	.array_at = offsetof(struct topology, array), .count_at = offsetof(struct topology, count)
 
+extern const struct item_kind vlan_kind, port_kind, route_kind, neighbour_kind, member_kind,
+	address_kind, tree_kind, rule_kind;
+
 /* Returned by value, so that `item_key(...).text` can be an argument. */
 struct item_key {
 	char text[16 + ITEM_WORDS_MAX * sizeof(struct link_text)];

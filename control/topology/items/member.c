@@ -1,6 +1,6 @@
 /* The members of static multicast groups, each as an item. A file lists them by group. */
 #include "control/topology/group.h"
-#include "control/topology/items/kinds.h"
+#include "control/topology/items/kind.h"
 #include "control/topology/port.h"
 
 static int compare(const void *a, const void *b)

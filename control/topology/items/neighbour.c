@@ -1,5 +1,5 @@
 /* The items under `neighbours`: static ARP and neighbour cache entries. */
-#include "control/topology/items/kinds.h"
+#include "control/topology/items/kind.h"
 #include "control/topology/vlan.h"
 
 static int compare(const void *a, const void *b)

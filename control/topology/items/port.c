@@ -1,7 +1,7 @@
 /* The items under a switch's `ports`. */
 #include "control/topology/port.h"
 
-#include "control/topology/items/kinds.h"
+#include "control/topology/items/kind.h"
 #include "control/topology/link.h"
 #include "control/topology/vlan.h"
 

@@ -1,5 +1,5 @@
 /* The items under `routes`. */
-#include "control/topology/items/kinds.h"
+#include "control/topology/items/kind.h"
 #include "control/topology/vlan.h"
 
 #include <stdlib.h>

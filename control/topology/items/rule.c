@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 #include "control/pcap/filter.h"
-#include "control/topology/items/kinds.h"
+#include "control/topology/items/kind.h"
 #include "control/topology/link.h"
 #include "control/topology/port.h"
 

@@ -2,7 +2,7 @@
  * The items under `trees`: reservations. The manager finds their hosts when it places them, since a
  * reservation outlasts a port that it names.
  */
-#include "control/topology/items/kinds.h"
+#include "control/topology/items/kind.h"
 
 #include <stdlib.h>
 

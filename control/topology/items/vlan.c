@@ -1,7 +1,7 @@
 /* The items under `vlans`. */
 #include "control/topology/vlan.h"
 
-#include "control/topology/items/kinds.h"
+#include "control/topology/items/kind.h"
 #include "reduce/wire/endpoint.h"
 
 #define IPV4_MTU_MIN 576  /* that every host takes (RFC 791, section 3.1) */

@@ -2,7 +2,7 @@
 #include "control/topology/domains.h"
 
 #include "base/units.h"
-#include "control/topology/items/kinds.h"
+#include "control/topology/items/kind.h"
 #include "control/topology/reach.h"
 #include "control/topology/yaml/calibration.h"
 #include "control/topology/yaml/daemons.h"

@@ -1,4 +1,4 @@
-/* The manager at the limits of its tables. */
+/* The manager at the limits of its tables, and its log. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -19,6 +19,7 @@ struct fixture {
 	uint64_t now_ns, tickets_drawn;
 	uint64_t tickets[3 * LIMIT]; /* by job */
 	struct wire_message answer;  /* the last */
+	char log[1024];              /* as much as fits */
 };
 
 static void take_command(void *context, struct node_command *command)
@@ -37,6 +38,15 @@ static uint64_t draw_ticket(void *context, const char *name UNUSED, uint64_t job
 	return ((struct fixture *)context)->tickets_drawn += 2;
 }
 
+static void take_line(void *context, enum log_kind kind, const char *subject, const char *text)
+{
+	struct fixture *f = context;
+	size_t length = strlen(f->log);
+
+	text_format(f->log + length, sizeof(f->log) - length, "%s|%s|%s\n", log_kind_name(kind),
+		    subject, text);
+}
+
 static int set_up(void **state)
 {
 	struct fixture *f = *state = calloc(1, sizeof(*f));
@@ -44,7 +54,8 @@ static int set_up(void **state)
 
 	f->topology = topology_load("star:hosts=2", NULL, &err);
 	f->manager = manager_create(
-		f->topology, &(struct manager_io){take_command, draw_ticket, f, 0, NULL}, &err);
+		f->topology, &(struct manager_io){take_command, draw_ticket, f, 0, take_line},
+		&err);
 	return !f->manager;
 }
 
@@ -166,6 +177,28 @@ static void one_created_tree_too_many_is_told_the_limit(void **state)
 	assert_true(manager_reserve(f->manager, "extra", hosts, 2, 1, &err));
 }
 
+static void tell(struct fixture *f, struct node_event event)
+{
+	manager_handle_event(f->manager, &event, ++f->now_ns);
+}
+
+static void the_log_has_each_change_once(void **state)
+{
+	struct fixture *f = *state;
+
+	tell(f, (struct node_event){EVENT_LINK, 0, .link = {.port = 1}});
+	tell(f, (struct node_event){EVENT_LINK, 2, .link = {.port = 0}});
+	tell(f, (struct node_event){EVENT_LINK, 2, .link = {.port = 0, .works = true}});
+	tell(f, (struct node_event){EVENT_LINK, 0, .link = {.port = 1, .works = true}});
+	tell(f, (struct node_event){.kind = EVENT_RESTARTED});
+	start(f, 0);
+	give_up(f, 0);
+	assert_string_equal(f->log, "link|h2:s1|link h2:s1 is down: it answers no probe\n"
+				    "link|h2:s1|link h2:s1 is up\n"
+				    "restart|s1|switch s1 has restarted\n"
+				    "job|job0|job job0 has failed: rank 0 (h1) gave up: \n");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -176,6 +209,7 @@ int main(void)
 		TEST(an_ended_job_gives_way_before_one_that_is_starting),
 		TEST(the_job_that_ended_first_gives_way_first),
 		TEST(one_created_tree_too_many_is_told_the_limit),
+		TEST(the_log_has_each_change_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

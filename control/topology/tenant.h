@@ -1,0 +1,33 @@
+/*
+ * A tenant is a set of VLANs whose ranks can reach each other: those of one VRF that have an IPv4
+ * gateway, or any other VLAN by itself. A job and the name of its tree belong to one. No state.
+ */
+#pragma once
+
+#include "control/topology/topology.h"
+
+/* The VRF's name or the VLAN's number. It is empty for VLAN 0, and in a fabric without VLANs. */
+struct tenant {
+	char name[NAME_SIZE];
+};
+
+static inline bool tenant_equal(const struct tenant *a, const struct tenant *b)
+{
+	return strcmp(a->name, b->name) == 0;
+}
+
+struct tenant tenant_of_vlan(const struct topology *topology, uint16_t vlan);
+/* Whether a port with these VLANs carries one of the tenant's. */
+bool tenant_is_on(const struct topology *topology, const struct tenant *tenant,
+		  const struct port_vlans *vlans);
+
+struct tenant_text {
+	char text[2 * NAME_SIZE];
+};
+
+/* "VLAN 11 of VRF red", "VLAN 30" or "no VLAN". */
+struct tenant_text tenant_describe_vlan(const struct topology *topology, uint16_t vlan);
+/* "red/job", or for the empty tenant just "job". */
+struct tenant_text tenant_path(const struct tenant *tenant, const char *name);
+/* Whether `typed` is that path, or the name alone. The empty tenant may be written as "0". */
+bool tenant_path_matches(const struct tenant *tenant, const char *name, const char *typed);
