@@ -17,6 +17,12 @@ def killed():
         loss.backward()
 
 
+def killed_before_sending():
+    if last:
+        os.kill(os.getpid(), signal.SIGKILL)
+    dist.recv(torch.ones(1))
+
+
 def raises():
     """Under torchrun, which starts all ranks again."""
     tensor = torch.ones(3)
@@ -35,4 +41,4 @@ def raises():
 
 dist.init_process_group("sumwire")
 last = dist.get_rank() == dist.get_world_size() - 1
-{"killed": killed, "raises": raises}[sys.argv[1]]()
+globals()[sys.argv[1]]()

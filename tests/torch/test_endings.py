@@ -13,6 +13,11 @@ def test_ddp_raises_and_names_a_killed_rank(lab_up):
     assert chunks_reduced(lab.json("counters")) > 0
 
 
+def test_recv_raises_and_names_a_killed_rank(lab_up):
+    errors = launch(lab_up("star:hosts=2"), SCRIPT, "killed_before_sending", status=1).stderr
+    assert re.search(r"\[rank0\]: .*SumwireError: sumwire: .*rank 1", errors), errors
+
+
 def test_torchrun_restarts_with_a_new_job_and_exits_cleanly(lab_up):
     lab = lab_up("star:hosts=2")
     torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--max-restarts=1"]

@@ -95,7 +95,7 @@ class Communicator:
         self._lock = threading.RLock()
         self._closing = False
         self._requests: dict[int, Request] = {}  # by address
-        self._unfinished: Counter[Work] = Counter()  # how many requests each work waits for
+        self._holds: Counter[Work] = Counter()
         self._applied_timeout = timeout
         self._collector = Worker("sumwire-collector")
         self._notifier = Notifier()
@@ -107,6 +107,7 @@ class Communicator:
         with self._lock:
             if self._closing:
                 raise SumwireError("sumwire: the group has been destroyed")
+            self._hold(work)
             try:
                 for call, handle in zip(calls, handles, strict=True):
                     self._start_one(call, handle)
@@ -115,12 +116,9 @@ class Communicator:
                 for call, handle in zip(calls, handles, strict=True):
                     if handle.value:
                         self._requests[handle.value] = Request(call, [work])
-                        self._unfinished[work] += 1
+                        self._hold(work)
                         self._collector.submit(self._collect)
-                if work not in self._unfinished:
-                    work.complete(self._notifier)
-            if work.limit:
-                self._apply_timeout()
+                self._release(work)
 
     def _start_one(self, call: Call, handle: ctypes.c_void_p) -> None:
         function = getattr(self._library, f"sumwire_{call.name}_start")
@@ -133,14 +131,29 @@ class Communicator:
     def join(self, whole: Work, parts: Sequence[Work]) -> None:
         """Makes `whole` complete when all of the parts are."""
         with self._lock:
+            self._hold(whole)
             for error in filter(None, (part.exception() for part in parts)):
                 whole.fail(str(error))
             for request in self._requests.values():
                 if request.works[0] in parts:
                     request.works.append(whole)
-                    self._unfinished[whole] += 1
-            if whole not in self._unfinished:
-                whole.complete(self._notifier)
+                    self._hold(whole)
+            self._release(whole)
+
+    def _hold(self, work: Work) -> None:
+        """A work is complete when every hold on it is released. Each of its requests has one."""
+        self._holds[work] += 1
+        if work.limit:
+            self._apply_timeout()
+
+    def _release(self, work: Work) -> None:
+        self._holds[work] -= 1
+        if self._holds[work]:
+            return
+        del self._holds[work]
+        if work.limit:
+            self._apply_timeout()
+        work.complete(self._notifier)
 
     def _collect(self) -> None:
         """Runs once for each request, but need not get that one."""
@@ -167,12 +180,7 @@ class Communicator:
                 work.fail(failure)
             elif request.call.status:
                 work.source = request.call.status.source
-            self._unfinished[work] -= 1
-            if not self._unfinished[work]:
-                del self._unfinished[work]
-                if work.limit:
-                    self._apply_timeout()
-                work.complete(self._notifier)
+            self._release(work)
 
     def _deliver(self, call: Call) -> str | None:
         try:
@@ -189,7 +197,7 @@ class Communicator:
 
     def _apply_timeout(self) -> None:
         """A call's own timeout may be longer than the group's, and holds until the call ends."""
-        longest = max([self.timeout, *(work.limit for work in self._unfinished if work.limit)])
+        longest = max([self.timeout, *(work.limit for work in self._holds if work.limit)])
         if longest != self._applied_timeout:
             self._applied_timeout = longest
             self._library.sumwire_set_timeout(self._handle, _milliseconds(longest))

@@ -94,7 +94,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "open": (c_int, POINTER(c_void_p), c_char_p, c_int, c_int, POINTER(OpenOptions)),
     "close": (None, c_void_p),
     "abort": (None, c_void_p, c_char_p),
-    "set_timeout": (None, c_void_p, c_uint64),
+    "set_timeout": (c_int, c_void_p, c_uint64),
     "barrier": (c_int, c_void_p),
     "wait": (c_int, c_void_p),
     "wait_any": (c_void_p, c_void_p),
