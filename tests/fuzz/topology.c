@@ -1,17 +1,17 @@
-/* Any file is refused in printable words with its line, or loads and survives a trip as JSON. */
+/* Any file is refused in printable words with its line, or loads and survives a trip in both forms. */
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "control/topology/diff.h"
 #include "control/topology/json.h"
 #include "control/topology/load.h"
-#include "control/topology/topology.h"
+#include "control/topology/write.h"
 #include "tests/fuzz/fuzz.h"
 
-static json_t *load(const void *bytes, size_t size)
+static struct topology *load(const void *bytes, size_t size)
 {
 	int fd = memfd_create("topology", 0);
 	struct topology *topology;
-	json_t *json = NULL;
 	struct error err;
 	char path[32];
 
@@ -19,30 +19,46 @@ static json_t *load(const void *bytes, size_t size)
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	topology = topology_load(path, NULL, &err);
 	close(fd);
-	if (topology) {
-		json = topology_to_json(topology);
-		require(json);
-		topology_free(topology);
-	} else {
-		json = json_string(err.text);
-		require(json && !strchr(err.text, '\n'));
+	if (!topology) {
+		json_t *text = json_string(err.text);
+
+		require(text && !strchr(err.text, '\n'));
 		require(strtoul(err.text + strlen(path) + 1, NULL, 10) > 0);
+		json_decref(text);
 	}
-	return json;
+	return topology;
+}
+
+/* Takes the text. */
+static void require_same(const struct topology *first, const json_t *json, char *text)
+{
+	struct topology *second = load(text, strlen(text));
+
+	require(second);
+
+	json_t *again = topology_to_json(second), *diff = topology_diff(first, second);
+
+	require(json_equal(json, again) && diff && !json_object_size(diff));
+	json_decref(diff);
+	json_decref(again);
+	topology_free(second);
+	free(text);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	json_t *first = load(data, size);
+	struct topology *topology = load(data, size);
+	struct error err;
 
-	if (json_is_object(first)) {
-		char *text = json_dumps(first, JSON_INDENT(1));
-		json_t *second = load(text, strlen(text));
+	if (!topology)
+		return 0;
 
-		require(json_equal(first, second));
-		json_decref(second);
-		free(text);
-	}
-	json_decref(first);
+	json_t *json = topology_to_json(topology);
+
+	require(json && topology_check(topology, &err));
+	require_same(topology, json, json_dumps(json, JSON_INDENT(1)));
+	require_same(topology, json, topology_to_yaml(topology));
+	json_decref(json);
+	topology_free(topology);
 	return 0;
 }
