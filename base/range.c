@@ -133,15 +133,17 @@ static bool split_number(const char *name, struct numbered_name *split)
 	return split->digits && split->digits < DIGITS_MAX;
 }
 
-bool range_from_run(const char *first, uint32_t count, struct range_text *text)
+struct range_text range_from_run(const char *first, uint32_t count)
 {
 	struct numbered_name split;
+	struct range_text out;
 
-	if (!split_number(first, &split))
-		return false;
-	text_format(text->text, sizeof(text->text), "%.*s[%s-%0*u]", split.stem_length, first,
-		    first + split.stem_length, split.digits, split.number + count - 1);
-	return true;
+	if (count > 1 && split_number(first, &split))
+		text_format(out.text, sizeof(out.text), "%.*s[%s-%0*u]", split.stem_length, first,
+			    first + split.stem_length, split.digits, split.number + count - 1);
+	else
+		text_format(out.text, sizeof(out.text), "%s", first);
+	return out;
 }
 
 bool range_continues(const char *first, uint32_t index, const char *name)

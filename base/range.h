@@ -40,7 +40,7 @@ static inline bool range_is_in(const char *text)
 bool range_parse(const char *text, struct range *range, struct error *err);
 struct range_text range_name(const struct range *range, uint32_t index);
 
-/* The other way. "h7" and 3 give "h[7-9]". False if the name does not end in a number. */
-bool range_from_run(const char *first, uint32_t count, struct range_text *text);
+/* The other way: "h7" and 3 give "h[7-9]". For more than 1, range_continues must hold. */
+struct range_text range_from_run(const char *first, uint32_t count);
 /* Whether `name`, which may be NULL, is number `index` of the run that starts at `first`. */
 bool range_continues(const char *first, uint32_t index, const char *name);

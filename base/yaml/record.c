@@ -24,7 +24,7 @@ int record_find_key(const struct record_schema *schema, const char *key, struct 
 		length += snprintf(known + length, sizeof(known) - length, "%s%s", i ? ", " : "",
 				   schema->keys[i]);
 	error_format(err, "%s has no key \"%s\"; use %s, as in %s", schema->what,
-			 text_quote(key).text, known, schema->example);
+		     text_quote(key).text, known, schema->example);
 	return -1;
 }
 
@@ -44,7 +44,7 @@ static bool value_check(const char *key, enum value_kind kind, const yaml_node_t
 	return true;
 }
 
-static bool pair_read(const struct document *document, const yaml_node_pair_t *pair,
+static bool pair_read(const struct document *document, const yaml_node_pair_t *pair, bool is_flow,
 		      struct record *record, struct error *err)
 {
 	const char *key = scalar_text(document_node(document, pair->key));
@@ -56,6 +56,12 @@ static bool pair_read(const struct document *document, const yaml_node_pair_t *p
 	if (strncasecmp(key, "x-", 2) == 0)
 		return true;
 	index = record_find_key(record->schema, key, err);
+	if (index < 0 && is_flow && scalar_text(value) && !*scalar_text(value))
+		return error_set(
+			err,
+			"%s has no key \"%s\"; within { } a comma ends a value, so put quotes "
+			"around a value that has one, and a space after a key's colon",
+			record->schema->what, text_quote(key).text);
 	if (index < 0)
 		return false;
 	if (record->values[index])
@@ -99,7 +105,9 @@ static bool mapping_read(const struct document *document, const yaml_node_t *map
 		const yaml_node_t *key = document_node(document, pair->key);
 
 		if (!scalar_text(key) || strcmp(scalar_text(key), "<<") != 0) {
-			if (!pair_read(document, pair, record, err))
+			if (!pair_read(document, pair,
+				       mapping->data.mapping.style == YAML_FLOW_MAPPING_STYLE,
+				       record, err))
 				return document_wrap(document, key, err);
 		} else if (source) {
 			return document_fail(document, key, err,

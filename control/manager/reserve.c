@@ -6,83 +6,25 @@
 #include "control/manager/job.h"
 #include "control/manager/view.h"
 
-/* Where a reservation's hosts are, by rank. */
-struct whereabouts {
-	uint16_t nodes[WIRE_RANKS_MAX];
-	const struct port_vlans *vlans[WIRE_RANKS_MAX];
-};
-
-/* A host's node, or the switch that has a port of that name. */
-static bool find_node(const struct topology *topology, const char *name, uint16_t *node,
-		      const struct port_vlans **vlans, struct error *err)
-{
-	unsigned found = 0;
-
-	for (*node = topology->switch_count; *node < topology->node_count; ++*node) {
-		*vlans = &topology->nodes[*node].vlans;
-		if (strcmp(topology->nodes[*node].name, name) == 0)
-			return true;
-	}
-	for (uint32_t i = 0; i < topology->port_count; i++)
-		if (strcmp(topology->ports[i].name, name) == 0) {
-			*node = topology->ports[i].node;
-			*vlans = &topology->ports[i].vlans;
-			found++;
-		}
-	if (found > 1)
-		return error_set(err,
-				 "%u switches have a port \"%s\"; give the ports different names",
-				 found, name);
-	return found ||
-	       error_set(err, "there is no host or port \"%s\"; `sumwire port list` shows them",
-			 name);
-}
-
-/* The first rank that cannot reach the tenant, or `count`. */
-static uint32_t find_outsider(const struct topology *topology, const struct tenant *tenant,
-			      const struct whereabouts *at, uint32_t count)
-{
-	uint32_t rank = 0;
-
-	while (rank < count && tenant_is_on(topology, tenant, at->vlans[rank]))
-		rank++;
-	return rank;
-}
-
-/* Finds its hosts, and the first tenant that all of them are in. */
 static bool locate(const struct topology *topology, struct reservation *reservation,
-		   struct whereabouts *at, struct error *err)
+		   uint16_t *nodes, struct error *err)
 {
-	uint32_t count = reservation->host_count, outsider = 0;
+	const struct topology_tree tree = {.host_count = reservation->host_count,
+					   .hosts = reservation->hosts};
 
-	for (uint32_t i = 0; i < count; i++)
-		if (!find_node(topology, reservation->hosts[i], &at->nodes[i], &at->vlans[i], err))
-			return false;
-	for (uint32_t i = 0; count && i <= topology->vlan_count; i++) {
-		uint16_t vlan = i ? topology->vlans[i - 1].id : 0;
-		struct tenant tenant = tenant_of_vlan(topology, vlan);
-
-		if (port_vlans_has(at->vlans[0], vlan) &&
-		    (outsider = find_outsider(topology, &tenant, at, count)) == count) {
-			reservation->tenant = tenant;
-			return true;
-		}
-	}
-	return error_set(err,
-			 "%s and %s are in VLANs that are not routed to each other; use one VLAN, or "
-			 "gateways in one VRF",
-			 reservation->hosts[0], reservation->hosts[outsider]);
+	return tenant_locate_tree(topology, &tree, nodes, &reservation->tenant, err) ==
+	       TREE_LOCATED;
 }
 
-/* One whose hosts have been cut apart keeps the tenant that it had. */
+/* One that has lost a port keeps the tenant that it had. */
 void reservations_update_tenants(struct manager *manager)
 {
 	struct reservation *reservation;
-	struct whereabouts at;
+	uint16_t nodes[WIRE_RANKS_MAX];
 	struct error ignored;
 
 	TAILQ_FOREACH(reservation, &manager->reservations, entry)
-		locate(manager->topology, reservation, &at, &ignored);
+		locate(manager->topology, reservation, nodes, &ignored);
 }
 
 static bool refuse_name(struct error *err)
@@ -93,13 +35,13 @@ static bool refuse_name(struct error *err)
 static bool make_plan(const struct manager *manager, struct reservation *reservation,
 		      const bool *usable, struct error *err)
 {
-	struct whereabouts at;
-	const struct plan_request request = {.nodes = at.nodes,
+	uint16_t nodes[WIRE_RANKS_MAX];
+	const struct plan_request request = {.nodes = nodes,
 					     .size = reservation->host_count,
 					     .lanes = reservation->lanes,
 					     .usable = usable};
 
-	if (!locate(manager->topology, reservation, &at, err))
+	if (!locate(manager->topology, reservation, nodes, err))
 		return false;
 
 	const struct job *job = job_find_live(manager, &reservation->tenant, reservation->name);
@@ -223,7 +165,8 @@ static bool reserve_tree(struct manager *manager, const struct topology_tree *tr
 	for (uint32_t i = 0; i < tree->host_count; i++)
 		hosts[i] = tree->hosts[i];
 	return manager_reserve(manager, tree->name, hosts, tree->host_count, tree->lanes, err) ||
-	       manager_restore_reservation(manager, tree->name, hosts, tree->host_count, tree->lanes, err);
+	       manager_restore_reservation(manager, tree->name, hosts, tree->host_count,
+					   tree->lanes, err);
 }
 
 bool manager_set_reservations(struct manager *manager, uint64_t now_ns, struct error *err)

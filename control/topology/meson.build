@@ -14,8 +14,8 @@ topology_dep = declare_dependency(
   link_with: static_library('topology',
     files(
       'build.c', 'calibration.c', 'check.c', 'diff.c', 'domains.c', 'fields.c', 'fingerprint.c',
-      'group.c', 'json.c', 'link.c', 'load.c', 'node.c', 'options.c', 'patch.c', 'port.c',
-      'preset.c', 'preset_file.c', 'qos.c', 'reach.c', 'rtt.c', 'script.c', 'settings.c',
+      'group.c', 'json.c', 'link.c', 'link_ranges.c', 'load.c', 'node.c', 'options.c', 'patch.c',
+      'port.c', 'preset.c', 'preset_file.c', 'qos.c', 'reach.c', 'rtt.c', 'script.c', 'settings.c',
       'tenant.c', 'topology.c', 'vlan.c', 'write.c',
       'items/address.c', 'items/kind.c', 'items/kinds.c', 'items/member.c', 'items/neighbour.c',
       'items/port.c', 'items/route.c', 'items/rule.c', 'items/tree.c', 'items/vlan.c',

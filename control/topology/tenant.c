@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "control/topology/vlan.h"
+#include "reduce/wire/fold_order.h"
 
 struct tenant tenant_of_vlan(const struct topology *topology, uint16_t vlan)
 {
@@ -16,7 +17,8 @@ struct tenant tenant_of_vlan(const struct topology *topology, uint16_t vlan)
 	return tenant;
 }
 
-bool tenant_is_on(const struct topology *topology, const struct tenant *tenant,
+/* Whether a port with these VLANs carries one of the tenant's. */
+static bool is_on(const struct topology *topology, const struct tenant *tenant,
 		  const struct port_vlans *vlans)
 {
 	for (uint32_t i = 0; i <= topology->vlan_count; i++) {
@@ -31,6 +33,64 @@ bool tenant_is_on(const struct topology *topology, const struct tenant *tenant,
 			return true;
 	}
 	return false;
+}
+
+/* A host's node, or the switch that has a port of that name. */
+static bool find_node(const struct topology *topology, const char *name, uint16_t *node,
+		      const struct port_vlans **vlans, struct error *err)
+{
+	unsigned found = 0;
+
+	for (*node = topology->switch_count; *node < topology->node_count; ++*node) {
+		*vlans = &topology->nodes[*node].vlans;
+		if (strcmp(topology->nodes[*node].name, name) == 0)
+			return true;
+	}
+	for (uint32_t i = 0; i < topology->port_count; i++)
+		if (strcmp(topology->ports[i].name, name) == 0) {
+			*node = topology->ports[i].node;
+			*vlans = &topology->ports[i].vlans;
+			found++;
+		}
+	if (found > 1)
+		return error_set(err,
+				 "%u switches have a port \"%s\"; give the ports different names",
+				 found, name);
+	return found ||
+	       error_set(err, "there is no host or port \"%s\"; `sumwire port list` shows them",
+			 name);
+}
+
+enum tree_location tenant_locate_tree(const struct topology *topology,
+				      const struct topology_tree *tree, uint16_t *nodes,
+				      struct tenant *tenant, struct error *err)
+{
+	const struct port_vlans *vlans[WIRE_RANKS_MAX];
+	uint32_t rank = 0;
+
+	for (uint32_t i = 0; i < tree->host_count; i++)
+		if (!find_node(topology, tree->hosts[i], &nodes[i], &vlans[i], err))
+			return TREE_HOST_UNKNOWN;
+	for (uint32_t i = 0; tree->host_count && i <= topology->vlan_count; i++) {
+		uint16_t vlan = i ? topology->vlans[i - 1].id : 0;
+
+		if (!port_vlans_has(vlans[0], vlan))
+			continue;
+
+		struct tenant first = tenant_of_vlan(topology, vlan);
+
+		for (rank = 1; rank < tree->host_count && is_on(topology, &first, vlans[rank]);)
+			rank++;
+		if (rank == tree->host_count) {
+			*tenant = first;
+			return TREE_LOCATED;
+		}
+	}
+	error_format(err,
+		     "%s and %s are in VLANs that are not routed to each other; use one VLAN, or "
+		     "gateways in one VRF",
+		     tree->hosts[0], tree->hosts[rank]);
+	return TREE_ACROSS_TENANTS;
 }
 
 struct tenant_text tenant_describe_vlan(const struct topology *topology, uint16_t vlan)

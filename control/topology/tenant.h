@@ -17,9 +17,20 @@ static inline bool tenant_equal(const struct tenant *a, const struct tenant *b)
 }
 
 struct tenant tenant_of_vlan(const struct topology *topology, uint16_t vlan);
-/* Whether a port with these VLANs carries one of the tenant's. */
-bool tenant_is_on(const struct topology *topology, const struct tenant *tenant,
-		  const struct port_vlans *vlans);
+
+enum tree_location {
+	TREE_LOCATED,
+	TREE_HOST_UNKNOWN,
+	TREE_ACROSS_TENANTS,
+};
+
+/*
+ * Finds the node of each of a tree's hosts, which for a port is its switch, and the first tenant
+ * that has them all. Unless it does, `err` says why.
+ */
+enum tree_location tenant_locate_tree(const struct topology *topology,
+				      const struct topology_tree *tree, uint16_t *nodes,
+				      struct tenant *tenant, struct error *err);
 
 struct tenant_text {
 	char text[2 * NAME_SIZE];

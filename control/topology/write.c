@@ -1,7 +1,6 @@
 /* Starts from the long form (json.h), takes out what a reader fills in, and joins runs of names. */
 #include "control/topology/write.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/range.h"
@@ -9,7 +8,7 @@
 #include "base/yaml/emit.h"
 #include "control/topology/calibration.h"
 #include "control/topology/json.h"
-#include "control/topology/link.h"
+#include "control/topology/link_ranges.h"
 #include "control/topology/node.h"
 #include "control/topology/settings.h"
 #include "reduce/wire/endpoint.h"
@@ -67,16 +66,6 @@ static json_t *shorthands(const json_t *items, const char *first_key)
 	return list;
 }
 
-/* "h[1-4]", or for one name that name. */
-static struct range_text run_text(const char *first, uint32_t count)
-{
-	struct range_text text;
-
-	if (count == 1 || !range_from_run(first, count, &text))
-		text_format(text.text, sizeof(text.text), "%s", first);
-	return text;
-}
-
 static json_t *join_names(const json_t *names)
 {
 	json_t *list = json_array();
@@ -88,7 +77,7 @@ static json_t *join_names(const json_t *names)
 			     first, count, json_string_value(json_array_get(names, i + count)));)
 			count++;
 		count = count < RUN_MIN ? 1 : count;
-		list = value_append(list, json_string(run_text(first, count).text));
+		list = value_append(list, json_string(range_from_run(first, count).text));
 	}
 	return list;
 }
@@ -162,7 +151,7 @@ static json_t *join_nodes(const json_t *items, char letter)
 			return json_integer((json_int_t)count);
 		}
 		first = value_put(json_copy(first), "name",
-				  json_string(run_text(text_of(first, "name"), count).text));
+				  json_string(range_from_run(text_of(first, "name"), count).text));
 		list = value_append(list, shorthand(first, "name"));
 	}
 	return list;
@@ -229,125 +218,6 @@ static json_t *shorten_nodes(json_t *document, const struct topology *topology)
 	return document;
 }
 
-/* Links. */
-
-/* The links from each of `lefts` nodes to each of `rights`, `parallels` times, in that order. */
-struct link_run {
-	const struct topology *topology;
-	uint32_t first, lefts, rights, parallels;
-};
-
-/* The parameters that more than half have, if any do (Boyer and Moore's vote). */
-static struct link_params common_params(const struct topology *topology)
-{
-	struct link_params common = {0};
-	uint32_t lead = 0;
-
-	for (uint32_t i = 0; i < topology->link_count; i++) {
-		if (!lead)
-			common = topology->links[i].params;
-		lead += link_params_equal(&common, &topology->links[i].params) ? 1 : -1;
-	}
-	common.down = false;
-	return common;
-}
-
-static const char *end_name(const struct topology *topology, uint32_t link, unsigned end)
-{
-	return topology->nodes[topology->links[link].ends[end]].name;
-}
-
-static uint32_t run_length(const struct link_run *run)
-{
-	return run->lefts * run->rights * run->parallels;
-}
-
-/* Whether the links from number `from` of the run on are as it says. */
-static bool run_holds(const struct link_run *run, uint32_t from)
-{
-	const struct topology *topology = run->topology;
-	const struct topology_link *first = &topology->links[run->first];
-
-	for (uint32_t i = from; i < run_length(run); i++) {
-		uint32_t at = run->first + i, pair = i / run->parallels;
-
-		if (at >= topology->link_count || first->tunnel || topology->links[at].tunnel ||
-		    topology->links[at].parallel != first->parallel + i % run->parallels ||
-		    !link_params_equal(&topology->links[at].params, &first->params) ||
-		    !range_continues(end_name(topology, run->first, 0), pair / run->rights,
-				     end_name(topology, at, 0)) ||
-		    !range_continues(end_name(topology, run->first, 1), pair % run->rights,
-				     end_name(topology, at, 1)))
-			return false;
-	}
-	return true;
-}
-
-static struct link_run find_run(const struct topology *topology, uint32_t first)
-{
-	struct link_run run = {topology, first, 1, 1, 1};
-	uint32_t *const counts[] = {&run.parallels, &run.rights, &run.lefts};
-
-	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
-		uint32_t known;
-
-		do {
-			known = run_length(&run);
-			++*counts[i];
-		} while (run_holds(&run, known));
-		--*counts[i];
-	}
-	return run;
-}
-
-static json_t *run_ends(const struct link_run *run)
-{
-	const struct topology *topology = run->topology;
-	unsigned number = topology->links[run->first].parallel + 1;
-	char suffix[32] = "";
-
-	if (run->parallels > 1)
-		snprintf(suffix, sizeof(suffix), "/[%u-%u]", number, number + run->parallels - 1);
-	else if (number > 1)
-		snprintf(suffix, sizeof(suffix), "/%u", number);
-	return json_sprintf("%s:%s%s", run_text(end_name(topology, run->first, 0), run->lefts).text,
-			    run_text(end_name(topology, run->first, 1), run->rights).text, suffix);
-}
-
-/* With one switch, a host that no link names is linked to it. */
-static bool is_implied(const struct link_run *run, const struct link_params *common)
-{
-	const struct topology *topology = run->topology;
-	const struct topology_link *link = &topology->links[run->first];
-	uint32_t next = run->first + run_length(run);
-
-	return topology->switch_count == 1 && run->parallels == 1 && !link->parallel &&
-	       link_params_equal(&link->params, common) &&
-	       (next == topology->link_count || !topology->links[next].parallel);
-}
-
-static json_t *shorten_links(json_t *document, const struct topology *topology)
-{
-	const json_t *all = json_object_get(document, "links");
-	const struct link_params common = common_params(topology);
-	json_t *links = json_array();
-	struct link_run run;
-
-	for (uint32_t i = 0; i < topology->link_count; i += run_length(&run)) {
-		run = find_run(topology, i);
-		if (is_implied(&run, &common))
-			continue;
-
-		json_t *item = json_pack("{so sO*}", "ends", run_ends(&run), "devices",
-					 json_object_get(json_array_get(all, i), "devices"));
-
-		item = value_merge(item, link_params_to_json(&topology->links[i].params, &common));
-		links = value_append(links, shorthand(item, "ends"));
-	}
-	return value_put(value_put(document, "links", links), "link_defaults",
-			 link_params_to_json(&common, &(struct link_params){0}));
-}
-
 /* The rest. */
 
 /* Takes `defaults`. `names_key`, unless it is NULL, holds a list of names. */
@@ -386,10 +256,10 @@ static json_t *in_reading_order(json_t *document)
 
 char *topology_to_yaml(const struct topology *topology)
 {
-	json_t *document =
-		shorten_links(shorten_nodes(topology_to_json(topology), topology), topology);
+	json_t *document = shorten_nodes(topology_to_json(topology), topology);
 	char *text;
 
+	document = value_merge(document, topology_links_to_ranges(topology));
 	document = shorten_items(document, "groups", json_pack("{si}", "vlan", 0), "members");
 	document = shorten_items(document, "trees", NULL, "hosts");
 	document = shorten_items(document, "daemons", json_pack("{sb}", "manager", false), NULL);

@@ -1,11 +1,9 @@
-/*
- * The items under `trees`: reservations. The manager finds their hosts when it places them, since a
- * reservation outlasts a port that it names.
- */
+/* The items under `trees`: reservations. */
 #include "control/topology/items/kind.h"
 
 #include <stdlib.h>
 
+#include "control/topology/tenant.h"
 #include "reduce/wire/message.h"
 
 static int compare(const void *a, const void *b)
@@ -50,6 +48,16 @@ static bool parse(const struct topology *topology UNUSED, struct fields *fields,
 	return parsed;
 }
 
+/* A reservation outlasts a port that it names. */
+static bool check(const struct topology *topology, void *entry, struct error *err)
+{
+	uint16_t nodes[WIRE_RANKS_MAX];
+
+	return !topology->vlan_count ||
+	       tenant_locate_tree(topology, entry, nodes, &(struct tenant){0}, err) !=
+		       TREE_ACROSS_TENANTS;
+}
+
 static json_t *to_json(const struct topology *topology UNUSED, struct item item)
 {
 	const struct topology_tree *tree = item.entries;
@@ -82,6 +90,7 @@ const struct item_kind tree_kind = {
 	.compare = compare,
 	.parse_name = parse_name,
 	.parse = parse,
+	.check = check,
 	.to_json = to_json,
 	.release = release,
 };

@@ -4,20 +4,24 @@
 #include "base/units.h"
 #include "control/topology/items/kind.h"
 #include "control/topology/reach.h"
+#include "control/topology/tenant.h"
 #include "control/topology/yaml/calibration.h"
 #include "control/topology/yaml/daemons.h"
 #include "control/topology/yaml/groups.h"
 #include "control/topology/yaml/items.h"
 #include "control/topology/yaml/links.h"
 #include "control/topology/yaml/nodes.h"
+#include "reduce/wire/fold_order.h"
 
 static const struct record_schema topology_schema = {
 	.what = "a topology",
 	.example = "\"hosts: 8\"",
 	.keys = {"version", "mtu", "seed", "switch_defaults", "link_defaults", "switches", "hosts",
-		 "links", "groups", "daemons", "calibration", "vlans", "routes", "neighbours", "addresses", "trees", "rules", "script"},
+		 "links", "groups", "daemons", "calibration", "vlans", "routes", "neighbours",
+		 "addresses", "trees", "rules", "script"},
 	.kinds = {VALUE_TEXT, VALUE_TEXT, VALUE_TEXT, VALUE_ANY, VALUE_ANY, VALUE_ANY, VALUE_ANY,
-		  VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_ANY, VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_LIST},
+		  VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_ANY, VALUE_LIST, VALUE_LIST, VALUE_LIST,
+		  VALUE_LIST, VALUE_LIST, VALUE_LIST, VALUE_LIST},
 };
 
 /* Read first, or a later format would be refused for one of its new keys. */
@@ -61,6 +65,22 @@ static bool read_section(struct file_reader *r, const struct item_kind *kind)
 	return file_read_items(r, record_get(&r->top, kind->section), kind, NULL);
 }
 
+/* Without hosts, a name may be that of a port that has gone, as `config show` writes it. */
+static bool read_trees(struct file_reader *r)
+{
+	const struct topology *topology = r->topology;
+	uint16_t nodes[WIRE_RANKS_MAX];
+
+	if (!read_section(r, &tree_kind))
+		return false;
+	for (uint32_t i = 0; r->host_count && i < topology->tree_count; i++)
+		if (tenant_locate_tree(topology, &topology->trees[i], nodes, &(struct tenant){0},
+				       r->err) != TREE_LOCATED)
+			return wrap_key(r, list_item(r->document, record_get(&r->top, "trees"), i),
+					"hosts");
+	return true;
+}
+
 static bool check_reach(struct file_reader *r)
 {
 	uint32_t faulty_node;
@@ -79,9 +99,12 @@ static bool read_topology(struct file_reader *r)
 	}
 	return read_version(r) &&
 	       record_read(r->document, r->document->root, &topology_schema, &r->top, r->err) &&
-	       read_setting(r, "mtu") && read_setting(r, "seed") && file_read_daemons(r) && read_section(r, &vlan_kind) &&
-	       file_read_nodes(r) && file_read_links(r) && read_ports(r) && check_reach(r) &&
-	       read_section(r, &route_kind) && read_section(r, &neighbour_kind) && file_read_groups(r) && read_section(r, &address_kind) && read_section(r, &tree_kind) && read_section(r, &rule_kind) && file_read_script(r) && file_read_calibration(r);
+	       read_setting(r, "mtu") && read_setting(r, "seed") && file_read_daemons(r) &&
+	       read_section(r, &vlan_kind) && file_read_nodes(r) && file_read_links(r) &&
+	       read_ports(r) && check_reach(r) && read_section(r, &route_kind) &&
+	       read_section(r, &neighbour_kind) && file_read_groups(r) &&
+	       read_section(r, &address_kind) && read_trees(r) && read_section(r, &rule_kind) &&
+	       file_read_script(r) && file_read_calibration(r);
 }
 
 bool file_read_topology(struct builder *builder, const char *path, const struct input_file *input,

@@ -207,8 +207,8 @@ static void reservations_follow_the_topology_or_stay(void **state UNUSED)
 	job_join(&red);
 	job_join(&blue);
 	assert_true(show(&world, "blue/t").reserved && !show(&world, "red/t").reserved);
-	assert_false(change(&world, "tree t", "{\"hosts\": [\"b1\", \"i1\"]}", &err));
-	assert_non_null(strstr(err.text, "b1 and i1 are in VLANs that are not routed"));
+	assert_false(change(&world, "tree t", "{\"hosts\": [\"b1\", \"b3\"]}", &err));
+	assert_non_null(strstr(err.text, "there is no host or port \"b3\""));
 	assert_int_equal(show(&world, "blue/t").plan->lanes, 8);
 	job_allreduce(&blue, sum_of(100));
 	must_change(&world, "tree t", NULL);

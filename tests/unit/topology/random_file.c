@@ -164,8 +164,8 @@ static void say_rest(struct draft *d)
 		say(d, "addresses: [{mac: '2:0:0:0:0:%u', switch: s2, port: s1}]\n",
 		    draw(&d->seed, 2));
 	if (one_in(d, 2))
-		say(d, "trees: [{name: '1e3', hosts: ['h[8-1%u]', x], lanes: %u}]\n",
-		    draw(&d->seed, 2), draw(&d->seed, 2));
+		say(d, "trees: [{name: '1e3', hosts: ['%s%u'], lanes: %u}]\n", d->stem,
+		    d->first_host, draw(&d->seed, 2));
 	if (one_in(d, 2))
 		say(d, "script: [{at: %us, do: '%s'}]\n", draw(&d->seed, 2),
 		    PICK(&d->seed, "~", "- a: [b, \"c\"] # d", "it''s \U0001f600", "*x &y !z %"));

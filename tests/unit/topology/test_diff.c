@@ -41,6 +41,12 @@ static void assert_short_form(const char *source, const char *expected)
 static void test_the_short_form_has_no_defaults(void **state UNUSED)
 {
 	assert_short_form("star:hosts=8", "hosts: 8\n");
+	assert_short_form(
+		file_of("hosts: 6\nswitches: ['n[1-2]', 'r[1-3]']\nlinks:\n"
+			"- {ends: 'h[1-6]:n[1-2]', blocks: 2}\n- {ends: 'h[1-6]:r[1-3]', rails: "
+			"3}"),
+		"switches:\n- n[1-2]\n- r[1-3]\nhosts: 6\nlinks:\n- h[1-3]:n1\n- h[4-6]:n2\n"
+		"- {ends: 'h[1-3]:r[1-3]', blocks: 3}\n- {ends: 'h[4-6]:r[1-3]', blocks: 3}\n");
 	assert_short_form("leaf-spine:leaves=2,spines=3,hosts=8,links=2",
 			  "switches:\n- leaf[1-2]\n- spine[1-3]\nhosts: 8\n"
 			  "links:\n- h[1-4]:leaf1\n- h[5-8]:leaf2\n- leaf[1-2]:spine[1-3]/[1-2]\n");

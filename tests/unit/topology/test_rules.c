@@ -182,13 +182,27 @@ static void test_addresses_trees_and_script(void **state UNUSED)
 	assert_true(t->steps[0].line == 7 && t->steps[1].line == 11 && t->steps[2].line == 6);
 	assert_reads_back(t);
 	assert_all_refused((const char *const[]){
-		FABRIC "addresses: [{mac: '2:0:0:0:0:1', port: b}]", "there is no port \"b\" on s1",
-		FABRIC "addresses: [{mac: '2:0:0:0:0:1', port: vm}]", "is a vhost socket",
-		FABRIC "trees: [{name: t}]", ":3: this tree has no \"hosts\"",
-		FABRIC "trees: [{name: t, hosts: 'h[1-5000]'}]", "the limit is 4096",
-		FABRIC "script: [{at: 2, do: x}]", ":3: at: ", FABRIC "script: [{at: 2s}]",
-		"this step has no \"do\"", FABRIC "script: [{at: 2s, do: \"\\e[2J\"}]",
-		"not printable", NULL});
+		FABRIC "addresses: [{mac: '2:0:0:0:0:1', port: b}]",
+		"there is no port \"b\" on s1",
+		FABRIC "addresses: [{mac: '2:0:0:0:0:1', port: vm}]",
+		"is a vhost socket",
+		FABRIC "trees: [{name: t}]",
+		":3: this tree has no \"hosts\"",
+		FABRIC "trees: [{name: t, hosts: 'h[1-5000]'}]",
+		"the limit is 4096",
+		FABRIC "trees:\n- {name: t, hosts: [h1, h3]}",
+		":4: hosts: there is no host or port \"h3\"",
+		"vlans: [7]\nhosts: [h1, {vlan: 7}]\ntrees: [{name: t, hosts: [h1, h2]}]",
+		":3: tree t: h1 and h2 are in VLANs that are not routed",
+		FABRIC "script: [{at: 2s, do: tree create t --hosts h1,h2}]",
+		"put quotes around",
+		FABRIC "script: [{at: 2, do: x}]",
+		":3: at: ",
+		FABRIC "script: [{at: 2s}]",
+		"this step has no \"do\"",
+		FABRIC "script: [{at: 2s, do: \"\\e[2J\"}]",
+		"not printable",
+		NULL});
 }
 
 int main(void)
