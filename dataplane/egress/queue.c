@@ -43,8 +43,10 @@ bool port_is_backed_up(const struct port *port, unsigned classes)
 		const struct class_policy *policy = &class_policies[class];
 		const struct budget *budget = &port->budgets[class];
 
+		/* A traffic class that the settings no longer have has no budget, and only drains.
+		 */
 		if (port->queues[class].buffers >= policy->uplink_depth ||
-		    budget->used + policy->burst_buffers > budget->limit)
+		    (budget->used && budget->used + policy->burst_buffers > budget->limit))
 			return true;
 	}
 	return false;

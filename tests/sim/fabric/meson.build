@@ -4,7 +4,8 @@ net_dep = declare_dependency(
 )
 
 foreach name : [
-  'balancing', 'bursts', 'changes', 'congestion', 'degraded', 'ordering', 'resequencing',
+  'balancing', 'bursts', 'changes', 'congestion', 'degraded', 'ordering', 'qos',
+  'resequencing',
 ]
   test('fabric-' + name, executable('fabric-' + name, name + '.c', dependencies: net_dep),
     suite: 'sim',
@@ -12,7 +13,7 @@ foreach name : [
   )
 endforeach
 
-foreach name : ['loops', 'shards']
+foreach name : ['loops', 'pfc', 'rules', 'shards']
   test('fabric-' + name, executable('fabric-' + name, 'rig.c', name + '.c', dependencies: net_dep),
     suite: 'sim',
     timeout: 300,

@@ -5,11 +5,17 @@
 
 #include "control/topology/link.h"
 #include "control/topology/load.h"
+#include "control/topology/settings.h"
 
 #define LOG_LENGTH 40000
 #define POLL_NS (2 * NS_PER_US)
 
 struct net net;
+
+/* IEEE 802.3, annex 31D: the addresses, the type, the opcode and the priorities. Then their times.
+ */
+static const uint8_t pause_start[] = {1, 0x80, 0xc2, 0,    0, 1, 0, 0, 0,
+				      0, 0,    0,    0x88, 8, 1, 1, 0, 1 << 3};
 
 static uint64_t now_ns(void)
 {
@@ -21,9 +27,17 @@ static unsigned log_frames(void *device, struct rte_mbuf **frames, unsigned coun
 	struct station *station = device;
 
 	assert_true(station->count + count <= LOG_LENGTH);
-	for (unsigned i = 0; i < count; i++)
-		station->log[station->count++] =
-			(struct arrival){packet_read(frames[i]), frames[i]->pkt_len, now_ns()};
+	for (unsigned i = 0; i < count; i++) {
+		const uint8_t *bytes = rte_pktmbuf_mtod(frames[i], const uint8_t *);
+
+		if (memcmp(bytes + 12, pause_start + 12, 4) != 0) {
+			station->log[station->count++] = (struct arrival){
+				packet_read(frames[i]), frames[i]->pkt_len, now_ns()};
+		} else if (bytes[17] & 1 << 3) {
+			station->pauses++;
+			station->is_paused = bytes[24] | bytes[25];
+		}
+	}
 	rte_pktmbuf_free_bulk(frames, count);
 	return count;
 }
@@ -32,10 +46,10 @@ struct topology *net_load(const char *source, const char *options)
 {
 	json_t *object = json_object();
 	int file = memfd_create("topology", 0);
-	char key[32], value[32], path[32];
+	char key[32], value[128], path[32];
 	struct error err;
 
-	for (int length; sscanf(options, " %31[^=]=%31s%n", key, value, &length) == 2;
+	for (int length; sscanf(options, " %31[^=]=%127s%n", key, value, &length) == 2;
 	     options += length)
 		json_object_set_new(object, key, json_string(value));
 	dprintf(file, "%s", source);
@@ -51,15 +65,15 @@ struct topology *net_load(const char *source, const char *options)
 	return topology;
 }
 
-static void plug_station(uint32_t node)
+static void plug_station(uint32_t node, const char *name)
 {
 	struct station *station = &net.stations[net.station_count++];
 	const struct access_port_config config = {
-		.name = "station", .spec = "test", .transmit = log_frames, .device = station};
+		.name = name, .spec = "test", .transmit = log_frames, .device = station};
 	struct error err;
 
-	*station = (struct station){access_port_create(&config, &err), 0,
-				    malloc(LOG_LENGTH * sizeof(*station->log))};
+	*station = (struct station){.access = access_port_create(&config, &err),
+				    .log = malloc(LOG_LENGTH * sizeof(*station->log))};
 	assert_true(fabric_plug(runner_fabric(net.runner), node, station->access, now_ns(), &err));
 }
 
@@ -71,7 +85,9 @@ void net_open(const char *source, const char *options)
 	net.runner = runner_create(net.topology, &pools, &err);
 	assert_non_null(net.runner);
 	for (uint32_t node = net.topology->switch_count; node < net.topology->node_count; node++)
-		plug_station(node);
+		plug_station(node, "tap");
+	for (uint32_t i = 0; i < net.topology->port_count; i++)
+		plug_station(net.topology->ports[i].node, net.topology->ports[i].name);
 	for (unsigned i = 0; i < 2 * net.station_count; i++)
 		net_send(&(struct packet){.from = i / 2, .to = EVERYBODY, .shape = i % 2 * 4});
 	net_run(NS_PER_S);
@@ -137,10 +153,12 @@ static uint64_t feed(struct stream *stream)
 {
 	for (; stream->sent < stream->count; stream->sent++) {
 		struct packet packet = stream->packet;
+		const struct station *station = &net.stations[packet.from];
 
 		if (stream->due_ns > now_ns())
 			return stream->due_ns;
-		if (!access_port_has_room(net.stations[packet.from].access))
+		if (!access_port_has_room(station->access) ||
+		    (station->is_paused && !station->is_deaf))
 			return now_ns() + POLL_NS;
 		packet.serial += stream->sent;
 		packet.from_port += stream->flows ? stream->sent % stream->flows : 0;
@@ -169,7 +187,7 @@ bool net_offer(struct stream *streams, unsigned count, uint64_t duration_ns)
 
 void net_play(struct stream *streams, unsigned count)
 {
-	assert_true(net_offer(streams, count, 1000 * NS_PER_S));
+	assert_true(net_offer(streams, count, 100 * NS_PER_S));
 	net_run(NS_PER_S);
 }
 
@@ -193,6 +211,52 @@ void net_set_link(const char *name, const char *key, const char *value)
 			now_ns());
 }
 
+void net_set(const char *settings)
+{
+	char key[32], value[128];
+	struct error err;
+
+	for (int length; sscanf(settings, " %31[^=]=%127s%n", key, value, &length) == 2;
+	     settings += length)
+		for (uint32_t i = 0; i < net.topology->node_count; i++) {
+			struct topology_node *node = &net.topology->nodes[i];
+
+			if (!settings_set(&node->settings, key, value, &err))
+				fail_msg("%s", err.text);
+			fabric_set_settings(runner_fabric(net.runner), i, &node->settings,
+					    now_ns());
+		}
+}
+
+void net_set_policy(const char *source, const char *options)
+{
+	struct fabric *fabric = runner_fabric(net.runner);
+	struct topology *topology = net_load(source, options);
+	struct error err;
+	struct policy *policy = policy_create(topology, fabric_policy(fabric), &err);
+
+	assert_non_null(policy);
+	policy_destroy(fabric_set_policy(fabric, policy, now_ns()));
+	topology_free(topology);
+}
+
+struct rule_counters net_rule(unsigned index)
+{
+	return policy_rule_counters(fabric_policy(runner_fabric(net.runner)), index);
+}
+
+void net_send_pause(unsigned station, uint16_t quanta, unsigned length)
+{
+	uint8_t bytes[60] = {[24] = quanta >> 8, [25] = quanta & 0xff};
+
+	memcpy(bytes, pause_start, sizeof(pause_start));
+
+	struct rte_mbuf *frame = packet_chain(bytes, length, length);
+
+	fabric_receive(runner_fabric(net.runner), net.stations[station].access, &frame, 1,
+		       now_ns());
+}
+
 struct node_status net_status(const char *node)
 {
 	return fabric_node_status(runner_fabric(net.runner), net_node(node));
@@ -200,7 +264,7 @@ struct node_status net_status(const char *node)
 
 struct port_status net_port(const char *node, const char *port)
 {
-	struct port_status ports[32];
+	struct port_status ports[STATIONS_MAX];
 	size_t count = fabric_list_ports(runner_fabric(net.runner), net_node(node), ports,
 					 ARRAY_SIZE(ports));
 	size_t at = 0;

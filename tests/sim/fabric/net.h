@@ -1,10 +1,10 @@
-/* Any topology on virtual time, with a station on each host that logs what reaches it. */
+/* Any topology on virtual time, with a station on each host and port that logs what reaches it. */
 #pragma once
 
 #include "switch/offline/runner/runner.h"
 #include "tests/unit/flow/packet.h"
 
-#define STATIONS_MAX 16
+#define STATIONS_MAX 40
 #define EVERYBODY 0xff
 
 /* h1 and h2 on fast links, with four slow paths between them that differ in delay. */
@@ -24,6 +24,10 @@ struct station {
 	struct access_port *access;
 	unsigned count;
 	struct arrival *log;
+	/* PFC frames are not logged. Its streams wait while priority 3 is paused, unless it is
+	 * deaf. */
+	unsigned pauses;
+	bool is_paused, is_deaf;
 };
 
 /* Serials rise from the packet's, and so do source ports if there are several flows. */
@@ -63,6 +67,13 @@ void net_play(struct stream *streams, unsigned count);
 
 uint32_t net_node(const char *name);
 void net_set_link(const char *name, const char *key, const char *value);
+/* `settings` is as `options` is. For every node. */
+void net_set(const char *settings);
+/* Takes the rules and the ports' parameters of another description of the same fabric. */
+void net_set_policy(const char *source, const char *options);
+struct rule_counters net_rule(unsigned index);
+/* A PFC frame from the station, of that length, for priority 3. */
+void net_send_pause(unsigned station, uint16_t quanta, unsigned length);
 struct node_status net_status(const char *node);
 struct port_status net_port(const char *node, const char *port);
 /* Of all nodes, since net_open. DROP_REASON_COUNT stands for every reason. */

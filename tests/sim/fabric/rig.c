@@ -88,11 +88,15 @@ void rig_open(const char *source, const char *options, unsigned count, uint64_t 
 	rng = rng_seeded(seed, count);
 	report_count = 0;
 	rig.shards = shards_create(count, rig.topology->link_count);
+
+	struct policy *policy = policy_create(rig.topology, NULL, &err);
+
 	for (unsigned i = 0; i < count; i++) {
 		rig.fabrics[i] = fabric_create_shard(rig.topology, &pools,
 						     &(struct fabric_hooks){.event = take_report},
 						     &rig.shards->each[i], &err);
 		assert_non_null(rig.fabrics[i]);
+		fabric_set_policy(rig.fabrics[i], policy, 0);
 	}
 	rig.manager = manager_create(rig.topology, &(struct manager_io){.send = take_order}, &err);
 	rig_run(NS_PER_MS);
@@ -141,6 +145,7 @@ void rig_plug_device(const char *node, unsigned shard, struct access_port_config
 	bool is_host = guest->node >= rig.topology->switch_count;
 
 	config.name = name;
+	config.host = is_host ? "tap" : config.host;
 	config.worker = guest->shard = is_host ? shard_of_node(guest->node, rig.count) : shard;
 	for (unsigned i = 0; i < rig.count; i++) {
 		if (is_host && i != guest->shard)
