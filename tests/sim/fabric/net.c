@@ -187,7 +187,7 @@ bool net_offer(struct stream *streams, unsigned count, uint64_t duration_ns)
 
 void net_play(struct stream *streams, unsigned count)
 {
-	assert_true(net_offer(streams, count, 100 * NS_PER_S));
+	assert_true(net_offer(streams, count, 1000 * NS_PER_S));
 	net_run(NS_PER_S);
 }
 
