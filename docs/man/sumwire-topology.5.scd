@@ -2,13 +2,17 @@ sumwire-topology(5) "" "Sumwire"
 
 # NAME
 
-sumwire-topology - switches, hosts, links and ports of a Sumwire fabric
+sumwire-topology - switches, hosts, links, VLANs and rules of a Sumwire fabric
 
 # DESCRIPTION
 
 A topology is a preset or a YAML file. *sumwire topo check* names the line of a
 file's first fault, and *sumwire config show* prints a running fabric in this
 format.
+
+*sumwire config apply* changes a running fabric to match a file. It cannot change
+which switches, hosts, links and daemons there are, a switch's address, the mtu
+or the seed.
 
 # PRESETS
 
@@ -35,8 +39,8 @@ files in share/sumwire/presets.
 
 # KEYS
 
-Every key at the top level is optional. An item of a list is a mapping, or just
-the value of its first key. Keys that start with x- are ignored, and any other
+Every key at the top level is optional. A switch, host, link, port, VLAN or daemon
+is a mapping, or just the value of its first key. Keys that start with x- are ignored, and any other
 unknown key is an error.
 
 *version*, *mtu*, *seed*
@@ -48,14 +52,41 @@ unknown key is an error.
 	the fabric options of *sumwire*(1), with \_ for -.
 
 *hosts*
-	A list in the order of ranks, or a number. A host has a *name* and an
-	*address*, such as 10.0.0.1 or 10.0.0.1/24. Only a lab or a simulation can hold
-	hosts.
+	A list in the order of ranks, or a number. A host has a *name*, a *vlan*, tagged
+	*vlans*, an *address* such as 10.0.0.1, an *address6*, and the settings of its NIC.
+	By default it gets the next addresses of its VLAN's subnets. Only a lab or a
+	simulation can hold hosts.
 
 *links*
 	A list. A link has *ends*, such as h1:s1, [h1, s1] or left:right/2 for a second
 	one, and *rate*, *delay*, *jitter*, *loss*, *duplicate*, *mtu* and *up*. Where
 	there is one switch, a host that no link names is linked to it.
+
+*vlans*
+	A list. A VLAN has an *id*, a *subnet* and a *gateway*, the same for IPv6 as
+	*subnet6* and *gateway6*, a *vrf* and an *mtu*. One with a gateway is routed to the
+	others of its VRF, and one without is isolated. No two subnets overlap.
+
+*routes*
+	A list of static routes, with *to*, a prefix or default; *via*, one or more next
+	hops or blackhole; *vrf*; and for a link-local next hop its *vlan*.
+
+*neighbours*
+	A list of static ARP and neighbour entries, with *address* and *mac*.
+
+*addresses*
+	A list of static MAC addresses, with *mac*, *vlan*, *switch* and *port*.
+
+*trees*
+	A list of reserved trees, with *name*, *hosts* and *lanes*.
+
+*rules*
+	A list. A rule has a *name*; a *link*, maybe *from* one end, or a *port* or a *host*,
+	maybe with a *direction*; maybe a *filter*, as in *pcap-filter*(7); maybe *nth*, *every*
+	or *share*, and a *burst*; and one of *drop*, *delay*, *corrupt* and *mirror*.
+
+*script*
+	A list of steps, with a time *at* which to *do* a command of *sumwire*(1).
 
 *groups*
 	A list of static multicast groups, with *address*, *vlan* and *members*.
@@ -73,6 +104,12 @@ unknown key is an error.
 *switch_defaults*, *link_defaults*
 	Keys for all the switches or links that do not set them.
 
+# CLASSES
+
+The setting *qos* maps the classes tc0 to tc7, default, trimmable, trimmed, priority,
+reduce, feedback and transit to *dscp*, *weight*, *strict*, *buffer*, *ecn_min*, *ecn_max* and
+*ecn_probability*. *pfc_dscp* lists the DSCPs whose classes are lossless.
+
 # RANGES
 
 In a name or a link's ends, h[1-8] stands for h1 to h8, and h[1-7/2] for every
@@ -83,7 +120,8 @@ linked. Within YAML's own brackets or braces, quote the value.
 
 # PORTS
 
-A port has a *spec*, and may have a *name* and *up*.
+A port has a *spec*, and may have a *name*, *up*, an untagged *vlan*, tagged *vlans*,
+and a link's *rate*, *delay*, *jitter*, *loss*, *duplicate* and *mtu*.
 
 *vhost:*_PATH_
 	A vhost-user socket, for *libsumwire*(3), virtio-user and virtual machines.
@@ -123,6 +161,22 @@ links:
   - {ends: h8:s1, rate: 250M, loss: 0.5%}
 ```
 
+Two routed subnets, a packet that is lost once, and a link that fails:
+
+```
+vlans:
+  - {id: 10, subnet: 10.1.0.0/24, gateway: 10.1.0.254}
+  - {id: 20, subnet: 10.2.0.0/24, gateway: 10.2.0.254}
+hosts:
+  - {name: h1, vlan: 10}
+  - {name: h2, vlan: 20}
+rules:
+  - {name: third, host: h1, filter: icmp, nth: 3, drop: true}
+script:
+  - {at: 2s, do: link set h2:s1 --down}
+```
+
 # SEE ALSO
 
-*sumwire*(1), *sumwired*(1), and topology.md and presets.md in share/doc/sumwire
+*sumwire*(1), *sumwired*(1), and topology.md, routing.md, rules.md, qos.md and
+presets.md in share/doc/sumwire
