@@ -10,7 +10,7 @@ The two ports of a pair hold the two directions of the same flows, and discard w
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from harness import Bench
 from switches import Rig, Switch, rate_mpps
 
 sys.path.append(str(Path(__file__).parents[2] / "pcaps"))
-import packets  # noqa: E402
+import packets as packets  # noqa: E402
 
 FLOWS = 1000
 MTU = 1500
@@ -39,14 +39,19 @@ def frame(pair: int, side: int, flow: int, hosts: int, sprayable: bool) -> bytes
     )
 
 
-def port_pair(rig: Rig, pair: int = 0, hosts: int = 1, sprayable: bool = False) -> Pair:
-    """So many hosts are behind each port. They send plain UDP, or else MRC's writes."""
+def pair_of(rig: Rig, pair: int, frame_of: Callable[[int, int], bytes]) -> Pair:
+    """`frame_of` takes a side and a flow."""
     folder = rig.folder()
     for side in range(2):
-        frames = (frame(pair, side, flow, hosts, sprayable) for flow in range(FLOWS))
+        frames = (frame_of(side, flow) for flow in range(FLOWS))
         (folder / str(side)).write_bytes(packets.pcap(map(packets.Packet, frames)))
     left, right = (f"net_pcap{2 * pair + s},rx_pcap={folder}/{s},infinite_rx=1" for s in range(2))
     return left, right
+
+
+def port_pair(rig: Rig, pair: int = 0, hosts: int = 1, sprayable: bool = False) -> Pair:
+    """So many hosts are behind each port. They send plain UDP, or else MRC's writes."""
+    return pair_of(rig, pair, lambda side, flow: frame(pair, side, flow, hosts, sprayable))
 
 
 def one_switch(pairs: Sequence[Pair]) -> dict[str, Any]:

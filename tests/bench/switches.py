@@ -146,8 +146,11 @@ class Rig(contextlib.ExitStack):
         process.freeze()
         return process
 
-    def ovs(self, ports: Sequence[Sequence[str]], *settings: str) -> Switch:
-        """A bridge with the NORMAL action. A port is the settings of its Interface record."""
+    def ovs(
+        self, ports: Sequence[Sequence[str]], *settings: str, flows: Sequence[str] = ()
+    ) -> Switch:
+        """A bridge with those OpenFlow rules, or with the NORMAL action. A port is the settings of
+        its Interface record."""
         folder = self.folder()
         schema = self.peers / "share/openvswitch/vswitch.ovsschema"
         database, remote = folder / "conf.db", f"unix:{folder}/db.sock"
@@ -175,6 +178,9 @@ class Rig(contextlib.ExitStack):
             words += ["--", "add-port", "br0", f"p{number}"]
             words += ["--", "set", "Interface", f"p{number}", *port]
         run("ovs-vsctl", *words)
+        if flows:
+            (folder / "flows").write_text("\n".join(flows))
+            run("ovs-ofctl", "replace-flows", "br0", folder / "flows")
         process.freeze()
 
         def delivered() -> int:
