@@ -33,25 +33,29 @@ static __rte_always_inline void run_stages(struct node *node, struct port *in, s
 	const struct frame_meta *meta = frame_meta(first);
 	struct addresses addresses =
 		addresses_in(first, has_vlans ? frame_vlan(first) : frame_outer_vlan(first));
+	const struct vlan *vlan = has_vlans ? node_vlan(node, addresses.vlan) : NULL;
 
 	if (meta->target == TARGET_FLOOD && !flood_passes_rpf(node, in, first))
 		return;
 	if (!meta->is_ip && mac_is_group(*addresses.to) && loop_receive(node, in, first, now_ns))
 		return;
-	if (!has_vlans || !gateway_has_address(node_vlan(node, addresses.vlan), addresses.from)) {
+	if (!has_vlans || !mac_equal(*addresses.from, vlan->mac)) {
 		bridge_learn(node, in, first, &addresses, now_ns);
 	} else if (!in->is_link) {
 		node_drop_batch(node, in, batch, DROP_BAD_SOURCE);
 		return;
 	}
-	if (local_is_destination(node, meta, *addresses.to)) /* chunks, and control messages */
+	if (has_vlans && gateway_is_to_route(node, vlan, meta, addresses.to)) /* IP routing */
+		gateway_route(node, in, batch, vlan);
+	else if (local_is_destination(node, meta, *addresses.to)) /* chunks, and control messages */
 		BATCH_FOREACH(each, batch)
 			local_input(node, in, *each, now_ns);
 	else if (output_needs_no_lookup(node, meta)) /* FIB, ECMP, egress */
 		output_to_target(node, in, batch, now_ns);
 	else if (!meta->is_ip && arp_input(node, in, first, now_ns)) /* for a switch's address */
 		return;
-	else if (!has_vlans || !gateway_input(node, in, batch, &addresses)) /* IP routing */
+	else if (!has_vlans || !gateway_may_care(vlan, meta, addresses.to) ||
+		 !gateway_input(node, in, batch, vlan))
 		bridge_forward(node, in, batch, &addresses, now_ns); /* FDB, then output or flood */
 }
 
@@ -85,7 +89,7 @@ static __rte_always_inline void from_access_port(struct node *node, struct port 
 		node_drop_batch(node, in, batch, fault);
 	else if (has_vlans && !vlan_input(in, &batch))
 		return;
-	else if (fault == DROP_TOO_BIG)
+	else if (has_vlans && fault == DROP_TOO_BIG)
 		gateway_drop_oversized(node, in, batch.frames[0]);
 	else if (unlikely(in->status.looped))
 		BATCH_FOREACH(each, batch)

@@ -24,18 +24,22 @@ static __rte_noinline void feedback_to_port(struct port *in, struct port *out, s
 /*
  * Only unicast gets a class from its headers: flooded copies are neither prioritised nor trimmed.
  */
-void output_to_port(struct node *node, struct port *in, struct port *out, struct batch batch,
-		    uint64_t now_ns)
+void output_as_is(struct node *node, struct port *in, struct port *out, struct batch batch,
+		  uint64_t now_ns)
 {
-	if (out->vlans && !vlan_output(out, &batch))
-		return;
-
 	enum egress_class class = class_choose(node, out, batch);
 
 	if (class == CLASS_PRIORITY && batch_meta(batch)->in_sequence && port_has_frames(out))
 		feedback_to_port(in, out, batch, now_ns);
 	else
 		port_transmit_batch(in, out, batch, class, now_ns);
+}
+
+void output_in_vlan(struct node *node, struct port *in, struct port *out, struct batch batch,
+		    uint64_t now_ns)
+{
+	if (vlan_output(out, &batch))
+		output_as_is(node, in, out, batch, now_ns);
 }
 
 /* `out` is NULL if the target is unreachable. */

@@ -13,8 +13,20 @@ void output_to_target(struct node *node, struct port *in, struct batch batch, ui
 /* The same for one frame, in that class. */
 void output_frame(struct node *node, struct port *in, struct rte_mbuf *frame,
 		  enum egress_class class, uint64_t now_ns);
-void output_to_port(struct node *node, struct port *in, struct port *out, struct batch batch,
+/* To a port that takes the frames as they are, and to one whose VLANs decide. */
+void output_as_is(struct node *node, struct port *in, struct port *out, struct batch batch,
+		  uint64_t now_ns);
+void output_in_vlan(struct node *node, struct port *in, struct port *out, struct batch batch,
 		    uint64_t now_ns);
+
+static inline void output_to_port(struct node *node, struct port *in, struct port *out,
+				  struct batch batch, uint64_t now_ns)
+{
+	if (out->vlans)
+		output_in_vlan(node, in, out, batch, now_ns);
+	else
+		output_as_is(node, in, out, batch, now_ns);
+}
 
 /* Whether the metadata already says where the frame goes next, so that it skips the FDB. */
 static inline bool output_needs_no_lookup(const struct node *node, const struct frame_meta *meta)

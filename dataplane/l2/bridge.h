@@ -20,8 +20,9 @@ void bridge_sync(struct node *node, struct port *in, const struct rte_mbuf *fram
 void bridge_flush_strays(struct node *node);
 
 /* Learns the source address, unless this is a transit switch with no hosts of its own. */
-static inline void bridge_learn(struct node *node, struct port *in, const struct rte_mbuf *frame,
-				const struct addresses *addresses, uint64_t now_ns)
+static __rte_always_inline void bridge_learn(struct node *node, struct port *in,
+					     const struct rte_mbuf *frame,
+					     const struct addresses *addresses, uint64_t now_ns)
 {
 	const struct frame_meta *meta = frame_meta(frame);
 	bool passes = meta->target < TARGET_UNKNOWN && meta->target != node->config.index;
@@ -69,8 +70,9 @@ static inline bool turns_back(const struct node *node, const struct port *in,
 }
 
 /* Takes a batch that has no target yet, is being flooded, or has reached its target. */
-static inline void bridge_forward(struct node *node, struct port *in, struct batch batch,
-				  const struct addresses *addresses, uint64_t now_ns)
+static __rte_always_inline void bridge_forward(struct node *node, struct port *in,
+					       struct batch batch,
+					       const struct addresses *addresses, uint64_t now_ns)
 {
 	const struct frame_meta *meta = batch_meta(batch);
 	uint32_t place = bridge_lookup(node, addresses, now_ns);

@@ -33,7 +33,8 @@ static inline bool is_link_local(struct mac mac)
 }
 
 /* Returns why a frame cannot enter the fabric, or DROP_REASON_COUNT. */
-static inline enum drop_reason frame_validate(const struct node *node, const struct rte_mbuf *frame)
+static __rte_always_inline enum drop_reason frame_validate(const struct node *node,
+							   const struct rte_mbuf *frame)
 {
 	const struct rte_ether_hdr *ethernet = rte_pktmbuf_mtod(frame, const void *);
 

@@ -39,8 +39,7 @@ static void receive_relay(struct node *node, struct port *in, struct rte_mbuf *f
 	relay_forward(node, in, vlan, frame);
 }
 
-void gateway_receive(struct node *node, struct port *in, struct batch batch,
-		     const struct vlan *vlan)
+static void receive(struct node *node, struct port *in, struct batch batch, const struct vlan *vlan)
 {
 	if (node_has_one_uplink(node) && !in->is_link) {
 		output_to_target(node, in, batch, node->now_ns);
@@ -75,12 +74,12 @@ static void snoop(struct node *node, struct port *in, struct batch batch, const 
 	}
 }
 
-bool gateway_inspect(struct node *node, struct port *in, struct batch batch,
-		     const struct vlan *vlan)
+/* For frames to another address than the gateway's. */
+static bool inspect(struct node *node, struct port *in, struct batch batch, const struct vlan *vlan)
 {
 	const struct eth_header *ethernet = rte_pktmbuf_mtod(batch.frames[0], const void *);
 	const struct frame_meta *meta = batch_meta(batch);
-	const struct neighbour *rank;
+	struct neighbour *rank;
 
 	if (!gateway_is_first(node, meta)) {
 		if (meta->target == TARGET_FLOOD && !mac_is_group(ethernet->to) &&
@@ -102,12 +101,23 @@ bool gateway_inspect(struct node *node, struct port *in, struct batch batch,
 	return true;
 }
 
+bool gateway_input(struct node *node, struct port *in, struct batch batch, const struct vlan *vlan)
+{
+	if (mac_equal(*rte_pktmbuf_mtod(batch.frames[0], const struct mac *), vlan->mac))
+		receive(node, in, batch, vlan);
+	else if (!inspect(node, in, batch, vlan))
+		return false;
+	if (node->router->has_released)
+		gateway_route_released(node);
+	return true;
+}
+
 void gateway_drop_oversized(struct node *node, struct port *in, struct rte_mbuf *frame)
 {
 	struct addresses addresses = read_addresses(frame);
 	const struct vlan *vlan = node_vlan(node, addresses.vlan);
 
-	if (gateway_has_address(vlan, addresses.to) && !mac_is_group(*addresses.from) &&
+	if (mac_equal(*addresses.to, vlan->mac) && !mac_is_group(*addresses.from) &&
 	    gateway_can_route(vlan, frame_meta(frame)))
 		route_refuse_oversized(node, in, frame);
 	else

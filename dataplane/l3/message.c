@@ -220,7 +220,7 @@ struct rte_mbuf *discovery_make_request(struct node *node, const struct vlan *vl
 
 	const struct icmp_message solicitation = {
 		.to_mac = to,
-		.from = ip_is_link_local(target) ? vlan->link_local : vlan->gateways[IP_V6],
+		.from = vlan->link_local,
 		.to = known ? target : solicited_node_of(target),
 		.type = ND_NEIGHBOR_SOLICIT,
 	};

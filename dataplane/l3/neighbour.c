@@ -49,12 +49,13 @@ static void forget(struct node *node, struct neighbour *neighbour)
 	table_remove(&node->router->neighbours, neighbour);
 }
 
-/* A static route may take part of a subnet elsewhere. */
-static void find_table(struct neighbour *neighbour, const struct vlan *vlan)
+/* A static route may take part of a subnet elsewhere, so not every neighbour is direct. */
+static void follow_vlan(struct neighbour *neighbour, const struct vlan *vlan)
 {
 	enum ip_family family = ip_family_of(neighbour->key);
 	const struct route *route = route_lookup(vlan->tables[family], family, &neighbour->key);
 
+	neighbour_set_vlan(neighbour, vlan);
 	neighbour->direct_in = route->kind == ROUTE_CONNECTED ? vlan_table_id(vlan, family) : 0;
 }
 
@@ -69,9 +70,8 @@ static struct neighbour *add(struct node *node, const struct vlan *vlan, struct 
 		node->status.neighbour_evictions++;
 	}
 	neighbour = table_add(&node->router->neighbours, neighbour_key(address, vlan->id));
-	neighbour->vlan = vlan->id;
 	neighbour->state = NEIGHBOUR_STALE;
-	find_table(neighbour, vlan);
+	follow_vlan(neighbour, vlan);
 	if (given) {
 		neighbour->mac = given->mac;
 		enter(node, neighbour, NEIGHBOUR_STATIC);
@@ -89,9 +89,8 @@ static void ask(struct node *node, struct neighbour *neighbour, enum neighbour_s
 					    state == NEIGHBOUR_PROBE ? &neighbour->mac : NULL));
 }
 
-const struct neighbour *neighbour_resolve(struct node *node, struct port *in,
-					  struct rte_mbuf *frame, const struct vlan *vlan,
-					  struct ip_address address)
+struct neighbour *neighbour_resolve(struct node *node, struct port *in, struct rte_mbuf *frame,
+				    const struct vlan *vlan, struct ip_address address)
 {
 	struct neighbour *neighbour =
 		table_find(&node->router->neighbours, neighbour_key(address, vlan->id));
@@ -219,7 +218,7 @@ void neighbours_follow_network(struct node *node)
 	TABLE_FOREACH(neighbour, &node->router->neighbours) {
 		hold_release(node, neighbour); /* to be routed anew */
 		if (still_holds(node, neighbour))
-			find_table(neighbour, node_vlan(node, neighbour->vlan));
+			follow_vlan(neighbour, node_vlan(node, neighbour->vlan));
 		else
 			forget(node, neighbour);
 	}

@@ -27,9 +27,8 @@ static inline bool neighbour_is_ready(const struct neighbour *neighbour, uint64_
 }
 
 /* The next hop with that address. Or NULL, and then it has taken the frame: see hold.h. */
-const struct neighbour *neighbour_resolve(struct node *node, struct port *in,
-					  struct rte_mbuf *frame, const struct vlan *vlan,
-					  struct ip_address address);
+struct neighbour *neighbour_resolve(struct node *node, struct port *in, struct rte_mbuf *frame,
+				    const struct vlan *vlan, struct ip_address address);
 /* Returns whether it gave a MAC address that was not known. Held packets may have been released. */
 bool neighbour_learn(struct node *node, const struct vlan *vlan, const struct discovery *message);
 

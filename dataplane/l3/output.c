@@ -87,9 +87,12 @@ void gateway_send_back(struct node *node, struct rte_mbuf *frame, const struct r
 
 void gateway_send(struct node *node, struct rte_mbuf *frame)
 {
-	if (frame)
-		gateway_output(node, NULL, batch_of_one(&frame),
-			       *rte_pktmbuf_mtod(frame, const struct mac *), frame_vlan(frame));
+	if (!frame)
+		return;
+
+	uint64_t key = fdb_key(*rte_pktmbuf_mtod(frame, const struct mac *), frame_vlan(frame));
+
+	gateway_output(node, NULL, batch_of_one(&frame), fdb_find(node->fdb, key, node->now_ns));
 }
 
 /* As the node's own, so that the flood also reaches where the frames came from. */

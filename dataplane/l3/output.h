@@ -49,18 +49,25 @@ static inline void gateway_output_to_node(struct node *node, struct port *in, st
 	output_to_target(node, in, batch, node->now_ns);
 }
 
-/* Unlike a bridge, it may send frames back by the port that they came from. */
+/* To the FDB's entry, or NULL. Unlike a bridge, it may send frames back where they came from. */
 static __rte_always_inline void gateway_output(struct node *node, struct port *in,
-					       struct batch batch, struct mac to, uint16_t vlan)
+					       struct batch batch, const struct fdb_entry *known)
 {
-	const struct fdb_entry *known = fdb_find(node->fdb, fdb_key(to, vlan), node->now_ns);
-
-	if (unlikely(!known))
+	if (unlikely(!known)) {
 		gateway_flood(node, batch);
-	else if (known->place >= FDB_AT_NODE)
+		return;
+	}
+	if (known->place >= FDB_AT_NODE) {
 		gateway_output_to_node(node, in, batch, known->place - FDB_AT_NODE);
-	else if (unlikely(node->slots[known->place]->status.looped))
-		node_drop_batch(node, node->slots[known->place], batch, DROP_LOOP);
+		return;
+	}
+
+	struct port *out = node->slots[known->place];
+
+	if (unlikely(out->status.looped))
+		node_drop_batch(node, out, batch, DROP_LOOP);
+	else if (out->vlans->untagged == fdb_key_vlan(known->key))
+		output_as_is(node, in, out, batch, node->now_ns);
 	else
-		output_to_port(node, in, node->slots[known->place], batch, node->now_ns);
+		output_in_vlan(node, in, out, batch, node->now_ns);
 }

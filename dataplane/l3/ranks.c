@@ -47,8 +47,8 @@ void ranks_flush(struct node *node)
 		table_remove(&node->router->ranks, rank);
 }
 
-const struct neighbour *ranks_find(struct node *node, const struct vlan *from, struct mac mac,
-				   struct ip_address address)
+struct neighbour *ranks_find(struct node *node, const struct vlan *from, struct mac mac,
+			     struct ip_address address)
 {
 	if (!node->router->ranks.count || ip_family_of(address) != IP_V4 || !from->tables[IP_V4])
 		return NULL;
@@ -58,6 +58,7 @@ const struct neighbour *ranks_find(struct node *node, const struct vlan *from, s
 	if (!rank || rank->vlan == from->id ||
 	    node_vlan(node, rank->vlan)->tables[IP_V4] != from->tables[IP_V4])
 		return NULL;
+	neighbour_set_vlan(rank, node_vlan(node, rank->vlan));
 	rank->due_ns = node->now_ns;
 	return rank;
 }

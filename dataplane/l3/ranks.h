@@ -20,11 +20,11 @@ void ranks_learn(struct node *node, const struct attachment *members, size_t cou
 void ranks_flush(struct node *node);
 
 /* These find only a rank in another VLAN of the same VRF, and otherwise return NULL. */
-const struct neighbour *ranks_find(struct node *node, const struct vlan *from, struct mac mac,
-				   struct ip_address address);
+struct neighbour *ranks_find(struct node *node, const struct vlan *from, struct mac mac,
+			     struct ip_address address);
 
-static inline const struct neighbour *ranks_find_address(struct node *node, const struct vlan *from,
-							 struct ip_address address)
+static inline struct neighbour *ranks_find_address(struct node *node, const struct vlan *from,
+						   struct ip_address address)
 {
 	return ranks_find(node, from, (struct mac){0}, address);
 }

@@ -24,35 +24,10 @@ static __rte_always_inline bool is_ordinary(const struct rte_mbuf *frame, enum i
 	       (family == IP_V6 || has_plain_header(packet_header(frame)));
 }
 
-/* Rewrites the ordinary packets at the start that have the first one's addresses, and returns them.
- */
-static __rte_always_inline struct batch take_run(const struct node *node, struct batch batch,
-						 const struct neighbour *next_hop,
-						 enum ip_family family)
-{
-	const struct rewrite rewrite = rewrite_for(node, next_hop);
-	uint32_t bytes_max = sizeof(struct eth_header) + node_vlan(node, next_hop->vlan)->mtu;
-	const size_t address_bytes = 2 * (size_t)ip_address_bytes(family);
-	uint8_t addresses[2 * sizeof(struct ip_address)];
-	struct batch run = {.frames = batch.frames};
-
-	memcpy(addresses, packet_addresses(batch.frames[0], family), address_bytes);
-	do {
-		struct rte_mbuf *frame = batch.frames[run.count];
-
-		if (memcmp(packet_addresses(frame, family), addresses, address_bytes) != 0 ||
-		    !is_ordinary(frame, family, bytes_max))
-			break;
-		run.bytes += frame->pkt_len;
-		rewrite_apply(&rewrite, frame, family);
-	} while (++run.count < batch.count);
-	return run;
-}
-
-static __rte_always_inline const struct neighbour *find_router(const struct node *node,
-							       const struct vlan *from,
-							       const struct rte_mbuf *frame,
-							       enum ip_family family)
+static __rte_always_inline struct neighbour *find_router(const struct node *node,
+							 const struct vlan *from,
+							 const struct rte_mbuf *frame,
+							 enum ip_family family)
 {
 	struct ip_address to = packet_destination(frame, family);
 	const struct route *route = route_lookup(from->tables[family], family, &to);
@@ -65,15 +40,15 @@ static __rte_always_inline const struct neighbour *find_router(const struct node
 }
 
 /* The neighbour cache is looked up first, as a table of host routes. */
-static __rte_always_inline const struct neighbour *find_next_hop(const struct node *node,
-								 const struct vlan *from,
-								 const struct rte_mbuf *frame,
-								 enum ip_family family)
+static __rte_always_inline struct neighbour *find_next_hop(const struct node *node,
+							   const struct vlan *from,
+							   const struct rte_mbuf *frame,
+							   enum ip_family family)
 {
 	if (unlikely(source_may_be_martian(from, frame, family)))
 		return NULL;
 
-	const struct neighbour *next_hop =
+	struct neighbour *next_hop =
 		table_find(&node->router->neighbours, packet_destination(frame, family));
 
 	if (!next_hop || next_hop->direct_in != vlan_table_id(from, family))
@@ -81,18 +56,62 @@ static __rte_always_inline const struct neighbour *find_next_hop(const struct no
 	return next_hop && neighbour_is_ready(next_hop, node->now_ns) ? next_hop : NULL;
 }
 
+static __rte_always_inline bool have_same_addresses(const struct rte_mbuf *frame,
+						    const void *addresses, enum ip_family family)
+{
+	return memcmp(packet_addresses(frame, family), addresses,
+		      2 * (size_t)ip_address_bytes(family)) == 0;
+}
+
+/*
+ * Rewrites the ordinary packets at the start that go to the first one's next hop, and returns them.
+ * If another next hop ends the run, it sets `following` to that.
+ */
+static __rte_always_inline struct batch take_run(const struct node *node, struct batch batch,
+						 const struct vlan *from, enum ip_family family,
+						 const struct neighbour *next_hop, bool is_rank,
+						 struct neighbour **following)
+{
+	struct batch run = {.frames = batch.frames};
+	struct rte_mbuf *frame = batch.frames[0];
+
+	while (is_ordinary(frame, family, sizeof(struct eth_header) + next_hop->mtu)) {
+		const void *addresses = packet_addresses(frame, family);
+
+		run.bytes += frame->pkt_len;
+		rewrite_apply(next_hop, frame, family);
+		if (++run.count == batch.count)
+			break;
+		frame = batch.frames[run.count];
+		if (is_rank || have_same_addresses(frame, addresses, family))
+			continue;
+
+		struct neighbour *found = find_next_hop(node, from, frame, family);
+
+		if (found != next_hop) {
+			*following = found;
+			break;
+		}
+	}
+	return run;
+}
+
 static __rte_always_inline void route_batch(struct node *node, struct port *in, struct batch batch,
 					    const struct vlan *from, enum ip_family family,
-					    const struct neighbour *rank)
+					    bool is_rank, struct neighbour *rank)
 {
-	do {
-		const struct neighbour *next_hop =
-			rank ?: find_next_hop(node, from, batch.frames[0], family);
-		struct batch run =
-			next_hop ? take_run(node, batch, next_hop, family) : (struct batch){0};
+	struct neighbour *following = NULL;
 
+	do {
+		struct neighbour *next_hop =
+			is_rank ? rank : following ?: find_next_hop(node, from, batch.frames[0], family);
+		struct batch run = {0};
+
+		following = NULL;
+		if (likely(next_hop))
+			run = take_run(node, batch, from, family, next_hop, is_rank, &following);
 		if (likely(run.count))
-			rewrite_send(node, in, run, from, next_hop, rank);
+			rewrite_send(node, in, run, from, next_hop, is_rank);
 		else
 			route_slowly(node, in, batch.frames[run.count++], from, rank);
 		batch.frames += run.count;
@@ -100,16 +119,18 @@ static __rte_always_inline void route_batch(struct node *node, struct port *in, 
 	} while (batch.count);
 }
 
-void route_input(struct node *node, struct port *in, struct batch batch, const struct vlan *from)
+void route_ipv4(struct node *node, struct port *in, struct batch batch, const struct vlan *from)
 {
-	if (batch_meta(batch)->is_ipv6)
-		route_batch(node, in, batch, from, IP_V6, NULL);
-	else
-		route_batch(node, in, batch, from, IP_V4, NULL);
+	route_batch(node, in, batch, from, IP_V4, false, NULL);
+}
+
+void route_ipv6(struct node *node, struct port *in, struct batch batch, const struct vlan *from)
+{
+	route_batch(node, in, batch, from, IP_V6, false, NULL);
 }
 
 void route_to_rank(struct node *node, struct port *in, struct batch batch, const struct vlan *from,
-		   const struct neighbour *rank)
+		   struct neighbour *rank)
 {
-	route_batch(node, in, batch, from, IP_V4, rank);
+	route_batch(node, in, batch, from, IP_V4, true, rank);
 }

@@ -17,7 +17,7 @@ struct packet {
 	struct rte_mbuf *frame;
 	const struct vlan *from;
 	enum ip_family family;
-	const struct neighbour *next_hop;
+	struct neighbour *next_hop;
 	bool is_for_rank;
 };
 
@@ -192,8 +192,7 @@ static void send_fragments(const struct packet *p, struct rte_mbuf *whole, uint1
 
 static void rewrite_and_send(struct packet *p)
 {
-	const struct rewrite rewrite = rewrite_for(p->node, p->next_hop);
-	uint16_t mtu = node_vlan(p->node, rewrite.vlan)->mtu;
+	uint16_t mtu = p->next_hop->mtu;
 	struct rte_mbuf *segments[OFFLOAD_SEGMENTS_MAX];
 
 	if (!frame_unshare(&p->frame, sizeof(struct eth_header) + ip_header_bytes(p->family),
@@ -201,7 +200,7 @@ static void rewrite_and_send(struct packet *p)
 		drop(p, DROP_NO_BUFFER);
 		return;
 	}
-	rewrite_apply(&rewrite, p->frame, p->family);
+	rewrite_apply(p->next_hop, p->frame, p->family);
 	if (wire_bytes(p) <= mtu)
 		send_on(p, p->frame);
 	else if (!offload_wants_segments(p->frame))
@@ -213,7 +212,7 @@ static void rewrite_and_send(struct packet *p)
 }
 
 void route_slowly(struct node *node, struct port *in, struct rte_mbuf *frame,
-		  const struct vlan *from, const struct neighbour *rank)
+		  const struct vlan *from, struct neighbour *rank)
 {
 	struct packet packet = {node, in, frame, from, packet_family(frame), rank, false};
 

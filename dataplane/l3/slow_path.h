@@ -9,7 +9,7 @@
 
 /* Takes the frame. `rank` is its next hop if that is settled (ranks.h), or NULL. */
 void route_slowly(struct node *node, struct port *in, struct rte_mbuf *frame,
-		  const struct vlan *from, const struct neighbour *rank);
+		  const struct vlan *from, struct neighbour *rank);
 /* Takes a frame that is too long to enter the fabric at all. */
 void route_refuse_oversized(struct node *node, struct port *in, struct rte_mbuf *frame);
 

@@ -61,6 +61,13 @@ static inline const struct vlan *node_vlan(const struct node *node, uint16_t id)
 	return &node->network->vlans[id];
 }
 
+static inline void neighbour_set_vlan(struct neighbour *neighbour, const struct vlan *vlan)
+{
+	neighbour->gateway_mac = vlan->mac;
+	neighbour->vlan = vlan->id;
+	neighbour->mtu = vlan->mtu;
+}
+
 /* Names the routing table of the VLAN's VRF for that family. Not 0 if the VLAN is routed. */
 static inline uint16_t vlan_table_id(const struct vlan *vlan, enum ip_family family)
 {

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <assert.h>
 #include <stdalign.h>
 #include <sys/queue.h>
 
@@ -12,20 +13,26 @@
 #include "base/rng.h"
 #include "dataplane/api/network.h"
 
+/* One cache line has all that a routed packet needs. */
 struct neighbour {
 	alignas(RTE_CACHE_LINE_MIN_SIZE) struct ip_address key; /* unset while it is free */
-	struct mac mac;
-	uint16_t vlan;
+	struct mac mac, gateway_mac; /* as a packet's new Ethernet header has them */
+	uint16_t vlan, mtu;
 	uint64_t due_ns; /* until then it may be used without a change of state */
 	uint16_t next;   /* in its bucket or the free list */
 	/* The vlan_table_id of the table in which packets for `key` go straight to it, or 0. */
 	uint16_t direct_in;
-	uint16_t node; /* where a rank is */
-	uint8_t state; /* an enum neighbour_state */
-	uint8_t ticks; /* of its timer, in this state */
+	union {
+		uint16_t fdb_hint; /* see fdb_find_hinted */
+		uint16_t node;     /* where a rank is */
+	};
+	uint8_t state : 4; /* an enum neighbour_state */
+	uint8_t ticks : 4; /* of its timer, in this state */
+	uint8_t held;      /* packets that wait for it */
 	TAILQ_ENTRY(neighbour) timer;
-	uint8_t held; /* packets that wait for it */
 };
+
+static_assert(sizeof(struct neighbour) == RTE_CACHE_LINE_MIN_SIZE, "see above");
 
 struct neighbour_table {
 	struct neighbour *entries; /* from 1, so that 0 is none */

@@ -52,6 +52,27 @@ static void close_before(struct sweep *sweep, lpm_key address)
 		start_range(sweep, sweep->open[sweep->top--].last + 1);
 }
 
+/* With about as many slices as ranges. */
+static bool build_index(struct lpm *lpm, enum ip_family family)
+{
+	lpm->index_shift = __builtin_clz(lpm->count);
+
+	uint32_t slices = 1U << (32 - lpm->index_shift), at = 0;
+
+	lpm->index = calloc(slices + 1, sizeof(*lpm->index));
+	if (!lpm->index)
+		return false;
+	for (uint32_t slice = 0; slice < slices; slice++) {
+		lpm_key start = (lpm_key)slice << (lpm->index_shift + ip_family_bits(family) - 32);
+
+		while (at + 1 < lpm->count && lpm_starts_by(lpm, family, at + 1, start))
+			at++;
+		lpm->index[slice] = at;
+	}
+	lpm->index[slices] = lpm->count - 1;
+	return true;
+}
+
 bool lpm_build(struct lpm *lpm, enum ip_family family, struct lpm_prefix *prefixes, uint32_t count,
 	       uint32_t fallback)
 {
@@ -77,11 +98,12 @@ bool lpm_build(struct lpm *lpm, enum ip_family family, struct lpm_prefix *prefix
 		start_range(&sweep, first);
 	}
 	close_before(&sweep, host_mask(family, 0));
-	return true;
+	return build_index(lpm, family);
 }
 
 void lpm_free(struct lpm *lpm)
 {
+	free(lpm->index);
 	free(lpm->values);
 	free(lpm->starts4);
 }

@@ -12,8 +12,6 @@
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 	      "fdb_key puts the address in the low bytes");
 
-/* About a millisecond. An entry is written once a tick, not once a frame. */
-#define TICK_SHIFT 20
 #define FIRST_SIZE 256 /* one page */
 #define SYNC_TICKS_MAX 256
 
@@ -23,9 +21,9 @@ bool fdb_init(struct fdb *fdb, uint32_t size_max, uint64_t ageing_ns)
 		.entries = sparse_create(size_max * sizeof(*fdb->entries)),
 		.size = MIN(size_max, FIRST_SIZE),
 		.size_max = size_max,
-		.ageing_ticks = ageing_ns >> TICK_SHIFT,
-		.sync_ticks =
-			rte_align64prevpow2(CLAMP(ageing_ns / 8 >> TICK_SHIFT, 1, SYNC_TICKS_MAX)),
+		.ageing_ticks = ageing_ns >> FDB_TICK_SHIFT,
+		.sync_ticks = rte_align64prevpow2(
+			CLAMP(ageing_ns / 8 >> FDB_TICK_SHIFT, 1, SYNC_TICKS_MAX)),
 	};
 	return fdb->entries;
 }
@@ -37,13 +35,7 @@ void fdb_free(struct fdb *fdb)
 
 uint64_t fdb_entry_age_ns(const struct fdb_entry *entry, uint64_t now_ns)
 {
-	return ((now_ns >> TICK_SHIFT) - entry->seen_ticks) << TICK_SHIFT;
-}
-
-bool fdb_entry_is_live(const struct fdb *fdb, const struct fdb_entry *entry, uint64_t now_ns)
-{
-	return entry->key && (entry->is_static ||
-			      (now_ns >> TICK_SHIFT) - entry->seen_ticks <= fdb->ageing_ticks);
+	return ((now_ns >> FDB_TICK_SHIFT) - entry->seen_ticks) << FDB_TICK_SHIFT;
 }
 
 static struct fdb_entry *set_of(const struct fdb *fdb, uint64_t key)
@@ -122,14 +114,15 @@ static __rte_noinline struct fdb_change learn_new(struct fdb *fdb, uint64_t key,
 	bool moves = entry->key == key && fdb_entry_is_live(fdb, entry, now_ns);
 	struct fdb_change change = {moves ? entry->place : FDB_NOWHERE, true, false};
 
-	*entry = (struct fdb_entry){.key = key, .seen_ticks = now_ns >> TICK_SHIFT, .place = place};
+	*entry = (struct fdb_entry){
+		.key = key, .seen_ticks = now_ns >> FDB_TICK_SHIFT, .place = place};
 	return change;
 }
 
 struct fdb_change fdb_learn(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_ns)
 {
 	struct fdb_entry *entry = match(set_of(fdb, key), key);
-	uint64_t ticks = now_ns >> TICK_SHIFT;
+	uint64_t ticks = now_ns >> FDB_TICK_SHIFT;
 
 	if (unlikely(!entry || entry->place != place))
 		return learn_new(fdb, key, place, now_ns);
@@ -146,7 +139,7 @@ bool fdb_add_static(struct fdb *fdb, uint64_t key, uint32_t place, uint64_t now_
 	struct fdb_entry *entry = find_slot(fdb, key);
 
 	if (entry)
-		*entry = (struct fdb_entry){key, now_ns >> TICK_SHIFT, true, place};
+		*entry = (struct fdb_entry){key, now_ns >> FDB_TICK_SHIFT, true, place};
 	return entry;
 }
 

@@ -8,6 +8,8 @@
 #include "base/address.h"
 
 #define FDB_WAYS 8
+/* About a millisecond. An entry is written once a tick, not once a frame. */
+#define FDB_TICK_SHIFT 20
 /* A place is the slot of an access port, or this with the index of another node. */
 #define FDB_AT_NODE 0x10000
 #define FDB_NOWHERE UINT32_MAX
@@ -51,10 +53,29 @@ static inline uint16_t fdb_key_vlan(uint64_t key)
 	return key >> 48 & 0xfff;
 }
 
-bool fdb_entry_is_live(const struct fdb *fdb, const struct fdb_entry *entry, uint64_t now_ns);
+static inline bool fdb_entry_is_live(const struct fdb *fdb, const struct fdb_entry *entry,
+				     uint64_t now_ns)
+{
+	return entry->key && (entry->is_static ||
+			      (now_ns >> FDB_TICK_SHIFT) - entry->seen_ticks <= fdb->ageing_ticks);
+}
+
 uint64_t fdb_entry_age_ns(const struct fdb_entry *entry, uint64_t now_ns);
 
 struct fdb_entry *fdb_find(const struct fdb *fdb, uint64_t key, uint64_t now_ns);
+
+/* The same, trying first where the key was last time. A hint starts as 0, and is this FDB's. */
+static inline const struct fdb_entry *fdb_find_hinted(const struct fdb *fdb, uint64_t key,
+						      uint16_t *hint, uint64_t now_ns)
+{
+	const struct fdb_entry *entry = &fdb->entries[*hint];
+
+	if (entry->key == key && fdb_entry_is_live(fdb, entry, now_ns))
+		return entry;
+	if ((entry = fdb_find(fdb, key, now_ns)))
+		*hint = entry - fdb->entries;
+	return entry;
+}
 
 void fdb_prefetch(const struct fdb *fdb, uint64_t key);
 
