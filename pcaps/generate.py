@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import packets
+import routed
 from packets import TCP, UDP, Packet
 
 HERE = Path(__file__).resolve().parent
@@ -169,3 +170,5 @@ def save(folder: Path, topology: str, data: bytes) -> None:
 if __name__ == "__main__":
     for case, (its_topology, its_steps) in CASES.items():
         save(HERE / case, its_topology, capture(its_steps()))
+    for case, (its_topology, its_script) in routed.CASES.items():
+        save(HERE / case, its_topology, routed.capture(its_script()))

@@ -19,6 +19,15 @@ static bool is_for_a_remote_rank(const struct node *node, const struct port *in,
 	       frame_meta(frame)->traffic == TRAFFIC_PEER;
 }
 
+/* The flood tree reaches every switch, whichever VLANs it has ports in. */
+static bool is_spare_copy(const struct node *node, const struct rte_mbuf *frame)
+{
+	const struct frame_meta *meta = frame_meta(frame);
+
+	return node->network && !node->config.is_nic && meta->target == TARGET_FLOOD &&
+	       !node_is_tor_of(node, meta->origin);
+}
+
 void flood_output(struct node *node, struct port *in, struct rte_mbuf *frame, uint64_t now_ns)
 {
 	if (mac_is_group(*rte_pktmbuf_mtod(frame, const struct mac *)) &&
@@ -42,6 +51,12 @@ void flood_output(struct node *node, struct port *in, struct rte_mbuf *frame, ui
 		vlan_prune(node, frame_vlan(frame), &ports);
 	if (unlikely(loops_are_blocking(node->loops)))
 		loop_prune(node, in, frame, &ports, now_ns);
-	if (!flood_replicate(node, in, frame, &ports, now_ns))
+	if (flood_replicate(node, in, frame, &ports, now_ns))
+		return;
+	if (!is_spare_copy(node, frame)) {
 		node_drop(node, in, frame, DROP_NO_PORT);
+		return;
+	}
+	TRACE(node, frame, "this copy ends here: no other port is in VLAN %u", frame_vlan(frame));
+	rte_pktmbuf_free(frame);
 }

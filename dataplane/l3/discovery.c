@@ -57,14 +57,16 @@ bool discovery_input(struct node *node, struct port *in, const struct vlan *vlan
 	if (family == IP_V4 || !message.is_request || is_for_gateway)
 		learn(node, in, vlan, frame, &message);
 	if (message.is_request &&
-	    (is_for_gateway || ranks_find_address(node, vlan, message.target)))
+	    (is_for_gateway || ranks_find_address(node, vlan, message.target))) {
 		answer(node, in, vlan, frame, &message);
-	else if (mac_is_group(*rte_pktmbuf_mtod(frame, const struct mac *)))
+	} else if (mac_is_group(*rte_pktmbuf_mtod(frame, const struct mac *))) {
 		return false;
-	else if (message.is_request)
+	} else if (message.is_request) {
 		port_drop(in, frame, DROP_NO_SERVICE);
-	else
+	} else {
+		TRACE(node, frame, "it answers the gateway, and is relayed to all that route");
 		rte_pktmbuf_free(frame);
+	}
 	return true;
 }
 

@@ -48,6 +48,7 @@ void relay_forward(struct node *node, struct port *in, const struct vlan *vlan,
 	for (uint16_t slot = 0; slot < node->link_count; slot++)
 		if (!leads_to_a_router(node->slots[slot], vlan))
 			port_set_remove(&ports, slot);
+	TRACE(node, frame, "a relay between the gateways of VLAN %u", vlan->id);
 	if (!flood_replicate(node, in, frame, &ports, node->now_ns))
 		rte_pktmbuf_free(frame);
 }
