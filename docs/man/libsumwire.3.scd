@@ -2,7 +2,7 @@ libsumwire(3) "" "Sumwire"
 
 # NAME
 
-libsumwire - collectives that a Sumwire switch computes
+libsumwire - collectives that a Sumwire switch computes, messages and remote memory
 
 # SYNOPSIS
 
@@ -23,8 +23,8 @@ function, and share/doc/sumwire/examples/allreduce.c is a complete program.
 
 # DESCRIPTION
 
-Every rank opens a communicator under one name, and all then make the same calls
-in the same order. Any thread may call any function, but nothing may overlap
+Every rank opens a communicator under one name, and all then make the same
+collectives in the same order. Any thread may call any function, but nothing may overlap
 closing.
 
 *sumwire_open*, *sumwire_close*
@@ -36,8 +36,31 @@ closing.
 	NCCL's arguments in NCCL's order. Each has a form whose name ends in
 	\_start, which gives a request at once.
 
-*sumwire_test*, *sumwire_wait*
-	Give a finished request's result and free it.
+*sumwire_send*, *sumwire_receive*
+	Messages with tags, from any source too. These, and those below that can
+	wait, also have a \_start form.
+
+*sumwire_window_create*, *sumwire_window_free*
+	Register memory on all ranks, for others to use without its owner's program.
+
+*sumwire_put*, *sumwire_get*, *sumwire_put_signal*, *sumwire_wait_signal*
+	Write and read a rank's window, and tell it that data is there.
+
+*sumwire_fetch_op*, *sumwire_swap*, *sumwire_compare_swap*, *sumwire_accumulate*
+	Update one element atomically, or fold a vector into a window.
+
+*sumwire_multistore*, *sumwire_loadreduce*
+	Have the switches store to all ranks' windows, or reduce over them.
+
+*sumwire_fence*, *sumwire_flush*
+	Order this rank's operations on windows, or wait until they are complete.
+
+*sumwire_test*, *sumwire_wait*, *sumwire_wait_any*, *sumwire_cancel*
+	Give a finished request's result and free it; find one that has finished; take
+	back a receive or a wait.
+
+*sumwire_set_timeout*
+	Changes how long a call may make no progress.
 
 *sumwire_fd*
 	A descriptor that is readable while a finished request is uncollected.
@@ -55,8 +78,9 @@ closing.
 *sumwire_last_error*, *sumwire_result_name*, *sumwire_version*
 	The text of this thread's latest failure, a result's name, and the version.
 
-The types are SUMWIRE_F32, BF16, E4M3, E5M2, F16, F64, I32 and I64, and the
-operators SUMWIRE_SUM, MIN, MAX and AVG. The same ranks on the same topology get
+The types are SUMWIRE_F32, BF16, E4M3, E5M2, F16, F64, I8, U8, I16, U16, I32, U32,
+I64 and U64. The operators are SUMWIRE_SUM, MIN, MAX, AVG and PROD, and for
+integers BAND, BOR, BXOR, LAND, LOR and LXOR. The same ranks on the same topology get
 the same bits, whatever is lost or reordered.
 
 # RETURN VALUE
@@ -94,5 +118,5 @@ collective is final, and what remains is to close the communicator.
 
 # SEE ALSO
 
-*sumwire*(1), *sumwire-perf*(1), and library.md and numerics.md in
+*sumwire*(1), *sumwire-perf*(1), and library.md, remote-memory.md and numerics.md in
 share/doc/sumwire

@@ -20,7 +20,9 @@ that *sumwire sim --help* lists. Flags, sizes and columns are those of nccl-test
 2^20 bytes. Every result is checked, outside the timed part.
 
 _PATTERN_ is *allreduce*, *reduce*, *broadcast*, *reducescatter*, *allgather*,
-*alltoall*, *barrier*, *permutation*, *incast*, *dispatch* or *combine*.
+*alltoall*, *barrier*, *permutation*, *incast*, *dispatch* or *combine*; or, for
+messages and remote memory, *sendrecv*, *put*, *get*, *atomic*, *accumulate*,
+*multistore* or *loadreduce*.
 
 A simulation is ideal unless it has *--calibrated*, which adds the overheads of a
 preset's real machine, or *--call-overhead*, *--link-efficiency*, *--staging-buffer*,
@@ -48,13 +50,16 @@ compare algbw with the link's rate.
 	Timed iterations of each size, and those before. Default: 20 and 5.
 
 *-d*, *--datatype* _TYPE_
-	f32 (the default), bf16, e4m3, e5m2, f16, f64, i32, i64 or all.
+	f32 (the default), bf16, e4m3, e5m2, f16, f64, i8, u8, i16, u16, i32, u32,
+	i64, u64 or all. For atomic the default is i64.
 
 *-o*, *--op* _OP_
-	sum (the default), min, max, avg or all.
+	sum (the default), min, max, avg, prod, for integers band, bor, bxor, land,
+	lor or lxor; or all.
 
 *-r*, *--root* _RANK_
-	The root of reduce, broadcast and incast, or all. Default: 0.
+	The root of reduce, broadcast, incast, multistore and loadreduce, or all.
+	Default: 0.
 
 *-m*, *--agg_iters* _N_
 	The calls that an iteration starts together. Times are of one call. Default: 1.
