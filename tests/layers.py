@@ -33,16 +33,17 @@ ORDER = {
     "control/report": "page/ * draw/ bound/",
     "control": "cli/ lab/ report/ metrics/ rpc/ manager/ places/ trees/ routes/ topology/ pcap/",
     "control/cli": "main manual complete help script parse command_table commands/ top/ capture/ *",
-    "control/manager": "daemons manager reserve view requests job mismatch forming liveness notify"
-    " install path_version directory admission state routing link_health io",
+    "control/manager": "daemons manager reserve view requests job history mismatch forming liveness"
+    " notify isolation install path_version directory admission state routing link_health io",
     "control/trees": "planner fold_order layout lanes stripes place degraded reach shape domains"
     " draft paths plan",
-    "control/topology": "load fingerprint json options preset preset_file yaml/ *",
-    "control/topology/yaml": "file nodes links groups calibration daemons reader",
+    "control/topology": "load write fingerprint patch check diff json options preset preset_file"
+    " yaml/ items/ *",
+    "control/topology/yaml": "file nodes links groups calibration daemons items settings reader",
     "base": "yaml/ net/ *",
-    "base/yaml": "record document input",
+    "base/yaml": "emit record document input",
     "dataplane": "node prefetch shard_input admin input local/ l3/ aggregate/ l2/ fabric/ egress/ "
-    "monitor/ shard/ drop/ capture/ network/ state/ packet/ api/ pch/",
+    "monitor/ shard/ network/ drop/ capture/ state/ packet/ api/ pch/",
     "dataplane/l2": "bridge flood validate mcast/ loop/ fdb/",
 }
 # Of dataplane/, control/ sees only api/.
