@@ -24,10 +24,10 @@ static void describe_apart(const struct topology *topology, const struct job *jo
 {
 	error_format(err,
 		     "rank %u (%s) is in %s and rank %u (%s) in %s, which are not routed to each "
-		     "other; use one VLAN, or gateways in one VRF",
-		     rank_of(job, a), a->host, tenant_describe_vlan(topology, a->at.endpoint.vlan).text,
-		     rank_of(other, b), b->host,
-		     tenant_describe_vlan(topology, b->at.endpoint.vlan).text);
+		     "other; use one VLAN, or IPv4 gateways in one VRF",
+		     rank_of(job, a), a->host,
+		     tenant_describe_vlan(topology, a->at.endpoint.vlan).text, rank_of(other, b),
+		     b->host, tenant_describe_vlan(topology, b->at.endpoint.vlan).text);
 }
 
 bool isolation_is_part(const struct job *job, const struct job *other)
@@ -89,14 +89,16 @@ bool isolation_find_mtu(const struct topology *topology, const struct job *job, 
 	*mtu = topology->mtu;
 	for (const struct job_member *member = job->members; member < job->members + job->size;
 	     member++) {
-		uint16_t vlan = member->at.endpoint.vlan, least = job->epoch ? job->mtu : WIRE_MTU_MIN;
+		uint16_t vlan = member->at.endpoint.vlan,
+			 least = job->epoch ? job->mtu : WIRE_MTU_MIN;
 
 		*mtu = member->joined ? MIN(*mtu, topology_vlan_mtu(topology, vlan)) : *mtu;
 		if (*mtu < least)
-			return error_set(err,
-					 "rank %u (%s) is in VLAN %u, whose mtu of %u is below the %u "
-					 "that the job needs; raise it",
-					 rank_of(job, member), member->host, vlan, *mtu, least);
+			return error_set(
+				err,
+				"rank %u (%s) is in VLAN %u, whose mtu of %u is below the %u "
+				"that the job needs; raise it",
+				rank_of(job, member), member->host, vlan, *mtu, least);
 	}
 	return true;
 }
@@ -108,8 +110,9 @@ static bool check_place(const struct topology *topology, const struct job_member
 	uint32_t ip = topology->nodes[member->at.node].ip;
 	uint16_t vlan = member->at.endpoint.vlan;
 
-	if (vlans && (member->is_untagged ? !port_vlans_has_untagged(vlans, vlan)
-					  : topology->vlan_count && !port_vlans_has_tagged(vlans, vlan)))
+	if (vlans &&
+	    (member->is_untagged ? !port_vlans_has_untagged(vlans, vlan)
+				 : topology->vlan_count && !port_vlans_has_tagged(vlans, vlan)))
 		return vlan ? error_set(err, "was taken out of VLAN %u", vlan)
 			    : error_set(err, "was put into a VLAN");
 	return member->node_ip == ip || !member->is_untagged ||

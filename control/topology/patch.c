@@ -17,7 +17,7 @@
 struct patch {
 	struct topology *topology;
 	const json_t *value;
-	struct item_key key;                   /* cut into its words */
+	struct item_key key;                      /* cut into its words */
 	const char *kind, *words[ITEM_WORDS_MAX]; /* NULL after the last */
 	struct fields fields;
 	struct error *err;
@@ -118,10 +118,14 @@ static bool patch_item(struct patch *patch, const struct item_kind *kind, const 
 		return false;
 	if (!patch->value)
 		return remove_item(patch, kind, found, key);
-	item_remove(patch->topology, kind, found);
+	/* It would clash with itself, for its name and its device. */
+	if (kind == &port_kind) {
+		item_remove(patch->topology, kind, found);
+		found.count = 0;
+	}
 
 	bool done = item_parse(patch->topology, kind, &patch->fields, &item) &&
-		    item_insert(patch->topology, kind, found, &item, patch->err);
+		    item_put(patch->topology, kind, found, &item, patch->err);
 
 	item_free(kind, &item);
 	return done;
@@ -141,10 +145,11 @@ static const char *value_text(struct patch *patch, const char *key, const char *
 
 static bool refuse_link(const struct patch *patch, const char *change)
 {
-	return error_set(patch->err,
-			 "link %s cannot be %s while the fabric runs; restart it, or declare a link "
-			 "that is to come or go with \"up: false\"",
-			 text_quote_path(patch->words[0]).text, change);
+	return error_set(
+		patch->err,
+		"link %s cannot be %s while the fabric runs; restart it, or declare a link "
+		"that is to come or go with \"up: false\"",
+		text_quote_path(patch->words[0]).text, change);
 }
 
 static bool patch_link(struct patch *patch)
@@ -193,7 +198,8 @@ static bool set_node_key(struct patch *patch, struct topology_node *node, const 
 	const char *text;
 
 	if (strcmp(key, "vlans") == 0 && node->kind == NODE_HOST)
-		return fields_add(&patch->fields, key, patch->value) && node_parse(&patch->fields, node);
+		return fields_add(&patch->fields, key, patch->value) &&
+		       node_parse(&patch->fields, node);
 	text = value_text(patch, key, "default");
 	if (!text)
 		return false;
@@ -327,8 +333,9 @@ static json_t *listed_item(struct patch *patch, const struct item_kind *kind)
 json_t *topology_item(const struct topology *topology, const char *key)
 {
 	struct error ignored;
-	struct patch patch = {
-		.topology = (struct topology *)topology, .fields = {.err = &ignored}, .err = &ignored};
+	struct patch patch = {.topology = (struct topology *)topology,
+			      .fields = {.err = &ignored},
+			      .err = &ignored};
 	const struct item_kind *kind = split_key(&patch, key) ? find_kind(patch.kind) : NULL;
 	json_t *items = kind ? NULL : topology_items(topology);
 	json_t *value = kind ? listed_item(&patch, kind) : json_incref(json_object_get(items, key));

@@ -88,7 +88,7 @@ enum tree_location tenant_locate_tree(const struct topology *topology,
 	}
 	error_format(err,
 		     "%s and %s are in VLANs that are not routed to each other; use one VLAN, or "
-		     "gateways in one VRF",
+		     "IPv4 gateways in one VRF",
 		     tree->hosts[0], tree->hosts[rank]);
 	return TREE_ACROSS_TENANTS;
 }

@@ -1,5 +1,6 @@
 #include "control/topology/items/kind.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -17,8 +18,7 @@ static uint32_t *count_of(const struct topology *topology, const struct item_kin
 	return (uint32_t *)((const char *)topology + kind->count_at);
 }
 
-uint32_t item_index(const struct topology *topology, const struct item_kind *kind,
-			 struct item item)
+uint32_t item_index(const struct topology *topology, const struct item_kind *kind, struct item item)
 {
 	return item.entries ? ((char *)item.entries - array_of(topology, kind)) / kind->entry_bytes
 			    : 0;
@@ -29,14 +29,15 @@ static void *entry_at(const struct item_kind *kind, void *entries, uint32_t inde
 	return entries ? (char *)entries + index * kind->entry_bytes : NULL;
 }
 
-struct item item_at(const struct topology *topology, const struct item_kind *kind, uint32_t index, uint32_t count)
+struct item item_at(const struct topology *topology, const struct item_kind *kind, uint32_t index,
+		    uint32_t count)
 {
 	return (struct item){entry_at(kind, array_of(topology, kind), index), count};
 }
 
 /* The entries from `first` on that are named as `entry` is. */
 static struct item named_from(const struct topology *topology, const struct item_kind *kind,
-			   uint32_t first, const void *entry)
+			      uint32_t first, const void *entry)
 {
 	struct item item = item_at(topology, kind, first, 0);
 
@@ -135,24 +136,47 @@ void item_free(const struct item_kind *kind, struct item *item)
 	*item = (struct item){0};
 }
 
-bool item_insert(struct topology *topology, const struct item_kind *kind, struct item place,
-		 struct item *item, struct error *err)
+/* The array doubles, so that a long list is not copied for each item. */
+static bool make_room(struct topology *topology, const struct item_kind *kind, uint32_t count,
+		      struct error *err)
 {
-	uint32_t *count = count_of(topology, kind), at = item_index(topology, kind, place);
-	char *array;
+	char *array = array_of(topology, kind);
 
-	if (*count + item->count > kind->max)
+	if (count > kind->max)
 		return error_set(err, "too many %s; the limit is %u", kind->section, kind->max);
-	/* In powers of two, so that realloc seldom moves it. */
-	array = reallocarray(array_of(topology, kind),
-			     2u << (31 - __builtin_clz(*count + item->count)), kind->entry_bytes);
+	if (array && malloc_usable_size(array) >= count * kind->entry_bytes)
+		return true;
+	array = reallocarray(array, 2 * (size_t)count + 1, kind->entry_bytes);
 	if (!array)
 		return error_set(err, "%s: %m", kind->section);
 	memcpy((char *)topology + kind->array_at, &array, sizeof(array));
-	memmove(entry_at(kind, array, at + item->count), entry_at(kind, array, at),
-		(*count - at) * kind->entry_bytes);
-	memcpy(entry_at(kind, array, at), item->entries, item->count * kind->entry_bytes);
-	*count += item->count;
+	return true;
+}
+
+/* Makes the `before` entries at `at` into `after` of them, for which there is room. */
+static void resize(struct topology *topology, const struct item_kind *kind, uint32_t at,
+		   uint32_t before, uint32_t after)
+{
+	uint32_t *count = count_of(topology, kind);
+	char *first = array_of(topology, kind) + at * kind->entry_bytes;
+
+	release(kind, (struct item){first, before});
+	if (before != after)
+		memmove(first + after * kind->entry_bytes, first + before * kind->entry_bytes,
+			(*count - at - before) * kind->entry_bytes);
+	*count += after - before;
+}
+
+bool item_put(struct topology *topology, const struct item_kind *kind, struct item place,
+	      struct item *item, struct error *err)
+{
+	uint32_t at = item_index(topology, kind, place);
+
+	if (!make_room(topology, kind, *count_of(topology, kind) - place.count + item->count, err))
+		return false;
+	resize(topology, kind, at, place.count, item->count);
+	memcpy(array_of(topology, kind) + at * kind->entry_bytes, item->entries,
+	       item->count * kind->entry_bytes);
 	free(item->entries);
 	*item = (struct item){0};
 	return true;
@@ -160,14 +184,8 @@ bool item_insert(struct topology *topology, const struct item_kind *kind, struct
 
 void item_remove(struct topology *topology, const struct item_kind *kind, struct item item)
 {
-	uint32_t *count = count_of(topology, kind);
-
-	if (!item.count)
-		return;
-	release(kind, item);
-	*count -= item.count;
-	memmove(item.entries, entry_at(kind, item.entries, item.count),
-		(*count - item_index(topology, kind, item)) * kind->entry_bytes);
+	if (item.count)
+		resize(topology, kind, item_index(topology, kind, item), item.count, 0);
 }
 
 bool item_check(const struct topology *topology, const struct item_kind *kind, struct item item,

@@ -31,7 +31,8 @@ struct item_kind {
 	int (*compare)(const void *a, const void *b);
 	/* Fills what names it, in a zeroed entry. */
 	bool (*parse_name)(const struct topology *topology, struct fields *fields, void *entry);
-	/* Fills the rest. It has one entry so far, and zeroed room for `entries_max`. May be NULL. */
+	/* Fills the rest. It has one entry so far, and zeroed room for `entries_max`. May be NULL.
+	 */
 	bool (*parse)(const struct topology *topology, struct fields *fields, struct item *item);
 	/* What it refers to must exist. May be NULL. */
 	bool (*check)(const struct topology *topology, void *entry, struct error *err);
@@ -59,21 +60,23 @@ struct item_key item_key(const struct item_kind *kind, const json_t *object);
 json_t *item_value(const struct item_kind *kind, json_t *object);
 
 /* Where an item starts in its kind's array, and back. */
-uint32_t item_index(const struct topology *topology, const struct item_kind *kind, struct item item);
-struct item item_at(const struct topology *topology, const struct item_kind *kind, uint32_t index, uint32_t count);
+uint32_t item_index(const struct topology *topology, const struct item_kind *kind,
+		    struct item item);
+struct item item_at(const struct topology *topology, const struct item_kind *kind, uint32_t index,
+		    uint32_t count);
 /* For a loop that starts from a zeroed item. */
 bool item_next(const struct topology *topology, const struct item_kind *kind, struct item *item);
 /* The item that has the entry's name. Without one: no entries, at the place for it. */
 struct item item_find(const struct topology *topology, const struct item_kind *kind,
 		      const void *entry);
 
-/* The caller frees the item with item_free, also after a failure, unless it is inserted. */
+/* The caller frees the item with item_free, also after a failure, unless item_put takes it. */
 bool item_parse(const struct topology *topology, const struct item_kind *kind,
 		struct fields *fields, struct item *item);
 void item_free(const struct item_kind *kind, struct item *item);
-/* Moves the item to a place that item_find gave, and leaves it zeroed. */
-bool item_insert(struct topology *topology, const struct item_kind *kind, struct item place,
-		 struct item *item, struct error *err);
+/* Moves the item to a place that item_find gave, over what is there, and leaves it zeroed. */
+bool item_put(struct topology *topology, const struct item_kind *kind, struct item place,
+	      struct item *item, struct error *err);
 void item_remove(struct topology *topology, const struct item_kind *kind, struct item item);
 /* A failure's text starts with the item's key. */
 bool item_check(const struct topology *topology, const struct item_kind *kind, struct item item,

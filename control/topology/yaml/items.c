@@ -44,7 +44,7 @@ static bool add(struct file_reader *r, const struct item_kind *kind, struct list
 	uint32_t index = item_index(topology, kind, place), count = listed->item.count;
 
 	return ((!place.count || refuse_repeat(topology, kind, place, r->err)) &&
-		item_insert(topology, kind, place, &listed->item, r->err) &&
+		item_put(topology, kind, place, &listed->item, r->err) &&
 		item_check(topology, kind, item_at(topology, kind, index, count), r->err)) ||
 	       wrap_at(r, listed->node);
 }

@@ -3,3 +3,4 @@ test('heap', executable('test-heap', 'test_heap.c', dependencies: [base_dep, cmo
 test('outfile', executable('test-outfile', 'test_outfile.c', dependencies: [base_dep, cmocka]), suite: 'unit')
 test('text', executable('test-text', 'test_text.c', dependencies: [base_dep, cmocka]), suite: 'unit')
 test('net', executable('test-net', 'test_net.c', dependencies: [base_dep, cmocka]), suite: 'unit')
+test('ip', executable('test-ip', 'test_ip.c', dependencies: [base_dep, cmocka]), suite: 'unit')

@@ -2,6 +2,7 @@
 #include "common.h"
 
 #include "control/topology/diff.h"
+#include "control/topology/fingerprint.h"
 #include "control/topology/preset.h"
 #include "random_file.h"
 
@@ -150,6 +151,29 @@ static void test_what_cannot_change_is_named(void **state UNUSED)
 		     "the daemons cannot change");
 }
 
+static void test_the_fingerprint_follows_all_but_devices(void **state UNUSED)
+{
+	static const char *const files[] = {
+		"switches: [{ports: [{name: a, spec: 'tap:a'}]}]\nvlans: [7]",
+		"switches: [{ports: [{name: a, spec: 'tap:other'}]}]\nvlans: [7]",
+		"switches: [{ports: [{spec: 'tap:a', vlan: 7}]}]\nvlans: [7]",
+		"switches: [{ports: ['tap:a']}]\nvlans: [8]",
+		"switches: [{ports: ['tap:a'], qos: 'tc1:weight=2'}]\nvlans: [7]",
+		"switches: [{ports: ['tap:a']}]\nvlans: [7]\nrules: [{name: r, port: a, drop: on}]",
+	};
+	json_t *prints[ARRAY_SIZE(files)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		struct topology *topology = must_load(file_of(files[i]), NULL);
+
+		prints[i] = topology_fingerprint(topology);
+		assert_int_equal(json_equal(prints[0], prints[i]), i < 2);
+		topology_free(topology);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		json_decref(prints[i]);
+}
+
 static bool patch(struct topology *topology, const char *key, const char *value, struct error *err)
 {
 	json_t *json = value ? json_loads(value, JSON_DECODE_ANY, NULL) : NULL;
@@ -197,6 +221,7 @@ int main(void)
 		cmocka_unit_test(test_a_difference_patches_one_into_the_other),
 		cmocka_unit_test(test_only_what_differs_is_listed),
 		cmocka_unit_test(test_what_cannot_change_is_named),
+		cmocka_unit_test(test_the_fingerprint_follows_all_but_devices),
 		cmocka_unit_test(test_a_patch_takes_values_as_typed),
 	};
 
