@@ -11,6 +11,9 @@
 #include "reduce/wire/frame.h"
 #include "reduce/wire/remote.h"
 
+#define PFC_OPCODE 0x0101
+#define PFC_TIMES 8
+
 /* What is left of a frame, and the words so far. */
 struct reading {
 	const uint8_t *at;
@@ -157,12 +160,15 @@ static const char *control_name(uint8_t protocol, uint8_t type)
 		{IPPROTO_ICMP, 0, "echo reply"},
 		{IPPROTO_ICMP, 3, "unreachable"},
 		{IPPROTO_ICMP, 8, "echo request"},
+		{IPPROTO_ICMP, 11, "time exceeded"},
 		{IPPROTO_IGMP, 0x11, "query"},
 		{IPPROTO_IGMP, 0x12, "report"},
 		{IPPROTO_IGMP, 0x16, "report"},
 		{IPPROTO_IGMP, 0x17, "leave"},
 		{IPPROTO_IGMP, 0x22, "report"},
 		{IPPROTO_ICMPV6, 1, "unreachable"},
+		{IPPROTO_ICMPV6, 2, "packet too big"},
+		{IPPROTO_ICMPV6, 3, "time exceeded"},
 		{IPPROTO_ICMPV6, 128, "echo request"},
 		{IPPROTO_ICMPV6, 129, "echo reply"},
 		{IPPROTO_ICMPV6, 130, "MLD query"},
@@ -259,6 +265,30 @@ static bool say_arp(struct reading *reading, const struct arp_header *arp)
 	return operation == ARP_REQUEST || operation == ARP_REPLY;
 }
 
+/* IEEE 802.3, annex 31D: an opcode, a bit for each priority that it is about, and eight times. */
+static bool say_pfc(struct reading *reading, const uint8_t *control)
+{
+	if (!control || number(control, 2) != PFC_OPCODE)
+		return false;
+	say(reading, "PFC");
+	for (unsigned priority = 0; priority < PFC_TIMES; priority++)
+		if (control[3] >> priority & 1)
+			say(reading, ", priority %u %s", priority,
+			    number(control + 4 + 2 * priority, 2) ? "paused" : "resumed");
+	return true;
+}
+
+static bool say_known(struct reading *reading, const struct net_frame *frame,
+		      struct net_headers *headers)
+{
+	if (headers->ether_type == ETH_P_ARP)
+		return say_arp(reading,
+			       net_read(frame, headers->network, sizeof(struct arp_header), NULL));
+	if (headers->ether_type == ETH_P_PAUSE)
+		return say_pfc(reading, net_read(frame, headers->network, 4 + 2 * PFC_TIMES, NULL));
+	return say_ip(reading, frame, headers);
+}
+
 static void say_ethernet(struct reading *reading)
 {
 	const struct eth_header *ethernet = (const void *)reading->at;
@@ -270,9 +300,7 @@ static void say_ethernet(struct reading *reading)
 	net_parse_ethernet(&frame, &headers);
 	for (unsigned i = 0; i < headers.vlan_tags; i++)
 		say(reading, "VLAN %u ", be16toh(tags[i].tag) & VLAN_ID_MASK);
-	if (!say_ip(reading, &frame, &headers) &&
-	    !(headers.ether_type == ETH_P_ARP &&
-	      say_arp(reading, net_read(&frame, headers.network, sizeof(struct arp_header), NULL))))
+	if (!say_known(reading, &frame, &headers))
 		say(reading, "%s > %s type 0x%04x", mac_text(ethernet->from).text,
 		    mac_text(ethernet->to).text, headers.ether_type);
 }

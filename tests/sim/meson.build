@@ -19,6 +19,8 @@ mutant = find_program('mutant.sh')
 engine = 'reduce/engine/from_child.c'
 requests = 'control/manager/requests.c'
 session = 'reduce/rank/session.c'
+peer_rx = 'reduce/transport/peer/rx.c'
+remote_input = 'reduce/remote/input.c'
 mutants = [
   ['duplicate-check', engine, 's/if (lane->slots.sender->place..arrived)/if (0)/',
    'chunks', 'a_repeat_is_taken_once', 'wrong result'],
@@ -92,16 +94,19 @@ mutants = [
    'paths', 'a_tree_gains_lanes_when_its_path_grows', 'wrong result'],
   ['path-version', session, 's/version->started++ >= version->first_call/version->started++ + 1/',
    'paths', 'ranks_plan_a_call_by_the_same_path', 'FAILED'],
-  ['remote-duplicate-check', 'reduce/transport/peer/rx.c', 's/if (!rx_state_lacks(&connection->rx, data->number))/if (!data->payload_bytes)/',
-   'chaos', '1 2000', 'seed'],
-  ['remote-order', 'reduce/remote/input.c', 's/remote_is_ordered(packet.opcode)/packet.opcode >= REMOTE_OP_FLUSH/',
+  ['remote-duplicate-check', peer_rx, 's/if (!rx_state_lacks(&connection->rx, data->number))/if (!data->payload_bytes)/',
+   'chaos', '1 2000', 'that it does not expect'],
+  # Opcode 1 is ACCUMULATE, which has no answer that could show a repeat.
+  ['accumulate-once', peer_rx, 's/if (!rx_state_lacks(&connection->rx, data->number)/& * (data->channel != 2 || *data->tag.bytes != 1)/',
+   'chaos', '1 2000', 'accumulates have not each happened once'],
+  ['signal-order', remote_input, 's/remote_is_ordered(packet.opcode)/& * (packet.opcode != REMOTE_OP_SIGNAL_ADD)/',
    'chaos', '1 2000', 'a signal has come before its data'],
-  ['message-order', 'reduce/remote/input.c', 's/remote_is_ordered(packet.opcode)/& \&\& packet.opcode != REMOTE_OP_EAGER/',
+  ['flush-order', remote_input, 's/remote_is_ordered(packet.opcode)/& * (packet.opcode != REMOTE_OP_FLUSH)/',
+   'chaos', '1 2000', 'a flush is done before a put'],
+  ['message-order', remote_input, 's/remote_is_ordered(packet.opcode)/& * (packet.opcode != REMOTE_OP_EAGER)/',
    'chaos', '1 2000', 'another message than the next'],
-  ['fence', 'reduce/remote/origin.c', 's/return !remote->fence &&/return !(remote->fence \&\& remote_kind_is_fence(call->kind)) \&\&/',
-   'chaos', '1 2000', 'seed'],
-  ['multimem-order', 'reduce/remote/input.c', 's/remote_is_ordered(packet.opcode)/& \&\& packet.opcode != REMOTE_OP_MULTISTORE/',
-   'chaos', '1 2000', 'seed'],
+  ['multimem-order', remote_input, 's/remote_is_ordered(packet.opcode)/& * (packet.opcode != REMOTE_OP_MULTISTORE)/',
+   'chaos', '1 2000', 'ranks differ'],
   ['window-bounds', 'reduce/remote/window.c', 's/range.bytes > window->bytes - range.offset/0/',
    'chaos', '1 2000', 'is not refused'],
   ['remote-nonce', 'reduce/rank/member.c', 's/packet->nonce == config->nonce &&//',

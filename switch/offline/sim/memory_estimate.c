@@ -23,7 +23,7 @@
 #define PROCESS_BYTES (52 * MB)
 #define NODE_BYTES (24 * KB)
 #define RANK_BYTES (32 * KB)
-#define LINK_BYTES (3 * KB)
+#define LINK_BYTES (5.5 * KB)
 #define ROUTE_BYTES 8    /* at each node for each other, in the manager's copy too */
 #define ADDRESS_BYTES 64 /* in a forwarding table, which is at least a quarter full */
 #define MEMBER_LANE_BYTES 256
