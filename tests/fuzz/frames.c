@@ -2,13 +2,15 @@
  * Any frames and offload requests, through a switch and two NICs with their snooping, their local
  * messages and their manager. What leaves fits its port, and every buffer comes back.
  *
- * The input is a list of: a byte of `enum how`, two of length, a virtio-net header if it asks for
- * one, and the frame. seeds.py writes the same.
+ * The input is a byte that chooses a fabric with VLANs or without, and a list of: a byte of `enum
+ * how`, two of length, a virtio-net header if it asks for one, and the frame. seeds.py writes the
+ * same.
  */
 #include <sanitizer/lsan_interface.h>
 
 #include "control/pcap/describe.h"
 #include "control/topology/load.h"
+#include "dataplane/packet/tag.h"
 #include "switch/offline/runner/runner.h"
 #include "switch/ports/vnet.h"
 #include "tests/fuzz/checksums.h"
@@ -21,7 +23,7 @@
 enum how {
 	HOW_PORT = ACCESS_PORTS - 1,
 	HOW_OFFLOAD = 4,
-	HOW_CHECKSUMS = 8, /* make the IP header's and the group message's right */
+	HOW_CHECKSUMS = 8, /* make the IP header's and the ICMP or group message's right */
 	HOW_EXACT = 16,    /* in a block of its own size, so that ASan sees a read past its end */
 	HOW_CHAIN = 32,    /* add two buffers of zeros */
 	HOW_WAIT = 64,
@@ -30,26 +32,47 @@ enum how {
 
 struct station {
 	uint32_t node;
-	bool offloads;
+	bool offloads, is_trunk;
 	struct access_port *access;
 };
 
-static struct topology *topology;
+#define COMMON \
+	"mtu: 1280\nswitch_defaults: {pfc_dscp: 26, pfc_watchdog: 1ms}\n" \
+	"links: [h1:s1, {ends: h2:s1, rate: 1G}]\n" /* so that it cuts frames, and queues */
+
+/* The second has the addresses of pcaps/routed.py. */
+static const char *const fabrics[] = {
+	COMMON "hosts: 2\n",
+	COMMON
+	"hosts: [{name: h1, vlan: 10}, {name: h2, vlan: 30}]\n"
+	"switches: [{ports: [{spec: 'tap:even', vlans: [10, 20]}, {spec: 'tap:odd', vlan: 20}]}]\n"
+	"vlans:\n"
+	"- {id: 10, gateway: 10.0.10.254/24, gateway6: 'fd00:10::fe/64'}\n"
+	"- {id: 20, gateway: 10.0.20.254/24, gateway6: 'fd00:20::fe/64'}\n"
+	"- {id: 30, gateway: 10.0.30.254/24, mtu: 576}\n"
+	"routes: [{to: 192.0.2.0/24, via: [10.0.30.1, 10.0.20.9]}]\n"
+	"neighbours: [{address: 10.0.30.1, mac: '02:00:00:00:1e:01'}]\n",
+};
+
+static struct topology *topologies[ARRAY_SIZE(fabrics)], *topology;
 static struct pools pools;
 
 static void start_once(void)
 {
-	json_t *options = json_pack("{s:s}", "mtu", "1280");
 	const struct pool_sizes sizes = {16384, 32768, MTU};
 	struct error err;
 
-	topology = topology_load("star:hosts=2", options, &err);
-	json_decref(options);
-	require(topology && eal_start(0, NULL, &err) && pools_create(&pools, &sizes, &err));
+	for (unsigned i = 0; i < ARRAY_SIZE(fabrics); i++) {
+		struct topology_source *source =
+			topology_source_from_text("fabric", fabrics[i], &err);
+
+		require(source && (topologies[i] = topology_load_source(source, NULL, NULL, &err)));
+		topology_source_free(source);
+	}
+	require(eal_start(0, NULL, &err) && pools_create(&pools, &sizes, &err));
 	/* Only the EAL's memory points to these, and LeakSanitizer does not search it. */
 	__lsan_ignore_object(pools.frames->pool_data);
 	__lsan_ignore_object(pools.small->pool_data);
-	topology->links[1].params.rate_bps = 1000000000; /* so that it cuts frames, and queues */
 }
 
 static unsigned check_and_free(void *device, struct rte_mbuf **frames, unsigned count)
@@ -61,6 +84,7 @@ static unsigned check_and_free(void *device, struct rte_mbuf **frames, unsigned 
 
 		require(rte_mbuf_check(frames[i], true, &fault) == 0);
 		require(offload_wire_bytes(frames[i]) <= MTU + FRAME_OVERHEAD_BYTES);
+		require(!topology->vlan_count || station->is_trunk || !frame_is_tagged(frames[i]));
 		require(station->offloads ||
 			(!offload_wants_checksum(frames[i]) && !offload_wants_segments(frames[i])));
 	}
@@ -157,13 +181,16 @@ static void plug(struct runner *runner, struct station *station, unsigned index)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct station stations[ACCESS_PORTS] = {
-		{0, true, NULL}, {0, false, NULL}, {1, true, NULL}, {2, false, NULL}};
+	struct station stations[ACCESS_PORTS] = {{0, true, true, NULL},
+						 {0, false, false, NULL},
+						 {1, true, false, NULL},
+						 {2, false, false, NULL}};
 	struct script script = script_of(data, size);
 	struct error err;
 
 	if (!topology)
 		start_once();
+	topology = topologies[script_byte(&script) % ARRAY_SIZE(fabrics)];
 
 	struct runner *runner = runner_create(topology, &pools, &err);
 

@@ -4,8 +4,10 @@
  */
 #include "control/pcap/describe.h"
 #include "dataplane/api/status.h"
+#include "dataplane/egress/pfc_frame.h"
 #include "dataplane/l2/mcast/packet.h"
 #include "dataplane/l2/mcast/read.h"
+#include "dataplane/l3/message.h"
 #include "dataplane/packet/classify.h"
 #include "dataplane/packet/parse.h"
 #include "tests/fuzz/checksums.h"
@@ -69,6 +71,30 @@ static void check_groups(const uint8_t *frame, size_t length)
 		require(++count <= length / 8);
 }
 
+static void check_discovery(const struct rte_mbuf *frame)
+{
+	struct discovery message;
+
+	if (!discovery_read(frame, &message) || message.fault)
+		return;
+	require(!mac_is_group(message.mac) && !(message.is_request && message.is_solicited));
+	require(!ip_is_set(message.sender) ||
+		ip_family_of(message.sender) == ip_family_of(message.target));
+}
+
+/* What is valid is written back the same, from its type to its last time. */
+static void check_pfc(const uint8_t *frame, size_t length)
+{
+	struct pfc_message message;
+	uint8_t again[PFC_FRAME_BYTES];
+
+	if (pfc_frame_read(frame, length, &message) != PFC_VALID)
+		return;
+	pfc_frame_write(again, (struct mac){0}, &message);
+	require(length >= 34 && memcmp(again, frame, 6) == 0 &&
+		memcmp(again + 12, frame + 12, 4) == 0 && memcmp(again + 17, frame + 17, 17) == 0);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (size <= RTE_ETHER_HDR_LEN || size > UINT16_MAX)
@@ -81,6 +107,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		mend_checksums(frame.buf_addr, size);
 	check_chain(&frame, RTE_ETHER_HDR_LEN + data[10] % (size - RTE_ETHER_HDR_LEN));
 	check_groups(frame.buf_addr, size);
+	check_discovery(&frame);
+	check_pfc(frame.buf_addr, size);
 	require(*describe_frame(frame.buf_addr, size, size + data[9]).text);
 	free(frame.buf_addr);
 	return 0;

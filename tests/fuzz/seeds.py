@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[2]))
+sys.path.append(str(Path(__file__).parents[2] / "pcaps"))
+
+import routed
 
 from tests.lab import chakra
 
@@ -79,6 +82,9 @@ def plain_frames() -> Iterator[bytes]:
     segment = ipv4(6, OTHER, tcp(b""))
     yield ethernet(b"\xff" * 6, 0x0806, asking)
     yield segment
+    yield bytes.fromhex("0180c2000001 020000000001 8808 0101 0008" + "0000" * 3 + "ffff") + bytes(
+        34
+    )
     yield segment[:12] + b"\x88\xa8\0\1\x81\0\0\2" + segment[12:]
     yield ipv4(17, OTHER, udp(4001, message(64, bytes(200))), dscp=11)
     yield ipv4(17, OTHER, udp(4791, bytes(16)))
@@ -90,7 +96,7 @@ def step(how: int, frame: bytes, request: bytes = b"") -> bytes:
     return struct.pack("!BH", how, len(frame)) + request + frame
 
 
-def frames() -> Iterator[bytes]:
+def bridged_steps() -> Iterator[bytes]:
     data = step(1 | CHECKSUMS, ipv4(17, GROUP, udp(9, b""))) + step(1, ipv6(17, udp(9, b"")))
     for index, frame in enumerate([*plain_frames(), *group_frames()]):
         yield step(index % 4 | CHECKSUMS | EXACT | WAIT, frame) + data
@@ -101,6 +107,30 @@ def frames() -> Iterator[bytes]:
     ):
         request = struct.pack("=BB4H", 1, kind, 0, 500, start, field)
         yield step(2 | OFFLOAD | CHECKSUMS | CHAIN, frame, request)
+
+
+def routed_frames() -> list[tuple[str, bytes]]:
+    return [sent for sent in routed.router() if not isinstance(sent, int)]
+
+
+def routed_steps() -> Iterator[bytes]:
+    """A few frames at a time, untagged at a host and a port, and then tagged on the trunk."""
+    sent = routed_frames()
+    for start in range(0, len(sent), 4):
+        some = [(port == "p10", frame) for port, frame in sent[start : start + 5]]
+        yield b"".join(step(EXACT * near | CHECKSUMS | 1 + near, frame) for near, frame in some)
+        yield b"".join(
+            step(WAIT, frame[:12] + struct.pack("!HH", 0x8100, 20 - 10 * near) + frame[12:])
+            for near, frame in some
+        )
+    segment = routed.packets.ip("10.0.10.1", "10.0.30.1", 6, tcp(bytes(99)))
+    request = struct.pack("=BB4H", 1, 1, 0, 600, 34, 16)
+    yield step(2 | OFFLOAD | CHAIN, routed.NEAR.sends(routed.without_df(segment))[1], request)
+
+
+def frames() -> Iterator[bytes]:
+    yield from (b"\0" + steps for steps in bridged_steps())
+    yield from (b"\1" + steps for steps in routed_steps())
 
 
 def pcapng(order: str, link_type: int, packet: bytes) -> bytes:
@@ -179,7 +209,7 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "capture": captures,
     "engine": scripts,
     "frames": frames,
-    "headers": lambda: (*plain_frames(), *group_frames()),
+    "headers": lambda: (*plain_frames(), *group_frames(), *(f for _, f in routed_frames())),
     "manager": scripts,
     "member": scripts,
     "peers": scripts,

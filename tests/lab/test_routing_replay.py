@@ -1,15 +1,17 @@
-"""VLANs and routing on virtual time: the cases in pcaps/, judged by tshark, and timers and limits."""
+"""VLANs and routing on virtual time: the cases in pcaps/ as tshark reads them, timers, limits."""
 
 import struct
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from harness import slow
 from replaying import CASES, packets, tshark
 
 # isort: split
+import generate
 import routed
-from routed import FABRIC, H1, H2, H3, H4, MS, NARROW, NATIVE20, NEAR, ROUTER, TRUNK10, TRUNK20
+from routed import FABRIC, FAR, H1, H2, H3, H4, MS, NARROW, NATIVE20, NEAR, ROUTER, TRUNK10, TRUNK20
 
 pytest_plugins = ["replaying"]
 
@@ -221,3 +223,38 @@ def test_a_trace_tells_each_decision(replay):
         '10.0.10.1 is sent "network unreachable" from 10.0.10.254',
     ):
         assert line in shown
+
+
+@pytest.mark.parametrize(
+    ("case", "options"),
+    [
+        ("classes-order", ()),
+        pytest.param("classes-order", ("--tcp", "resequence"), marks=slow),
+        *(pytest.param(case, (), marks=slow) for case in ("classes-feedback", "ecn", "trim")),
+    ],
+)
+def test_routed_traffic_gets_what_bridged_traffic_does(replay, case, options):
+    """The same order, times, marks and trims as in the generated cases of forwarding."""
+    topology = generate.CASES[case][0]
+    sent = [p for p in packets.read(CASES / case / "input.pcapng.gz") if p.frame[12] != 0x81]
+    to, hosts = sent[0].frame[6:12], int(sent[0].port[1])
+    in_vlans = topology.replace(
+        f"hosts: {hosts}",
+        f"hosts: [{{name: 'h[1-{hosts - 1}]', vlan: 10}}, {{name: h{hosts}, vlan: 20}}]",
+    )
+    in_vlans += f"vlans:\n{routed.vlan_entry(10)}{routed.vlan_entry(20)}"
+    in_vlans += (
+        f"routes: [{{to: 0.0.0.0/0, via: {FAR.ip(4)}}}, {{to: '::/0', via: '{FAR.ip(6)}'}}]\n"
+    )
+    pinned = ", ".join(f"{{address: '{FAR.ip(v)}', mac: '{to.hex(':')}'}}" for v in (4, 6))
+    in_vlans += f"neighbours: [{pinned}]\n"
+    to_gateway = [replace(p, frame=routed.gateway_mac(10) + p.frame[6:]) for p in sent[1:]]
+
+    def arrivals(text, capture):
+        config = replay.file("topology.yaml", text.encode())
+        done = replay(packets.pcapng(capture), "--config", config, *options)
+        return [(p.time_ns, p.frame[14:]) for p in done.output if p.frame[:6] == to]
+
+    bridged = [(time_ns, routed.with_ttl(ip, 63)) for time_ns, ip in arrivals(topology, sent)]
+    assert len(bridged) > 30
+    assert arrivals(in_vlans, [sent[0], *to_gateway]) == bridged
