@@ -41,11 +41,6 @@ static void receive_relay(struct node *node, struct port *in, struct rte_mbuf *f
 
 static void receive(struct node *node, struct port *in, struct batch batch, const struct vlan *vlan)
 {
-	if (node_has_one_uplink(node) && !in->is_link) {
-		output_to_target(node, in, batch, node->now_ns);
-		return;
-	}
-
 	bool is_first = gateway_is_first(node, batch_meta(batch));
 
 	BATCH_FOREACH(each, batch)
@@ -74,39 +69,54 @@ static void snoop(struct node *node, struct port *in, struct batch batch, const 
 	}
 }
 
-/* For frames to another address than the gateway's. */
-static bool inspect(struct node *node, struct port *in, struct batch batch, const struct vlan *vlan)
+/* At the source's ToR, for frames to another address than the gateway's. */
+static bool inspect(struct node *node, struct port *in, struct batch batch, const struct vlan *vlan,
+		    struct mac to)
 {
-	const struct eth_header *ethernet = rte_pktmbuf_mtod(batch.frames[0], const void *);
 	const struct frame_meta *meta = batch_meta(batch);
 	struct neighbour *rank;
 
-	if (!gateway_is_first(node, meta)) {
-		if (meta->target == TARGET_FLOOD && !mac_is_group(ethernet->to) &&
-		    mac_equal(ethernet->from, vlan->mac) && !node_has_one_uplink(node))
-			relay_announce(node, vlan, ethernet->to);
-		return false;
-	}
-	if (mac_is_group(ethernet->to)) {
-		if (!may_be_discovery(meta, ethernet->to))
+	if (mac_is_group(to)) {
+		if (!may_be_discovery(meta, to))
 			return false;
 		snoop(node, in, batch, vlan);
 		return true;
 	}
 	if (meta->is_ipv6 || !gateway_can_route(vlan, meta) ||
-	    !(rank = ranks_find(node, vlan, ethernet->to,
-				packet_destination(batch.frames[0], IP_V4))))
+	    !(rank = ranks_find(node, vlan, to, packet_destination(batch.frames[0], IP_V4))))
 		return false;
 	route_to_rank(node, in, batch, vlan, rank);
 	return true;
 }
 
+/* A NIC learns neither the gateway's address nor those of ranks beyond it, and would flood. */
+static bool is_for_its_switch(const struct node *node, const struct frame_meta *meta,
+			      const struct vlan *vlan, struct mac to)
+{
+	return mac_equal(to, vlan->mac) ||
+	       (meta->traffic == TRAFFIC_PEER && !mac_is_group(to) &&
+		!fdb_find(node->fdb, fdb_key(to, vlan->id), node->now_ns));
+}
+
 bool gateway_input(struct node *node, struct port *in, struct batch batch, const struct vlan *vlan)
 {
-	if (mac_equal(*rte_pktmbuf_mtod(batch.frames[0], const struct mac *), vlan->mac))
+	const struct eth_header *ethernet = rte_pktmbuf_mtod(batch.frames[0], const void *);
+	const struct frame_meta *meta = batch_meta(batch);
+
+	if (node_has_one_uplink(node)) {
+		if (in->is_link || !is_for_its_switch(node, meta, vlan, ethernet->to))
+			return false;
+		output_to_target(node, in, batch, node->now_ns);
+	} else if (mac_equal(ethernet->to, vlan->mac)) {
 		receive(node, in, batch, vlan);
-	else if (!inspect(node, in, batch, vlan))
+	} else if (!gateway_is_first(node, meta)) {
+		if (meta->target == TARGET_FLOOD && !mac_is_group(ethernet->to) &&
+		    mac_equal(ethernet->from, vlan->mac))
+			relay_announce(node, vlan, ethernet->to);
 		return false;
+	} else if (!inspect(node, in, batch, vlan, ethernet->to)) {
+		return false;
+	}
 	if (node->router->has_released)
 		gateway_route_released(node);
 	return true;

@@ -6,6 +6,7 @@ fuzz_targets = {
   'manager': manager_dep,
   'member': member_dep,
   'peers': algorithms_dep,
+  'remote': remote_dep,
   'topology': topology_dep,
   'traces': workload_dep,
   'wire': wire_dep,

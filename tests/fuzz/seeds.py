@@ -213,6 +213,7 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "manager": scripts,
     "member": scripts,
     "peers": scripts,
+    "remote": scripts,
     "topology": topologies,
     "traces": traces,
     "wire": lambda: (ipv4(17, SWITCHES, udp(21335, datagram)) for datagram in messages()),

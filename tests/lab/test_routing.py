@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from cluster import MTU, Cluster
 from harness import finish, program, slow, wait_until
-from standalone import Daemon, Machine, Namespace, transfer
+from standalone import Daemon, Machine, transfer
 
 TENANTS = Path(__file__).parents[2] / "examples/two-tenants.yaml"
 RED, BLUE = "red1,red2,red3,red4", "blue1,blue2,blue3,blue4"
@@ -72,12 +72,12 @@ def trace_route(machine, to):
     return hops
 
 
-class Router(Daemon):
+class Switch(Daemon):
     """A daemon with more in its file than a switch's ports."""
 
     def __init__(self, site, ports, *options, **more):
-        self.more = more
-        super().__init__(site, "router", ports, options)
+        self.more = {"mtu": MTU, **more}
+        super().__init__(site, f"d{len(site.daemons)}", ports, options)
         site.daemons.append(self)
 
     def launch(self):
@@ -135,10 +135,13 @@ def test_collectives_cross_subnets(lab_up, transports):
     ],
 )
 def test_a_simulation_takes_as_long_between_subnets(sumwire, tmp_path, shape, pattern):
-    hosts = [{"name": f"h{n + 1}", "vlan": 10 + 10 * (n % 2)} for n in range(8)]
+    """The hosts have the same addresses in both, so that flows hash alike."""
+    vlans = {n: 10 + 10 * (n % 2) for n in range(1, 9)}
+    hosts = [{"name": f"h{n}", "address": f"10.0.{vlan}.{n}"} for n, vlan in vlans.items()]
+    in_vlans = [host | {"vlan": vlan} for host, vlan in zip(hosts, vlans.values(), strict=True)]
     files = [tmp_path / name for name in ("flat.yaml", "routed.yaml")]
-    files[0].write_text(json.dumps(SHAPES[shape] | {"hosts": 8}))
-    files[1].write_text(json.dumps(SHAPES[shape] | {"hosts": hosts, "vlans": VLANS}))
+    files[0].write_text(json.dumps(SHAPES[shape] | {"hosts": hosts}))
+    files[1].write_text(json.dumps(SHAPES[shape] | {"hosts": in_vlans, "vlans": VLANS}))
     words = pattern, "-b", "256K", "-e", "256K", *ONCE, "--algo", "switch,hosts"
     flat, routed = (sumwire.json("sim", file, *words)["results"] for file in files)
     for one, other in zip(flat, routed, strict=True):
@@ -163,11 +166,10 @@ def test_a_switch_routes_to_a_linux_router_and_beyond(site, workers):
     far.ip(
         "link set eth0 up", "address add 192.0.2.1/24 dev eth0", "route add default via 192.0.2.254"
     )
-    daemon = Router(
+    daemon = Switch(
         site,
         [{"spec": "iface:one", "vlan": 10}, {"spec": "iface:two", "vlan": 20}],
         *("--workers", str(workers)),
-        mtu=1500,
         vlans=[VLANS[0], VLANS[1] | {"mtu": 1400}],
         routes=[{"to": "192.0.2.0/24", "via": router.address}],
     )
@@ -184,20 +186,20 @@ def test_a_switch_routes_to_a_linux_router_and_beyond(site, workers):
 
 
 @slow
-def test_a_trunk_has_linuxs_tags_and_a_packet_may_return_by_it(site):
-    trunk = site.behind_veth("trunk")
-    if trunk("ip", *"link add link eth0 name v10 type vlan id 10".split(), status=None).returncode:
-        pytest.skip("no 802.1Q in this kernel")
-    trunk.ip("link add link eth0 name v20 type vlan id 20")
-    machines = [Namespace(site.env, site) for _ in range(2)]
-    site.machines += machines
+def test_a_packet_returns_by_the_trunk_that_it_came_by(site):
+    """One daemon only bridges the two VLANs, and another routes between them."""
+    machines = [site.behind_veth(name) for name in ("one", "two")]
+    site.ip("link add up0 up type veth peer name down0", "link set down0 up")
     for machine, vlan in zip(machines, (10, 20), strict=True):
-        trunk.ip(f"link set v{vlan} netns {machine.pid} name eth0")
-        machine.ip("link set eth0 up")
         put_in_subnet(machine, vlan, 1)
-    Router(site, [{"spec": "iface:trunk", "vlans": [10, 20]}], mtu=1500, vlans=VLANS)
+    access = [{"spec": "iface:one", "vlan": 10}, {"spec": "iface:two", "vlan": 20}]
+    Switch(
+        site, [*access, {"spec": "iface:up0", "vlans": [10, 20]}], vlans=[{"id": 10}, {"id": 20}]
+    )
+    router = Switch(site, [{"spec": "iface:down0", "vlans": [10, 20]}], vlans=VLANS)
     transfer(*machines, 1 << 20)
     transfer(*machines, 1 << 20, machines[1].address6)
+    assert router.counters()["routed"] > 30
 
 
 @slow
