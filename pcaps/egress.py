@@ -1,4 +1,4 @@
-"""Writes the cases of rules, QoS and PFC, and their expectations. `sumwire` must be on the PATH."""
+"""The frames and the topologies of the cases of rules, QoS and PFC. generate.py writes them."""
 
 from __future__ import annotations
 
@@ -6,15 +6,21 @@ import struct
 from collections.abc import Callable, Iterator
 
 import packets
-from generate import ECT, HERE, ROCE_PORT, US, mac, save
 from packets import UDP, Packet
 
+US = 1000
+ECT = 2
+ROCE_PORT = 4791
 PFC_GROUP = bytes.fromhex("0180c2000001")
 LOSSLESS_DSCP = 26
 PAUSE_QUANTA = 400
 
 # A case's steps are (the time since the step before, the port that it enters by, the frame).
 Steps = Iterator[tuple[int, str, bytes]]
+
+
+def mac(station: int) -> bytes:
+    return bytes([2, 0, 0, 0, 0, station])
 
 
 def datagram(source: int, to: int, number: int, port: int = 5000, dscp: int = 0) -> bytes:
@@ -109,8 +115,3 @@ def capture(steps: Steps) -> bytes:
         time_ns += gap_ns
         sent.append(Packet(data, time_ns, port))
     return packets.pcapng(sent)
-
-
-if __name__ == "__main__":
-    for case, (its_topology, its_steps) in CASES.items():
-        save(HERE / case, its_topology, capture(its_steps()))

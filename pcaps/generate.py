@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import egress
 import packets
 import routed
 from packets import TCP, UDP, Packet
@@ -172,3 +173,5 @@ if __name__ == "__main__":
         save(HERE / case, its_topology, capture(its_steps()))
     for case, (its_topology, its_script) in routed.CASES.items():
         save(HERE / case, its_topology, routed.capture(its_script()))
+    for case, (its_topology, its_frames) in egress.CASES.items():
+        save(HERE / case, its_topology, egress.capture(its_frames()))

@@ -50,6 +50,7 @@ static void send_pauses(struct port *port, uint8_t priorities, uint64_t now_ns)
 	TRACE(node, frame, "PFC for port %s, with priorities %#04x paused", port->status.name,
 	      port->status.pfc.pausing);
 	queue_append_one(port, frame, CLASS_PAUSE, now_ns);
+	port->wake(port, now_ns); /* also if its other frames wait for room on the link */
 }
 
 /*

@@ -90,7 +90,7 @@ struct port {
 	bool is_nic_link;
 	bool takes_checksums; /* partial ones */
 	bool takes_gso;       /* GSO frames; once attached, use port_set_path */
-	/* Called when a frame enters an empty egress. */
+	/* Called when a frame enters an empty egress, and for every PFC frame. */
 	void (*wake)(struct port *port, uint64_t now_ns);
 	const _Atomic uint32_t *remote_depth; /* a proxy link: the real port's queued bytes */
 	char host[NAME_SIZE];

@@ -72,8 +72,7 @@ static __rte_noinline void fill_from_cable(struct access_port *access, uint64_t 
 	struct port *port = &access->backend.port;
 	struct tx_backlog *backlog = &access->backlog;
 
-	for (unsigned sent = 0;
-	     sent < FRAME_BURST && port_has_frames(port) && cable_may_send(&access->tx, now_ns);
+	for (unsigned sent = 0; sent < FRAME_BURST && cable_may_send(&access->tx, port, now_ns);
 	     sent++) {
 		struct rte_mbuf *frame = port_dequeue_uncaptured(port, now_ns);
 
@@ -122,8 +121,7 @@ static void serve(struct fabric_timer *event, uint64_t now_ns)
 		count_backlog(access, -1);
 		backend_schedule(&access->backend, tx_backlog_retry_ns(&access->backlog, now_ns));
 	} else if (unlikely(access->uses_cables)) {
-		backend_schedule(&access->backend,
-				 cable_deadline_ns(&access->tx, port_has_frames(port), now_ns));
+		backend_schedule(&access->backend, cable_deadline_ns(&access->tx, port, now_ns));
 	} else if (port_has_frames(port)) {
 		backend_schedule(&access->backend, now_ns);
 	}

@@ -51,9 +51,17 @@ static inline bool cable_has_room(const struct cable *cable)
 	return cable->flight.used < cable->flight.limit;
 }
 
-static inline bool cable_may_send(const struct cable *cable, uint64_t now_ns)
+/* Whether the port has a frame that there is room for. A PFC frame must not wait for that. */
+static inline bool cable_takes_from(const struct cable *cable, const struct port *port)
 {
-	return cable->free_ns <= now_ns && cable_has_room(cable);
+	return port_has_frames(port) &&
+	       (likely(cable_has_room(cable)) || port->busy_classes >> CLASS_PAUSE);
+}
+
+static inline bool cable_may_send(const struct cable *cable, const struct port *port,
+				  uint64_t now_ns)
+{
+	return cable->free_ns <= now_ns && cable_takes_from(cable, port);
 }
 
 static inline uint64_t cable_arrival_ns(struct rte_mbuf *frame)
@@ -67,11 +75,11 @@ static inline uint64_t cable_next_arrival_ns(const struct cable *cable)
 	return MIN(cable_arrival_ns(cable->first), heap_deadline(&cable->reordered));
 }
 
-/* When its owner next has something to send or to take. */
-static inline uint64_t cable_deadline_ns(const struct cable *cable, bool has_frames,
+/* When its owner next has something to send from the port, or to take. */
+static inline uint64_t cable_deadline_ns(const struct cable *cable, const struct port *port,
 					 uint64_t now_ns)
 {
-	uint64_t send_ns = has_frames && cable_has_room(cable) ? cable->free_ns : TIME_NEVER;
+	uint64_t send_ns = cable_takes_from(cable, port) ? cable->free_ns : TIME_NEVER;
 	uint64_t arrive_ns = cable_next_arrival_ns(cable);
 
 	return MAX(MIN(send_ns, arrive_ns), now_ns);

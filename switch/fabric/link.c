@@ -33,8 +33,7 @@ static void reschedule(struct link_end *end, uint64_t now_ns)
 		backend_schedule(&end->backend, MAX(end->tunnel->retry_ns, now_ns));
 	else
 		backend_schedule(&end->backend,
-				 cable_deadline_ns(&end->cable, port_has_frames(&end->backend.port),
-						   now_ns));
+				 cable_deadline_ns(&end->cable, &end->backend.port, now_ns));
 }
 
 static void wake(struct port *port, uint64_t now_ns)
@@ -51,8 +50,8 @@ static unsigned send_and_deliver(struct link_end *end, struct rte_mbuf *arrived[
 
 	if (unlikely(end->link->params.down))
 		port_drop_queued(port, DROP_LINK_DOWN);
-	for (unsigned buffers = 0; buffers < FRAME_BURST && port_has_frames(port) &&
-				   cable_may_send(&end->cable, now_ns);) {
+	for (unsigned buffers = 0;
+	     buffers < FRAME_BURST && cable_may_send(&end->cable, port, now_ns);) {
 		frame = port_dequeue(port, now_ns);
 		buffers += frame->nb_segs;
 		if (frame_is_counted(frame)) {

@@ -21,7 +21,7 @@ static void deliver_burst(struct rx_cable *rx, uint64_t now_ns)
 		timer_wheel_set(owner->event_queue, &owner->event.timer,
 				node_deadline(&owner->node));
 	}
-	schedule(rx, cable_deadline_ns(&rx->cable, false, now_ns));
+	schedule(rx, MAX(cable_next_arrival_ns(&rx->cable), now_ns));
 }
 
 static void serve(struct fabric_timer *event, uint64_t now_ns)

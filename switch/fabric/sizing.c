@@ -54,9 +54,8 @@ uint32_t sizing_rule_buffers(const struct rule *rule, const struct link_params *
 
 /*
  * The floor lasts until a resume has had its effect. The headroom is what is in flight, what the
- * far end sends while the pause waits for room and then while it travels, and the shortest frames
- * that it sends during the two of the MTU that the ports may just have begun (IEEE 802.1Q, annex
- * N).
+ * far end sends while the pause travels, the shortest frames that it sends during the two of the
+ * MTU that the ports may just have begun, and as much as is in flight again for the bursts of both.
  */
 struct pfc_path sizing_pfc_path(const struct link_params *params, uint16_t mtu,
 				uint32_t flight_buffers, bool is_tunnel)

@@ -135,6 +135,26 @@ static void a_device_that_ignores_pauses_loses_only_its_own(void **state UNUSED)
 	net_close();
 }
 
+/* Port a's cable holds 2,112 frames, which take 0.15 ms to send and are then 1 ms on their way. */
+static void a_pause_waits_for_no_room_on_the_cable(void **state UNUSED)
+{
+	struct stream short_frames = {{.from = 1, .payload_bytes = 18}, .count = 2500};
+	struct stream lossless = roce(0, 2, 1000, 5);
+
+	net_open(
+		"switches:\n- name: s1\n  qos: {tc3: {buffer: 2000}}\n  ports:\n"
+		"  - {name: a, spec: 'tap:a', rate: 10G, delay: 1ms}\n"
+		"  - {name: b, spec: 'tap:b', rate: 10G}\n  - {name: c, spec: 'tap:c', rate: 1M}\n",
+		PFC "mtu=9000");
+	net_offer(&lossless, 1, NS_PER_MS);
+	net_run(500 * NS_PER_US);
+	net_offer(&short_frames, 1, NS_PER_MS);
+	net_run(400 * NS_PER_US);
+	assert_true(net_port("s1", "a").queued_frames[CLASS_DEFAULT] > 0);
+	assert_int_equal(net_port("s1", "a").pfc.sent, 1);
+	net_close();
+}
+
 static void malformed_frames_pause_nothing(void **state UNUSED)
 {
 	net_open(PORTS, PFC);
@@ -261,6 +281,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(headroom_follows_jitter_rules_and_unlimited_links),
 		cmocka_unit_test(other_classes_pass_a_paused_one),
 		cmocka_unit_test(a_device_that_ignores_pauses_loses_only_its_own),
+		cmocka_unit_test(a_pause_waits_for_no_room_on_the_cable),
 		cmocka_unit_test(malformed_frames_pause_nothing),
 		cmocka_unit_test(the_watchdog_ends_a_storm),
 		cmocka_unit_test(no_change_leaves_a_port_paused),

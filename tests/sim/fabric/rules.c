@@ -1,4 +1,5 @@
 /* Rules, and the rates and faults of ports on devices. */
+#include "control/pcap/filter.h"
 #include "tests/sim/fabric/rig.h"
 
 #define STAR "hosts: 3\nlink_defaults: {rate: 1G}\n"
@@ -115,6 +116,35 @@ static void filters_skip_tags_unless_they_name_them(void **state UNUSED)
 	play(0, 1, (struct packet){PEER(96, 0)}, 1);
 	assert_string_equal(arrivals(1, 1), "x");
 	net_close();
+}
+
+static void our_words_match_the_messages_that_they_name(void **state UNUSED)
+{
+	/* UP, DOWN, ACK, JOIN, a peer's data, its repeat and a peer's feedback; and RoCE. */
+	const struct packet packets[] = {{TREE(1)},     {TREE(2)},     {TREE(4)},     {TREE(16)},
+					 {PEER(64, 0)}, {PEER(64, 1)}, {PEER(96, 1)}, {ROCE(4)}};
+	const char *const cases[][2] = {
+		{"sumwire", "xxxxxxx-"},  {"chunk", "x---xx--"},  {"result", "-x------"},
+		{"feedback", "--x---x-"}, {"repeat", "-----x--"}, {"not roce", "xxxxxxx-"},
+	};
+	struct error err;
+
+	for (unsigned i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct capture_filter *filter = capture_filter_create(cases[i][0], &err);
+
+		for (unsigned k = 0; k < ARRAY_SIZE(packets); k++) {
+			struct packet packet = packets[k];
+			uint8_t bytes[256];
+
+			packet.payload_bytes = 100;
+
+			uint32_t length = packet_write(bytes, &packet);
+
+			assert_int_equal(capture_filter_matches(filter, bytes, length, length),
+					 cases[i][1][k] == 'x');
+		}
+		capture_filter_destroy(filter);
+	}
 }
 
 /* Four segments of 1,000 bytes in one frame, on links that would otherwise carry it whole. */
@@ -275,6 +305,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(selectors_pick_exactly),
 		cmocka_unit_test(a_share_is_met_in_bursts_and_follows_the_seed),
 		cmocka_unit_test(filters_skip_tags_unless_they_name_them),
+		cmocka_unit_test(our_words_match_the_messages_that_they_name),
 		cmocka_unit_test(a_rule_counts_segments),
 		cmocka_unit_test(delays_add_up_and_hold_up_no_other_frame),
 		cmocka_unit_test(a_rule_that_stays_keeps_its_count_and_one_that_goes_loses_nothing),
