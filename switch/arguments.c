@@ -50,7 +50,9 @@ void arguments_print_help(void)
 	printf("Usage: sumwired TOPOLOGY [OPTIONS] [FABRIC OPTIONS] [-- EAL ARGUMENTS]\n\n"
 	       "Runs the switches of TOPOLOGY, a YAML file, between the ports that it lists, until "
 	       "SIGTERM or\n"
-	       "SIGINT. Control it with `sumwire`. Without EAL arguments it needs no hugepages.\n\n"
+	       "SIGINT. SIGHUP applies the file again. Control it with `sumwire`. Without EAL "
+	       "arguments\n"
+	       "it needs no hugepages.\n\n"
 	       "Options:\n");
 	for (int i = 0; i < OPTION_COUNT + FABRIC_OPTION_COUNT; i++) {
 		const struct fabric_option *option = option_at(i);

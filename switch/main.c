@@ -9,11 +9,10 @@
 #include "control/lab/directory.h"
 #include "control/lab/folder_watch.h"
 #include "control/metrics/endpoint.h"
-#include "control/topology/fingerprint.h"
-#include "control/topology/load.h"
 #include "switch/arguments.h"
 #include "switch/cluster/cluster.h"
 #include "switch/dpdk/eal.h"
+#include "switch/rpc/apply.h"
 #include "switch/rpc/methods.h"
 #include "switch/rpc/watch.h"
 #include "switch/state/state.h"
@@ -22,7 +21,6 @@
 
 struct daemon {
 	struct topology *topology;
-	json_t *fingerprint;
 	struct lab_hosts *hosts; /* only in a lab */
 	struct state *state;     /* only outside one */
 	struct event_base *loop;
@@ -33,6 +31,7 @@ struct daemon {
 	bool has_eal;
 	struct pools pools;
 	struct live *live;
+	struct apply_service apply;
 	struct watch_service *watch;
 	struct cluster *cluster;
 	struct lab_folder_watch *folder_watch;
@@ -49,31 +48,39 @@ static void raise_descriptor_limit(void)
 	}
 }
 
-static void on_signal(UNUSED int fd, UNUSED short what, void *loop)
+static void on_signal(int fd, UNUSED short what, void *context)
 {
-	event_base_loopbreak(loop);
+	struct daemon *daemon = context;
+	struct signalfd_siginfo signal;
+
+	if (read(fd, &signal, sizeof(signal)) == sizeof(signal) && signal.ssi_signo == SIGHUP &&
+	    daemon->state)
+		cluster_reload(daemon->cluster);
+	else
+		event_base_loopbreak(daemon->loop);
 }
 
 /*
  * Threads inherit the mask. A signal that arrives during start-up stays pending until the loop
  * runs.
  */
-static bool start_loop(struct daemon *daemon, struct error *err)
+static bool start_loop(struct daemon *daemon, const struct arguments *arguments, struct error *err)
 {
-	sigset_t ending;
+	sigset_t taken;
 	int fd;
 
-	sigemptyset(&ending);
-	sigaddset(&ending, SIGTERM);
-	sigaddset(&ending, SIGINT);
-	/* Not under nohup: a blocked signal would be kept although it is ignored. */
-	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
-		sigaddset(&ending, SIGHUP);
-	sigprocmask(SIG_BLOCK, &ending, NULL);
-	fd = signalfd(-1, &ending, SFD_CLOEXEC);
+	sigemptyset(&taken);
+	sigaddset(&taken, SIGTERM);
+	sigaddset(&taken, SIGINT);
+	/* It ends a lab, but not under nohup. A blocked signal is kept although it is ignored. */
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN || !arguments->lab_directory)
+		sigaddset(&taken, SIGHUP);
+	sigprocmask(SIG_BLOCK, &taken, NULL);
+	fd = signalfd(-1, &taken, SFD_CLOEXEC);
 	daemon->loop = event_base_new();
 	if (fd >= 0 && daemon->loop)
-		daemon->signals = event_new(daemon->loop, fd, EV_READ, on_signal, daemon->loop);
+		daemon->signals =
+			event_new(daemon->loop, fd, EV_READ | EV_PERSIST, on_signal, daemon);
 	return (daemon->signals && event_add(daemon->signals, NULL) == 0) ||
 	       error_set(err, "cannot start the control loop: %m");
 }
@@ -146,14 +153,12 @@ static bool start_metrics(struct daemon *daemon, const struct arguments *argumen
 	return daemon->metrics != NULL;
 }
 
-/* Daemons compare their topologies as loaded, so that comes before the saved changes. */
 static bool load_state(struct daemon *daemon, const struct arguments *arguments, struct error *err)
 {
 	if (daemon->hosts)
 		return true;
-	if (daemon->topology->here)
-		daemon->fingerprint = topology_fingerprint(daemon->topology);
-	daemon->state = state_create(daemon->socket, arguments->topology, daemon->topology, err);
+	daemon->state = state_create(daemon->socket, arguments->topology, arguments->options,
+				     daemon->topology, err);
 	return daemon->state != NULL;
 }
 
@@ -177,6 +182,16 @@ static bool start_fabric(struct daemon *daemon, const struct arguments *argument
 	return daemon->live != NULL;
 }
 
+static bool serve_methods(struct daemon *daemon, const struct arguments *arguments,
+			  struct error *err)
+{
+	struct running *running = live_running(daemon->live);
+
+	daemon->apply = (struct apply_service){.running = running, .options = arguments->options};
+	return methods_add(rpc_server_dispatcher(daemon->server), running, err) &&
+	       rpc_server_add(daemon->server, apply_methods, &daemon->apply, err);
+}
+
 static bool serve_lab(struct daemon *daemon, struct error *err)
 {
 	daemon->folder_watch = lab_folder_watch_create(daemon->loop, daemon->hosts, err);
@@ -188,15 +203,15 @@ static bool daemon_start(struct daemon *daemon, const struct arguments *argument
 			 struct error *err)
 {
 	raise_descriptor_limit();
-	daemon->topology = topology_load(arguments->topology, arguments->options, err);
+	daemon->topology = script_load_topology(arguments->topology, arguments->options, err);
 	return daemon->topology && choose_part(daemon->topology, arguments, err) &&
-	       start_loop(daemon, err) && create_hosts(daemon, arguments, err) &&
+	       start_loop(daemon, arguments, err) && create_hosts(daemon, arguments, err) &&
 	       start_server(daemon, arguments, err) && start_metrics(daemon, arguments, err) &&
 	       load_state(daemon, arguments, err) && start_fabric(daemon, arguments, err) &&
-	       methods_serve(daemon->live, daemon->server, err) &&
+	       serve_methods(daemon, arguments, err) &&
 	       (daemon->watch = watch_serve(daemon->live, daemon->server, err)) &&
 	       (daemon->cluster = cluster_start(daemon->loop, daemon->live, daemon->server,
-						daemon->state, daemon->fingerprint, err)) &&
+						daemon->state, err)) &&
 	       (daemon->hosts ? serve_lab(daemon, err)
 			      : state_restore(daemon->state, daemon->loop, daemon->live,
 					      daemon->server, err));
@@ -218,6 +233,7 @@ static void daemon_stop(struct daemon *daemon)
 		cluster_stop(daemon->cluster);
 	if (daemon->watch)
 		watch_destroy(daemon->watch);
+	apply_service_free(&daemon->apply);
 	if (daemon->live)
 		live_stop(daemon->live);
 	/*
@@ -236,7 +252,6 @@ static void daemon_stop(struct daemon *daemon)
 		lab_hosts_destroy(daemon->hosts);
 	if (daemon->topology)
 		topology_free(daemon->topology);
-	json_decref(daemon->fingerprint);
 }
 
 /* Writes to --ready-fd. False if its reader has exited. */
@@ -267,6 +282,7 @@ static int run(const struct arguments *arguments)
 	bool started = daemon_start(&daemon, arguments, &err);
 
 	if (started) {
+		cluster_run_script(daemon.cluster);
 		printf("sumwired: ready; control socket %s\n", daemon.socket);
 		if (daemon.metrics)
 			printf("sumwired: metrics at %s\n", metrics_endpoint_url(daemon.metrics));

@@ -4,6 +4,7 @@ subdir('fabric')
 subdir('capture')
 subdir('workers')
 subdir('ports')
+subdir('running')
 subdir('runtime')
 subdir('rpc')
 subdir('state')
@@ -11,7 +12,7 @@ subdir('cluster')
 subdir('offline')
 
 sumwired_exe = executable('sumwired', files('arguments.c', 'main.c'),
-  dependencies: [cluster_dep, metrics_dep],
+  dependencies: [cluster_dep, metrics_dep, watch_dep],
   install: true,
 )
 

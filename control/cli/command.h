@@ -69,8 +69,12 @@ struct command {
 	bool trailing;     /* it ends with `-- COMMAND...` */
 	bool own_parser;   /* all words after its name, maybe none, go to invocation.trailing */
 	bool needs_option; /* it would do nothing without one of its options */
+	bool changes;      /* it changes the fabric through `method`, so a script may run it */
+	/* May be NULL. Checks the words together. A refusal is wrong usage. */
+	bool (*check)(const json_t *params, struct error *err);
 
-	/* One of these. `run` returns a new reference, or NULL with `err` set. */
+	/* `run` comes first, if there is one. It returns a new reference, or NULL with `err` set.
+	 */
 	const char *method;
 	json_t *(*run)(struct invocation *invocation, struct error *err);
 	/*

@@ -5,8 +5,10 @@ cli_dep = declare_dependency(
   dependencies: cli_needs,
   link_with: static_library('cli',
     files(
-      'command.c', 'command_table.c', 'complete.c', 'help.c', 'parse.c', 'table.c',
+      'command.c', 'command_table.c', 'complete.c', 'help.c', 'parse.c', 'script.c', 'table.c',
       'tree_drawing.c', 'capture/client.c', 'capture/interrupt.c', 'commands/capture.c',
+      'commands/config.c', 'commands/log.c', 'commands/qos.c', 'commands/route.c', 'commands/rule.c',
+      'commands/vlan.c',
       'commands/fdb.c', 'commands/lab.c', 'commands/link.c', 'commands/mcast.c', 'commands/port.c',
       'commands/replay.c', 'commands/sim.c', 'commands/status.c', 'commands/switch.c',
       'commands/top.c', 'commands/topo.c', 'commands/tree.c', 'top/poller.c', 'top/sample.c',

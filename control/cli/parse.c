@@ -376,7 +376,7 @@ static bool check_complete(const struct invocation *invocation, struct error *er
 				 command->name);
 	if (command->trailing && !invocation->trailing)
 		return error_set(err, "`%s` needs a command to run, after --", command->name);
-	return true;
+	return !command->check || command->check(invocation->params, err);
 }
 
 bool parse_command_line(const struct command *const *groups, char **argv,

@@ -31,7 +31,7 @@ _sumwire_from_help() {
 		_filedir
 		return
 	elif [[ $prev != -* ]]; then
-		offered=$(sed -n '/^Patterns:/{n;p}' <<<"$help")
+		offered=$(sed -n '/^Patterns:/,/^$/{/^ /p}' <<<"$help")
 	else
 		offered=$(sed -En "s/^ +${prev//[^a-z-]/} ([a-z|]+\|[a-z]+)( .*|$)/\1/p" <<<"$help")
 	fi

@@ -69,7 +69,7 @@ static void set_cell(struct libscols_line *line, size_t index, const json_t *obj
 	FILE *out = must(open_memstream(&text, &length));
 
 	if (value && !json_is_null(value))
-		write_value(out, value, column->format);
+		write_value(out, value, column->format & ~COLUMN_IF_SET);
 	if (ftell(out) == 0)
 		fputc('-', out);
 	fclose(out);
@@ -87,7 +87,22 @@ static struct libscols_table *table_create(FILE *out)
 	return table;
 }
 
-void table_print(FILE *out, json_t *rows, const struct column *columns)
+static bool has_value(const json_t *row, const struct column *column)
+{
+	const json_t *value = json_object_get(row, column->key);
+
+	return json_is_string(value) || json_number_value(value) != 0 || json_array_size(value);
+}
+
+static bool is_shown(const struct column *column, const json_t *rows)
+{
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		if (has_value(json_array_get(rows, i), column))
+			return true;
+	return !(column->format & COLUMN_IF_SET);
+}
+
+static void print_columns(FILE *out, json_t *rows, const struct column *columns)
 {
 	struct libscols_table *table = table_create(out);
 	json_t *row;
@@ -110,6 +125,22 @@ void table_print(FILE *out, json_t *rows, const struct column *columns)
 	scols_unref_table(table);
 }
 
+void table_print(FILE *out, json_t *rows, const struct column *columns)
+{
+	size_t count = 0, shown_count = 0;
+	struct column *shown;
+
+	while (columns[count].title)
+		count++;
+	shown = must(calloc(count + 1, sizeof(*shown)));
+	for (size_t i = 0; i < count; i++)
+		if (is_shown(&columns[i], rows))
+			shown[shown_count++] = (struct column){columns[i].title, columns[i].key,
+							       columns[i].format & ~COLUMN_IF_SET};
+	print_columns(out, rows, shown);
+	free(shown);
+}
+
 void table_print_fields(FILE *out, json_t *object, const struct column *columns)
 {
 	struct libscols_table *table = table_create(out);
@@ -118,6 +149,9 @@ void table_print_fields(FILE *out, json_t *object, const struct column *columns)
 	must(scols_table_new_column(table, "FIELD", 0, 0));
 	must(scols_table_new_column(table, "VALUE", 0, 0));
 	for (const struct column *column = columns; column->title; column++) {
+		if (column->format & COLUMN_IF_SET && !has_value(object, column))
+			continue;
+
 		struct libscols_line *line = must(scols_table_new_line(table, NULL));
 
 		scols_line_set_data(line, 0, column->title);

@@ -13,9 +13,12 @@ enum column_format {
 	COLUMN_FRACTION, /* 1% */
 };
 
+/* Added to a format: the column is left out if every row has nothing in it, or 0. */
+#define COLUMN_IF_SET 0x100
+
 struct column {
 	const char *title, *key;
-	enum column_format format;
+	unsigned format; /* an enum column_format */
 };
 
 /* COLUMNS({"HOST", "name", COLUMN_TEXT}, ...) */

@@ -99,6 +99,43 @@ static void add_queues(json_t *rows, const char *name, json_t *port)
 			    json_pack("{s:O}", "frames", frames));
 }
 
+static void add_port_drops(json_t *rows, const char *name, json_t *port)
+{
+	const char *reason;
+	json_t *count;
+
+	if (json_object_get(port, "connections"))
+		return;
+	json_object_foreach(json_object_get(port, "drops_by_reason"), reason, count)
+		add_new_row(rows,
+			    LABELS("node", rpc_text(port, "node"), "port", name, "reason", reason),
+			    json_pack("{s:O}", "count", count));
+}
+
+/* Only for a port that has sent or received a PFC frame. */
+static void add_port_pfc(json_t *rows, const char *name, json_t *port)
+{
+	json_t *pfc = json_object_get(port, "pfc");
+
+	if (!json_object_get(port, "connections") &&
+	    (rpc_integer(pfc, "sent") || rpc_integer(pfc, "received")))
+		exposition_add_row(rows, LABELS("node", rpc_text(port, "node"), "port", name), pfc);
+}
+
+static void add_classes(json_t *rows, const char *name, json_t *classes)
+{
+	const char *class;
+	json_t *counters;
+
+	json_object_foreach(classes, class, counters)
+		exposition_add_row(rows, LABELS("node", name, "class", class), counters);
+}
+
+static void add_rule(json_t *rows, const char *name, json_t *rule)
+{
+	exposition_add_row(rows, LABELS("rule", name), rule);
+}
+
 static void add_degraded_link(json_t *rows, const char *name, json_t *link)
 {
 	json_t *degraded = json_object_get(link, "degraded");
@@ -183,6 +220,14 @@ static const struct metric_group groups[] = {
 		GAUGE("buffers_used", "used", NONE, "buffers that an egress class or the trees hold"),
 		GAUGE("buffers_reserved", "reserved", NONE, "buffers promised to installed trees"),
 		GAUGE("buffers_budget", "budget", NONE, "buffers that a class or the trees may hold"))},
+	{"classes", add_classes, METRICS(
+		COUNTER("class_transmit", "tx_bytes", BYTES, "bytes sent in a traffic class"),
+		COUNTER("class_transmit_frames", "tx_frames", NONE, "frames sent in a traffic class"),
+		COUNTER("class_drops", "drops", NONE, "frames that a traffic class had no room for"),
+		COUNTER("class_ecn_marked", "ecn_marked", NONE, "frames marked in a traffic class"))},
+	{"rules", add_rule, METRICS(
+		COUNTER("rule_matched", "matched", NONE, "frames that have passed the rule's filter"),
+		COUNTER("rule_hits", "hits", NONE, "frames that the rule has acted on"))},
 	{"pools", add_pool, METRICS(
 		GAUGE("pool_buffers", "size", NONE, "buffers of the pool"),
 		GAUGE("pool_free_buffers", "free", NONE, "buffers of the pool that are free"))},
@@ -191,12 +236,19 @@ static const struct metric_group groups[] = {
 		GAUGE("port_up", "up", NONE, "1 if the port is up"),
 		GAUGE("port_looped", "looped", NONE, "1 if the port is blocked because of a loop"),
 		GAUGE("port_connections", "connections", NONE, "peers of a vhost socket"),
-		GAUGE("port_rate", "rate_bps", RATE, "the rate of the port's link"),
+		GAUGE("port_rate", "rate_bps", RATE, "the rate of the port or its link"),
 		COUNTER("port_receive", "rx_bytes", BYTES, "bytes received"),
 		COUNTER("port_receive_frames", "rx_frames", NONE, "frames received"),
 		COUNTER("port_transmit", "tx_bytes", BYTES, "bytes sent"),
 		COUNTER("port_transmit_frames", "tx_frames", NONE, "frames sent"),
 		COUNTER("port_drops", "drops", NONE, "frames dropped at the port"))},
+	{"ports", add_port_drops, METRICS(
+		COUNTER("port_drops_by_reason", "count", NONE, "frames dropped at the port, by reason"))},
+	{"ports", add_port_pfc, METRICS(
+		COUNTER("port_pfc_sent", "sent", NONE, "PFC frames sent"),
+		COUNTER("port_pfc_received", "received", NONE, "PFC frames received"),
+		COUNTER("port_pfc_paused", "paused_ns", SECONDS, "time for which a class was paused"),
+		COUNTER("port_pfc_storms", "storms", NONE, "times that the watchdog has ended a pause"))},
 	{"ports", add_queues, METRICS(
 		GAUGE("port_queued_frames", "frames", NONE, "frames in the queue of an egress class"))},
 	{"links", add_link, METRICS(

@@ -7,11 +7,17 @@
 #include "base/name.h"
 #include "control/rpc/method.h"
 
-/* With one parameter, or none if `key` is NULL. The result gets the time. */
+/* With one parameter, or none if `key` is NULL. Counters are never cleared. The result gets the
+ * time. */
 static json_t *ask(const struct snapshot_source *source, const char *method, const char *key,
 		   const char *value, struct error *err)
 {
 	json_t *params = rpc_result(key ? json_pack("{s:s}", key, value) : json_object(), err);
+	bool has_counters = strcmp(method, "counters") == 0 || strcmp(method, "port.list") == 0;
+
+	if (has_counters)
+		json_object_set_new(params, "total", json_true());
+
 	json_t *result = params ? source->call(source->context, method, params, err) : NULL;
 
 	json_decref(params);
@@ -102,6 +108,23 @@ static bool holds_manager(const json_t *daemons)
 	return true;
 }
 
+/* NULL if it has ended meanwhile. Tenants may share a name, so it is called "TENANT/NAME". */
+static json_t *read_tree(const struct snapshot_source *source, const json_t *listed)
+{
+	const char *tenant = rpc_text(listed, "tenant");
+	char name[2 * NAME_SIZE];
+	json_t *tree;
+
+	snprintf(name, sizeof(name), "%s%s%s", tenant ?: "", tenant ? "/" : "",
+		 rpc_text(listed, "name"));
+	tree = ask(source, "tree.show", "tree", name, &(struct error){0});
+	json_object_set_new(tree, "name", json_string(name));
+	if (!tree || strcmp(rpc_text(tree, "state"), "failed") != 0)
+		return tree;
+	json_decref(tree);
+	return NULL;
+}
+
 static bool read_trees(const struct snapshot_source *source, json_t *snapshot, struct error *err)
 {
 	json_t *listing = ask(source, "daemon.list", NULL, NULL, err), *tree;
@@ -118,11 +141,8 @@ static bool read_trees(const struct snapshot_source *source, json_t *snapshot, s
 	listing = ask(source, "tree.list", NULL, NULL, err);
 	if (!listing)
 		return false;
-	/* One that has ended meanwhile is left out. */
 	json_array_foreach(json_object_get(listing, "trees"), i, tree)
-		json_array_append_new(
-			json_object_get(snapshot, "trees"),
-			ask(source, "tree.show", "tree", rpc_text(tree, "name"), err));
+		json_array_append_new(json_object_get(snapshot, "trees"), read_tree(source, tree));
 	json_decref(listing);
 	return true;
 }

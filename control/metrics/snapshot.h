@@ -3,7 +3,7 @@
  * the metrics. No state; it runs on its caller's thread.
  *
  *   nodes        by name, the counters of each switch and NIC, with its "kind"
- *   pools        as in `counters`, and so is "unreachable"
+ *   pools        as in `counters`, and so are "classes", "rules" and "unreachable"
  *   links        as in link.list
  *   ports        those of every node, each with its "node", and on a link its "link" and "rate_bps"
  *   trees        each as in tree.show; null from a daemon that does not hold the manager

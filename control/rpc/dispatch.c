@@ -22,6 +22,17 @@ static json_t *error_response(json_t *id, enum rpc_code code, const char *format
 			 code, "message", text);
 }
 
+bool rpc_dispatcher_add(struct rpc_dispatcher *dispatcher, const struct rpc_method *methods,
+			void *context, struct error *err)
+{
+	if (dispatcher->table_count == RPC_TABLES_MAX)
+		return error_set(err, "a server holds at most %d tables of methods",
+				 RPC_TABLES_MAX);
+	dispatcher->tables[dispatcher->table_count].methods = methods;
+	dispatcher->tables[dispatcher->table_count++].context = context;
+	return true;
+}
+
 static const struct rpc_method *find_method(const struct rpc_dispatcher *dispatcher,
 					    const char *name, void **context)
 {

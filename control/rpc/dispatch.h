@@ -6,7 +6,7 @@
 
 #include "control/rpc/method.h"
 
-#define RPC_TABLES_MAX 16
+#define RPC_TABLES_MAX 24
 
 /* Section 5.1 of the specification. */
 enum rpc_code {
@@ -35,6 +35,10 @@ struct rpc_dispatcher {
 	void (*after)(void *observer, const char *method, json_t *result);
 	void *observer;
 };
+
+/* `methods` ends with a NULL name, and must outlive the dispatcher. */
+bool rpc_dispatcher_add(struct rpc_dispatcher *dispatcher, const struct rpc_method *methods,
+			void *context, struct error *err);
 
 /* A batch is answered a request at a time, so that it costs no more than single requests do. */
 struct rpc_batch {

@@ -8,12 +8,14 @@ static const char *const type_names[] = {
 	[RPC_BOOL] = "true or false",
 	[RPC_TEXTS] = "an array of strings",
 	[RPC_QUANTITY] = "a number, or a short string such as \"10\"",
+	[RPC_QUANTITIES] = "an array of numbers or strings",
 };
 
-static bool is_texts(const json_t *value)
+static bool is_texts(const json_t *value, bool or_numbers)
 {
 	for (size_t i = 0; i < json_array_size(value); i++)
-		if (!json_is_string(json_array_get(value, i)))
+		if (!json_is_string(json_array_get(value, i)) &&
+		    !(or_numbers && json_is_number(json_array_get(value, i))))
 			return false;
 	return json_is_array(value);
 }
@@ -26,7 +28,8 @@ static bool has_type(const json_t *value, enum rpc_type type)
 	case RPC_BOOL:
 		return json_is_boolean(value);
 	case RPC_TEXTS:
-		return is_texts(value);
+	case RPC_QUANTITIES:
+		return is_texts(value, type == RPC_QUANTITIES);
 	case RPC_QUANTITY:
 		return json_is_number(value) ||
 		       (json_is_string(value) &&

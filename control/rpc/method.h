@@ -12,8 +12,9 @@
 enum rpc_type {
 	RPC_TEXT,
 	RPC_BOOL,
-	RPC_TEXTS,    /* an array of strings */
-	RPC_QUANTITY, /* a string as people type it, or a number; read it with rpc_quantity */
+	RPC_TEXTS,      /* an array of strings */
+	RPC_QUANTITY,   /* a string as people type it, or a number; read it with rpc_quantity */
+	RPC_QUANTITIES, /* an array of those */
 };
 
 enum rpc_need {
@@ -29,6 +30,11 @@ struct rpc_param {
 
 /* For rpc_method.params: RPC_PARAMS({"name", RPC_TEXT, RPC_REQUIRED}, ...). */
 #define RPC_PARAMS(...) ((const struct rpc_param[]){__VA_ARGS__, {0}})
+/* An optional one: RPC_OPTION("rate", QUANTITY). */
+#define RPC_OPTION(name, type) \
+	{ \
+		name, RPC_##type, RPC_OPTIONAL \
+	}
 
 struct rpc_method {
 	const char *name;
@@ -44,6 +50,11 @@ bool rpc_check_params(const struct rpc_method *method, json_t *params, struct er
 static inline const char *rpc_text(const json_t *params, const char *name)
 {
 	return json_string_value(json_object_get(params, name));
+}
+
+static inline bool rpc_flag(const json_t *params, const char *name)
+{
+	return json_is_true(json_object_get(params, name));
 }
 
 /* These are 0 if it is null or absent. */

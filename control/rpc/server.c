@@ -313,14 +313,7 @@ struct rpc_server *rpc_server_create(struct event_base *loop, const char *path, 
 bool rpc_server_add(struct rpc_server *server, const struct rpc_method *methods, void *context,
 		    struct error *err)
 {
-	struct rpc_dispatcher *dispatcher = &server->dispatcher;
-
-	if (dispatcher->table_count == RPC_TABLES_MAX)
-		return error_set(err, "a server holds at most %d tables of methods",
-				 RPC_TABLES_MAX);
-	dispatcher->tables[dispatcher->table_count].methods = methods;
-	dispatcher->tables[dispatcher->table_count++].context = context;
-	return true;
+	return rpc_dispatcher_add(&server->dispatcher, methods, context, err);
 }
 
 bool rpc_server_lease(struct rpc_server *server, int fd, void (*release)(void *context),
@@ -350,6 +343,7 @@ struct rpc_dispatcher *rpc_server_dispatcher(struct rpc_server *server)
 
 void rpc_server_defer(struct rpc_server *server, struct rpc_deferred *deferred)
 {
+	release_deferred(server->caller);
 	deferred->connection = server->caller;
 	server->caller->deferred = deferred;
 	server->caller->is_deferred = true;

@@ -43,7 +43,8 @@ struct rpc_deferred {
 
 /*
  * For a method that cannot answer yet. What it returns is dropped, and after rpc_deferred_finish it
- * is called again with the same parameters. Only then is rpc_server_deferred not NULL.
+ * is called again with the same parameters. Only then is rpc_server_deferred not NULL. It may
+ * defer again, which releases the first.
  */
 void rpc_server_defer(struct rpc_server *server, struct rpc_deferred *deferred);
 void rpc_deferred_finish(struct rpc_deferred *deferred);

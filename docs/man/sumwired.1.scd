@@ -12,8 +12,8 @@ sumwired - software switch that sprays packets and reduces tensors
 
 *sumwired* runs the switches of a *sumwire-topology*(5) file between the ports
 that it lists. It stays in the foreground, logs to standard error, and ends on
-SIGTERM, SIGINT or SIGHUP. Control it with *sumwire*(1), which also starts one
-for each lab.
+SIGTERM or SIGINT. On SIGHUP it applies its file again, all or nothing. Control
+it with *sumwire*(1), which also starts one for each lab.
 
 It runs no STP and passes BPDUs. When ports are wired into a loop, it blocks one
 of them until the loop is gone, and logs both changes.

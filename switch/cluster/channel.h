@@ -18,10 +18,10 @@ enum channel_kind {
 	CHANNEL_HEARTBEAT,
 	CHANNEL_COMMAND,  /* a struct node_command with its body */
 	CHANNEL_EVENT,    /* a struct node_event */
-	CHANNEL_SETTINGS, /* these two are config_sync.c's */
-	CHANNEL_PORTS,
-	CHANNEL_CALL,   /* JSON: "method" and "params" */
-	CHANNEL_ANSWER, /* JSON: "result" or "error", for the oldest call */
+	CHANNEL_TOPOLOGY, /* JSON, for config_sync.c */
+	CHANNEL_LOG,      /* JSON: "kind", "subject" and "text" of what a follower has logged */
+	CHANNEL_CALL,     /* JSON: "method" and "params" */
+	CHANNEL_ANSWER,   /* JSON: "result" or "error", for the oldest call */
 };
 
 struct channel_user {

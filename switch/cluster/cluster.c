@@ -3,11 +3,10 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "dataplane/api/fib.h"
-#include "dataplane/api/tree.h"
 #include "switch/cluster/config_sync.h"
 #include "switch/cluster/follower.h"
 #include "switch/cluster/leader.h"
+#include "switch/cluster/patch.h"
 #include "switch/cluster/requests.h"
 #include "switch/rpc/common.h"
 
@@ -19,28 +18,6 @@ static void restart_switches(struct fabric *fabric, void *argument, uint64_t now
 	for (uint32_t node = 0; node < topology->switch_count; node++)
 		if (topology_is_here(topology, node))
 			fabric_restart(fabric, node, now_ns);
-}
-
-/* Messages are raw structs, so the machines must agree on their layout. */
-static json_t *list_traits(json_t *fingerprint)
-{
-	json_t *traits =
-		json_pack("[s, s, o]", "version=" SUMWIRE_VERSION,
-			  __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "byte order=little-endian"
-								    : "byte order=big-endian",
-			  json_sprintf("build=%zu.%zu.%zu.%zu.%zu.%zu", sizeof(struct node_command),
-				       sizeof(struct node_event), sizeof(struct tree_layout),
-				       sizeof(struct tree_engine), sizeof(struct settings),
-				       sizeof(struct fib)));
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(fingerprint, key, value)
-		traits = methods_append(traits,
-					json_sprintf("%s=%s", key, json_string_value(value)));
-	if (!fingerprint)
-		traits = methods_append(traits, NULL);
-	return traits;
 }
 
 /* A follower hears only from the leader. */
@@ -84,30 +61,39 @@ static json_t *list_daemons(void *context, json_t *params UNUSED, struct error *
 
 static const struct rpc_method daemon_methods[] = {
 	{"daemon.list", list_daemons, NULL},
+	{"daemon.patch", patch_serve, NULL},
 	{"daemon.attach", follower_attach,
 	 RPC_PARAMS({"daemon", RPC_TEXT, RPC_REQUIRED}, {"process", RPC_QUANTITY, RPC_REQUIRED},
 		    {"traits", RPC_TEXTS, RPC_REQUIRED})},
 	{0},
 };
 
-static void publish(void *cluster)
+static void on_changed(void *cluster, json_t *changes)
 {
-	config_sync_publish(cluster);
+	config_sync_publish(cluster, changes);
 }
 
-static bool join_others(struct cluster *cluster, json_t *fingerprint, struct error *err)
+static void on_logged(void *context, enum log_kind kind, const char *subject, const char *text)
+{
+	struct cluster *cluster = context;
+
+	if (!topology_manager_is_here(cluster->topology))
+		follower_forward_log(cluster, kind, subject, text);
+}
+
+static bool join_others(struct cluster *cluster, struct error *err)
 {
 	struct rpc_dispatcher *dispatcher = rpc_server_dispatcher(cluster->server);
 	uint64_t drawn;
 
-	cluster->traits = list_traits(fingerprint);
-	if (!cluster->traits || getrandom(&drawn, sizeof(drawn), 0) != sizeof(drawn))
+	if (getrandom(&drawn, sizeof(drawn), 0) != sizeof(drawn))
 		return error_set(err, "cannot describe this daemon to the others: %m");
 	cluster->process = (json_int_t)(drawn >> 12 | 1);
 	dispatcher->intercept = requests_route;
 	dispatcher->interceptor = cluster;
-	state_set_listener(cluster->state, publish, cluster);
-	live_call(cluster->live, restart_switches, cluster->topology);
+	cluster->observer = (struct running_observer){on_changed, on_logged, cluster};
+	cluster->running->observer = &cluster->observer;
+	running_call(cluster->running, restart_switches, cluster->topology);
 	cluster->relay.context = cluster;
 	control_channel_set_relay(live_control_channel(cluster->live), &cluster->relay);
 	if (topology_manager_is_here(cluster->topology))
@@ -117,9 +103,9 @@ static bool join_others(struct cluster *cluster, json_t *fingerprint, struct err
 }
 
 struct cluster *cluster_start(struct event_base *loop, struct live *live, struct rpc_server *server,
-			      struct state *state, json_t *fingerprint, struct error *err)
+			      struct state *state, struct error *err)
 {
-	struct topology *topology = live_topology(live);
+	struct topology *topology = live_running(live)->topology;
 	struct cluster *cluster =
 		calloc(1, sizeof(*cluster) + topology->daemon_count * sizeof(struct peer));
 
@@ -127,26 +113,41 @@ struct cluster *cluster_start(struct event_base *loop, struct live *live, struct
 		error_format(err, "out of memory");
 		return NULL;
 	}
-	*cluster = (struct cluster){
-		.loop = loop, .live = live, .topology = topology, .server = server, .state = state};
+	*cluster = (struct cluster){.loop = loop,
+				    .live = live,
+				    .running = live_running(live),
+				    .topology = topology,
+				    .server = server,
+				    .state = state};
 	for (uint32_t i = 0; i < topology->daemon_count; i++) {
 		cluster->peers[i] = (struct peer){.cluster = cluster, .index = i};
 		STAILQ_INIT(&cluster->peers[i].requests);
 	}
 	if (rpc_server_add(server, daemon_methods, cluster, err) &&
-	    (!topology->here || join_others(cluster, fingerprint, err)))
+	    (!topology->here || join_others(cluster, err)))
 		return cluster;
 	cluster_stop(cluster);
 	return NULL;
+}
+
+void cluster_run_script(struct cluster *cluster)
+{
+	if (topology_manager_is_here(cluster->topology))
+		live_run_script(cluster->live, requests_run_step, cluster);
+}
+
+void cluster_reload(struct cluster *cluster)
+{
+	config_sync_reload(cluster);
 }
 
 void cluster_stop(struct cluster *cluster)
 {
 	control_channel_set_relay(live_control_channel(cluster->live), NULL);
 	leader_stop(cluster);
+	cluster->running->observer = NULL;
 	for (uint32_t i = 0; i < cluster->topology->daemon_count; i++)
 		if (cluster->peers[i].channel)
 			channel_destroy(cluster->peers[i].channel);
-	json_decref(cluster->traits);
 	free(cluster);
 }

@@ -1,7 +1,7 @@
 /*
  * One fabric in several daemons (docs/machines.md). The daemon that holds the manager connects to
  * the control socket of each of the others, and carries commands, events and requests over that.
- * For a topology without daemons it only answers daemon.list. The control thread only.
+ * For a topology without daemons it passes each call straight on. The control thread only.
  */
 #pragma once
 
@@ -9,11 +9,12 @@
 
 struct cluster;
 
-/*
- * Once the other methods are served. `fingerprint` is that of the topology as it was loaded, and is
- * borrowed for the call. It and `state` may be NULL for a topology without daemons.
- */
+/* Once the other methods are served. `state` is NULL in a lab. */
 struct cluster *cluster_start(struct event_base *loop, struct live *live, struct rpc_server *server,
-			      struct state *state, json_t *fingerprint, struct error *err);
+			      struct state *state, struct error *err);
+/* The last step of a start. Only the daemon that holds the manager runs the script. */
+void cluster_run_script(struct cluster *cluster);
+/* For SIGHUP, outside a lab: applies this daemon's part of its file. */
+void cluster_reload(struct cluster *cluster);
 /* After the server has been destroyed, and before the fabric stops. */
 void cluster_stop(struct cluster *cluster);

@@ -2,133 +2,122 @@
 
 #include <stdlib.h>
 
-#include "control/topology/group.h"
-#include "control/topology/port.h"
-#include "switch/runtime/apply.h"
+#include "control/topology/json.h"
+#include "control/topology/load.h"
 
-/* The links' parameters, the switches' settings, and then the members of static groups. */
-static size_t settings_bytes(const struct topology *topology, size_t member_count)
+/* The items of one daemon, or those of all the others. */
+struct ownership {
+	const struct topology *topology;
+	uint32_t daemon;
+	bool is_inverted;
+};
+
+static uint32_t own_index(const struct topology *topology)
 {
-	return topology->link_count * sizeof(struct link_params) +
-	       topology->switch_count * sizeof(struct settings) +
-	       member_count * sizeof(struct topology_member);
+	return topology->here - topology->daemons;
 }
 
-static char *put_settings(const struct topology *topology, char *at)
+uint32_t config_sync_owner(const struct topology *topology, const char *key)
 {
-	for (uint32_t i = 0; i < topology->link_count; i++)
-		at = mempcpy(at, &topology->links[i].params, sizeof(struct link_params));
-	for (uint32_t i = 0; i < topology->switch_count; i++)
-		at = mempcpy(at, &topology->nodes[i].settings, sizeof(struct settings));
-	for (uint32_t i = 0; i < topology->member_count; i++)
-		at = mempcpy(at, &topology->members[i], sizeof(struct topology_member));
-	return at;
+	char name[NAME_SIZE];
+	uint32_t node;
+
+	if (!commit_key_is(key, "port") && !commit_key_is(key, "address"))
+		return topology->manager;
+	key += strcspn(key, " ") + 1;
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(key, " "), key);
+	return topology_find_node(topology, name, &node, &(struct error){0})
+		       ? topology->nodes[node].daemon
+		       : topology->manager;
 }
 
-static char *put_ports(const struct topology *topology, char *at)
+bool config_sync_concerns(const struct topology *topology, uint32_t daemon, json_t *changes)
 {
-	for (uint32_t i = 0; i < topology->port_count; i++)
-		if (topology_is_here(topology, topology->ports[i].node))
-			at = mempcpy(at, &topology->ports[i], sizeof(struct topology_port));
-	return at;
-}
+	const char *key;
+	json_t *change;
 
-void config_sync_send(struct peer *peer)
-{
-	const struct topology *topology = peer->cluster->topology;
-	bool leads = topology_manager_is_here(topology);
-	char *bytes = malloc(1 + (leads ? settings_bytes(topology, topology->member_count)
-					: topology->port_count * sizeof(struct topology_port)));
-
-	if (bytes)
-		channel_send(peer->channel, leads ? CHANNEL_SETTINGS : CHANNEL_PORTS, bytes,
-			     (leads ? put_settings : put_ports)(topology, bytes) - bytes);
-	else
-		channel_fail(peer->channel, "out of memory");
-	free(bytes);
-}
-
-void config_sync_publish(struct cluster *cluster)
-{
-	for (uint32_t i = 0; i < cluster->topology->daemon_count; i++)
-		if (cluster->peers[i].connected)
-			config_sync_send(&cluster->peers[i]);
-}
-
-static const char *take(void *to, const char *at, size_t size)
-{
-	memcpy(to, at, size);
-	return at + size;
-}
-
-bool config_sync_take_settings(struct cluster *cluster, const void *bytes, size_t length,
-			       struct error *err)
-{
-	struct topology *topology = cluster->topology;
-	size_t member_count =
-		(length - settings_bytes(topology, 0)) / sizeof(struct topology_member);
-	struct topology_member member;
-	const char *at = bytes;
-
-	if (member_count > TOPOLOGY_MEMBERS_MAX || length != settings_bytes(topology, member_count))
-		return error_set(err, "it sent settings that do not fit this topology");
-	for (uint32_t i = 0; i < topology->link_count; i++)
-		at = take(&topology->links[i].params, at, sizeof(struct link_params));
-	for (uint32_t i = 0; i < topology->switch_count; i++)
-		at = take(&topology->nodes[i].settings, at, sizeof(struct settings));
-	topology->member_count = 0;
-	for (size_t i = 0; i < member_count; i++) {
-		at = take(&member, at, sizeof(member));
-		if (!topology_add_member(topology, &member, err))
-			return false;
-	}
-	if (!live_enlarge_pools(cluster->live, 0, err))
-		return error_wrap(err, "its links' settings");
-	live_apply_links(cluster->live, 0, topology->link_count);
-	live_apply_settings(cluster->live, 0, topology->switch_count);
-	live_apply_groups(cluster->live);
-	state_save(cluster->state);
-	return true;
-}
-
-static bool lists(const struct topology_port *ports, size_t count, const struct topology_port *port)
-{
-	for (size_t i = 0; i < count; i++)
-		if (ports[i].node == port->node && strcmp(ports[i].name, port->name) == 0)
+	json_object_foreach(changes, key, change)
+		if (config_sync_owner(topology, key) == daemon)
 			return true;
 	return false;
 }
 
-bool config_sync_take_ports(struct peer *peer, const void *bytes, size_t length, struct error *err)
+static bool is_owned(const void *context, const char *key)
+{
+	const struct ownership *ownership = context;
+
+	return (config_sync_owner(ownership->topology, key) == ownership->daemon) !=
+	       ownership->is_inverted;
+}
+
+/* A tunnel's devices are each machine's own affair. */
+static bool is_synced(const void *ownership, const char *key)
+{
+	return is_owned(ownership, key) &&
+	       !(commit_key_is(key, "link") && strcmp(strrchr(key, ' '), " devices") == 0);
+}
+
+void config_sync_send(struct peer *peer)
+{
+	channel_send_json(peer->channel, CHANNEL_TOPOLOGY,
+			  topology_to_json(peer->cluster->topology));
+}
+
+void config_sync_publish(struct cluster *cluster, json_t *changes)
+{
+	const struct topology *topology = cluster->topology;
+
+	if (cluster->is_patching || (!topology_manager_is_here(topology) &&
+				     !config_sync_concerns(topology, own_index(topology), changes)))
+		return;
+	for (uint32_t i = 0; i < topology->daemon_count; i++)
+		if (cluster->peers[i].connected)
+			config_sync_send(&cluster->peers[i]);
+}
+
+static struct topology *load_message(const void *bytes, size_t length, struct error *err)
+{
+	char *text = strndup(bytes, length);
+	struct topology_source *source =
+		text ? topology_source_from_text("its topology", text, err) : NULL;
+	struct topology *topology = source ? topology_load_source(source, NULL, NULL, err) : NULL;
+
+	if (!text)
+		error_format(err, "out of memory");
+	topology_source_free(source);
+	free(text);
+	return topology;
+}
+
+void config_sync_take(struct peer *peer, const void *bytes, size_t length)
 {
 	struct cluster *cluster = peer->cluster;
-	struct topology *topology = cluster->topology;
-	const struct topology_port *ports = bytes;
-	size_t count = length / sizeof(*ports);
-	uint32_t members_before = topology->member_count;
+	const struct topology *topology = cluster->topology;
+	bool leads = topology_manager_is_here(topology);
+	struct ownership sent = {topology, leads ? peer->index : own_index(topology), !leads};
+	struct error *err = &cluster->sync_failure;
+	struct topology *theirs = load_message(bytes, length, err);
+	json_t *changes =
+		theirs ? commit_match(cluster->running, theirs,
+				      &(struct commit_filter){is_synced, &sent}, COMMIT_APPLY, err)
+		       : NULL;
 
-	for (size_t i = 0; i < count; i++) {
-		if (ports[i].node >= topology->switch_count ||
-		    topology->nodes[ports[i].node].daemon != peer->index)
-			return error_set(err, "it sent a port that is not of its switches");
-
-		struct topology_port *known =
-			topology_find_port(topology, ports[i].node, ports[i].name);
-
-		if (known)
-			*known = ports[i];
-		else if (!topology_add_port(topology, &ports[i], err))
-			return false;
-	}
-	for (uint32_t i = topology->port_count; i-- > 0;)
-		if (topology->nodes[topology->ports[i].node].daemon == peer->index &&
-		    !lists(ports, count, &topology->ports[i]))
-			topology_remove_port(topology, &topology->ports[i]);
-	if (topology->member_count != members_before) {
-		live_apply_groups(cluster->live);
-		config_sync_publish(cluster);
-	}
-	manager_replan(live_manager(cluster->live));
+	if (changes)
+		err->text[0] = '\0';
+	else
+		running_log(cluster->running, LOG_KIND_ERROR, peer_name(peer),
+			    "the configuration from daemon %s is not applied: %s", peer_name(peer),
+			    err->text);
+	json_decref(changes);
+	topology_free(theirs);
 	state_save(cluster->state);
-	return true;
+}
+
+void config_sync_reload(struct cluster *cluster)
+{
+	const struct topology *topology = cluster->topology;
+	struct ownership own = {topology, topology->here ? own_index(topology) : 0, false};
+
+	state_reload(cluster->state,
+		     topology->here ? &(struct commit_filter){is_owned, &own} : NULL);
 }

@@ -92,8 +92,9 @@ static bool receive(void *context, enum channel_kind kind, const void *bytes, si
 	switch (kind) {
 	case CHANNEL_COMMAND:
 		return apply_command(context, bytes, length, err);
-	case CHANNEL_SETTINGS:
-		return config_sync_take_settings(context, bytes, length, err);
+	case CHANNEL_TOPOLOGY:
+		config_sync_take(leader_of(context), bytes, length);
+		return true;
 	case CHANNEL_CALL:
 		return answer_call(context, bytes, length, err);
 	default:
@@ -127,12 +128,13 @@ static void take_connection(void *context, int fd)
 }
 
 /* The version comes first, so the traits after it are in the same order on both sides. */
-static bool compare_traits(struct cluster *cluster, const json_t *traits, struct error *err)
+static bool compare_traits(struct cluster *cluster, const json_t *own, const json_t *traits,
+			   struct error *err)
 {
 	const json_t *trait;
 	size_t i;
 
-	json_array_foreach(cluster->traits, i, trait) {
+	json_array_foreach(own, i, trait) {
 		const char *ours = json_string_value(trait);
 		const char *theirs = json_string_value(json_array_get(traits, i)) ?: "";
 		int name_length = (int)strcspn(ours, "=");
@@ -150,6 +152,21 @@ static bool compare_traits(struct cluster *cluster, const json_t *traits, struct
 	return true;
 }
 
+/* One that has been connected has kept this daemon's topology current, whatever their files say. */
+static bool agrees_with_caller(struct cluster *cluster, const json_t *params, struct error *err)
+{
+	json_int_t known = leader_of(cluster)->process;
+	json_t *own;
+	bool agrees;
+
+	if (known && known == rpc_integer(params, "process"))
+		return true;
+	own = rpc_result(peer_list_traits(cluster), err);
+	agrees = own && compare_traits(cluster, own, json_object_get(params, "traits"), err);
+	json_decref(own);
+	return agrees;
+}
+
 static bool check_caller(struct cluster *cluster, const json_t *params, struct error *err)
 {
 	const struct topology_daemon *here = cluster->topology->here;
@@ -162,7 +179,7 @@ static bool check_caller(struct cluster *cluster, const json_t *params, struct e
 				 here->name);
 	if (topology_manager_is_here(cluster->topology))
 		return error_set(err, "it holds a manager of its own; give both the same file");
-	if (compare_traits(cluster, json_object_get(params, "traits"), err))
+	if (agrees_with_caller(cluster, params, err))
 		return true;
 	if (!leader_of(cluster)->connected)
 		peer_note_lost(leader_of(cluster), err->text);
@@ -180,6 +197,19 @@ json_t *follower_attach(void *context, json_t *params, struct error *err)
 	return rpc_result(json_pack("{s:I, s:i}", "process", cluster->process, "generation",
 				    cluster->generation),
 			  err);
+}
+
+/* The leader logs the changes by itself, and has its own view of the daemons. */
+void follower_forward_log(struct cluster *cluster, enum log_kind kind, const char *subject,
+			  const char *text)
+{
+	struct peer *leader = leader_of(cluster);
+
+	if (kind != LOG_KIND_CONFIG && kind != LOG_KIND_DAEMON && leader->connected &&
+	    !channel_is_busy(leader->channel))
+		channel_send_json(leader->channel, CHANNEL_LOG,
+				  json_pack("{s:i, s:s, s:s}", "kind", kind, "subject", subject,
+					    "text", text));
 }
 
 void follower_start(struct cluster *cluster)

@@ -58,7 +58,7 @@ static bool take_hello(struct peer *peer, const json_t *answer, struct error *er
 	peer->backoff_ns = BACKOFF_MIN_NS;
 	peer_note_connected(peer, process);
 	config_sync_send(peer);
-	manager_daemon_connected(live_manager(peer->cluster->live), peer->index, restarted,
+	manager_daemon_connected(running_manager(peer->cluster->running), peer->index, restarted,
 				 generation, clock_now_ns());
 	return true;
 }
@@ -72,7 +72,7 @@ static bool take_event(struct peer *peer, const struct node_event *event, size_t
 	    topology->nodes[event->node].daemon != peer->index ||
 	    event->from.node >= topology->node_count)
 		return error_set(err, "it sent an event that is not of its switches");
-	manager_remote_event(live_manager(peer->cluster->live), event, clock_now_ns());
+	manager_remote_event(running_manager(peer->cluster->running), event, clock_now_ns());
 	return true;
 }
 
@@ -84,6 +84,10 @@ static bool take_json(struct peer *peer, enum channel_kind kind, const char *tex
 
 	if (kind == CHANNEL_HELLO)
 		taken = take_hello(peer, value, err);
+	else if (kind == CHANNEL_LOG && (uint64_t)rpc_integer(value, "kind") < LOG_KIND_COUNT)
+		running_log(peer->cluster->running, rpc_integer(value, "kind"),
+			    rpc_text(value, "subject") ?: "", "daemon %s: %s", peer_name(peer),
+			    rpc_text(value, "text") ?: "");
 	else if (kind == CHANNEL_ANSWER && value && !STAILQ_EMPTY(&peer->requests))
 		finish_request(peer, json_incref(value));
 	else
@@ -96,18 +100,22 @@ static bool receive(void *context, enum channel_kind kind, const void *bytes, si
 		    struct error *err)
 {
 	struct peer *peer = context;
-	bool taken = kind == CHANNEL_EVENT   ? take_event(peer, bytes, length, err)
-		     : kind == CHANNEL_PORTS ? config_sync_take_ports(peer, bytes, length, err)
-					     : take_json(peer, kind, bytes, length, err);
+	bool taken = true;
 
-	live_step_manager(peer->cluster->live);
+	if (kind == CHANNEL_EVENT)
+		taken = take_event(peer, bytes, length, err);
+	else if (kind == CHANNEL_TOPOLOGY)
+		config_sync_take(peer, bytes, length);
+	else
+		taken = take_json(peer, kind, bytes, length, err);
+	running_step_manager(peer->cluster->running);
 	return taken;
 }
 
 static void retry_later(void *context, const char *cause)
 {
 	struct peer *peer = context;
-	struct live *live = peer->cluster->live;
+	struct running *running = peer->cluster->running;
 	struct timespec wait = clock_timespec(peer->backoff_ns);
 	bool was_connected = peer->connected;
 
@@ -115,8 +123,8 @@ static void retry_later(void *context, const char *cause)
 	peer_note_lost(peer, cause);
 	fail_requests(peer);
 	if (was_connected) {
-		manager_daemon_lost(live_manager(live), peer->index);
-		live_step_manager(live);
+		manager_daemon_lost(running_manager(running), peer->index);
+		running_step_manager(running);
 	}
 	evtimer_add(peer->retry, (&(struct timeval){wait.tv_sec, wait.tv_nsec / NS_PER_US}));
 	peer->backoff_ns = MIN(peer->backoff_ns * 3 / 2, BACKOFF_MAX_NS);
@@ -138,9 +146,9 @@ static bool open_channel(struct peer *peer, struct error *err)
 				       &(struct channel_user){receive, retry_later, peer});
 	if (!peer->channel)
 		return error_set(err, "out of memory");
-	request = json_pack("{s:s, s:i, s:s, s:{s:s, s:I, s:O}}", "jsonrpc", "2.0", "id", 1,
+	request = json_pack("{s:s, s:i, s:s, s:{s:s, s:I, s:o}}", "jsonrpc", "2.0", "id", 1,
 			    "method", "daemon.attach", "params", "daemon", peer_name(peer),
-			    "process", cluster->process, "traits", cluster->traits);
+			    "process", cluster->process, "traits", peer_list_traits(cluster));
 	channel_send_hello(peer->channel, request);
 	json_decref(request);
 	return true;

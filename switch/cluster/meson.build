@@ -2,7 +2,10 @@ cluster_needs = [state_dep]
 cluster_dep = declare_dependency(
   dependencies: cluster_needs,
   link_with: static_library('cluster',
-    files('channel.c', 'cluster.c', 'config_sync.c', 'follower.c', 'leader.c', 'peer.c', 'requests.c'),
+    files(
+      'channel.c', 'cluster.c', 'config_sync.c', 'fanout.c', 'follower.c',
+      'leader.c', 'patch.c', 'peer.c', 'requests.c',
+    ),
     c_pch: dpdk_pch,
     dependencies: cluster_needs,
   ),

@@ -35,12 +35,15 @@ struct peer {
 struct cluster {
 	struct event_base *loop;
 	struct live *live;
+	struct running *running;
 	struct topology *topology;
 	struct rpc_server *server;
 	struct state *state;
 	struct control_channel_relay relay;
-	json_t *traits; /* what daemons must agree on, as "NAME=VALUE" */
+	struct running_observer observer;
 	json_int_t process;
+	bool is_patching; /* every daemon is making the same change, so none needs telling */
+	struct error sync_failure; /* empty if the last topology from a peer was applied */
 
 	/* A follower's. */
 	json_int_t caller;   /* the process of the leader whose connection is being handed over */
@@ -53,6 +56,16 @@ static inline const char *peer_name(const struct peer *peer)
 {
 	return peer->cluster->topology->daemons[peer->index].name;
 }
+
+/* Calls a method of this daemon, past the routing of requests. */
+static inline json_t *peer_call_here(struct cluster *cluster, const char *method, json_t *params,
+				     struct error *err)
+{
+	return rpc_dispatch_directly(rpc_server_dispatcher(cluster->server), method, params, err);
+}
+
+/* What daemons must agree on, as an array of "NAME=VALUE". NULL without memory. */
+json_t *peer_list_traits(const struct cluster *cluster);
 
 /* These two log a change of state. */
 

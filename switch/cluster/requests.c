@@ -3,9 +3,18 @@
 #include <stdlib.h>
 
 #include "control/topology/link.h"
-#include "switch/cluster/config_sync.h"
+#include "switch/cluster/fanout.h"
 #include "switch/cluster/leader.h"
+#include "switch/cluster/patch.h"
+#include "switch/rpc/edit.h"
 #include "switch/rpc/tree_shape.h"
+
+/* A step of the script that waits for a follower's answer. */
+struct remote_step {
+	struct remote_request call;
+	struct peer *peer;
+	char command[];
+};
 
 enum scope {
 	SCOPE_HERE,
@@ -14,21 +23,8 @@ enum scope {
 	/* The rest only the leader takes. */
 	SCOPE_MANAGER,
 	SCOPE_SETTING, /* set on the leader, and then synced to all */
+	SCOPE_APPLY,   /* patch.c */
 	SCOPE_TREE,    /* the manager, and all for the counters */
-};
-
-struct fanout {
-	struct rpc_deferred waiting;
-	unsigned pending;
-	bool released;
-	json_t *result; /* the leader's own; NULL if one follower is to give it all */
-	uint32_t part_count;
-	struct part {
-		struct remote_request call;
-		struct fanout *fanout;
-		struct peer *peer;
-		json_t *answer; /* NULL if it is out of reach */
-	} parts[];
 };
 
 static enum scope scope_of(const char *method)
@@ -37,13 +33,20 @@ static enum scope scope_of(const char *method)
 		const char *start;
 		enum scope scope;
 	} scopes[] = {
-		{"counters", SCOPE_LIST},      {"port.list", SCOPE_LIST},
-		{"fdb.list", SCOPE_LIST},      {"link.list", SCOPE_LIST},
-		{"switch.list", SCOPE_LIST},   {"link.set", SCOPE_SETTING},
-		{"switch.set", SCOPE_SETTING}, {"mcast.list", SCOPE_SWITCH},
-		{"mcast.", SCOPE_SETTING},     {"tree.show", SCOPE_TREE},
-		{"tree.", SCOPE_MANAGER},      {"port.", SCOPE_SWITCH},
-		{"fdb.", SCOPE_SWITCH},        {"switch.", SCOPE_SWITCH},
+		{"counters", SCOPE_LIST},         {"port.list", SCOPE_LIST},
+		{"fdb.list", SCOPE_LIST},         {"link.list", SCOPE_LIST},
+		{"switch.list", SCOPE_LIST},      {"rule.list", SCOPE_LIST},
+		{"qos.show", SCOPE_LIST},         {"neighbour.list", SCOPE_LIST},
+		{"neighbour.flush", SCOPE_LIST},  {"vlan.list", SCOPE_HERE},
+		{"route.list", SCOPE_HERE},       {"host.list", SCOPE_HERE},
+		{"link.set", SCOPE_SETTING},      {"switch.set", SCOPE_SETTING},
+		{"mcast.list", SCOPE_SWITCH},     {"mcast.", SCOPE_SETTING},
+		{"rule.", SCOPE_SETTING},         {"qos.", SCOPE_SETTING},
+		{"vlan.", SCOPE_SETTING},         {"route.", SCOPE_SETTING},
+		{"neighbour.", SCOPE_SETTING},    {"config.apply", SCOPE_APPLY},
+		{"config.upload", SCOPE_MANAGER}, {"tree.show", SCOPE_TREE},
+		{"tree.", SCOPE_MANAGER},         {"port.", SCOPE_SWITCH},
+		{"fdb.", SCOPE_SWITCH},           {"switch.", SCOPE_SWITCH},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(scopes); i++)
@@ -52,150 +55,20 @@ static enum scope scope_of(const char *method)
 	return SCOPE_HERE;
 }
 
-static json_t *call_here(struct cluster *cluster, const char *method, json_t *params,
-			 struct error *err)
-{
-	json_t *result =
-		rpc_dispatch_directly(rpc_server_dispatcher(cluster->server), method, params, err);
-	enum scope scope = scope_of(method);
-
-	if (result && (scope == SCOPE_SETTING ||
-		       (scope == SCOPE_SWITCH && strncmp(method, "port.", strlen("port.")) == 0)))
-		config_sync_publish(cluster);
-	return result;
-}
-
 /* Configuration sync has delivered a setting before its request, so the answer only confirms it. */
 json_t *requests_serve(struct cluster *cluster, const char *method, json_t *params,
 		       struct error *err)
 {
 	if (scope_of(method) == SCOPE_TREE)
-		return rpc_result(tree_shape_read_engines(cluster->live, params), err);
+		return rpc_result(tree_shape_read_engines(cluster->running, params), err);
+	if (scope_of(method) == SCOPE_SETTING && cluster->sync_failure.text[0]) {
+		error_format(err, "the others have made the change, and it could not: %s",
+			     cluster->sync_failure.text);
+		return NULL;
+	}
 	if (scope_of(method) == SCOPE_SETTING && strcmp(method, "switch.set") != 0)
 		return rpc_result(json_object(), err);
-	return call_here(cluster, method, params, err);
-}
-
-static void free_if_over(struct fanout *fanout)
-{
-	if (fanout->pending || !fanout->released)
-		return;
-	for (uint32_t i = 0; i < fanout->part_count; i++)
-		json_decref(fanout->parts[i].answer);
-	json_decref(fanout->result);
-	free(fanout);
-}
-
-static void release(struct rpc_deferred *waiting)
-{
-	struct fanout *fanout = CONTAINER_OF(waiting, struct fanout, waiting);
-
-	fanout->released = true;
-	free_if_over(fanout);
-}
-
-static void take_answer(struct remote_request *call, json_t *answer)
-{
-	struct part *part = CONTAINER_OF(call, struct part, call);
-	struct fanout *fanout = part->fanout;
-
-	part->answer = answer;
-	if (--fanout->pending == 0 && !fanout->released)
-		rpc_deferred_finish(&fanout->waiting);
-	free_if_over(fanout);
-}
-
-/* Takes `result`. Asks the daemon `only`, or with NULL every follower. */
-static json_t *fan_out(struct cluster *cluster, struct peer *only, json_t *result,
-		       const char *method, json_t *params, struct error *err)
-{
-	const struct topology *topology = cluster->topology;
-	struct fanout *fanout =
-		calloc(1, sizeof(*fanout) + topology->daemon_count * sizeof(struct part));
-
-	if (!fanout) {
-		json_decref(result);
-		return rpc_result(NULL, err);
-	}
-	*fanout = (struct fanout){.waiting.release = release, .result = result};
-	for (struct peer *peer = cluster->peers; peer < cluster->peers + topology->daemon_count;
-	     peer++) {
-		if (peer->index == topology->manager || (only && peer != only))
-			continue;
-
-		struct part *part = &fanout->parts[fanout->part_count++];
-
-		*part = (struct part){{.done = take_answer}, fanout, peer, NULL};
-		fanout->pending += peer->connected;
-		if (peer->connected)
-			leader_call(peer, method, params, &part->call);
-	}
-	rpc_server_defer(cluster->server, &fanout->waiting);
-	if (!fanout->pending)
-		rpc_deferred_finish(&fanout->waiting);
-	return json_null();
-}
-
-static json_t *find_named(const json_t *items, const json_t *name)
-{
-	json_t *item;
-	size_t i;
-
-	json_array_foreach(items, i, item)
-		if (json_equal(json_object_get(item, "name"), name))
-			return item;
-	return NULL;
-}
-
-/*
- * The leader lists every link, and a follower adds what is wrong at its end. Pools are not shared.
- */
-static void merge(json_t *result, json_t *other)
-{
-	json_t *value, *link;
-	const char *key;
-	size_t i;
-
-	json_object_foreach(other, key, value) {
-		json_t *own = json_object_get(result, key);
-
-		if (strcmp(key, "links") == 0)
-			json_array_foreach(value, i, link)
-				json_object_update_missing(
-					find_named(own, json_object_get(link, "name")), link);
-		else if (json_is_array(own))
-			json_array_extend(own, value);
-		else if (strcmp(key, "pools") != 0)
-			json_object_update(own, value);
-	}
-}
-
-static void note_unreachable(json_t *result, const struct peer *peer)
-{
-	const struct topology *topology = peer->cluster->topology;
-	json_t *links = json_object_get(result, "links");
-
-	if (!json_object_get(result, "unreachable"))
-		json_object_set_new(result, "unreachable", json_array());
-	json_array_append_new(json_object_get(result, "unreachable"), json_string(peer_name(peer)));
-	for (uint32_t i = 0;
-	     json_array_size(links) == topology->link_count && i < topology->link_count; i++)
-		if (topology->nodes[topology->links[i].ends[0]].daemon == peer->index ||
-		    topology->nodes[topology->links[i].ends[1]].daemon == peer->index)
-			json_object_set_new(json_array_get(links, i), "unreachable", json_true());
-}
-
-static json_t *result_of(const struct part *part, struct error *err)
-{
-	json_t *result = json_object_get(part->answer, "result");
-
-	if (!part->answer)
-		error_format(err, "daemon %s is unreachable: %s", peer_name(part->peer),
-			     part->peer->cause.text);
-	else if (!result)
-		error_format(err, "daemon %s: %s", peer_name(part->peer),
-			     rpc_text(part->answer, "error") ?: "it gave no answer");
-	return result;
+	return peer_call_here(cluster, method, params, err);
 }
 
 /* The tree is drawn again, now with the counters of the engines that are elsewhere. */
@@ -207,31 +80,20 @@ static json_t *show_tree(struct cluster *cluster, const struct fanout *fanout, j
 	for (uint32_t i = 0; i < fanout->part_count; i++)
 		json_object_update(engines, json_object_get(fanout->parts[i].answer, "result"));
 	json_object_set_new(params, "engines", engines);
-	return call_here(cluster, "tree.show", params, err);
+	return peer_call_here(cluster, "tree.show", params, err);
 }
 
 static json_t *merge_answers(struct cluster *cluster, const struct fanout *fanout,
 			     const char *method, json_t *params, struct error *err)
 {
 	bool is_tree = scope_of(method) == SCOPE_TREE;
-	json_t *result;
 
 	if (!fanout->result)
-		return json_incref(result_of(&fanout->parts[0], err));
-	result = is_tree ? show_tree(cluster, fanout, params, err) : json_incref(fanout->result);
-	for (uint32_t i = 0; result && i < fanout->part_count; i++) {
-		const struct part *part = &fanout->parts[i];
-
-		if (!part->answer) {
-			note_unreachable(result, part->peer);
-		} else if (!result_of(part, err)) {
-			json_decref(result);
-			return NULL;
-		} else if (!is_tree) {
-			merge(result, result_of(part, err));
-		}
-	}
-	return result;
+		return json_incref(fanout_result_of(&fanout->parts[0], err));
+	return fanout_combine(fanout,
+			      is_tree ? show_tree(cluster, fanout, params, err)
+				      : json_incref(fanout->result),
+			      !is_tree && scope_of(method) != SCOPE_APPLY, err);
 }
 
 static bool find_switch(struct cluster *cluster, const json_t *params, uint32_t *node)
@@ -240,7 +102,7 @@ static bool find_switch(struct cluster *cluster, const json_t *params, uint32_t 
 	struct error ignored;
 
 	return name ? topology_find_node(cluster->topology, name, node, &ignored)
-		    : methods_find_node(cluster->live, params, node, &ignored);
+		    : methods_find_node(cluster->running, params, node, &ignored);
 }
 
 /* Setting a link's port sets the link, at both its ends. */
@@ -249,68 +111,149 @@ static bool sets_link_port(struct cluster *cluster, const char *method, const js
 {
 	uint32_t node;
 
-	return strcmp(method, "port.set") == 0 && find_switch(cluster, params, &node) &&
+	return strcmp(method, "port.set") == 0 && !json_object_get(params, "vlan") &&
+	       !json_object_get(params, "vlans") && find_switch(cluster, params, &node) &&
 	       topology_find_link_port(cluster->topology, node, rpc_text(params, "port"), link);
 }
 
 static json_t *set_link_port(struct cluster *cluster, uint32_t link, json_t *params,
 			     struct error *err)
 {
-	json_t *up = json_object_get(params, "up");
-	json_t *setting = json_pack("{s:s, s:O}", "link",
-				    topology_link_name(cluster->topology, link).text, "up", up);
+	json_t *setting =
+		methods_put(EDIT_VALUE(params, "port", "switch"), "link",
+			    json_string(topology_link_name(cluster->topology, link).text));
 	json_t *links =
-		rpc_result(setting, err) ? call_here(cluster, "link.set", setting, err) : NULL;
+		rpc_result(setting, err) ? peer_call_here(cluster, "link.set", setting, err) : NULL;
 	json_t *result = NULL;
 
 	if (links)
-		result = rpc_result(json_pack("{s:s, s:O, s:O*}", "name", rpc_text(params, "port"),
-					      "up", up, "unsaved",
+		result = rpc_result(json_pack("{s:s, s:O*, s:O*}", "name", rpc_text(params, "port"),
+					      "up", json_object_get(params, "up"), "unsaved",
 					      json_object_get(links, "unsaved")),
 				    err);
 	json_decref(links);
 	json_decref(setting);
-	if (!result)
+	return result;
+}
+
+static bool is_for_one(const char *method, const json_t *params)
+{
+	enum scope scope = scope_of(method);
+
+	return scope == SCOPE_SWITCH || (scope == SCOPE_LIST && rpc_text(params, "switch"));
+}
+
+/* The follower that runs the one switch that the request is for, or NULL. */
+static struct peer *find_follower(struct cluster *cluster, const char *method, const json_t *params)
+{
+	uint32_t node;
+
+	if (!is_for_one(method, params) || !find_switch(cluster, params, &node) ||
+	    topology_is_here(cluster->topology, node))
 		return NULL;
-	return fan_out(cluster, NULL, result, "link.set", params, err);
+	return &cluster->peers[cluster->topology->nodes[node].daemon];
 }
 
 static json_t *route_on_leader(struct cluster *cluster, const char *method, json_t *params,
 			       struct error *err)
 {
-	const struct topology *topology = cluster->topology;
+	struct peer *follower = find_follower(cluster, method, params);
 	enum scope scope = scope_of(method);
-	bool is_for_one =
-		scope == SCOPE_SWITCH || (scope == SCOPE_LIST && rpc_text(params, "switch"));
-	uint32_t node, link;
+	uint32_t link;
 	json_t *result;
 
-	if (sets_link_port(cluster, method, params, &link))
-		return set_link_port(cluster, link, params, err);
-	if (is_for_one && find_switch(cluster, params, &node) && !topology_is_here(topology, node))
-		return fan_out(cluster, &cluster->peers[topology->nodes[node].daemon], NULL, method,
-			       params, err);
-	result = call_here(cluster, method, params, err);
-	if (!result || is_for_one || scope == SCOPE_HERE || scope == SCOPE_MANAGER)
+	if (scope == SCOPE_APPLY)
+		return patch_begin(cluster, params, err);
+	if (sets_link_port(cluster, method, params, &link)) {
+		result = set_link_port(cluster, link, params, err);
+		return result ? fanout_start(cluster, NULL, result, "link.set", params, err) : NULL;
+	}
+	if (follower)
+		return fanout_start(cluster, follower, NULL, method, params, err);
+	result = peer_call_here(cluster, method, params, err);
+	if (!result || is_for_one(method, params) || scope == SCOPE_HERE || scope == SCOPE_MANAGER)
 		return result;
-	return fan_out(cluster, NULL, result, method, scope == SCOPE_TREE ? result : params, err);
+	return fanout_start(cluster, NULL, result, method, scope == SCOPE_TREE ? result : params,
+			    err);
 }
 
 json_t *requests_route(void *context, const char *method, json_t *params, struct error *err)
 {
 	struct cluster *cluster = context;
 	const struct topology *topology = cluster->topology;
-	struct rpc_deferred *waiting = rpc_server_deferred(cluster->server);
+	const struct fanout *fanout = fanout_of_request(cluster);
 	uint32_t link;
 
-	if (waiting)
-		return merge_answers(cluster, CONTAINER_OF(waiting, struct fanout, waiting), method,
-				     params, err);
+	if (fanout)
+		return fanout->is_trial ? patch_complete(cluster, fanout, err)
+					: merge_answers(cluster, fanout, method, params, err);
 	if (topology_manager_is_here(topology))
 		return route_on_leader(cluster, method, params, err);
 	if (scope_of(method) < SCOPE_MANAGER && !sets_link_port(cluster, method, params, &link))
-		return call_here(cluster, method, params, err);
+		return peer_call_here(cluster, method, params, err);
 	error_format(err, "this is daemon %s, and daemon %s holds the manager; ask that one",
 		     topology->here->name, topology->daemons[topology->manager].name);
 	return NULL;
+}
+
+static void finish_remote_step(struct remote_request *call, json_t *answer)
+{
+	struct remote_step *step = CONTAINER_OF(call, struct remote_step, call);
+	struct error err;
+
+	if (!fanout_result_of(&(struct part){.peer = step->peer, .answer = answer}, &err))
+		running_log_failed_step(step->peer->cluster->running, step->command, err.text);
+	json_decref(answer);
+	free(step);
+}
+
+static void run_remotely(struct peer *peer, const struct timeline_step *step)
+{
+	size_t bytes = strlen(step->command) + 1;
+	struct remote_step *remote = malloc(sizeof(*remote) + bytes);
+
+	if (!remote) {
+		running_log_failed_step(peer->cluster->running, step->command, "out of memory");
+		return;
+	}
+	*remote = (struct remote_step){{.done = finish_remote_step}, peer};
+	memcpy(remote->command, step->command, bytes);
+	if (peer->connected)
+		leader_call(peer, step->call.method, step->call.params, &remote->call);
+	else
+		finish_remote_step(&remote->call, NULL);
+}
+
+static void run_here(struct cluster *cluster, const struct timeline_step *step)
+{
+	const struct script_call *call = &step->call;
+	struct error err;
+	uint32_t link;
+	json_t *result = sets_link_port(cluster, call->method, call->params, &link)
+				 ? set_link_port(cluster, link, call->params, &err)
+				 : peer_call_here(cluster, call->method, call->params, &err);
+
+	if (!result)
+		running_log_failed_step(cluster->running, step->command, err.text);
+	json_decref(result);
+}
+
+void requests_run_step(void *context, const struct timeline_step *step)
+{
+	struct cluster *cluster = context;
+	const struct script_call *call = &step->call;
+	struct peer *follower = find_follower(cluster, call->method, call->params);
+	bool is_for_all =
+		scope_of(call->method) == SCOPE_LIST && !is_for_one(call->method, call->params);
+	uint32_t link;
+
+	if (follower && !sets_link_port(cluster, call->method, call->params, &link))
+		run_remotely(follower, step);
+	else
+		run_here(cluster, step);
+	for (uint32_t i = 0; is_for_all && i < cluster->topology->daemon_count; i++)
+		if (i != cluster->topology->manager)
+			run_remotely(&cluster->peers[i], step);
+	if (cluster->state)
+		state_save(cluster->state);
 }

@@ -6,6 +6,7 @@
 #include "control/topology/rtt.h"
 #include "dataplane/aggregate/tree.h"
 #include "dataplane/fabric/link_state.h"
+#include "dataplane/l2/fdb/fdb.h"
 #include "dataplane/l2/mcast/groups.h"
 #include "dataplane/shard/handoff.h"
 #include "dataplane/shard_input.h"
@@ -408,12 +409,19 @@ void fabric_set_link(struct fabric *fabric, uint32_t link, const struct link_par
 			      fabric->nodes->node.rtt_ns);
 }
 
-void fabric_set_settings(struct fabric *fabric, uint32_t node, const struct settings *settings,
+void fabric_set_settings(struct fabric *fabric, uint32_t node, const struct topology_node *config,
 			 uint64_t now_ns)
 {
 	struct node *own = fabric_node(fabric, node, now_ns);
 
-	node_configure(own, settings, now_ns);
+	if (config->kind == NODE_SWITCH) {
+		/* The trees that it has keep their buffers, and the manager admits no more. */
+		own->config.tree_buffers =
+			MAX(config->tree_buffers, own->status.tree_buffers_reserved);
+		own->config.ageing_ns = config->ageing_ns;
+		fdb_set_ageing(own->fdb, config->ageing_ns);
+	}
+	node_configure(own, &config->settings, now_ns);
 	for (unsigned slot = 0; slot < own->link_count; slot++)
 		link_set_path(link_end_of_port(own->slots[slot])->link, own->rtt_ns,
 			      fabric->host_pause_ns);

@@ -91,8 +91,8 @@ void fabric_unstage(struct staged_command *staged);
 /* Budgets follow the change, so first make the pools as large as fabric_pool_sizes then says. */
 void fabric_set_link(struct fabric *fabric, uint32_t link, const struct link_params *params,
 		     uint64_t now_ns);
-/* The same for a node's settings, QoS and PFC among them. */
-void fabric_set_settings(struct fabric *fabric, uint32_t node, const struct settings *settings,
+/* The same for a node's settings, QoS and PFC among them, and a switch's ageing and buffers. */
+void fabric_set_settings(struct fabric *fabric, uint32_t node, const struct topology_node *config,
 			 uint64_t now_ns);
 /*
  * The same for rules, and for ports' rates and faults, also of ports that are plugged in later.

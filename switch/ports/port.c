@@ -259,10 +259,10 @@ void port_name_connection(const struct live_port *port, char name[NAME_SIZE])
 	}
 }
 
-void port_announce_connection(const struct live_port *port, bool is_open)
+void port_announce_connection(const struct device *device, bool is_open)
 {
-	const struct connection_listener *listener = port->list->listener;
+	const struct connection_listener *listener = device->port->list->listener;
 
 	if (listener)
-		(is_open ? listener->opened : listener->closed)(listener->context);
+		(is_open ? listener->opened : listener->closed)(listener->context, device);
 }

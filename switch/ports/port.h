@@ -16,8 +16,8 @@ struct tap_store;
 
 /* Called for a new vhost connection before its first frame, and after one has closed. */
 struct connection_listener {
-	void (*opened)(void *context);
-	void (*closed)(void *context);
+	void (*opened)(void *context, const struct device *device);
+	void (*closed)(void *context, const struct device *device);
 	void *context;
 };
 
@@ -82,7 +82,7 @@ void device_follow_counter(struct device *device, enum drop_reason reason, uint6
 /* The port's name, a dot and the lowest number that gives a name of its own. */
 void port_name_connection(const struct live_port *port, char name[NAME_SIZE]);
 /* After a connection's device was attached or detached. */
-void port_announce_connection(const struct live_port *port, bool is_open);
+void port_announce_connection(const struct device *device, bool is_open);
 
 /* The error for a tunnel's device that has only `mtu`. On entry `err` holds the type's remedy. */
 bool port_refuse_mtu(const struct live_port *port, uint32_t mtu, struct error *err);

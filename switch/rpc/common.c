@@ -10,9 +10,10 @@ bool methods_check_here(const struct topology *topology, uint32_t node, struct e
 			 topology->here->name);
 }
 
-bool methods_find_node(struct live *live, const json_t *params, uint32_t *node, struct error *err)
+bool methods_find_node(struct running *running, const json_t *params, uint32_t *node,
+		       struct error *err)
 {
-	const struct topology *topology = live_topology(live);
+	const struct topology *topology = running->topology;
 	const char *name = rpc_text(params, "switch");
 	uint32_t count = 0;
 
@@ -27,13 +28,14 @@ bool methods_find_node(struct live *live, const json_t *params, uint32_t *node, 
 			 topology->switch_count, topology->nodes[0].name);
 }
 
-static json_t *list_everywhere(struct live *live, json_t *(*list)(struct live *, uint32_t node))
+static json_t *list_everywhere(struct running *running, const json_t *params, node_lister *list)
 {
-	const struct topology *topology = live_topology(live);
+	const struct topology *topology = running->topology;
 	json_t *all = json_array();
 
 	for (uint32_t node = 0; all && node < topology->switch_count; node++) {
-		json_t *items = topology_is_here(topology, node) ? list(live, node) : json_array();
+		json_t *items = topology_is_here(topology, node) ? list(running, params, node)
+								 : json_array();
 		json_t *item;
 		size_t i;
 
@@ -50,19 +52,20 @@ static json_t *list_everywhere(struct live *live, json_t *(*list)(struct live *,
 	return all;
 }
 
-json_t *methods_list(struct live *live, const json_t *params, const char *key,
-		     json_t *(*list)(struct live *, uint32_t node), struct error *err)
+json_t *methods_list(struct running *running, const json_t *params, const char *key,
+		     node_lister *list, struct error *err)
 {
-	const struct topology *topology = live_topology(live);
+	const struct topology *topology = running->topology;
 	uint32_t node;
 
 	if (topology->switch_count > 1 && !rpc_text(params, "switch"))
-		return rpc_result(
-			json_pack("{s:n, s:o}", "switch", key, list_everywhere(live, list)), err);
-	if (!methods_find_node(live, params, &node, err))
+		return rpc_result(json_pack("{s:n, s:o}", "switch", key,
+					    list_everywhere(running, params, list)),
+				  err);
+	if (!methods_find_node(running, params, &node, err))
 		return NULL;
 	return rpc_result(json_pack("{s:s, s:o}", "switch", topology->nodes[node].name, key,
-				    list(live, node)),
+				    list(running, params, node)),
 			  err);
 }
 

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "control/topology/port.h"
+#include "switch/rpc/edit.h"
 #include "switch/rpc/status.h"
+#include "switch/running/commit.h"
 
 #define ADDRESS_PARAMS \
 	{"mac", RPC_TEXT, RPC_REQUIRED}, {"vlan", RPC_QUANTITY, RPC_OPTIONAL}, SWITCH_PARAM
@@ -32,9 +34,9 @@ static void copy_addresses(struct fabric *fabric, void *argument, uint64_t now_n
 }
 
 /* The table may grow meanwhile, so a copy is known to be complete only if it has room to spare. */
-struct fdb_status *fdb_copy_table(struct live *live, uint32_t node, size_t *count)
+static struct fdb_status *copy_table(struct running *running, uint32_t node, size_t *count)
 {
-	struct address_listing listing = {node, status_read_node(live, node).addresses, 0, NULL};
+	struct address_listing listing = {node, status_read_node(running, node).addresses, 0, NULL};
 
 	do {
 		free(listing.addresses);
@@ -42,7 +44,7 @@ struct fdb_status *fdb_copy_table(struct live *live, uint32_t node, size_t *coun
 		listing.addresses = calloc(listing.max, sizeof(*listing.addresses));
 		if (!listing.addresses)
 			return NULL;
-		live_call_owner(live, node, copy_addresses, &listing);
+		running_call_owner(running, node, copy_addresses, &listing);
 	} while (listing.count == listing.max);
 	*count = listing.count;
 	return listing.addresses;
@@ -65,10 +67,10 @@ static json_t *address_json(const struct fdb_status *address)
 		address->is_static ? json_null() : json_integer((json_int_t)address->age_ns));
 }
 
-static json_t *node_addresses(struct live *live, uint32_t node)
+static json_t *node_addresses(struct running *running, const json_t *params UNUSED, uint32_t node)
 {
 	size_t count;
-	struct fdb_status *table = fdb_copy_table(live, node, &count);
+	struct fdb_status *table = copy_table(running, node, &count);
 	json_t *addresses;
 
 	if (!table)
@@ -81,27 +83,41 @@ static json_t *node_addresses(struct live *live, uint32_t node)
 	return addresses;
 }
 
-static json_t *list_addresses(void *live, json_t *params, struct error *err)
+static json_t *list_addresses(void *running, json_t *params, struct error *err)
 {
-	return methods_list(live, params, "addresses", node_addresses, err);
+	return methods_list(running, params, "addresses", node_addresses, err);
 }
 
-static void apply_change(struct fabric *fabric, void *argument, uint64_t now_ns)
+static void forget_learned(struct fabric *fabric, void *argument, uint64_t now_ns UNUSED)
 {
 	struct address_change *change = argument;
 
-	if (change->port)
-		change->done |= fabric_add_address(fabric, change->node, change->mac, change->vlan,
-						   change->port, now_ns, change->err);
-	else
-		change->done |= fabric_delete_address(fabric, change->node, change->mac,
-						      change->vlan, change->err);
+	change->done |=
+		fabric_delete_address(fabric, change->node, change->mac, change->vlan, change->err);
 }
 
-static bool check_pin(struct live *live, const struct address_change *change, struct error *err)
+/* A static address is part of the topology, and a learned one is not. */
+static bool apply_change(struct running *running, struct address_change *change, struct error *err)
+{
+	struct edit_key key =
+		edit_key("address %s %s %u", running->topology->nodes[change->node].name,
+			 mac_text(change->mac).text, (unsigned)change->vlan);
+	json_t *port = change->port ? json_string(change->port)
+				    : topology_item(running->topology, key.text);
+
+	if (port)
+		change->done = commit_item(running, key.text, change->port ? port : NULL, err);
+	else
+		running_call(running, forget_learned, change);
+	json_decref(port);
+	return change->done;
+}
+
+static bool check_pin(struct running *running, const struct address_change *change,
+		      struct error *err)
 {
 	const struct topology_port *port =
-		topology_find_port(live_topology(live), change->node, change->port);
+		topology_find_port(running->topology, change->node, change->port);
 
 	if (mac_is_group(change->mac) || mac_equal(change->mac, (struct mac){0}))
 		return error_set(err, "%s is no one station's address; pin a unicast one",
@@ -112,33 +128,24 @@ static bool check_pin(struct live *live, const struct address_change *change, st
 			"port \"%s\" is a vhost socket; name one of its connections, which "
 			"`sumwire port list` shows",
 			port->name);
-	return true;
+	return running_has_port(running, change->node, change->port) ||
+	       error_set(err, "there is no port \"%s\"; `sumwire port list` shows them",
+			 text_quote(change->port).text);
 }
 
-static json_t *change_address(void *live, json_t *params, struct error *err)
+static json_t *change_address(void *running, json_t *params, struct error *err)
 {
 	struct address_change change = {.port = rpc_text(params, "port"), .err = err};
 
-	if (!methods_find_node(live, params, &change.node, err) ||
+	if (!methods_find_node(running, params, &change.node, err) ||
 	    !mac_parse(rpc_text(params, "mac"), &change.mac, err) ||
 	    !methods_read_count(params, "vlan", 0, FDB_VLAN_MAX, &change.vlan, err) ||
-	    (change.port && !check_pin(live, &change, err)))
-		return NULL;
-	live_call(live, apply_change, &change);
-	if (!change.done)
+	    (change.port && !check_pin(running, &change, err)) ||
+	    !apply_change(running, &change, err))
 		return NULL;
 	return rpc_result(json_pack("{s:s, s:i, s:s*}", "mac", mac_text(change.mac).text, "vlan",
 				    (int)change.vlan, "port", change.port),
 			  err);
-}
-
-bool fdb_change_address(struct live *live, json_t *params, struct error *err)
-{
-	json_t *result = change_address(live, params, err);
-	bool changed = result != NULL;
-
-	json_decref(result);
-	return changed;
 }
 
 const struct rpc_method fdb_methods[] = {

@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
+#include "control/topology/calibration.h"
 #include "control/topology/link.h"
-#include "switch/rpc/port.h"
-#include "switch/runtime/apply.h"
+#include "switch/rpc/port_status.h"
+#include "switch/running/commit.h"
 
 static json_t *link_json(const struct topology *topology, uint32_t link)
 {
@@ -28,11 +29,12 @@ static json_t *links_json(const struct topology *topology, uint32_t first, uint3
 	return rpc_result(json_pack("{s:o}", "links", links), err);
 }
 
-static json_t *list_links(void *live, json_t *params UNUSED, struct error *err)
+static json_t *list_links(void *context, json_t *params UNUSED, struct error *err)
 {
-	const struct topology *topology = live_topology(live);
+	struct running *running = context;
+	const struct topology *topology = running->topology;
 	struct link_faults *faults = calloc(topology->link_count + 1, sizeof(*faults));
-	json_t *links = faults && port_find_link_faults(live, faults) ? json_array() : NULL;
+	json_t *links = faults && port_find_link_faults(running, faults) ? json_array() : NULL;
 
 	for (uint32_t i = 0; links && i < topology->link_count; i++) {
 		const uint32_t *ends = topology->links[i].ends;
@@ -47,8 +49,8 @@ static json_t *list_links(void *live, json_t *params UNUSED, struct error *err)
 			link = methods_put(link, "silent", json_true());
 		if (faults[i].no_carrier)
 			link = methods_put(link, "no_carrier", json_true());
-		if (live_manager(live) && !topology->links[i].params.down &&
-		    (degraded = manager_degraded_link(live_manager(live), i)))
+		if (running_manager(running) && !topology->links[i].params.down &&
+		    (degraded = manager_degraded_link(running_manager(running), i)))
 			link = methods_put(link, "degraded", degraded);
 		links = methods_append(links, link);
 	}
@@ -77,56 +79,46 @@ static bool read_settings(const json_t *params, struct link_params *link, struct
 	return true;
 }
 
-/* Changes all of them, or none. */
-static bool change_links(struct live *live, const json_t *params, struct topology_link *links,
-			 uint32_t count, struct error *err)
+bool link_change(struct running *running, const json_t *params, uint32_t first, uint32_t count,
+		 struct error *err)
 {
-	struct topology_link *before = calloc(count, sizeof(*before));
-	bool fits;
+	struct topology *draft = commit_begin(running, err);
+	bool is_read = draft;
 
-	if (!before)
-		return error_set(err, "out of memory");
-	memcpy(before, links, count * sizeof(*links));
-	for (uint32_t i = 0; i < count; i++)
-		read_settings(params, &links[i].params, err);
-	fits = live_enlarge_pools(live, 0, err);
-	if (!fits)
-		memcpy(links, before, count * sizeof(*links));
-	free(before);
-	return fits;
+	for (uint32_t i = first; is_read && i < first + count; i++) {
+		struct link_params *link = &draft->links[i].params;
+
+		is_read = read_settings(params, link, err);
+		if (running->is_calibrated && json_object_get(params, "rate"))
+			link->rate_bps = calibration_link_bps(draft, i, link->rate_bps);
+	}
+	return commit_draft_if(is_read, running, draft, err);
 }
 
-static json_t *set_links(void *live, json_t *params, struct error *err)
+static json_t *set_links(void *context, json_t *params, struct error *err)
 {
-	struct topology *topology = live_topology(live);
+	struct running *running = context;
+	const struct topology *topology = running->topology;
 	const char *name = rpc_text(params, "link");
 	bool all = strcmp(name, "all") == 0;
 	uint32_t first = 0, count = all ? topology->link_count : 1;
 
-	/* Validates on a scratch link first, so that a bad value changes nothing. */
-	if (!read_settings(params, &(struct link_params){0}, err) ||
-	    (!all && !topology_find_link(topology, name, &first, err)))
+	if (!all && !topology_find_link(topology, name, &first, err))
 		return NULL;
 	if (count == 0) {
 		error_format(
 			err,
-			"the topology has no links, only ports; `sumwire port list` shows them");
+			"the topology has no links, only ports; `sumwire port set` changes those");
 		return NULL;
 	}
-	if (!change_links(live, params, topology->links + first, count, err)) {
-		error_prepend(err, "link \"%s\"", text_quote(name).text);
-		return NULL;
-	}
-	live_apply_links(live, first, count);
-	return links_json(topology, first, count, err);
+	if (link_change(running, params, first, count, err))
+		return links_json(topology, first, count, err);
+	error_prepend(err, "link \"%s\"", text_quote(name).text);
+	return NULL;
 }
 
 const struct rpc_method link_methods[] = {
 	{"link.list", list_links, NULL},
-	{"link.set", set_links,
-	 RPC_PARAMS({"link", RPC_TEXT, RPC_REQUIRED}, {"rate", RPC_QUANTITY, RPC_OPTIONAL},
-		    {"delay", RPC_QUANTITY, RPC_OPTIONAL}, {"jitter", RPC_QUANTITY, RPC_OPTIONAL},
-		    {"loss", RPC_QUANTITY, RPC_OPTIONAL}, {"duplicate", RPC_QUANTITY, RPC_OPTIONAL},
-		    {"mtu", RPC_QUANTITY, RPC_OPTIONAL}, {"up", RPC_BOOL, RPC_OPTIONAL})},
+	{"link.set", set_links, RPC_PARAMS({"link", RPC_TEXT, RPC_REQUIRED}, LINK_SETTING_PARAMS)},
 	{0},
 };

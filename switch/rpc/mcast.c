@@ -6,7 +6,7 @@
 #include "control/topology/group.h"
 #include "dataplane/l2/mcast/vlan.h"
 #include "dataplane/node.h"
-#include "switch/runtime/apply.h"
+#include "switch/running/commit.h"
 
 #define GROUP_PARAMS \
 	{"group", RPC_TEXT, RPC_REQUIRED}, \
@@ -144,14 +144,15 @@ static json_t *queriers_json(const struct listing *listing)
 }
 
 /* Every switch knows every member, so the first will do. */
-static bool find_switch(struct live *live, const json_t *params, uint32_t *node, struct error *err)
+static bool find_switch(struct running *running, const json_t *params, uint32_t *node,
+			struct error *err)
 {
-	const struct topology *topology = live_topology(live);
+	const struct topology *topology = running->topology;
 
 	*node = 0;
 	while (*node + 1 < topology->switch_count && !topology_is_here(topology, *node))
 		++*node;
-	if (rpc_text(params, "switch") && !methods_find_node(live, params, node, err))
+	if (rpc_text(params, "switch") && !methods_find_node(running, params, node, err))
 		return false;
 	return (*node < topology->switch_count ||
 		error_set(err, "%s is a host, and keeps no groups; name a switch",
@@ -159,21 +160,22 @@ static bool find_switch(struct live *live, const json_t *params, uint32_t *node,
 	       methods_check_here(topology, *node, err);
 }
 
-static json_t *list_groups(void *live, json_t *params, struct error *err)
+static json_t *list_groups(void *context, json_t *params, struct error *err)
 {
-	const struct topology *topology = live_topology(live);
+	struct running *running = context;
+	const struct topology *topology = running->topology;
 	struct listing *listing;
 	json_t *result;
 	uint32_t node;
 
-	if (!find_switch(live, params, &node, err))
+	if (!find_switch(running, params, &node, err))
 		return NULL;
 	listing = malloc(sizeof(*listing)); /* megabytes, which calloc may touch */
 	if (!listing)
 		return rpc_result(NULL, err);
 	listing->node = node;
 	listing->member_count = listing->querier_count = 0;
-	live_call_owner(live, node, copy_snooped, listing);
+	running_call_owner(running, node, copy_snooped, listing);
 	copy_static(topology, listing);
 	qsort(listing->members, listing->member_count, sizeof(struct row), compare_rows);
 	qsort(listing->queriers, listing->querier_count, sizeof(struct row), compare_rows);
@@ -195,14 +197,13 @@ static bool read_group(const json_t *params, struct topology_member *group, stru
 	       topology_group_parse(rpc_text(params, "group"), vlan, group, err);
 }
 
-/* Hands the change to the switches, and answers with the static members that the group now has. */
-static json_t *finish_change(struct live *live, const struct topology_member *group,
-			     struct error *err)
+/* The static members that the group now has. */
+static json_t *static_group_json(struct running *running, const struct topology_member *group,
+				 struct error *err)
 {
-	const struct topology *topology = live_topology(live);
+	const struct topology *topology = running->topology;
 	json_t *members = json_array();
 
-	live_apply_groups(live);
 	for (uint32_t i = 0; i < topology->member_count; i++)
 		if (topology_same_group(&topology->members[i], group))
 			members = methods_append(
@@ -214,24 +215,29 @@ static json_t *finish_change(struct live *live, const struct topology_member *gr
 			  err);
 }
 
-static json_t *add_members(void *live, json_t *params, struct error *err)
+static bool add_named(struct topology *draft, const json_t *names, struct topology_member *member,
+		      struct error *err)
 {
-	struct topology *topology = live_topology(live);
-	uint32_t count_before = topology->member_count;
-	struct topology_member member;
 	const json_t *name;
 	size_t i;
 
-	if (!read_group(params, &member, err))
-		return NULL;
-	json_array_foreach(json_object_get(params, "members"), i, name) {
-		if (!topology_member_parse(topology, json_string_value(name), &member, err) ||
-		    !topology_add_member(topology, &member, err)) {
-			topology->member_count = count_before;
-			return NULL;
-		}
-	}
-	return finish_change(live, &member, err);
+	json_array_foreach(names, i, name)
+		if (!topology_member_parse(draft, json_string_value(name), member, err) ||
+		    !topology_add_member(draft, member, err))
+			return false;
+	return true;
+}
+
+static json_t *add_members(void *running, json_t *params, struct error *err)
+{
+	struct topology *draft = commit_begin(running, err);
+	struct topology_member member = {0};
+	bool is_added = draft && read_group(params, &member, err) &&
+			add_named(draft, json_object_get(params, "members"), &member, err);
+
+	return commit_draft_if(is_added, running, draft, err)
+		       ? static_group_json(running, &member, err)
+		       : NULL;
 }
 
 /* With `removing` false it only checks that each is there. */
@@ -273,19 +279,19 @@ static bool remove_group(struct topology *topology, const struct topology_member
 			 topology_group_text(group).text, group->vlan);
 }
 
-static json_t *delete_members(void *live, json_t *params, struct error *err)
+static json_t *delete_members(void *running, json_t *params, struct error *err)
 {
-	struct topology *topology = live_topology(live);
 	const json_t *names = json_object_get(params, "members");
-	struct topology_member member;
+	struct topology *draft = commit_begin(running, err);
+	struct topology_member member = {0};
+	bool is_removed = draft && read_group(params, &member, err) &&
+			  (names ? remove_named(draft, names, &member, false, err) &&
+					   remove_named(draft, names, &member, true, err)
+				 : remove_group(draft, &member, err));
 
-	if (!read_group(params, &member, err))
-		return NULL;
-	if (names ? !remove_named(topology, names, &member, false, err) ||
-			    !remove_named(topology, names, &member, true, err)
-		  : !remove_group(topology, &member, err))
-		return NULL;
-	return finish_change(live, &member, err);
+	return commit_draft_if(is_removed, running, draft, err)
+		       ? static_group_json(running, &member, err)
+		       : NULL;
 }
 
 const struct rpc_method mcast_methods[] = {

@@ -1,12 +1,23 @@
-methods_needs = [runtime_dep, session_dep]
 methods_dep = declare_dependency(
-  dependencies: methods_needs,
+  dependencies: running_dep,
   link_with: static_library('methods',
     files(
-      'common.c', 'fdb.c', 'link.c', 'mcast.c', 'methods.c', 'port.c', 'status.c', 'switch.c', 'tree.c',
-      'tree_lateness.c', 'tree_shape.c', 'watch.c', 'watch_request.c',
+      'apply.c', 'cleared.c', 'common.c', 'edit.c', 'fdb.c', 'link.c', 'log.c', 'mcast.c',
+      'methods.c', 'port.c', 'port_status.c', 'qos.c', 'route.c', 'rule.c', 'status.c', 'switch.c',
+      'tree.c', 'tree_lateness.c', 'tree_shape.c', 'vlan.c',
     ),
     c_pch: dpdk_pch,
-    dependencies: methods_needs,
+    dependencies: running_dep,
+  ),
+)
+
+# Only a daemon has capture sessions.
+watch_needs = [methods_dep, runtime_dep, session_dep]
+watch_dep = declare_dependency(
+  dependencies: watch_needs,
+  link_with: static_library('watch_methods',
+    files('watch.c', 'watch_request.c'),
+    c_pch: dpdk_pch,
+    dependencies: watch_needs,
   ),
 )

@@ -2,21 +2,27 @@
 
 #include "switch/rpc/fdb.h"
 #include "switch/rpc/link.h"
+#include "switch/rpc/log.h"
 #include "switch/rpc/mcast.h"
 #include "switch/rpc/port.h"
+#include "switch/rpc/qos.h"
+#include "switch/rpc/route.h"
+#include "switch/rpc/rule.h"
 #include "switch/rpc/status.h"
 #include "switch/rpc/switch.h"
 #include "switch/rpc/tree.h"
+#include "switch/rpc/vlan.h"
 
-bool methods_serve(struct live *live, struct rpc_server *server, struct error *err)
+bool methods_add(struct rpc_dispatcher *dispatcher, struct running *running, struct error *err)
 {
 	static const struct rpc_method *const tables[] = {
 		port_methods,  link_methods, switch_methods, fdb_methods,
-		mcast_methods, tree_methods, status_methods,
+		mcast_methods, tree_methods, status_methods, vlan_methods,
+		route_methods, rule_methods, qos_methods,    log_methods,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		if (!rpc_server_add(server, tables[i], live, err))
+		if (!rpc_dispatcher_add(dispatcher, tables[i], running, err))
 			return false;
 	return true;
 }

@@ -1,7 +1,10 @@
-/* The daemon's control methods (docs/control.md). They run on the control thread. */
+/*
+ * The control methods (docs/control.md) that every running fabric has, whether a client calls them
+ * or a script. They run on the control thread.
+ */
 #pragma once
 
-#include "control/rpc/server.h"
-#include "switch/runtime/live.h"
+#include "control/rpc/dispatch.h"
+#include "switch/running/running.h"
 
-bool methods_serve(struct live *live, struct rpc_server *server, struct error *err);
+bool methods_add(struct rpc_dispatcher *dispatcher, struct running *running, struct error *err);

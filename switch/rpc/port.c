@@ -1,209 +1,165 @@
 #include "switch/rpc/port.h"
 
-#include <stdlib.h>
-
 #include "control/topology/link.h"
 #include "control/topology/port.h"
-#include "switch/runtime/apply.h"
+#include "switch/rpc/cleared.h"
+#include "switch/rpc/edit.h"
+#include "switch/rpc/link.h"
+#include "switch/rpc/port_status.h"
 
 #define PORT_PARAM \
 	{ \
 		"port", RPC_TEXT, RPC_REQUIRED \
 	}
 
-struct port_listing {
+#define PORT_SETTING_PARAMS \
+	LINK_SETTING_PARAMS, RPC_OPTION("vlan", QUANTITY), RPC_OPTION("vlans", QUANTITIES)
+
+struct port_state {
 	uint32_t node;
-	size_t count;
-	struct port_status ports[NODE_PORTS_MAX];
-	struct port_status part[NODE_PORTS_MAX]; /* what one worker has counted */
+	const char *name;
+	bool up, is_found;
 };
 
-static json_t *port_json(const struct port_status *port)
+static json_t *list_ports(void *running, json_t *params, struct error *err)
 {
-	json_t *queued = json_object();
-
-	for (enum egress_class class = 0; class < CLASS_COUNT; class ++)
-		queued = methods_put(queued, egress_class_name(class),
-				     json_integer(port->queued_frames[class]));
-	return json_pack("{s:s, s:s, s:b, s:b, s:I, s:I, s:I, s:I, s:I, s:o, s:i}", "name",
-			 port->name, "spec", port->spec, "up", port->up, "looped", port->looped,
-			 "rx_frames", (json_int_t)port->rx_frames, "rx_bytes",
-			 (json_int_t)port->rx_bytes, "tx_frames", (json_int_t)port->tx_frames,
-			 "tx_bytes", (json_int_t)port->tx_bytes, "drops", (json_int_t)port->drops,
-			 "queued_frames", queued, "worker", port->worker);
+	running_count_drops(running);
+	return methods_list(running, params, "ports", port_status_list, err);
 }
 
-static void add_traffic(struct port_status *sum, const struct port_status *port)
+static struct edit_key port_key(const struct running *running, uint32_t node, const char *name)
 {
-	sum->rx_frames += port->rx_frames;
-	sum->rx_bytes += port->rx_bytes;
-	sum->tx_frames += port->tx_frames;
-	sum->tx_bytes += port->tx_bytes;
-	sum->drops += port->drops;
-	sum->looped |= port->looped;
-	for (enum egress_class class = 0; class < CLASS_COUNT; class ++)
-		sum->queued_frames[class] += port->queued_frames[class];
+	return edit_key("port %s %s", running->topology->nodes[node].name, name);
 }
 
-/* The fabric knows a vhost socket only by its connections, which share its spec. */
-static json_t *socket_json(struct live *live, const struct topology_port *socket,
-			   const struct port_listing *listing)
+/* Takes `item`, which may be NULL, and gives it the port's own name. */
+static json_t *answer(json_t *item, const json_t *params)
 {
-	struct port_status sum = {.worker = live_port_worker(live, socket), .up = !socket->down};
-	json_int_t connections = 0;
-
-	name_copy(sum.name, socket->name);
-	memcpy(sum.spec, socket->spec, sizeof(sum.spec));
-	for (size_t i = 0; i < listing->count; i++) {
-		if (strcmp(listing->ports[i].spec, socket->spec) == 0) {
-			add_traffic(&sum, &listing->ports[i]);
-			connections++;
-		}
-	}
-	return methods_put(port_json(&sum), "connections", json_integer(connections));
+	json_object_set(item, "name", json_object_get(params, "port"));
+	return item;
 }
 
-static json_t *listing_json(struct live *live, struct port_listing *listing)
+static json_t *add_port(void *context, json_t *params, struct error *err)
 {
-	const struct topology *topology = live_topology(live);
-	json_t *ports = json_array();
-	uint32_t link;
-
-	for (size_t i = 0; i < listing->count; i++) {
-		struct port_status *port = &listing->ports[i];
-
-		if (topology_find_link_port(topology, listing->node, port->name, &link))
-			port->up &= !topology->links[link].params.down;
-		ports = methods_append(ports, port_json(port));
-	}
-	for (uint32_t i = 0; i < topology->port_count; i++)
-		if (topology->ports[i].node == listing->node &&
-		    topology->ports[i].kind == PORT_VHOST)
-			ports = methods_append(ports,
-					       socket_json(live, &topology->ports[i], listing));
-	return ports;
-}
-
-/* Every shard has the same ports in the same order, but only a NIC's owner has its access ports. */
-static void add_ports(struct fabric *fabric, void *argument, uint64_t now_ns UNUSED)
-{
-	struct port_listing *listing = argument;
-	size_t count = fabric_list_ports(fabric, listing->node, listing->part, NODE_PORTS_MAX);
-
-	for (size_t i = 0; i < MIN(count, listing->count); i++) {
-		add_traffic(&listing->ports[i], &listing->part[i]);
-		listing->ports[i].up &= listing->part[i].up;
-		listing->ports[i].silent |= listing->part[i].silent;
-	}
-	for (; listing->count < count; listing->count++)
-		listing->ports[listing->count] = listing->part[listing->count];
-}
-
-static void fetch_ports(struct live *live, uint32_t node, struct port_listing *listing)
-{
-	listing->node = node;
-	listing->count = 0;
-	live_call(live, add_ports, listing);
-}
-
-static json_t *node_ports(struct live *live, uint32_t node)
-{
-	struct port_listing *listing = malloc(sizeof(*listing));
-	json_t *ports;
-
-	if (!listing)
-		return NULL;
-	fetch_ports(live, node, listing);
-	ports = listing_json(live, listing);
-	free(listing);
-	return ports;
-}
-
-bool port_find_link_faults(struct live *live, struct link_faults *faults)
-{
-	const struct topology *topology = live_topology(live);
-	struct port_listing *listing = malloc(sizeof(*listing));
-	uint32_t link;
-
-	if (!listing)
-		return false;
-	for (uint32_t node = 0; node < topology->node_count; node++) {
-		if (!topology_is_here(topology, node))
-			continue;
-		fetch_ports(live, node, listing);
-		for (size_t i = 0; i < listing->count; i++) {
-			const struct port_status *port = &listing->ports[i];
-
-			if ((port->silent || !port->up) &&
-			    topology_find_link_port(topology, node, port->name, &link) &&
-			    !topology->links[link].params.down) {
-				faults[link].silent |= port->silent;
-				faults[link].no_carrier |= !port->up;
-			}
-		}
-	}
-	free(listing);
-	return true;
-}
-
-static json_t *list_ports(void *live, json_t *params, struct error *err)
-{
-	live_count_drops(live);
-	return methods_list(live, params, "ports", node_ports, err);
-}
-
-static json_t *add_port(void *live, json_t *params, struct error *err)
-{
+	struct running *running = context;
+	const char *name = rpc_text(params, "port");
 	struct topology_port port;
 	uint32_t node;
 
-	if (!methods_find_node(live, params, &node, err) ||
-	    !topology_port_parse(live_topology(live), node, rpc_text(params, "port"),
-				 rpc_text(params, "spec"), &port, err) ||
-	    !live_add_port(live, &port, err))
+	if (!methods_find_node(running, params, &node, err) ||
+	    !topology_port_parse(running->topology, node, name, rpc_text(params, "spec"), &port,
+				 err))
 		return NULL;
-	live_replan(live);
-	return rpc_result(json_pack("{s:s, s:s}", "name", port.name, "spec", port.spec), err);
+	return answer(edit_add(running, port_key(running, node, name).text,
+			       EDIT_VALUE(params, "port", "switch"), err),
+		      params);
 }
 
-static json_t *set_port(void *live, json_t *params, struct error *err)
+/* Either of "vlan" and "vlans" says all that the port carries. */
+static json_t *set_listed(struct running *running, uint32_t node, json_t *params, struct error *err)
 {
-	struct topology *topology = live_topology(live);
 	const char *name = rpc_text(params, "port");
-	bool up = json_is_true(json_object_get(params, "up"));
+	json_t *value = EDIT_VALUE(params, "port", "switch"), *item;
+
+	if (json_object_get(value, "vlan") || json_object_get(value, "vlans")) {
+		json_t *none = json_pack("{s:n, s:n}", "vlan", "vlans");
+
+		json_object_update_missing(value, none);
+		json_decref(none);
+	}
+	item = edit_set(running, port_key(running, node, name).text, value, err);
+	/* Its connections follow, even those that were set by their own names. */
+	if (item && json_object_get(params, "up") && running->driver->set_device)
+		running->driver->set_device(running, node, name, rpc_flag(params, "up"));
+	return answer(item, params);
+}
+
+static void set_state(struct fabric *fabric, void *argument, uint64_t now_ns)
+{
+	struct port_state *state = argument;
+
+	state->is_found |= fabric_set_port(fabric, state->node, state->name, state->up, now_ns);
+}
+
+/* A vhost connection or a host's attachment, which no topology lists. */
+static bool set_device(struct running *running, uint32_t node, json_t *params, struct error *err)
+{
+	struct port_state state = {node, rpc_text(params, "port"), rpc_flag(params, "up"), false};
+	const char *owner = running->topology->nodes[node].name;
+	bool is_only_state = json_object_get(params, "up") &&
+			     json_object_size(params) == 2U + !!rpc_text(params, "switch");
+
+	if (!is_only_state && running_has_port(running, node, state.name))
+		return error_set(err,
+				 "port \"%s\" of %s can only be set up or down; give the rest to "
+				 "its vhost port, its host or its host's link",
+				 state.name, owner);
+	if (is_only_state && running->driver->set_device)
+		state.is_found = running->driver->set_device(running, node, state.name, state.up);
+	else if (is_only_state)
+		running_call(running, set_state, &state);
+	if (!state.is_found)
+		return error_set(err, "%s has no port \"%s\"; `sumwire port list` shows them",
+				 owner, text_quote(state.name).text);
+	running_log(running, LOG_KIND_CONFIG, port_key(running, node, state.name).text,
+		    "port %s of %s is set %s", state.name, owner, state.up ? "up" : "down");
+	return true;
+}
+
+/* A link has one state for both its ends, which `link set` shares. */
+static bool set_link(struct running *running, uint32_t link, json_t *params, struct error *err)
+{
+	if (json_object_get(params, "vlan") || json_object_get(params, "vlans"))
+		return error_set(
+			err,
+			"port \"%s\" is on a link, and links carry every VLAN; for a host, "
+			"see `sumwire host set`",
+			rpc_text(params, "port"));
+	return link_change(running, params, link, 1, err);
+}
+
+static json_t *set_port(void *context, json_t *params, struct error *err)
+{
+	struct running *running = context;
+	const char *name = rpc_text(params, "port");
 	uint32_t node, link;
 
-	if (!methods_find_node(live, params, &node, err))
+	if (!methods_find_node(running, params, &node, err))
 		return NULL;
-	/* A link has one state for both its ends, which `link set` shares. */
-	if (topology_find_link_port(topology, node, name, &link)) {
-		topology->links[link].params.down = !up;
-		live_apply_links(live, link, 1);
-	} else if (!live_set_port(live, node, name, up, err)) {
+	if (topology_find_port(running->topology, node, name))
+		return set_listed(running, node, params, err);
+	if (topology_find_link_port(running->topology, node, name, &link)
+		    ? !set_link(running, link, params, err)
+		    : !set_device(running, node, params, err))
 		return NULL;
-	}
-	return rpc_result(json_pack("{s:s, s:b}", "name", name, "up", up), err);
+	return rpc_result(
+		json_pack("{s:s, s:O*}", "name", name, "up", json_object_get(params, "up")), err);
 }
 
-static json_t *delete_port(void *live, json_t *params, struct error *err)
+static json_t *delete_port(void *context, json_t *params, struct error *err)
 {
+	struct running *running = context;
 	const char *name = rpc_text(params, "port");
 	uint32_t node;
 
-	if (!methods_find_node(live, params, &node, err) ||
-	    !live_remove_port(live, node, name, err))
+	if (!methods_find_node(running, params, &node, err))
 		return NULL;
-	live_apply_groups(live);
-	live_replan(live);
-	return rpc_result(json_pack("{s:s}", "name", name), err);
+	if (topology_find_port(running->topology, node, name))
+		return answer(edit_delete(running, port_key(running, node, name).text, err),
+			      params);
+	error_format(err,
+		     "%s has no port \"%s\" that can be deleted; links and a lab host's ports can "
+		     "only be set down",
+		     running->topology->nodes[node].name, text_quote(name).text);
+	return NULL;
 }
 
 const struct rpc_method port_methods[] = {
-	{"port.list", list_ports, RPC_PARAMS(SWITCH_PARAM)},
+	{"port.list", list_ports, RPC_PARAMS(SWITCH_PARAM, TOTAL_PARAM)},
 	{"port.add", add_port,
-	 RPC_PARAMS(PORT_PARAM, {"spec", RPC_TEXT, RPC_REQUIRED}, SWITCH_PARAM)},
-	{"port.set", set_port,
-	 RPC_PARAMS(PORT_PARAM, {"up", RPC_BOOL, RPC_REQUIRED}, SWITCH_PARAM)},
+	 RPC_PARAMS(PORT_PARAM, {"spec", RPC_TEXT, RPC_REQUIRED}, SWITCH_PARAM,
+		    PORT_SETTING_PARAMS)},
+	{"port.set", set_port, RPC_PARAMS(PORT_PARAM, SWITCH_PARAM, PORT_SETTING_PARAMS)},
 	{"port.del", delete_port, RPC_PARAMS(PORT_PARAM, SWITCH_PARAM)},
 	{0},
 };

@@ -3,6 +3,11 @@
 #include <stdlib.h>
 
 #include "control/topology/json.h"
+#include "control/topology/write.h"
+#include "switch/rpc/cleared.h"
+#include "switch/rpc/edit.h"
+#include "switch/rpc/port_status.h"
+#include "switch/rpc/rule.h"
 
 struct node_query {
 	uint32_t node;
@@ -17,7 +22,7 @@ struct snapshot {
 	struct node_status nodes[];
 };
 
-static void add_status(struct node_status *sum, struct node_status part)
+void status_add(struct node_status *sum, struct node_status part)
 {
 	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
 		sum->drops[reason] += part.drops[reason];
@@ -36,31 +41,36 @@ static void add_status(struct node_status *sum, struct node_status part)
 		sum->class_buffers_used[class] += part.class_buffers_used[class];
 		sum->class_buffers_budget[class] += part.class_buffers_budget[class];
 	}
+	for (unsigned i = 0; i < PFC_PRIORITIES; i++) {
+		sum->traffic_classes[i].tx_frames += part.traffic_classes[i].tx_frames;
+		sum->traffic_classes[i].tx_bytes += part.traffic_classes[i].tx_bytes;
+		sum->traffic_classes[i].drops += part.traffic_classes[i].drops;
+		sum->traffic_classes[i].ecn_marked += part.traffic_classes[i].ecn_marked;
+	}
 }
 
 static void copy_node(struct fabric *fabric, void *argument, uint64_t now_ns UNUSED)
 {
 	struct node_query *query = argument;
 
-	add_status(&query->status, fabric_node_status(fabric, query->node));
+	status_add(&query->status, fabric_node_status(fabric, query->node));
 }
 
-struct node_status status_read_node(struct live *live, uint32_t node)
+struct node_status status_read_node(struct running *running, uint32_t node)
 {
 	struct node_query query = {.node = node};
 
-	live_call(live, copy_node, &query);
+	running_call(running, copy_node, &query);
 	return query.status;
 }
 
-static json_t *drops_json(const struct node_status *status)
+json_t *status_drops_json(const uint64_t drops[DROP_REASON_COUNT])
 {
-	json_t *drops = json_object();
+	json_t *object = json_object();
 
 	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
-		drops = methods_put(drops, drop_label(reason)->name,
-				    json_integer(status->drops[reason]));
-	return drops;
+		object = methods_put(object, drop_label(reason)->name, json_integer(drops[reason]));
+	return object;
 }
 
 static json_t *buffers_json(const struct topology_node *node, const struct node_status *status)
@@ -68,11 +78,12 @@ static json_t *buffers_json(const struct topology_node *node, const struct node_
 	json_t *buffers = json_object();
 
 	for (enum egress_class class = 0; class < CLASS_COUNT; class ++)
-		buffers = methods_put(buffers, egress_class_name(class),
-				      json_pack("{s:I, s:I}", "used",
-						(json_int_t)status->class_buffers_used[class],
-						"budget",
-						(json_int_t)status->class_buffers_budget[class]));
+		if (qos_class_is_used(&node->settings.qos, class))
+			buffers = methods_put(
+				buffers, egress_class_name(class),
+				json_pack("{s:I, s:I}", "used",
+					  (json_int_t)status->class_buffers_used[class], "budget",
+					  (json_int_t)status->class_buffers_budget[class]));
 	if (node->kind == NODE_HOST)
 		return buffers;
 	return methods_put(buffers, "trees",
@@ -82,7 +93,27 @@ static json_t *buffers_json(const struct topology_node *node, const struct node_
 				     (json_int_t)node->tree_buffers));
 }
 
-static json_t *node_json(const struct topology_node *node, const struct node_status *status)
+/* A class that has lost its DSCPs keeps its counters. */
+static json_t *classes_json(const struct topology_node *node, const struct node_status *status)
+{
+	json_t *classes = json_object();
+
+	for (unsigned i = 0; i < PFC_PRIORITIES; i++) {
+		const struct class_counters *class = &status->traffic_classes[i];
+
+		if (qos_class_is_used(&node->settings.qos, CLASS_TC0 + i) || class->tx_frames ||
+		    class->drops)
+			classes = methods_put(classes, egress_class_name(CLASS_TC0 + i),
+					      json_pack("{s:I, s:I, s:I, s:I}", "tx_frames",
+							(json_int_t) class->tx_frames, "tx_bytes",
+							(json_int_t) class->tx_bytes, "drops",
+							(json_int_t) class->drops, "ecn_marked",
+							(json_int_t) class->ecn_marked));
+	}
+	return classes;
+}
+
+json_t *status_node_counts(const struct topology_node *node, const struct node_status *status)
 {
 	json_t *object =
 		node->kind == NODE_HOST
@@ -95,8 +126,46 @@ static json_t *node_json(const struct topology_node *node, const struct node_sta
 #define PUT_COUNTER(name, text) object = methods_put(object, #name, json_integer(status->name));
 	NODE_COUNTERS(PUT_COUNTER)
 #undef PUT_COUNTER
-	object = methods_put(object, "drops", drops_json(status));
-	return methods_put(object, "buffers", buffers_json(node, status));
+	object = methods_put(object, "drops", status_drops_json(status->drops));
+	return methods_put(object, "classes", classes_json(node, status));
+}
+
+json_t *status_counts_json(struct running *running, const json_t *params, uint32_t index,
+			   const struct node_status *status)
+{
+	const struct topology_node *node = &running->topology->nodes[index];
+
+	return cleared_subtract(running, params, edit_key("node %s", node->name).text,
+				status_node_counts(node, status));
+}
+
+/* Takes `counts`, and leaves it out if it is empty. */
+static void put_if_any(json_t *by_node, const char *name, json_t *counts)
+{
+	if (json_object_size(counts))
+		json_object_set(by_node, name, counts);
+	json_decref(counts);
+}
+
+/* Its ports are read only if they have dropped something, or are to be cleared too. */
+static bool add_node(struct running *running, const json_t *params, uint32_t index,
+		     const struct node_status *status, json_t *result)
+{
+	const struct topology_node *node = &running->topology->nodes[index];
+	json_t *object = status_counts_json(running, params, index, status);
+	bool reads_ports = rpc_flag(params, "clear");
+
+	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
+		reads_ports |= status->drops[reason] != 0;
+	if (reads_ports)
+		put_if_any(json_object_get(result, "port_drops"), node->name,
+			   port_status_drops(running, params, index));
+	put_if_any(json_object_get(result, "classes"), node->name,
+		   json_incref(json_object_get(object, "classes")));
+	json_object_del(object, "classes");
+	return json_object_set_new(
+		       json_object_get(result, node->kind == NODE_HOST ? "hosts" : "switches"),
+		       node->name, methods_put(object, "buffers", buffers_json(node, status))) == 0;
 }
 
 static json_t *pool_json(const struct rte_mempool *pool, unsigned free_count)
@@ -105,21 +174,23 @@ static json_t *pool_json(const struct rte_mempool *pool, unsigned free_count)
 			 (json_int_t)free_count);
 }
 
-static json_t *snapshot_json(const struct topology *topology, const struct snapshot *snapshot)
+static json_t *snapshot_json(struct running *running, const json_t *params,
+			     const struct snapshot *snapshot)
 {
-	json_t *switches = json_object(), *hosts = json_object();
+	json_t *result =
+		json_pack("{s:{}, s:{}, s:{}, s:{}, s:{s:o, s:o}}", "switches", "hosts",
+			  "port_drops", "classes", "pools", "frames",
+			  pool_json(snapshot->pools->frames, snapshot->frames_free), "small",
+			  pool_json(snapshot->pools->small, snapshot->small_free));
 
 	for (uint32_t i = 0; i < snapshot->count; i++) {
-		const struct topology_node *node = &topology->nodes[snapshot->first + i];
-		json_t **group = node->kind == NODE_SWITCH ? &switches : &hosts;
-
-		if (topology_is_here(topology, snapshot->first + i))
-			*group = methods_put(*group, node->name,
-					     node_json(node, &snapshot->nodes[i]));
+		if (topology_is_here(running->topology, snapshot->first + i) &&
+		    !add_node(running, params, snapshot->first + i, &snapshot->nodes[i], result)) {
+			json_decref(result);
+			return NULL;
+		}
 	}
-	return json_pack("{s:o, s:o, s:{s:o, s:o}}", "switches", switches, "hosts", hosts, "pools",
-			 "frames", pool_json(snapshot->pools->frames, snapshot->frames_free),
-			 "small", pool_json(snapshot->pools->small, snapshot->small_free));
+	return result;
 }
 
 static void take_snapshot(struct fabric *fabric, void *argument, uint64_t now_ns UNUSED)
@@ -127,39 +198,57 @@ static void take_snapshot(struct fabric *fabric, void *argument, uint64_t now_ns
 	struct snapshot *snapshot = argument;
 
 	for (uint32_t i = 0; i < snapshot->count; i++)
-		add_status(&snapshot->nodes[i], fabric_node_status(fabric, snapshot->first + i));
+		status_add(&snapshot->nodes[i], fabric_node_status(fabric, snapshot->first + i));
 	snapshot->frames_free = rte_mempool_avail_count(snapshot->pools->frames);
 	snapshot->small_free = rte_mempool_avail_count(snapshot->pools->small);
 }
 
-static json_t *read_counters(void *live, json_t *params, struct error *err)
+static json_t *read_counters(void *context, json_t *params, struct error *err)
 {
-	const struct topology *topology = live_topology(live);
+	struct running *running = context;
+	const struct topology *topology = running->topology;
 	bool all = !rpc_text(params, "switch");
 	uint32_t first = 0, count = all ? topology->node_count : 1;
 	struct snapshot *snapshot;
 	json_t *result;
 
-	if (!all && !methods_find_node(live, params, &first, err))
+	if (!all && !methods_find_node(running, params, &first, err))
 		return NULL;
 	snapshot = calloc(1, sizeof(*snapshot) + count * sizeof(snapshot->nodes[0]));
 	if (!snapshot)
 		return rpc_result(NULL, err);
-	*snapshot = (struct snapshot){.pools = live_pools(live), .first = first, .count = count};
-	live_count_drops(live);
-	live_call(live, take_snapshot, snapshot);
-	result = snapshot_json(topology, snapshot);
+	*snapshot = (struct snapshot){.pools = running->pools, .first = first, .count = count};
+	running_count_drops(running);
+	running_call(running, take_snapshot, snapshot);
+	result = snapshot_json(running, params, snapshot);
 	free(snapshot);
+	if (all)
+		result = methods_put(result, "rules", rule_read_counters(running, params));
+	if (rpc_flag(params, "clear")) {
+		result = methods_put(result, "cleared", json_true());
+		running_log(running, LOG_KIND_CONFIG, "counters", "the counters of %s are cleared",
+			    all ? "every node" : topology->nodes[first].name);
+	}
 	return rpc_result(result, err);
 }
 
-static json_t *show_config(void *live, json_t *params UNUSED, struct error *err)
+static json_t *show_config(void *context, json_t *params, struct error *err)
 {
-	return rpc_result(topology_to_json(live_topology(live)), err);
+	const struct topology *topology = ((struct running *)context)->topology;
+	json_t *result;
+	char *text;
+
+	if (!rpc_flag(params, "yaml"))
+		return rpc_result(topology_to_json(topology), err);
+	text = topology_to_yaml(topology);
+	result = json_pack("{s:s}", "yaml", text);
+	free(text);
+	return rpc_result(result, err);
 }
 
 const struct rpc_method status_methods[] = {
-	{"counters", read_counters, RPC_PARAMS(SWITCH_PARAM)},
-	{"config.show", show_config, NULL},
+	{"counters", read_counters,
+	 RPC_PARAMS(SWITCH_PARAM, TOTAL_PARAM, RPC_OPTION("clear", BOOL))},
+	{"config.show", show_config, RPC_PARAMS(RPC_OPTION("yaml", BOOL))},
 	{0},
 };

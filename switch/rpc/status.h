@@ -5,4 +5,12 @@
 
 extern const struct rpc_method status_methods[];
 
-struct node_status status_read_node(struct live *live, uint32_t node);
+void status_add(struct node_status *sum, struct node_status part);
+struct node_status status_read_node(struct running *running, uint32_t node);
+/* An object with a count for each reason. */
+json_t *status_drops_json(const uint64_t drops[DROP_REASON_COUNT]);
+/* A node's counters, without its gauges. */
+json_t *status_node_counts(const struct topology_node *node, const struct node_status *status);
+/* The same since they were cleared. See cleared.h for `params`. */
+json_t *status_counts_json(struct running *running, const json_t *params, uint32_t node,
+			   const struct node_status *status);

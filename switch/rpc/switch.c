@@ -1,16 +1,15 @@
 #include "switch/rpc/switch.h"
 
 #include "control/topology/settings.h"
-#include "dataplane/node.h"
 #include "switch/rpc/status.h"
-#include "switch/runtime/apply.h"
+#include "switch/running/commit.h"
 
 #define SETTING_PARAM(field, option, type, ...) \
-	{#field, SETTING_##type == SETTING_FLAG ? RPC_BOOL : RPC_QUANTITY, RPC_OPTIONAL},
-
-struct node_range {
-	uint32_t first, end;
-};
+	{#field, \
+	 SETTING_##type == SETTING_FLAG  ? RPC_BOOL \
+	 : SETTING_##type == SETTING_QOS ? RPC_TEXT \
+					 : RPC_QUANTITY, \
+	 RPC_OPTIONAL},
 
 static json_t *switch_json(const struct topology_node *node, struct node_status status)
 {
@@ -24,21 +23,23 @@ static json_t *switch_json(const struct topology_node *node, struct node_status 
 			 settings_to_json(&node->settings, NULL));
 }
 
-static json_t *switches_json(struct live *live, uint32_t first, uint32_t end, struct error *err)
+static json_t *switches_json(struct running *running, uint32_t first, uint32_t end,
+			     struct error *err)
 {
-	const struct topology *topology = live_topology(live);
+	const struct topology *topology = running->topology;
 	json_t *switches = json_array();
 
 	for (uint32_t i = first; i < MIN(end, topology->switch_count); i++)
 		if (topology_is_here(topology, i))
-			switches = methods_append(switches, switch_json(&topology->nodes[i],
-									status_read_node(live, i)));
+			switches =
+				methods_append(switches, switch_json(&topology->nodes[i],
+								     status_read_node(running, i)));
 	return rpc_result(json_pack("{s:o}", "switches", switches), err);
 }
 
-static json_t *list_switches(void *live, json_t *params UNUSED, struct error *err)
+static json_t *list_switches(void *running, json_t *params UNUSED, struct error *err)
 {
-	return switches_json(live, 0, UINT32_MAX, err);
+	return switches_json(running, 0, UINT32_MAX, err);
 }
 
 static bool read_settings(json_t *params, struct settings *settings, struct error *err)
@@ -60,8 +61,8 @@ static bool read_settings(json_t *params, struct settings *settings, struct erro
 	return true;
 }
 
-static bool find_switch(const struct topology *topology, const char *name, struct node_range *range,
-			struct error *err)
+static bool switch_find_range(const struct topology *topology, const char *name,
+			      struct node_range *range, struct error *err)
 {
 	*range = (struct node_range){0, topology->node_count};
 	if (strcmp(name, "all") == 0)
@@ -76,19 +77,24 @@ static bool find_switch(const struct topology *topology, const char *name, struc
 			 name);
 }
 
-static json_t *set_switches(void *live, json_t *params, struct error *err)
+bool switch_change(struct running *running, const char *name, json_t *settings,
+		   struct node_range *range, struct error *err)
 {
-	struct topology *topology = live_topology(live);
-	struct node_range range;
+	struct topology *draft = commit_begin(running, err);
+	bool is_read = draft && switch_find_range(draft, name, range, err);
 
-	/* Validates on scratch settings first, so that a bad value changes nothing. */
-	if (!read_settings(params, &(struct settings){0}, err) ||
-	    !find_switch(topology, rpc_text(params, "switch"), &range, err))
+	for (uint32_t i = range->first; is_read && i < range->end; i++)
+		is_read = read_settings(settings, &draft->nodes[i].settings, err);
+	return commit_draft_if(is_read, running, draft, err);
+}
+
+static json_t *set_switches(void *running, json_t *params, struct error *err)
+{
+	struct node_range range = {0};
+
+	if (!switch_change(running, rpc_text(params, "switch"), params, &range, err))
 		return NULL;
-	for (uint32_t i = range.first; i < range.end; i++)
-		read_settings(params, &topology->nodes[i].settings, err);
-	live_apply_settings(live, range.first, range.end);
-	return switches_json(live, range.first, range.end, err);
+	return switches_json(running, range.first, range.end, err);
 }
 
 static void restart_node(struct fabric *fabric, void *node, uint64_t now_ns)
@@ -96,18 +102,19 @@ static void restart_node(struct fabric *fabric, void *node, uint64_t now_ns)
 	fabric_restart(fabric, *(uint32_t *)node, now_ns);
 }
 
-static json_t *restart_switch(void *live, json_t *params, struct error *err)
+static json_t *restart_switch(void *context, json_t *params, struct error *err)
 {
+	struct running *running = context;
 	const char *name = rpc_text(params, "switch");
 	uint32_t node;
 
-	if (!methods_find_node(live, params, &node, err))
+	if (!methods_find_node(running, params, &node, err))
 		return NULL;
-	if (node >= live_topology(live)->switch_count) {
+	if (node >= running->topology->switch_count) {
 		error_format(err, "%s is a host; name a switch", name);
 		return NULL;
 	}
-	live_call(live, restart_node, &node);
+	running_call(running, restart_node, &node);
 	return rpc_result(json_pack("{s:s}", "name", name), err);
 }
 

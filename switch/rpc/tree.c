@@ -5,7 +5,9 @@
 
 #include "control/manager/reserve.h"
 #include "control/manager/view.h"
+#include "switch/rpc/edit.h"
 #include "switch/rpc/tree_shape.h"
+#include "switch/running/commit.h"
 
 #define TREE_PARAM \
 	{ \
@@ -13,7 +15,7 @@
 	}
 
 struct tree_search {
-	struct live *live;
+	struct running *running;
 	const char *name; /* NULL for a summary of every tree */
 	json_t *trees;
 	const json_t
@@ -32,6 +34,7 @@ static json_t *summary_json(const struct topology *topology, const struct tree_v
 		[TREE_RESERVED] = "reserved",
 		[TREE_JOINING] = "joining",
 		[TREE_RUNNING] = "running",
+		[TREE_FAILED] = "failed",
 	};
 	const struct plan *plan = tree->plan;
 	json_t *hosts = json_array(), *switches = json_array();
@@ -46,10 +49,11 @@ static json_t *summary_json(const struct topology *topology, const struct tree_v
 				methods_append(switches, json_string(topology->nodes[node].name));
 	}
 	return json_pack(
-		"{s:s, s:o, s:s, s:b, s:s, s:s, s:s?, s:o, s:i, s:i, s:i, s:i, s:I, s:o, s:o}",
-		"name", tree->name, "hosts", hosts, "state", states[tree->state], "reserved",
-		tree->reserved, "algo", wire_algorithm_name(tree->algorithm), "note", tree->note,
-		"switch",
+		"{s:s, s:s?, s:o, s:s, s:b, s:s, s:s, s:s?, s:o, s:i, s:i, s:i, s:i, s:I, s:o, "
+		"s:o}",
+		"name", tree->name, "tenant", tree->tenant[0] ? tree->tenant : NULL, "hosts", hosts,
+		"state", states[tree->state], "reserved", tree->reserved, "algo",
+		wire_algorithm_name(tree->algorithm), "note", tree->note, "switch",
 		plan ? topology->nodes[plan_site(plan, 0, plan_root(plan))->node].name : NULL,
 		"switches", switches, "size", tree->size, "joined", (int)tree->member_count,
 		"lanes", plan ? plan->lanes : 0, "mtu", tree->mtu, "buffers", buffers, "job",
@@ -73,43 +77,49 @@ static json_t *add_details(const struct tree_search *search, const struct tree_v
 
 	for (uint32_t i = 0; i < tree->member_count; i++)
 		members = methods_append(members, member_json(&tree->members[i]));
-	return tree_shape_add(search->live, tree, search->remote,
+	return tree_shape_add(search->running, tree, search->remote,
 			      methods_put(object, "members", members));
 }
 
 static void visit_tree(void *context, const struct tree_view *tree)
 {
 	struct tree_search *search = context;
-	json_t *object = summary_json(live_topology(search->live), tree);
+	json_t *object = summary_json(search->running->topology, tree);
 
 	if (search->name)
 		object = add_details(search, tree, object);
 	search->trees = methods_append(search->trees, object);
 }
 
-static json_t *search_trees(struct live *live, const char *name, const json_t *remote,
+static json_t *search_trees(struct running *running, const char *name, const json_t *remote,
 			    struct error *err)
 {
-	struct tree_search search = {live, name, json_array(), remote};
+	struct tree_search search = {running, name, json_array(), remote};
 
-	if (name ? manager_visit_tree(live_manager(live), name, visit_tree, &search, err)
-		 : manager_visit_trees(live_manager(live), visit_tree, &search, err))
+	if (name ? manager_visit_tree(running_manager(running), name, visit_tree, &search, err)
+		 : manager_visit_trees(running_manager(running), visit_tree, &search, err))
 		return rpc_result(search.trees, err);
 	json_decref(search.trees);
 	return NULL;
 }
 
-static json_t *list_trees(void *live, json_t *params UNUSED, struct error *err)
+static json_t *list_trees(void *running, json_t *params, struct error *err)
 {
-	json_t *trees = search_trees(live, NULL, NULL, err);
+	struct tree_search search = {running, NULL, search_trees(running, NULL, NULL, err), NULL};
 
-	return trees ? rpc_result(json_pack("{s:o}", "trees", trees), err) : NULL;
+	if (!search.trees)
+		return NULL;
+	if (!rpc_flag(params, "all") ||
+	    manager_visit_failed(running_manager(running), visit_tree, &search, err))
+		return rpc_result(json_pack("{s:o}", "trees", search.trees), err);
+	json_decref(search.trees);
+	return NULL;
 }
 
-static json_t *show_tree(void *live, json_t *params, struct error *err)
+static json_t *show_tree(void *running, json_t *params, struct error *err)
 {
 	const char *name = rpc_text(params, "tree");
-	json_t *trees = search_trees(live, name, json_object_get(params, "engines"), err);
+	json_t *trees = search_trees(running, name, json_object_get(params, "engines"), err);
 	json_t *tree = json_incref(json_array_get(trees, 0));
 
 	if (trees && !tree)
@@ -119,14 +129,14 @@ static json_t *show_tree(void *live, json_t *params, struct error *err)
 	return tree;
 }
 
-static json_t *preview_tree(struct live *live, const char *name, const char *const *hosts,
+static json_t *preview_tree(struct running *running, const char *name, const char *const *hosts,
 			    size_t count, uint16_t lanes, struct error *err)
 {
-	struct tree_search search = {live, name, json_array(), NULL};
+	struct tree_search search = {running, name, json_array(), NULL};
 	json_t *tree = NULL;
 
-	if (manager_preview(live_manager(live), name, hosts, count, lanes, visit_tree, &search,
-			    err))
+	if (manager_preview(running_manager(running), name, hosts, count, lanes, visit_tree,
+			    &search, err))
 		tree = rpc_result(methods_put(json_incref(json_array_get(search.trees, 0)), "state",
 					      json_string("planned")),
 				  err);
@@ -135,41 +145,51 @@ static json_t *preview_tree(struct live *live, const char *name, const char *con
 	return tree;
 }
 
-static json_t *create_tree(void *live, json_t *params, struct error *err)
+/* A plan is made first, so that a tree is reserved only on links that work. */
+static json_t *create_tree(void *running, json_t *params, struct error *err)
 {
 	const json_t *given = json_object_get(params, "hosts");
 	size_t count = json_array_size(given);
 	const char **hosts = calloc(count + 1, sizeof(*hosts));
 	const char *name = rpc_text(params, "tree");
+	json_t *plan = NULL, *item;
 	uint64_t lanes = 0;
-	json_t *tree = NULL;
 
 	if (!hosts)
 		return rpc_result(NULL, err);
 	for (size_t i = 0; i < count; i++)
 		hosts[i] = json_string_value(json_array_get(given, i));
-	if (!methods_read_count(params, "lanes", 1, WIRE_GROUPS_MAX, &lanes, err))
-		tree = NULL;
-	else if (json_is_true(json_object_get(params, "dry_run")))
-		tree = preview_tree(live, name, hosts, count, lanes, err);
-	else if (manager_reserve(live_manager(live), name, hosts, count, lanes, err))
-		tree = show_tree(live, params, err);
+	if (methods_read_count(params, "lanes", 1, WIRE_GROUPS_MAX, &lanes, err))
+		plan = preview_tree(running, name, hosts, count, lanes, err);
 	free(hosts);
-	live_step_manager(live);
-	return tree;
+	if (!plan || rpc_flag(params, "dry_run"))
+		return plan;
+	json_decref(plan);
+	item = edit_add(running, edit_key("tree %s", name).text,
+			EDIT_VALUE(params, "tree", "dry_run"), err);
+	if (!item)
+		return NULL;
+	json_decref(item);
+	return show_tree(running, params, err);
 }
 
-static json_t *delete_tree(void *live, json_t *params, struct error *err)
+static json_t *delete_tree(void *context, json_t *params, struct error *err)
 {
+	struct running *running = context;
 	const char *name = rpc_text(params, "tree");
-	bool deleted = manager_delete(live_manager(live), name, clock_now_ns(), err);
+	struct edit_key key = edit_key("tree %s", name);
+	json_t *reserved = topology_item(running->topology, key.text);
+	bool deleted = reserved ? commit_item(running, key.text, NULL, err)
+				: manager_delete(running_manager(running), name,
+						 running_now_ns(running), err);
 
-	live_step_manager(live);
+	json_decref(reserved);
+	running_step_manager(running);
 	return deleted ? rpc_result(json_pack("{s:s}", "name", name), err) : NULL;
 }
 
 const struct rpc_method tree_methods[] = {
-	{"tree.list", list_trees, NULL},
+	{"tree.list", list_trees, RPC_PARAMS(RPC_OPTION("all", BOOL))},
 	{"tree.show", show_tree, RPC_PARAMS(TREE_PARAM)},
 	{"tree.create", create_tree,
 	 RPC_PARAMS(TREE_PARAM, {"hosts", RPC_TEXTS, RPC_REQUIRED},

@@ -26,13 +26,13 @@ static void add_switches(struct fabric *fabric, void *argument, uint64_t now_ns)
 					   sums->late_ns, sums->count);
 }
 
-static struct lateness *read_here(struct live *live, uint64_t epoch, size_t count)
+static struct lateness *read_here(struct running *running, uint64_t epoch, size_t count)
 {
 	struct lateness *sums = calloc(1, sizeof(*sums) + count * sizeof(sums->late_ns[0]));
 
 	if (sums) {
-		*sums = (struct lateness){live_topology(live), epoch, count};
-		live_call(live, add_switches, sums);
+		*sums = (struct lateness){running->topology, epoch, count};
+		running_call(running, add_switches, sums);
 	}
 	return sums;
 }
@@ -45,21 +45,23 @@ static struct part_key part_key(uint64_t epoch, const struct topology_daemon *da
 	return key;
 }
 
-json_t *tree_lateness_pack(struct live *live, uint64_t epoch, size_t vertices, json_t *statuses)
+json_t *tree_lateness_pack(struct running *running, uint64_t epoch, size_t vertices,
+			   json_t *statuses)
 {
-	struct lateness *sums = read_here(live, epoch, vertices);
+	struct lateness *sums = read_here(running, epoch, vertices);
 	json_t *part = sums ? json_array() : NULL;
 
 	for (size_t vertex = 0; part && vertex < vertices; vertex++)
 		part = methods_append(part, json_integer(sums->late_ns[vertex]));
 	free(sums);
-	return methods_put(statuses, part_key(epoch, live_topology(live)->here).text, part);
+	return methods_put(statuses, part_key(epoch, running->topology->here).text, part);
 }
 
-json_t *tree_lateness_add(struct live *live, uint64_t epoch, const json_t *remote, json_t *nodes)
+json_t *tree_lateness_add(struct running *running, uint64_t epoch, const json_t *remote,
+			  json_t *nodes)
 {
-	const struct topology *topology = live_topology(live);
-	struct lateness *sums = read_here(live, epoch, json_array_size(nodes));
+	const struct topology *topology = running->topology;
+	struct lateness *sums = read_here(running, epoch, json_array_size(nodes));
 
 	if (!sums) {
 		json_decref(nodes);

@@ -8,6 +8,8 @@
 #include "switch/rpc/common.h"
 
 /* Puts this daemon's part among the `statuses` that it sends to the manager's. */
-json_t *tree_lateness_pack(struct live *live, uint64_t epoch, size_t vertices, json_t *statuses);
+json_t *tree_lateness_pack(struct running *running, uint64_t epoch, size_t vertices,
+			   json_t *statuses);
 /* Gives each of the `nodes` its "late_ns". `remote` has the other daemons' statuses, or is NULL. */
-json_t *tree_lateness_add(struct live *live, uint64_t epoch, const json_t *remote, json_t *nodes);
+json_t *tree_lateness_add(struct running *running, uint64_t epoch, const json_t *remote,
+			  json_t *nodes);

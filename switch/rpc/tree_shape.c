@@ -103,9 +103,9 @@ static struct engine_status unpack_status(const json_t *packed, uint64_t now_ns)
 	};
 }
 
-json_t *tree_shape_read_engines(struct live *live, const json_t *tree)
+json_t *tree_shape_read_engines(struct running *running, const json_t *tree)
 {
-	const struct topology *topology = live_topology(live);
+	const struct topology *topology = running->topology;
 	uint64_t epoch = strtoull(rpc_text(tree, "epoch") ?: "", NULL, 16);
 	json_t *statuses = json_object(), *node, *engine;
 	size_t vertex, i;
@@ -120,12 +120,12 @@ json_t *tree_shape_read_engines(struct live *live, const json_t *tree)
 			    !topology_find_node(topology, name, &query.node, &(struct error){0}) ||
 			    !topology_is_here(topology, query.node))
 				continue;
-			live_call(live, copy_status, &query);
+			running_call(running, copy_status, &query);
 			statuses =
 				methods_put(statuses, engine_key(epoch, vertex, query.stripe).text,
 					    pack_status(&query.status, query.now_ns));
 		}
-	return tree_lateness_pack(live, epoch, json_array_size(json_object_get(tree, "nodes")),
+	return tree_lateness_pack(running, epoch, json_array_size(json_object_get(tree, "nodes")),
 				  statuses);
 }
 
@@ -255,13 +255,13 @@ static json_t *add_totals(const struct shape_view *view, json_t *object)
 	return methods_put(object, "lanes_waiting", json_integer(sum.lanes_waiting));
 }
 
-json_t *tree_shape_add(struct live *live, const struct tree_view *tree, const json_t *remote,
+json_t *tree_shape_add(struct running *running, const struct tree_view *tree, const json_t *remote,
 		       json_t *object)
 {
 	static const struct plan none;
 	const struct plan *plan = tree->plan ? tree->plan : &none;
 	struct shape_view view = {
-		.topology = live_topology(live),
+		.topology = running->topology,
 		.tree = tree,
 		.plan = plan,
 		.remote = remote,
@@ -273,7 +273,7 @@ json_t *tree_shape_add(struct live *live, const struct tree_view *tree, const js
 		json_decref(object);
 		return NULL;
 	}
-	live_call(live, copy_statuses, &view);
+	running_call(running, copy_statuses, &view);
 
 	json_t *stripes = json_array(), *nodes = json_array();
 
@@ -284,7 +284,7 @@ json_t *tree_shape_add(struct live *live, const struct tree_view *tree, const js
 						   "lanes", plan->stripe_lanes[stripe]));
 	for (uint16_t vertex = 0; vertex < plan->vertex_count; vertex++)
 		nodes = methods_append(nodes, node_json(&view, vertex));
-	nodes = tree_lateness_add(live, tree->epoch, remote, nodes);
+	nodes = tree_lateness_add(running, tree->epoch, remote, nodes);
 	object = methods_put(methods_put(add_totals(&view, object), "stripes", stripes), "nodes",
 			     nodes);
 	free(view.engines);

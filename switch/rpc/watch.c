@@ -40,7 +40,7 @@ static void release(void *context)
 	struct subscription *subscription = context;
 
 	if (subscription->is_attached)
-		live_call(subscription->owner->live, detach, subscription);
+		running_call(live_running(subscription->owner->live), detach, subscription);
 	if (subscription->session)
 		capture_session_destroy(subscription->session);
 	free(subscription);
@@ -60,7 +60,7 @@ static bool subscribe(struct subscription *subscription, const json_t *params, b
 	struct watch_service *owner = subscription->owner;
 	struct watch_request request;
 
-	if (!watch_request_read(owner->live, params, traces, &request, err))
+	if (!watch_request_read(live_running(owner->live), params, traces, &request, err))
 		return false;
 	subscription->duration_ns = request.duration_ns;
 	subscription->session = capture_session_create(&request.config, rpc_text(params, "filter"),
@@ -68,7 +68,7 @@ static bool subscribe(struct subscription *subscription, const json_t *params, b
 	if (!subscription->session)
 		return false;
 	subscription->session->ring->epoch_ns = wall_clock_ns() - clock_now_ns();
-	live_call(owner->live, attach, subscription);
+	running_call(live_running(owner->live), attach, subscription);
 	if (!subscription->is_attached)
 		return error_set(err, "%d captures and traces are running already; end one",
 				 CAPTURE_SINKS_MAX);

@@ -21,30 +21,30 @@ static bool read_kinds(const json_t *params, struct capture_config *config, stru
 	return config->kinds || error_set(err, "the direction must be in, out or both");
 }
 
-static bool choose_node(struct live *live, const char *name, struct capture_config *config,
+static bool choose_node(struct running *running, const char *name, struct capture_config *config,
 			struct error *err)
 {
 	uint32_t node;
 
-	if (!topology_find_node(live_topology(live), name, &node, err) ||
-	    !methods_check_here(live_topology(live), node, err))
+	if (!topology_find_node(running->topology, name, &node, err) ||
+	    !methods_check_here(running->topology, node, err))
 		return false;
 	if (config->nodes == CAPTURE_ONE_NODE && config->node != node)
 		return error_set(err, "one watch cannot pick ports at both %s and %s; run two",
-				 live_topology(live)->nodes[config->node].name, name);
+				 running->topology->nodes[config->node].name, name);
 	config->nodes = CAPTURE_ONE_NODE;
 	config->node = node;
 	return true;
 }
 
 /* A port may be given as the capture will name it, NODE:PORT. */
-static bool read_places(struct live *live, const json_t *params, struct capture_config *config,
-			struct error *err)
+static bool read_places(struct running *running, const json_t *params,
+			struct capture_config *config, struct error *err)
 {
 	const json_t *ports = json_object_get(params, "ports");
 
 	if (rpc_text(params, "switch") &&
-	    !choose_node(live, rpc_text(params, "switch"), config, err))
+	    !choose_node(running, rpc_text(params, "switch"), config, err))
 		return false;
 	if (json_array_size(ports) > CAPTURE_PORTS_MAX)
 		return error_set(err, "name at most %d ports, or none for all", CAPTURE_PORTS_MAX);
@@ -54,7 +54,7 @@ static bool read_places(struct live *live, const json_t *params, struct capture_
 		char node[NAME_SIZE];
 
 		snprintf(node, sizeof(node), "%.*s", (int)strcspn(text, ":"), text);
-		if (colon && !choose_node(live, node, config, err))
+		if (colon && !choose_node(running, node, config, err))
 			return false;
 		name_copy(config->ports[config->port_count++], colon ? colon + 1 : text);
 	}
@@ -98,15 +98,16 @@ static void search_port(struct fabric *fabric, void *argument, uint64_t now_ns)
 }
 
 /* A mistyped name must not look like an idle port. */
-static bool check_ports(struct live *live, const struct capture_config *config, struct error *err)
+static bool check_ports(struct running *running, const struct capture_config *config,
+			struct error *err)
 {
-	const struct topology *topology = live_topology(live);
+	const struct topology *topology = running->topology;
 
 	for (unsigned i = 0; i < config->port_count; i++) {
 		struct search search = {topology, config, config->ports[i], false};
 		bool one = config->nodes == CAPTURE_ONE_NODE;
 
-		live_call(live, search_port, &search);
+		running_call(running, search_port, &search);
 		if (!search.found)
 			return error_set(err,
 					 "%s has %s port \"%s\"; `sumwire port list` shows them",
@@ -135,7 +136,7 @@ static bool read_limits(const json_t *params, struct watch_request *request, str
 	       error_set(err, "the buffer must be from 1M to 1G");
 }
 
-bool watch_request_read(struct live *live, const json_t *params, bool traces,
+bool watch_request_read(struct running *running, const json_t *params, bool traces,
 			struct watch_request *request, struct error *err)
 {
 	*request = (struct watch_request){
@@ -144,6 +145,6 @@ bool watch_request_read(struct live *live, const json_t *params, bool traces,
 		.buffer_bytes = CAPTURE_SESSION_RING_DEFAULT,
 	};
 	return read_kinds(params, &request->config, err) && read_limits(params, request, err) &&
-	       read_places(live, params, &request->config, err) &&
-	       check_ports(live, &request->config, err);
+	       read_places(running, params, &request->config, err) &&
+	       check_ports(running, &request->config, err);
 }

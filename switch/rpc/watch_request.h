@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dataplane/capture/sink.h"
-#include "switch/runtime/live.h"
+#include "switch/running/running.h"
 
 struct watch_request {
 	struct capture_config config;
@@ -10,5 +10,5 @@ struct watch_request {
 	uint64_t buffer_bytes;
 };
 
-bool watch_request_read(struct live *live, const json_t *params, bool traces,
+bool watch_request_read(struct running *running, const json_t *params, bool traces,
 			struct watch_request *request, struct error *err);

@@ -30,6 +30,7 @@ struct event_ring {
 };
 
 struct control_channel {
+	struct running *running;
 	const struct topology *topology;
 	const struct control_channel_relay *relay;
 	struct manager *manager;
@@ -63,17 +64,16 @@ struct fabric_hooks control_channel_hooks(struct control_channel *control, unsig
 	return (struct fabric_hooks){post_event, &control->rings[worker]};
 }
 
-static void log_line(UNUSED void *context, enum log_kind kind, UNUSED const char *subject,
-		     const char *line)
+static void log_line(void *context, enum log_kind kind, const char *subject, const char *text)
 {
-	if (kind != LOG_KIND_JOB)
-		fprintf(stderr, "sumwired: %s\n", line);
+	running_log(((struct control_channel *)context)->running, kind, subject, "%s", text);
 }
 
 static void dispatch_event(struct control_channel *control, const struct node_event *event)
 {
 	if (event->kind == EVENT_LOG)
-		log_line(control, LOG_KIND_LOOP, "", event->line.text);
+		log_line(control, event->log_kind, control->topology->nodes[event->node].name,
+			 event->line.text);
 	else if (control->manager)
 		manager_handle_event(control->manager, event, clock_now_ns());
 	else if (control->relay)
@@ -216,15 +216,15 @@ static void deliver_commands(struct control_channel *control)
 	}
 }
 
-static void set_timer(struct control_channel *control, uint64_t deadline_ns)
+void control_timer_set(struct event *timer, uint64_t deadline_ns)
 {
 	uint64_t now_ns = clock_now_ns();
 	struct timespec wait = clock_timespec(deadline_ns - MIN(now_ns, deadline_ns) + NS_PER_US);
 
 	if (deadline_ns == TIME_NEVER)
-		event_del(control->timer);
+		event_del(timer);
 	else
-		event_add(control->timer, &(struct timeval){wait.tv_sec, wait.tv_nsec / NS_PER_US});
+		event_add(timer, &(struct timeval){wait.tv_sec, wait.tv_nsec / NS_PER_US});
 }
 
 static uint64_t step_manager(struct control_channel *control)
@@ -240,7 +240,7 @@ void control_channel_step(struct control_channel *control)
 		deliver_commands(control);
 		deadline_ns = step_manager(control);
 	}
-	set_timer(control, deadline_ns);
+	control_timer_set(control->timer, deadline_ns);
 }
 
 struct manager *control_channel_manager(struct control_channel *control)
@@ -275,10 +275,10 @@ static bool control_channel_init(struct control_channel *control, struct event_b
 	return control->manager != NULL;
 }
 
-struct control_channel *control_channel_create(struct event_base *loop,
-					       const struct topology *topology,
-					       unsigned worker_count, struct error *err)
+struct control_channel *control_channel_create(struct event_base *loop, struct running *running,
+					       struct error *err)
 {
+	unsigned worker_count = running->shard_count;
 	struct control_channel *control =
 		calloc(1, sizeof(*control) + worker_count * sizeof(control->rings[0]));
 
@@ -286,8 +286,9 @@ struct control_channel *control_channel_create(struct event_base *loop,
 		error_format(err, "out of memory");
 		return NULL;
 	}
+	control->running = running;
 	control->worker_count = worker_count;
-	if (control_channel_init(control, loop, topology, err))
+	if (control_channel_init(control, loop, running->topology, err))
 		return control;
 	control_channel_destroy(control);
 	return NULL;

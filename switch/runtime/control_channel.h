@@ -7,14 +7,13 @@
 
 #include <event2/event.h>
 
-#include "control/manager/manager.h"
+#include "switch/running/running.h"
 #include "switch/workers/workers.h"
 
 struct control_channel;
 
-struct control_channel *control_channel_create(struct event_base *loop,
-					       const struct topology *topology,
-					       unsigned worker_count, struct error *err);
+struct control_channel *control_channel_create(struct event_base *loop, struct running *running,
+					       struct error *err);
 /* Once the workers have stopped. */
 void control_channel_destroy(struct control_channel *control);
 
@@ -41,3 +40,7 @@ void control_channel_set_relay(struct control_channel *control,
 			       const struct control_channel_relay *relay);
 /* Takes a command for a node here. The next control_channel_step delivers it. */
 void control_channel_take_command(struct control_channel *control, struct node_command *command);
+
+/* Has a timer of the control loop fire no sooner than `deadline_ns`, or with TIME_NEVER stops it.
+ */
+void control_timer_set(struct event *timer, uint64_t deadline_ns);

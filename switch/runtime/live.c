@@ -2,260 +2,208 @@
 
 #include <stdlib.h>
 
-#include "control/topology/link.h"
-#include "control/topology/port.h"
 #include "dataplane/shard/shard.h"
-#include "switch/ports/carrier.h"
-#include "switch/ports/ethdev.h"
-#include "switch/ports/tap.h"
-#include "switch/ports/types.h"
+#include "switch/running/commit.h"
 #include "switch/runtime/control_channel.h"
+#include "switch/runtime/live_ports.h"
 
-/*
- * The EAL's pools cannot grow, so they have room for this many more dpdk ports than the topology
- * lists, or for longer links.
- */
-#define ETHDEVS_SPARE 4
-/* What a worker holds between a device and the fabric. */
-#define WORKER_BUFFERS (2 * DEVICE_RECEIVE_MAX)
-#define HOST_TAP "tap"
+/* A long script must leave time for the manager and for requests. */
+#define STEPS_PER_TURN 64
+
 struct live {
-	struct event_base *loop;
-	struct topology *topology;
-	const struct pools *pools;
-	struct tap_store *taps;
+	struct running running;
+	struct live_ports ports;
+	struct lab_hosts *hosts; /* NULL outside a lab */
 	struct control_channel *control;
 	struct workers *workers;
-	struct port_list list;
-	struct carrier_watch carriers;
+	struct connection_listener connections;
+	const struct connection_listener *listener; /* or NULL */
+	bool is_changing_ports;
 
-	uint32_t ethdevs_max;
+	struct event *script_timer;
+	live_step_runner *run_step; /* NULL until the script runs */
+	void *step_context;
 };
 
-static bool is_ethdev_here(const struct topology *topology, const struct topology_port *port)
+static struct live *live_of(struct running *running)
 {
-	return port->kind == PORT_DPDK && topology_is_here(topology, port->node);
-}
-
-static uint32_t count_ethdevs(const struct topology *topology)
-{
-	uint32_t count = 0;
-
-	for (uint32_t i = 0; i < topology_device_count(topology); i++)
-		count += is_ethdev_here(topology, topology_device(topology, i));
-	return count;
-}
-
-static struct pool_sizes size_pools(const struct topology *topology, unsigned worker_count,
-				    uint32_t more_ethdevs)
-{
-	uint32_t ethdevs = count_ethdevs(topology) + more_ethdevs;
-
-	return fabric_pool_sizes_for_shards(
-		topology, worker_count * WORKER_BUFFERS + ethdevs * ETHDEV_BUFFERS, worker_count);
+	return CONTAINER_OF(running, struct live, running);
 }
 
 struct pool_sizes live_pool_sizes(const struct topology *topology, unsigned worker_count)
 {
-	return size_pools(topology, worker_count, ETHDEVS_SPARE);
+	return live_ports_pool_sizes(topology, worker_count, ETHDEVS_SPARE);
 }
 
-bool live_enlarge_pools(struct live *live, uint32_t more_ethdevs, struct error *err)
+static void wait_for_step(struct live *live)
 {
-	struct pool_sizes sizes =
-		size_pools(live->topology, workers_size(live->workers), more_ethdevs);
-
-	return pools_enlarge(live->pools, &sizes, err);
+	if (live->run_step)
+		control_timer_set(live->script_timer,
+				  timeline_deadline(&live->running.script, clock_now_ns()));
 }
 
-static void follow_carrier(struct live_port *port)
+static void run_due_steps(struct live *live, unsigned most)
 {
-	bool (*check)(struct live_port * port) = port_type_of(port)->has_carrier;
-	struct device *device = LIST_FIRST(&port->devices);
+	const struct timeline_step *step;
 
-	if (!check || check(port) != device->no_carrier)
-		return;
-	device_set_carrier(device, device->no_carrier);
-	port_warn(port, "%s",
-		  device->no_carrier ? "no carrier, so it is down" : "the carrier is back");
+	for (; most && (step = running_take_step(&live->running)); most--)
+		live->run_step(live->step_context, step);
+	wait_for_step(live);
 }
 
-static void follow_carriers(void *context)
+static void on_script_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *live)
+{
+	run_due_steps(live, STEPS_PER_TURN);
+}
+
+void live_run_script(struct live *live, live_step_runner *run, void *context)
+{
+	live->run_step = run;
+	live->step_context = context;
+	if (!live->running.script.is_started)
+		timeline_start(&live->running.script, clock_now_ns());
+	run_due_steps(live, UINT_MAX);
+}
+
+static void call(struct running *running, uint32_t node, shard_function *function, void *argument)
+{
+	struct workers *workers = live_of(running)->workers;
+
+	if (node == RUNNING_ALL_SHARDS)
+		workers_call(workers, function, argument);
+	else
+		workers_call_one(workers, shard_of_node(node, running->shard_count), function,
+				 argument);
+}
+
+static struct manager *find_manager(struct running *running)
+{
+	return control_channel_manager(live_of(running)->control);
+}
+
+static void step_manager(struct running *running)
+{
+	control_channel_step(live_of(running)->control);
+}
+
+static uint64_t read_clock(struct running *running UNUSED)
+{
+	return clock_now_ns();
+}
+
+static uint64_t read_date(struct running *running UNUSED)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+static bool prepare(struct running *running, json_t *changes, struct error *err)
+{
+	struct pool_sizes sizes = live_ports_pool_sizes(running->topology, running->shard_count, 0);
+
+	return pools_enlarge(running->pools, &sizes, err) &&
+	       (!COMMIT_TOUCHES(changes, "port") ||
+		live_ports_prepare(&live_of(running)->ports, err));
+}
+
+static void finish(struct running *running, json_t *changes)
+{
+	struct live *live = live_of(running);
+	struct error err;
+
+	live->is_changing_ports = true;
+	if (!changes || COMMIT_TOUCHES(changes, "port"))
+		live_ports_finish(&live->ports);
+	live->is_changing_ports = false;
+	if (COMMIT_TOUCHES(changes, "link"))
+		live_ports_follow_links(&live->ports);
+	if (live->hosts && COMMIT_TOUCHES(changes, "host", "vlan", "route") &&
+	    !lab_hosts_apply(live->hosts, running->topology, &err))
+		running_log(running, LOG_KIND_ERROR, "config",
+			    "the hosts' addresses and routes do not follow the change: %s",
+			    err.text);
+	wait_for_step(live);
+}
+
+static bool set_device(struct running *running, uint32_t node, const char *name, bool up)
+{
+	return live_ports_set(&live_of(running)->ports, node, name, up);
+}
+
+static void count_drops(struct running *running)
+{
+	live_ports_count_drops(&live_of(running)->ports);
+}
+
+static unsigned port_worker(struct running *running, const struct topology_port *port)
+{
+	return live_ports_worker(&live_of(running)->ports, port);
+}
+
+/* What users and jobs do has no bound, and so is only in `sumwire log`. */
+static void echo(struct running *running UNUSED, enum log_kind kind, const char *text)
+{
+	if (kind != LOG_KIND_JOB && kind != LOG_KIND_CONFIG && kind != LOG_KIND_SCRIPT)
+		fprintf(stderr, "sumwired: %s%s\n", kind == LOG_KIND_ERROR ? "warning: " : "",
+			text);
+}
+
+static const struct running_driver driver = {
+	.call = call,
+	.manager = find_manager,
+	.now_ns = read_clock,
+	.date_ns = read_date,
+	.step_manager = step_manager,
+	.prepare = prepare,
+	.finish = finish,
+	.set_device = set_device,
+	.count_drops = count_drops,
+	.port_worker = port_worker,
+	.echo = echo,
+};
+
+static void on_connection_opened(void *context, const struct device *device)
 {
 	struct live *live = context;
-	struct live_port *port;
 
-	LIST_FOREACH(port, &live->list.ports, entry)
-		follow_carrier(port);
-	if (count_ethdevs(live->topology) == 0)
-		carrier_stop_polling(&live->carriers);
+	commit_pin_addresses(&live->running);
+	if (live->listener)
+		live->listener->opened(live->listener->context, device);
 }
 
-static bool open_driver(struct live *live, struct live_port *port, struct error *err)
+/* What was set for it must not apply to the next connection of that name. */
+static void on_connection_closed(void *context, const struct device *device)
 {
-	const struct port_type *type = port_type_of(port);
+	struct live *live = context;
+	uint32_t node = device->port->config.node;
 
-	return (!type->watch_carrier || type->watch_carrier(&live->carriers, err)) &&
-	       type->open(port, err);
-}
-
-/* In contiguous blocks, since ports that are listed together tend to talk to each other. */
-static unsigned assign_listed(const struct topology *topology, const struct topology_port *port,
-			      unsigned count)
-{
-	uint32_t before = 0, all = 0;
-
-	for (uint32_t i = 0; i < topology->port_count; i++) {
-		bool is_here = topology_is_here(topology, topology->ports[i].node);
-
-		before += is_here && &topology->ports[i] < port;
-		all += is_here;
-	}
-	return before * count / MAX(all, count);
-}
-
-/*
- * A host's port goes to its NIC's worker, a tunnel's to its link's, and a new one to the least
- * loaded.
- */
-static unsigned choose_worker(const struct live *live, const struct live_port *port)
-{
-	unsigned count = workers_size(live->workers), ports[WORKERS_MAX] = {0}, best = 0;
-	const struct topology_port *listed =
-		topology_find_port(live->topology, port->config.node, port->config.name);
-	const struct live_port *other;
-
-	if (port->is_tunnel)
-		return fabric_shard_of_link(live->topology, port->link, count);
-	if (live->topology->nodes[port->config.node].kind == NODE_HOST)
-		return shard_of_node(port->config.node, count);
-	if (listed)
-		return assign_listed(live->topology, listed, count);
-	LIST_FOREACH(other, &live->list.ports, entry)
-		ports[other->worker_index]++;
-	for (unsigned i = 1; i < count; i++)
-		if (ports[i] < ports[best])
-			best = i;
-	return best;
-}
-
-/* `tap_fd` is a lab host's tap, or -1. */
-static struct live_port *open_port(struct live *live, const struct topology_port *config,
-				   int tap_fd, struct error *err)
-{
-	struct live_port *port = malloc(sizeof(*port));
-
-	if (!port) {
-		error_format(err, "out of memory");
-		return NULL;
-	}
-	*port = (struct live_port){
-		.config = *config,
-		.mtu = live->topology->mtu,
-		.pool = live->pools->frames,
-		.taps = live->taps,
-		.workers = live->workers,
-		.list = &live->list,
-		.loop = live->loop,
-	};
-	port->is_tunnel =
-		topology_find_link_port(live->topology, config->node, config->name, &port->link) &&
-		live->topology->links[port->link].tunnel;
-	if (port->is_tunnel)
-		port->mtu = fabric_tunnel_mtu(port->mtu);
-	port->worker_index = choose_worker(live, port);
-	port->worker = workers_worker(live->workers, port->worker_index);
-	if (tap_fd >= 0 ? !tap_port_adopt(port, tap_fd, err) : !open_driver(live, port, err)) {
-		error_prepend(err, "port \"%s\" (%s)", config->name, config->spec);
-		free(port);
-		return NULL;
-	}
-	LIST_INSERT_HEAD(&live->list.ports, port, entry);
-	follow_carrier(port);
-	return port;
-}
-
-static void count_drops(struct live_port *port)
-{
-	if (port_type_of(port)->count_drops)
-		port_type_of(port)->count_drops(port);
-}
-
-static void close_port(struct live_port *port)
-{
-	port_type_of(port)->close(port);
-	LIST_REMOVE(port, entry);
-	free(port);
-}
-
-static struct live_port *find_port(struct live *live, uint32_t node, const char *name)
-{
-	struct live_port *port;
-
-	LIST_FOREACH(port, &live->list.ports, entry) {
-		if (port->config.node == node && strcmp(port->config.name, name) == 0)
-			break;
-	}
-	return port;
-}
-
-static struct device *find_device(struct live *live, uint32_t node, const char *name)
-{
-	struct live_port *port;
-	struct device *device;
-
-	LIST_FOREACH(port, &live->list.ports, entry) {
-		if (port->config.node != node)
-			continue;
-		LIST_FOREACH(device, &port->devices, siblings)
-			if (strcmp(device->name, name) == 0)
-				return device;
-	}
-	return NULL;
-}
-
-static bool open_host(struct live *live, struct lab_hosts *hosts, uint32_t node, struct error *err)
-{
-	struct topology_port tap = {
-		.node = node, .name = HOST_TAP, .kind = PORT_TAP, .spec = "tap:eth0"};
-	struct topology_port vhost = {.node = node, .name = "vhost", .kind = PORT_VHOST};
-	int tap_fd = lab_hosts_take_tap(hosts, node);
-
-	snprintf(vhost.spec, sizeof(vhost.spec), "vhost:%s", lab_hosts_vhost_path(hosts, node));
-	if ((tap_fd >= 0 && !open_port(live, &tap, tap_fd, err)) ||
-	    !open_port(live, &vhost, -1, err))
-		return error_wrap(err, "host \"%s\"", live->topology->nodes[node].name);
-	return true;
-}
-
-static bool open_ports(struct live *live, struct lab_hosts *hosts, struct error *err)
-{
-	const struct topology *topology = live->topology;
-
-	for (uint32_t i = 0; i < topology_device_count(topology); i++) {
-		const struct topology_port *port = topology_device(topology, i);
-
-		if (topology_is_here(topology, port->node) && !open_port(live, port, -1, err))
-			return false;
-	}
-	for (uint32_t node = 0; hosts && node < topology->node_count; node++) {
-		if (topology->nodes[node].kind == NODE_HOST && !open_host(live, hosts, node, err))
-			return false;
-	}
-	return true;
+	running_forget_cleared(&live->running, node, device->name);
+	if (live->is_changing_ports)
+		return;
+	commit_unpin_addresses(&live->running, node, device->name);
+	if (live->listener)
+		live->listener->closed(live->listener->context, device);
 }
 
 static bool start_parts(struct live *live, struct event_base *loop,
 			const struct workers_config *workers, struct error *err)
 {
+	struct running *running = &live->running;
 	struct fabric_hooks hooks[WORKERS_MAX];
 
-	live->control = control_channel_create(loop, live->topology, workers->count, err);
+	running->shard_count = workers->count;
+	live->script_timer = evtimer_new(loop, on_script_timer, live);
+	if (!live->script_timer)
+		return error_set(err, "out of memory");
+	live->control = control_channel_create(loop, running, err);
 	if (!live->control)
 		return false;
 	for (unsigned i = 0; i < workers->count; i++)
 		hooks[i] = control_channel_hooks(live->control, i);
-	live->workers = workers_start(live->topology, live->pools, workers, hooks, err);
+	live->workers = workers_start(running->topology, running->pools, workers, hooks, err);
+	live->ports.workers = live->workers;
 	control_channel_connect(live->control, live->workers);
 	return live->workers != NULL;
 }
@@ -264,53 +212,43 @@ struct live *live_start(struct event_base *loop, struct topology *topology, stru
 			struct tap_store *taps, const struct pools *pools,
 			const struct workers_config *workers, struct error *err)
 {
-	struct live *live = malloc(sizeof(*live));
+	struct live *live = calloc(1, sizeof(*live));
 
 	if (!live) {
 		error_format(err, "out of memory");
 		return NULL;
 	}
-	*live = (struct live){
-		.loop = loop,
-		.topology = topology,
-		.pools = pools,
-		.taps = taps,
-		.list.topology = topology,
-		.carriers = {.loop = loop, .check = follow_carriers, .context = live},
-		.ethdevs_max = count_ethdevs(topology) + ETHDEVS_SPARE,
-	};
-	if (!start_parts(live, loop, workers, err) || !open_ports(live, hosts, err)) {
-		live_stop(live);
-		return NULL;
-	}
-	live_follow_links(live);
-	return live;
+	live->hosts = hosts;
+	live->connections =
+		(struct connection_listener){on_connection_opened, on_connection_closed, live};
+	live->ports = (struct live_ports){.running = &live->running,
+					  .loop = loop,
+					  .taps = taps,
+					  .list.listener = &live->connections};
+	if (running_init(&live->running, &driver, topology, pools, err) &&
+	    start_parts(live, loop, workers, err) && live_ports_start(&live->ports, hosts, err) &&
+	    commit_start(&live->running, err))
+		return live;
+	live_stop(live);
+	return NULL;
 }
 
 void live_stop(struct live *live)
 {
-	struct live_port *next;
-
-	carrier_stop(&live->carriers);
-	for (struct live_port *port = LIST_FIRST(&live->list.ports); port; port = next) {
-		next = LIST_NEXT(port, entry);
-		close_port(port);
-	}
+	live_ports_stop(&live->ports);
 	if (live->workers)
 		workers_stop(live->workers);
 	if (live->control)
 		control_channel_destroy(live->control);
+	if (live->script_timer)
+		event_free(live->script_timer);
+	running_free(&live->running);
 	free(live);
 }
 
-struct topology *live_topology(struct live *live)
+struct running *live_running(struct live *live)
 {
-	return live->topology;
-}
-
-const struct pools *live_pools(const struct live *live)
-{
-	return live->pools;
+	return &live->running;
 }
 
 struct workers *live_workers(struct live *live)
@@ -323,127 +261,6 @@ struct control_channel *live_control_channel(struct live *live)
 	return live->control;
 }
 
-struct manager *live_manager(struct live *live)
-{
-	return control_channel_manager(live->control);
-}
-
-void live_step_manager(struct live *live)
-{
-	control_channel_step(live->control);
-}
-
-void live_call(struct live *live, worker_function *function, void *argument)
-{
-	workers_call(live->workers, function, argument);
-}
-
-void live_call_owner(struct live *live, uint32_t node, worker_function *function, void *argument)
-{
-	workers_call_one(live->workers, shard_of_node(node, workers_size(live->workers)), function,
-			 argument);
-}
-
-void live_count_drops(struct live *live)
-{
-	struct live_port *port;
-
-	LIST_FOREACH(port, &live->list.ports, entry)
-		count_drops(port);
-}
-
-static bool has_link_up(const struct topology *topology, uint32_t node)
-{
-	for (uint32_t i = 0; i < topology->link_count; i++) {
-		const struct topology_link *link = &topology->links[i];
-
-		if ((link->ends[0] == node || link->ends[1] == node) && !link->params.down)
-			return true;
-	}
-	return false;
-}
-
-void live_follow_links(struct live *live)
-{
-	struct live_port *port;
-
-	LIST_FOREACH(port, &live->list.ports, entry)
-		if (live->topology->nodes[port->config.node].kind == NODE_HOST &&
-		    strcmp(port->config.name, HOST_TAP) == 0)
-			tap_port_set_carrier(port, has_link_up(live->topology, port->config.node));
-}
-
-unsigned live_port_worker(struct live *live, const struct topology_port *port)
-{
-	const struct live_port *opened = find_port(live, port->node, port->name);
-
-	return opened ? opened->worker_index : 0;
-}
-
-bool live_add_port(struct live *live, const struct topology_port *port, struct error *err)
-{
-	struct live_port *opened;
-
-	if (port->kind == PORT_DPDK && count_ethdevs(live->topology) >= live->ethdevs_max)
-		return error_set(err,
-				 "port \"%s\": the daemon started with buffers for %u dpdk ports; "
-				 "delete one, or list them in the topology",
-				 port->name, live->ethdevs_max);
-	if (port->kind == PORT_DPDK && !live_enlarge_pools(live, 1, err))
-		return error_wrap(err, "port \"%s\"", port->name);
-	if (find_device(live, port->node, port->name))
-		return error_set(err,
-				 "port \"%s\": a connection to a vhost port has this name; "
-				 "choose another",
-				 port->name);
-	opened = open_port(live, port, -1, err);
-	if (!opened)
-		return false;
-	if (!topology_add_port(live->topology, port, err)) {
-		close_port(opened);
-		return false;
-	}
-	return true;
-}
-
-bool live_remove_port(struct live *live, uint32_t node, const char *name, struct error *err)
-{
-	struct topology_port *config = topology_find_port(live->topology, node, name);
-	struct live_port *port;
-
-	if (!config)
-		return error_set(err,
-				 "%s has no port \"%s\" that can be deleted; links and a lab "
-				 "host's ports can only be set down",
-				 live->topology->nodes[node].name, name);
-	port = find_port(live, node, name);
-	count_drops(port);
-	close_port(port);
-	topology_remove_port(live->topology, config);
-	return true;
-}
-
-bool live_set_port(struct live *live, uint32_t node, const char *name, bool up, struct error *err)
-{
-	struct topology_port *config = topology_find_port(live->topology, node, name);
-	struct live_port *port = find_port(live, node, name);
-	struct device *device = find_device(live, node, name);
-
-	if (config)
-		config->down = !up;
-	if (port) {
-		port->config.down = !up;
-		LIST_FOREACH(device, &port->devices, siblings)
-			device_set_down(device, !up);
-	} else if (device) {
-		device_set_down(device, !up);
-	} else {
-		return error_set(err, "%s has no port \"%s\"; `sumwire port list` shows them",
-				 live->topology->nodes[node].name, name);
-	}
-	return true;
-}
-
 void live_visit_set_connections(struct live *live,
 				void (*visit)(void *context, uint32_t node, const char *name,
 					      bool up),
@@ -452,7 +269,7 @@ void live_visit_set_connections(struct live *live,
 	const struct live_port *port;
 	const struct device *device;
 
-	LIST_FOREACH(port, &live->list.ports, entry)
+	LIST_FOREACH(port, &live->ports.list.ports, entry)
 		LIST_FOREACH(device, &port->devices, siblings)
 			if (device->down != port->config.down)
 				visit(context, port->config.node, device->name, !device->down);
@@ -460,5 +277,5 @@ void live_visit_set_connections(struct live *live,
 
 void live_listen_to_connections(struct live *live, const struct connection_listener *listener)
 {
-	live->list.listener = listener;
+	live->listener = listener;
 }

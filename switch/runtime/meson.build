@@ -1,8 +1,8 @@
-runtime_needs = [lab_dep, manager_dep, ports_dep]
+runtime_needs = [lab_dep, ports_dep, running_dep]
 runtime_dep = declare_dependency(
   dependencies: runtime_needs,
   link_with: static_library('runtime',
-    files('apply.c', 'control_channel.c', 'live.c'),
+    files('control_channel.c', 'live.c', 'live_ports.c'),
     dependencies: runtime_needs,
   ),
 )

@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "control/topology/json.h"
 #include "switch/ports/tap_store.h"
-#include "switch/state/config.h"
-#include "switch/state/diff.h"
+#include "switch/rpc/edit.h"
 #include "switch/state/file.h"
+#include "switch/state/restore.h"
 
 /* A device or a vhost peer may come back after the daemon. The waits double, to 102 s in all. */
 #define RETRY_FIRST_NS (50 * NS_PER_MS)
@@ -20,35 +20,21 @@
 #define FAILED_RESTORES_MAX 3
 
 struct state {
+	const char *source;
+	const json_t *options;
 	struct topology *topology;
-	struct live *live; /* NULL until the start has succeeded */
+	struct topology *loaded; /* as it was in the file */
+	struct live *live;       /* NULL until the start has succeeded */
 	struct state_file file;
 	struct tap_store *taps;
 	json_t *owner;   /* what tells this daemon from another that has used its socket */
-	json_t *loaded;  /* the configuration of the topology as it was loaded */
 	json_t *saved;   /* what the file holds, or NULL */
 	json_t *pending; /* the saved items that are still to be added */
 	struct event *retry;
 	unsigned retries;
 	struct connection_listener connections;
-	void (*added)(void *context);
-	void *listener;
+	uint64_t script_origin_ns, script_date_ns; /* one instant, by each clock */
 };
-
-/* The value goes into the log, since the file will no longer have it. */
-static void log_lost(const char *key, const json_t *value, const char *cause)
-{
-	char *text = json_dumps(value, JSON_ENCODE_ANY);
-
-	fprintf(stderr, "sumwired: warning: \"%s\" is not restored: %s; it was %s\n", key, cause,
-		text ?: "deleted");
-	free(text);
-}
-
-static void log_conflict(const char *key, const json_t *to)
-{
-	log_lost(key, to, "the topology or an option has changed it since");
-}
 
 /* The topology's path stays the same through an edit, and its content through a move or a pipe. */
 static json_t *describe_owner(const char *source, const struct topology *topology)
@@ -116,27 +102,6 @@ static void read_saved(struct state *state)
 	state_file_set_aside(&state->file, cause.text);
 }
 
-/* Changes what the topology has, and leaves the rest of `wanted` pending. */
-static bool change_topology(struct state *state, json_t *wanted)
-{
-	json_t *value, *changed;
-	struct error cause;
-	const char *key;
-
-	json_object_foreach(state->loaded, key, value) {
-		json_t *to = json_object_get(wanted, key);
-
-		if (!json_equal(value, to) && !config_change(state->topology, key, to, &cause))
-			log_lost(key, to, cause.text);
-	}
-	changed = config_read(state->topology, NULL);
-	state->pending = changed ? json_copy(wanted) : NULL;
-	json_object_foreach(changed, key, value)
-		json_object_del(state->pending, key);
-	json_decref(changed);
-	return state->pending != NULL;
-}
-
 static bool check_not_topology(const struct state *state, const char *source, struct error *err)
 {
 	struct fileset files = {0};
@@ -147,29 +112,23 @@ static bool check_not_topology(const struct state *state, const char *source, st
 	return differs;
 }
 
-static bool state_init(struct state *state, const char *socket, const char *source,
-		       struct error *err)
+static bool state_init(struct state *state, const char *socket, struct error *err)
 {
-	json_t *wanted;
-	bool changed;
-
 	if (!state_file_init(&state->file, socket, err) ||
-	    !check_not_topology(state, source, err) ||
+	    !check_not_topology(state, state->source, err) ||
 	    !(state->taps = tap_store_create(state->file.path, err)))
 		return false;
-	state->owner = describe_owner(source, state->topology);
-	state->loaded = config_read(state->topology, NULL);
+	state->owner = describe_owner(state->source, state->topology);
+	state->loaded = topology_copy(state->topology);
 	if (!state->owner || !state->loaded)
 		return error_set(err, "out of memory");
 	read_saved(state);
-	wanted = diff_merge(state->loaded, json_object_get(state->saved, "changes"), log_conflict);
-	changed = wanted && change_topology(state, wanted);
-	json_decref(wanted);
-	return changed || error_set(err, "out of memory");
+	state->pending = restore_merge(state->topology, json_object_get(state->saved, "changes"));
+	return state->pending || error_set(err, "out of memory");
 }
 
-struct state *state_create(const char *socket, const char *source, struct topology *topology,
-			   struct error *err)
+struct state *state_create(const char *socket, const char *source, const json_t *options,
+			   struct topology *topology, struct error *err)
 {
 	struct state *state = calloc(1, sizeof(*state));
 
@@ -177,8 +136,10 @@ struct state *state_create(const char *socket, const char *source, struct topolo
 		error_format(err, "out of memory");
 		return NULL;
 	}
+	state->source = source;
+	state->options = options;
 	state->topology = topology;
-	if (state_init(state, socket, source, err))
+	if (state_init(state, socket, err))
 		return state;
 	state_destroy(state);
 	return NULL;
@@ -189,26 +150,94 @@ struct tap_store *state_taps(struct state *state)
 	return state->taps;
 }
 
-void state_set_listener(struct state *state, void (*added)(void *context), void *context)
+const struct topology *state_loaded(const struct state *state)
 {
-	state->added = added;
-	state->listener = context;
+	return state->loaded;
 }
 
-/* A pending item is saved as if it were there, until it or another of its key is. */
+struct connection_listing {
+	const struct topology *topology;
+	json_t *changes;
+};
+
+static void list_connection(void *context, uint32_t node, const char *name, bool up)
+{
+	struct connection_listing *listing = context;
+
+	listing->changes = methods_put(
+		listing->changes,
+		edit_key("connection %s %s", listing->topology->nodes[node].name, name).text,
+		json_pack("{s:b}", "to", up));
+}
+
+/* A pending item is saved as if it were there, until another of its key is. */
+static json_t *list_changes(struct state *state)
+{
+	struct connection_listing listing = {state->topology,
+					     topology_diff(state->loaded, state->topology)};
+	const char *key;
+	json_t *value;
+	void *next;
+
+	live_visit_set_connections(state->live, list_connection, &listing);
+	json_object_foreach_safe(state->pending, next, key, value)
+	{
+		json_t *own = topology_item(state->topology, key);
+		json_t *from = topology_item(state->loaded, key);
+
+		if (own && !commit_key_is(key, "order")) {
+			json_object_del(state->pending, key);
+		} else {
+			json_object_del(listing.changes, key);
+			if (!json_equal(from, value))
+				listing.changes = methods_put(
+					listing.changes, key,
+					json_pack("{s:O*, s:O}", "from", from, "to", value));
+		}
+		json_decref(own);
+		json_decref(from);
+	}
+	return listing.changes;
+}
+
+/* NULL until a step has run. The date holds through a reboot, and the clock does not. */
+static json_t *describe_script(struct state *state)
+{
+	struct running *running = live_running(state->live);
+	const struct timeline *script = &running->script;
+
+	if (!script->next)
+		return NULL;
+	if (state->script_origin_ns != script->origin_ns) {
+		state->script_origin_ns = script->origin_ns;
+		state->script_date_ns = running->driver->date_ns(running) -
+					(running_now_ns(running) - script->origin_ns);
+	}
+	return json_pack("{s:I, s:i, s:s}", "started_ns", (json_int_t)state->script_date_ns,
+			 "steps", script->next, "last", script->steps[script->next - 1].command);
+}
+
+/* A script that has been edited since starts from the beginning. */
+static void resume_script(struct state *state)
+{
+	const json_t *saved = json_object_get(state->saved, "script");
+	struct running *running = live_running(state->live);
+	struct timeline *script = &running->script;
+	uint64_t steps = rpc_integer(saved, "steps"), started_ns = rpc_integer(saved, "started_ns");
+	uint64_t date_ns = running->driver->date_ns(running);
+
+	if (steps < 1 || steps > script->count ||
+	    strcmp(script->steps[steps - 1].command, rpc_text(saved, "last") ?: "") != 0)
+		return;
+	script->next = steps;
+	timeline_start(script, running_now_ns(running) - (date_ns - MIN(date_ns, started_ns)));
+}
+
 static json_t *describe_state(struct state *state)
 {
-	json_t *running = config_read(state->topology, state->live), *value, *whole = NULL;
-	const char *key;
-
-	json_object_foreach(running, key, value)
-		json_object_del(state->pending, key);
-	if (json_object_update(running, state->pending) == 0)
-		whole = json_pack("{s:O, s:o, s:o}", "owner", state->owner, "taps",
-				  tap_store_names(state->taps), "changes",
-				  diff_between(state->loaded, running));
-	json_decref(running);
-	return whole;
+	return json_pack("{s:O, s:o, s:o, s:o*}", "owner", state->owner, "taps",
+			 tap_store_names(state->taps), "changes", list_changes(state), "script",
+			 describe_script(state));
 }
 
 static size_t count_changes(const json_t *whole)
@@ -222,7 +251,8 @@ static bool write_if_changed(struct state *state, json_t *whole, struct error *e
 		return error_set(err, "out of memory");
 	if (json_equal(whole, state->saved))
 		return true;
-	if (count_changes(whole) || json_array_size(json_object_get(whole, "taps"))
+	if (count_changes(whole) || json_array_size(json_object_get(whole, "taps")) ||
+			    json_object_get(whole, "script")
 		    ? !state_file_write(&state->file, whole, err)
 		    : !state_file_remove(&state->file, err))
 		return false;
@@ -252,19 +282,74 @@ void state_save(struct state *state)
 	save(state, &(struct error){0});
 }
 
+static struct topology *load_again(const struct state *state, struct error *err)
+{
+	if (json_object_get(state->owner, "path"))
+		return script_load_topology(state->source, state->options, err);
+	error_format(err, "%s is no regular file; use `sumwire config apply`",
+		     text_quote_path(state->source).text);
+	return NULL;
+}
+
+/* Takes `loaded`. From now on the changes count from it. */
+static void rebase(struct state *state, struct topology *loaded)
+{
+	topology_free(state->loaded);
+	state->loaded = loaded;
+	json_object_clear(state->pending);
+}
+
+void state_reload(struct state *state, const struct commit_filter *filter)
+{
+	struct running *running = live_running(state->live);
+	struct error err;
+	struct topology *loaded = load_again(state, &err);
+	json_t *changes = loaded ? commit_match(running, loaded, filter, COMMIT_APPLY, &err) : NULL;
+	size_t count = json_object_size(changes);
+
+	if (changes) {
+		rebase(state, loaded);
+		running_log(running, LOG_KIND_DAEMON, "config", "%s is reloaded, with %zu change%s",
+			    text_quote_path(state->source).text, count, count == 1 ? "" : "s");
+	} else {
+		topology_free(loaded);
+		running_log(running, LOG_KIND_ERROR, "config", "the reload changes nothing: %s",
+			    err.text);
+	}
+	json_decref(changes);
+	state_save(state);
+}
+
+/* What `config apply` was given may well be the daemon's own file, after an edit. */
+static void follow_apply(struct state *state)
+{
+	struct topology *loaded = load_again(state, &(struct error){0});
+	json_t *changes = loaded ? topology_diff(loaded, state->topology) : NULL;
+
+	json_object_clear(state->pending);
+	if (changes && !json_object_size(changes))
+		rebase(state, loaded);
+	else
+		topology_free(loaded);
+	json_decref(changes);
+}
+
 /* Any other method may change something, so a new one cannot be forgotten here. */
 static bool only_reads(const char *method)
 {
 	const char *verb = strchrnul(method, '.');
 
 	return strcmp(verb, ".list") == 0 || strcmp(verb, ".show") == 0 ||
-	       strcmp(method, "counters") == 0 || strncmp(method, "watch.", strlen("watch.")) == 0;
+	       strcmp(method, "counters") == 0 || strcmp(verb, ".upload") == 0 ||
+	       strncmp(method, "watch.", strlen("watch.")) == 0;
 }
 
 static void after_method(void *state, const char *method, json_t *result)
 {
 	struct error err;
 
+	if (rpc_flag(result, "applied"))
+		follow_apply(state);
 	if (only_reads(method) || save(state, &err))
 		return;
 	text_sanitize(err.text);
@@ -277,11 +362,32 @@ static void note_restored(struct state *state, const char *key)
 	json_object_del(state->pending, key);
 }
 
+static bool set_connection(struct running *running, const char *key, bool up, struct error *err)
+{
+	struct name_text owner = {0}, name = {0};
+	uint32_t node;
+
+	static_assert(NAME_SIZE == 64, "the widths below");
+	sscanf(key, "connection %63s %63s", owner.text, name.text);
+	return topology_find_node(running->topology, owner.text, &node, err) &&
+	       (running->driver->set_device(running, node, name.text, up) ||
+		error_set(err, "%s has no such connection", owner.text));
+}
+
+static bool restore_item(struct state *state, const char *key, json_t *value, struct error *err)
+{
+	struct running *running = live_running(state->live);
+
+	return commit_key_is(key, "connection")
+		       ? set_connection(running, key, json_is_true(value), err)
+		       : commit_item(running, key, value, err);
+}
+
 static void add_item(struct state *state, const char *key, json_t *value)
 {
 	struct error cause;
 
-	if (config_add(state->live, key, value, &cause)) {
+	if (restore_item(state, key, value, &cause)) {
 		if (state->retries > 0)
 			note_restored(state, key);
 		else
@@ -290,17 +396,9 @@ static void add_item(struct state *state, const char *key, json_t *value)
 		fprintf(stderr, "sumwired: warning: \"%s\" is not restored yet: %s\n", key,
 			cause.text);
 	} else if (state->retries == RETRIES_MAX) {
-		log_lost(key, value, cause.text);
+		restore_log_lost(key, value, cause.text);
 		json_object_del(state->pending, key);
 	}
-}
-
-static void commit(struct state *state)
-{
-	config_commit(state->live);
-	state_save(state);
-	if (state->added)
-		state->added(state->listener);
 }
 
 static void add_pending(struct state *state)
@@ -311,7 +409,7 @@ static void add_pending(struct state *state)
 	void *next;
 
 	json_object_foreach_safe(state->pending, next, key, value) add_item(state, key, value);
-	commit(state);
+	state_save(state);
 	if (json_object_size(state->pending))
 		evtimer_add(state->retry,
 			    (&(struct timeval){wait.tv_sec, wait.tv_nsec / NS_PER_US}));
@@ -329,7 +427,7 @@ static void on_retry(evutil_socket_t fd UNUSED, short what UNUSED, void *context
  * Items that are pending for this connection must apply from its first frame, not from the next
  * retry.
  */
-static void on_connection_opened(void *context)
+static void on_connection_opened(void *context, const struct device *device UNUSED)
 {
 	struct state *state = context;
 	size_t before = json_object_size(state->pending);
@@ -339,15 +437,16 @@ static void on_connection_opened(void *context)
 
 	json_object_foreach_safe(state->pending, next, key, value)
 	{
-		if (config_add(state->live, key, value, &(struct error){0}))
+		if (commit_key_is(key, "connection") &&
+		    restore_item(state, key, value, &(struct error){0}))
 			note_restored(state, key);
 	}
 	if (json_object_size(state->pending) < before)
-		commit(state);
+		state_save(state);
 }
 
 /* Its items ended with it, and must not apply to the next connection of that name. */
-static void on_connection_closed(void *context)
+static void on_connection_closed(void *context, const struct device *device UNUSED)
 {
 	struct state *state = context;
 
@@ -383,6 +482,7 @@ bool state_restore(struct state *state, struct event_base *loop, struct live *li
 			state->file.path);
 		count_restore_as_failed(state);
 	}
+	resume_script(state);
 	add_pending(state);
 	return true;
 }
@@ -413,7 +513,7 @@ void state_destroy(struct state *state)
 		tap_store_destroy(state->taps);
 	state_file_close(&state->file);
 	json_decref(state->owner);
-	json_decref(state->loaded);
+	topology_free(state->loaded);
 	json_decref(state->saved);
 	json_decref(state->pending);
 	free(state);

@@ -359,3 +359,56 @@ def test_other_commands_ignore_the_split_or_explain_it(sumwire, site, tmp_path):
     assert sumwire.json("topo", "show", file)["diameter"] == 3
     sumwire("sim", file, "allreduce", "-b", "64K", "-e", "64K")
     assert "--daemon NAME" in sumwire.fails("lab", "up", file)
+
+
+def edit(cluster, **keys):
+    """The fabric's file with more keys, beside the file itself. `right` gets `ports` too."""
+    fabric = json.loads(cluster.a.file.read_text())
+    fabric["switches"][1]["ports"] += keys.pop("ports", [])
+    path = cluster.directory / "edited.yaml"
+    path.write_text(json.dumps({**fabric, **keys}))
+    return path
+
+
+def test_a_file_is_applied_in_both_daemons_or_in_neither(cluster):
+    a, b = cluster.a, cluster.b
+    cluster.launch()
+    before = a.json("config", "show")
+    rules = [{"name": "r", "port": "right/eth", "filter": "icmp", "nth": 1, "drop": True}]
+    refusal = a.fails("config", "apply", edit(cluster, ports=["iface:absent0"], rules=rules))
+    assert "daemon b" in refusal and "absent0" in refusal
+    assert a.json("config", "show") == b.json("config", "show") == before
+
+    script = [
+        {"at": 0, "do": "port set more --switch right --down"},
+        {"at": 0, "do": "port del absent --switch right"},
+    ]
+    edited = edit(cluster, ports=["vhost:more"], rules=rules, script=script)
+    assert "daemon a holds the manager" in b.fails("config", "apply", edited)
+    a("config", "apply", edited)
+    (failure,) = wait_until(lambda: a.json("log", "--kind", "error")["events"])
+    assert "daemon b: right has no port" in failure["text"]
+    assert a.json("config", "show") == b.json("config", "show")
+    assert not {it["name"]: it["up"] for it in b.json("port", "list")["ports"]}["more"]
+    cluster.ping()
+    assert a.json("rule", "list")["rules"][0]["hits"] == 1 == a.drops("right")["rule"]
+    a("counters", "--clear")
+    assert a.json("counters")["rules"]["r"]["hits"] == 0 and "rule" not in b.drops("right")
+
+    cluster.b.box.ip("link set eth down")
+    wait_until(lambda: 'daemon b: port "eth"' in a("log").stdout)
+
+
+@slow
+def test_each_daemon_reloads_its_own_part_of_the_file(cluster):
+    a, b = cluster.a, cluster.b
+    cluster.launch()
+    edit(cluster, ports=["vhost:more"], vlans=[{"id": 7}]).rename(a.file)
+    a.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: b.json("vlan", "list")["vlans"])
+    assert "more" not in a("config", "show").stdout
+    b.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: "more" in a("config", "show").stdout)
+    b.stop()
+    b.launch()
+    wait_until(lambda: a.daemon("b")["restarts"] == 1)

@@ -54,7 +54,7 @@ def test_commands_are_those_of_help(sumwire, tab):
     [
         ("sumwire --j", "--json"),
         ("sumwire lab up star:hosts=2 --ra", "--rate"),
-        ("sumwire port set p --d", "--down"),
+        ("sumwire port set p --do", "--down"),
         ("sumwire lab up star:hosts=2 --ecn ", "on off"),
         ("sumwire lab up star:hosts=2 --ecn=of", "off"),
         ("sumwire switch set all --tcp ", "hash flowlet spray resequence"),

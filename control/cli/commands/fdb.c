@@ -1,18 +1,4 @@
-#include "base/address.h"
 #include "control/cli/commands/port.h"
-
-#define MAC_ARGUMENT \
-	{ \
-		.name = "MAC", .key = "mac", .help = "such as 02:00:00:00:00:01", \
-		.check = check_mac \
-	}
-
-static bool check_mac(const char *key UNUSED, const char *text, struct error *err)
-{
-	struct mac mac;
-
-	return mac_parse(text, &mac, err);
-}
 
 static void print_addresses(FILE *out, json_t *result)
 {
@@ -40,6 +26,7 @@ const struct command fdb_commands[] = {
 						  .help = "as `sumwire port list` names it",
 						  .check = port_check_name}),
 		.options = WORDS(VLAN_OPTION, SWITCH_OPTION),
+		.changes = true,
 		.method = "fdb.add",
 	},
 	{
@@ -47,6 +34,7 @@ const struct command fdb_commands[] = {
 		.summary = "Forget an address, static or learned",
 		.arguments = WORDS(MAC_ARGUMENT),
 		.options = WORDS(VLAN_OPTION, SWITCH_OPTION),
+		.changes = true,
 		.method = "fdb.del",
 	},
 	{0},

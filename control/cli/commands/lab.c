@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "control/cli/command.h"
+#include "control/cli/script.h"
 #include "control/cli/table.h"
 #include "control/lab/enter.h"
 #include "control/lab/job.h"
@@ -13,7 +14,6 @@
 #include "control/metrics/address.h"
 #include "control/rpc/client.h"
 #include "control/rpc/method.h"
-#include "control/topology/load.h"
 
 #define DEFAULT_NAME "default"
 /* Long enough for the other ranks to report which one was killed. */
@@ -55,8 +55,10 @@ static void print_show(FILE *out, json_t *lab)
 	fputc('\n', out);
 	table_print(out, json_object_get(lab, "hosts"),
 		    COLUMNS({"HOST", "name", COLUMN_TEXT}, {"RANK", "rank", COLUMN_COUNT},
-			    {"ADDRESS", "address", COLUMN_TEXT}, {"MAC", "mac", COLUMN_TEXT},
-			    {"TAP", "iface", COLUMN_TEXT}));
+			    {"VLAN", "vlan", COLUMN_COUNT | COLUMN_IF_SET},
+			    {"ADDRESS", "address", COLUMN_TEXT},
+			    {"ADDRESS6", "address6", COLUMN_TEXT | COLUMN_IF_SET},
+			    {"MAC", "mac", COLUMN_TEXT}, {"TAP", "iface", COLUMN_TEXT}));
 }
 
 static bool refuse_socket(struct invocation *invocation, struct error *err)
@@ -79,8 +81,8 @@ static json_t *up(struct invocation *invocation, struct error *err)
 		name = lab_chosen_name(invocation->lab);
 	if (!refuse_socket(invocation, err))
 		return NULL;
-	struct topology *topology =
-		topology_load(rpc_text(invocation->params, "topology"), invocation->fabric, err);
+	struct topology *topology = script_load_topology(rpc_text(invocation->params, "topology"),
+							 invocation->fabric, err);
 	if (!topology)
 		return NULL;
 	bool ok = lab_folder_locate(name ? name : DEFAULT_NAME, &folder, err) &&

@@ -1,15 +1,11 @@
-#include "control/topology/link.h"
-#include "control/cli/command.h"
+#include "control/cli/commands/link.h"
+
 #include "control/cli/table.h"
 #include "control/metrics/snapshot.h"
+#include "control/topology/link.h"
 #include "control/topology/topology.h"
 
-#define SETTING(name_, value_, help_) \
-	{ \
-		.name = (name_), .value = (value_), .help = (help_), .check = check_setting \
-	}
-
-static bool check_setting(const char *key, const char *text, struct error *err)
+bool link_check_setting(const char *key, const char *text, struct error *err)
 {
 	struct link_params params = {0};
 	struct error cause;
@@ -19,7 +15,6 @@ static bool check_setting(const char *key, const char *text, struct error *err)
 
 static void print_links(FILE *out, json_t *result)
 {
-	bool has_degraded = false;
 	json_t *link;
 	size_t i;
 
@@ -28,7 +23,6 @@ static void print_links(FILE *out, json_t *result)
 
 		json_object_set_new(link, "state", json_string(snapshot_link_state(link)));
 		json_object_set(link, "cause", cause);
-		has_degraded |= cause != NULL;
 	}
 	table_print(
 		out, json_object_get(result, "links"),
@@ -36,7 +30,7 @@ static void print_links(FILE *out, json_t *result)
 			{"RATE", "rate_bps", COLUMN_RATE}, {"DELAY", "delay_ns", COLUMN_DURATION},
 			{"JITTER", "jitter_ns", COLUMN_DURATION}, {"LOSS", "loss", COLUMN_FRACTION},
 			{"DUPLICATE", "duplicate", COLUMN_FRACTION}, {"MTU", "mtu", COLUMN_COUNT},
-			{has_degraded ? "CAUSE" : NULL, "cause", COLUMN_TEXT}));
+			{"CAUSE", "cause", COLUMN_TEXT | COLUMN_IF_SET}));
 }
 
 const struct command link_commands[] = {
@@ -55,20 +49,9 @@ const struct command link_commands[] = {
 				    .key = "link",
 				    .help = "the link's ends in either order, as in h1:s1 or "
 					    "leaf1:spine2/2; or all"}),
-		.options = WORDS(
-			SETTING("rate", "RATE", "bits per second, such as 1G, or unlimited"),
-			SETTING("delay", "TIME", "one-way delay, such as 10us"),
-			SETTING("jitter", "TIME", "extra delay up to this, drawn for each packet"),
-			SETTING("loss", "PERCENT", "share of packets that are lost, such as 1%"),
-			SETTING("duplicate", "PERCENT", "share of packets that arrive twice"),
-			SETTING("mtu", "BYTES",
-				"drop longer IP packets, unknown to hosts; 0 undoes it"),
-			{.name = "up", .kind = WORD_SET, .help = "pass frames"},
-			{.name = "down",
-			 .key = "up",
-			 .kind = WORD_CLEAR,
-			 .help = "drop every frame"}),
+		.options = WORDS(LINK_SETTING_OPTIONS),
 		.needs_option = true,
+		.changes = true,
 		.method = "link.set",
 	},
 	{0},

@@ -60,6 +60,7 @@ const struct command mcast_commands[] = {
 						    .kind = WORD_LIST,
 						    .help = MEMBERS_HELP}),
 		.options = WORDS(VLAN_OPTION),
+		.changes = true,
 		.method = "mcast.add",
 	},
 	{
@@ -71,6 +72,7 @@ const struct command mcast_commands[] = {
 						    .optional = true,
 						    .help = MEMBERS_HELP " (default: all)"}),
 		.options = WORDS(VLAN_OPTION),
+		.changes = true,
 		.method = "mcast.del",
 	},
 	{0},

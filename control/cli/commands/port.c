@@ -1,6 +1,7 @@
 #include "control/cli/commands/port.h"
 
 #include "base/units.h"
+#include "control/cli/commands/link.h"
 #include "control/rpc/method.h"
 #include "control/topology/port.h"
 #include "control/topology/topology.h"
@@ -9,6 +10,8 @@
 	{ \
 		.name = "NAME", .key = "port", .help = "the port's name", .check = (check_) \
 	}
+
+#define PORT_OPTIONS SWITCH_OPTION, MEMBERSHIP_OPTIONS, LINK_SETTING_OPTIONS
 
 bool port_check_name(const char *key, const char *text, struct error *err)
 {
@@ -20,6 +23,13 @@ bool port_check_name(const char *key, const char *text, struct error *err)
 		return command_check_name(key, text, err);
 	snprintf(far, sizeof(far), "%.*s", (int)length, text);
 	return command_check_name(key, far, err);
+}
+
+bool port_check_mac(const char *key UNUSED, const char *text, struct error *err)
+{
+	struct mac mac;
+
+	return mac_parse(text, &mac, err);
 }
 
 bool port_check_vlan(const char *key, const char *text, struct error *err)
@@ -34,18 +44,6 @@ void port_print_listing(FILE *out, json_t *result, const char *key, const struct
 	table_print(out, json_object_get(result, key), columns + !!rpc_text(result, "switch"));
 }
 
-static bool has_several_workers(json_t *result)
-{
-	json_t *port;
-	size_t i;
-
-	json_array_foreach(json_object_get(result, "ports"), i, port) {
-		if (rpc_integer(port, "worker"))
-			return true;
-	}
-	return false;
-}
-
 static const char *state_of(const json_t *port)
 {
 	if (!json_is_true(json_object_get(port, "up")))
@@ -53,7 +51,6 @@ static const char *state_of(const json_t *port)
 	return json_is_true(json_object_get(port, "looped")) ? "looped" : "up";
 }
 
-/* The last column is for a daemon with several workers. */
 static void print_ports(FILE *out, json_t *result)
 {
 	json_t *port;
@@ -61,15 +58,22 @@ static void print_ports(FILE *out, json_t *result)
 
 	json_array_foreach(json_object_get(result, "ports"), i, port)
 		json_object_set_new(port, "state", json_string(state_of(port)));
-	port_print_listing(
-		out, result, "ports",
-		COLUMNS({"SWITCH", "switch", COLUMN_TEXT}, {"PORT", "name", COLUMN_TEXT},
-			{"STATE", "state", COLUMN_TEXT}, {"RX-FRAMES", "rx_frames", COLUMN_COUNT},
-			{"RX-BYTES", "rx_bytes", COLUMN_COUNT},
-			{"TX-FRAMES", "tx_frames", COLUMN_COUNT},
-			{"TX-BYTES", "tx_bytes", COLUMN_COUNT}, {"DROPS", "drops", COLUMN_COUNT},
-			{"SPEC", "spec", COLUMN_TEXT},
-			{has_several_workers(result) ? "WORKER" : NULL, "worker", COLUMN_COUNT}));
+	port_print_listing(out, result, "ports",
+			   COLUMNS({"SWITCH", "switch", COLUMN_TEXT}, {"PORT", "name", COLUMN_TEXT},
+				   {"STATE", "state", COLUMN_TEXT},
+				   {"RX-FRAMES", "rx_frames", COLUMN_COUNT},
+				   {"RX-BYTES", "rx_bytes", COLUMN_COUNT},
+				   {"TX-FRAMES", "tx_frames", COLUMN_COUNT},
+				   {"TX-BYTES", "tx_bytes", COLUMN_COUNT},
+				   {"DROPS", "drops", COLUMN_COUNT}, {"SPEC", "spec", COLUMN_TEXT},
+				   {"VLAN", "vlan", COLUMN_COUNT | COLUMN_IF_SET},
+				   {"TAGGED", "vlans", COLUMN_TEXT | COLUMN_IF_SET},
+				   {"RATE", "rate_bps", COLUMN_RATE | COLUMN_IF_SET},
+				   {"DELAY", "delay_ns", COLUMN_DURATION | COLUMN_IF_SET},
+				   {"JITTER", "jitter_ns", COLUMN_DURATION | COLUMN_IF_SET},
+				   {"LOSS", "loss", COLUMN_FRACTION | COLUMN_IF_SET},
+				   {"DUPLICATE", "duplicate", COLUMN_FRACTION | COLUMN_IF_SET},
+				   {"WORKER", "worker", COLUMN_COUNT | COLUMN_IF_SET}));
 }
 
 /* The spec is read here first, so that a relative path starts where the user is. */
@@ -104,21 +108,21 @@ const struct command port_commands[] = {
 				   {.name = "SPEC",
 				    .key = "spec",
 				    .help = "vhost:PATH, tap:NAME, iface:NAME or dpdk:DEVARGS"}),
-		.options = WORDS(SWITCH_OPTION),
+		.options = WORDS(PORT_OPTIONS),
+		.changes = true,
+		.method = "port.add",
 		.run = add_port,
 	},
 	{
 		.name = "port set",
-		.summary = "Take a port down or bring it up",
-		.details = "A port on a link takes the link with it.\n",
+		.summary = "Change a port's state, VLANs, rate or faults",
+		.details =
+			"--vlan and --vlans together say all that it carries. Other settings that "
+			"are not given\nstay as they are. A port on a link sets the link.\n",
 		.arguments = WORDS(PORT_ARGUMENT(port_check_name)),
-		.options = WORDS({.name = "up", .kind = WORD_SET, .help = "pass frames"},
-				 {.name = "down",
-				  .key = "up",
-				  .kind = WORD_CLEAR,
-				  .help = "drop every frame"},
-				 SWITCH_OPTION),
+		.options = WORDS(PORT_OPTIONS),
 		.needs_option = true,
+		.changes = true,
 		.method = "port.set",
 	},
 	{
@@ -126,6 +130,7 @@ const struct command port_commands[] = {
 		.summary = "Remove a port and close its device",
 		.arguments = WORDS(PORT_ARGUMENT(port_check_name)),
 		.options = WORDS(SWITCH_OPTION),
+		.changes = true,
 		.method = "port.del",
 	},
 	{0},

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "control/cli/commands/port.h"
+#include "control/rpc/method.h"
 #include "dataplane/api/status.h"
 
 /* Prints {NAME: OBJECT} as a row for each, in which the key "name" is NAME. */
@@ -32,34 +33,55 @@ static const char *explain_drop(const char *name)
 	return NULL;
 }
 
+/* `port` is NULL for all of a node's drops. */
+static void add_drop_rows(json_t *rows, const char *node, const char *port, json_t *drops)
+{
+	const char *reason;
+	json_t *count;
+
+	json_object_foreach(drops, reason, count)
+		if (json_integer_value(count) != 0)
+			json_array_append_new(rows,
+					      json_pack("{s:s, s:s?, s:s, s:O, s:s?}", "node", node,
+							"port", port, "reason", reason, "count",
+							count, "why", explain_drop(reason)));
+}
+
 static void collect_drops(json_t *rows, json_t *nodes)
 {
-	const char *name, *reason;
-	json_t *node, *count;
+	const char *name;
+	json_t *node;
 
 	json_object_foreach(nodes, name, node)
-		json_object_foreach(json_object_get(node, "drops"), reason, count)
-			if (json_integer_value(count) != 0)
-				json_array_append_new(rows, json_pack("{s:s, s:s, s:O, s:s?}",
-								      "node", name, "reason",
-								      reason, "count", count, "why",
-								      explain_drop(reason)));
+		add_drop_rows(rows, name, NULL, json_object_get(node, "drops"));
 }
 
 static void print_drops(FILE *out, json_t *result)
 {
-	json_t *rows = json_array();
+	json_t *by_node = json_array(), *by_port = json_array(), *ports, *drops;
+	const char *node, *port;
 
-	collect_drops(rows, json_object_get(result, "switches"));
-	collect_drops(rows, json_object_get(result, "hosts"));
-	if (json_array_size(rows) == 0)
+	collect_drops(by_node, json_object_get(result, "switches"));
+	collect_drops(by_node, json_object_get(result, "hosts"));
+	json_object_foreach(json_object_get(result, "port_drops"), node, ports)
+		json_object_foreach(ports, port, drops)
+			add_drop_rows(by_port, node, port, drops);
+	if (json_array_size(by_node) == 0)
 		fputs("No frame has been dropped.\n", out);
 	else
-		table_print(out, rows,
+		table_print(out, by_node,
 			    COLUMNS({"AT", "node", COLUMN_TEXT}, {"DROPS", "count", COLUMN_COUNT},
 				    {"REASON", "reason", COLUMN_TEXT},
 				    {"MEANING", "why", COLUMN_TEXT}));
-	json_decref(rows);
+	if (json_array_size(by_port) > 0) {
+		fputc('\n', out);
+		table_print(out, by_port,
+			    COLUMNS({"AT", "node", COLUMN_TEXT}, {"PORT", "port", COLUMN_TEXT},
+				    {"DROPS", "count", COLUMN_COUNT},
+				    {"REASON", "reason", COLUMN_TEXT}));
+	}
+	json_decref(by_node);
+	json_decref(by_port);
 }
 
 static void collect_events(json_t *rows, json_t *nodes)
@@ -102,6 +124,8 @@ static void print_events(FILE *out, json_t *result)
 
 static void print_counters(FILE *out, json_t *result)
 {
+	if (rpc_flag(result, "cleared"))
+		return;
 	print_by_name(out, json_object_get(result, "switches"),
 		      COLUMNS({"SWITCH", "name", COLUMN_TEXT},
 			      {"CHUNKS-REDUCED", "chunks_reduced", COLUMN_COUNT},
@@ -111,15 +135,11 @@ static void print_counters(FILE *out, json_t *result)
 	print_by_name(out, json_object_get(result, "pools"),
 		      COLUMNS({"POOL", "name", COLUMN_TEXT}, {"BUFFERS", "size", COLUMN_COUNT},
 			      {"FREE", "free", COLUMN_COUNT}));
+	print_by_name(out, json_object_get(result, "rules"),
+		      COLUMNS({"RULE", "name", COLUMN_TEXT}, {"MATCHED", "matched", COLUMN_COUNT},
+			      {"HITS", "hits", COLUMN_COUNT}));
 	print_events(out, result);
 	print_drops(out, result);
-}
-
-/* Prints JSON, which is valid YAML and needs no care in quoting names. */
-static void print_config(FILE *out, json_t *result)
-{
-	json_dumpf(result, out, JSON_INDENT(2));
-	fputc('\n', out);
 }
 
 static void print_daemons(FILE *out, json_t *result)
@@ -150,17 +170,13 @@ const struct command status_commands[] = {
 		.summary = "Show what was reduced and forwarded, and what was dropped and why",
 		.details = "With --json: also each buffer budget, and the counters and drop "
 			   "reasons at 0.\n",
-		.options = WORDS(LIST_SWITCH_OPTION),
+		.options = WORDS(
+			LIST_SWITCH_OPTION,
+			{.name = "clear",
+			 .kind = WORD_SET,
+			 .help = "count from 0 again, in ports and rules too; metrics go on"}),
 		.method = "counters",
 		.print = print_counters,
-	},
-	{
-		.name = "config show",
-		.summary = "Print the topology as it now stands",
-		.details =
-			"Saved to a file, it is a topology for `sumwire lab up` and `sumwired`.\n",
-		.method = "config.show",
-		.print = print_config,
 	},
 	{0},
 };

@@ -94,6 +94,7 @@ static json_t *set_switch(struct invocation *invocation, struct error *err)
 			return NULL;
 	}
 	typed = settings_to_json(&settings, NULL);
+	json_object_del(typed, "qos"); /* it amends what the switch has, so it goes as typed */
 	json_object_update_existing(params, typed);
 	json_decref(typed);
 	return command_call(invocation, "switch.set", params, err);
@@ -117,6 +118,8 @@ const struct command switch_commands[] = {
 			       .check = command_check_name}),
 		.options = setting_words,
 		.needs_option = true,
+		.changes = true,
+		.method = "switch.set",
 		.run = set_switch,
 	},
 	{
@@ -130,6 +133,7 @@ const struct command switch_commands[] = {
 				    .key = "switch",
 				    .help = "a switch",
 				    .check = command_check_name}),
+		.changes = true,
 		.method = "switch.restart",
 	},
 	{0},

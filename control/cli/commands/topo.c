@@ -4,12 +4,12 @@
 #include "base/fileset.h"
 #include "base/units.h"
 #include "control/cli/command.h"
+#include "control/cli/script.h"
 #include "control/cli/table.h"
 #include "control/places/places.h"
 #include "control/report/draw/dot.h"
 #include "control/routes/summary.h"
 #include "control/rpc/method.h"
-#include "control/topology/load.h"
 
 #define TOPOLOGY_ARGUMENT \
 	{ \
@@ -25,14 +25,17 @@ static struct topology *load(const struct invocation *invocation, struct error *
 			fileset_add_streams(&files, err);
 
 	fileset_free(&files);
-	return distinct ? topology_load(name, invocation->fabric, err) : NULL;
+	return distinct ? script_load_topology(name, invocation->fabric, err) : NULL;
 }
 
 static json_t *counts_json(const struct topology *topology)
 {
-	return json_pack("{si si si si}", "hosts", topology->node_count - topology->switch_count,
-			 "switches", topology->switch_count, "links", topology->link_count, "ports",
-			 topology->port_count);
+	return json_pack("{si si si si si si si si}", "hosts",
+			 topology->node_count - topology->switch_count, "switches",
+			 topology->switch_count, "links", topology->link_count, "ports",
+			 topology->port_count, "vlans", topology->vlan_count, "routes",
+			 topology->route_count, "rules", topology->rule_count, "steps",
+			 topology->step_count);
 }
 
 static json_t *check(struct invocation *invocation, struct error *err)
@@ -209,7 +212,11 @@ static void print_show(FILE *out, json_t *result)
 			{"Planes", "planes", COLUMN_TEXT}, {"Domains", "domains", COLUMN_TEXT},
 			{"Rails", "rails", COLUMN_TEXT}, {"Diameter", "diameter", COLUMN_TEXT},
 			{"Oversubscription", "oversubscription", COLUMN_TEXT},
-			{"Bisection", "bisection", COLUMN_TEXT}, {"MTU", "mtu", COLUMN_TEXT}));
+			{"Bisection", "bisection", COLUMN_TEXT}, {"MTU", "mtu", COLUMN_TEXT},
+			{"VLANs", "vlans", COLUMN_TEXT | COLUMN_IF_SET},
+			{"Routes", "routes", COLUMN_TEXT | COLUMN_IF_SET},
+			{"Rules", "rules", COLUMN_TEXT | COLUMN_IF_SET},
+			{"Script steps", "steps", COLUMN_TEXT | COLUMN_IF_SET}));
 	json_decref(fields);
 	fputc('\n', out);
 	table_print(out, json_object_get(result, "tiers"),

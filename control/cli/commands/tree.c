@@ -4,11 +4,18 @@
 #include "control/cli/tree_drawing.h"
 #include "reduce/wire/message.h"
 
-#define TREE_ARGUMENT \
+#define TREE_ARGUMENT(check_) \
 	{ \
-		.name = "NAME", .key = "tree", .help = "the tree's name", \
-		.check = command_check_name \
+		.name = "NAME", .key = "tree", .help = "the tree's name", .check = (check_) \
 	}
+
+/* NAME, or TENANT/NAME. */
+static bool check_tree(const char *key, const char *text, struct error *err)
+{
+	const char *slash = strchr(text, '/');
+
+	return command_check_name(key, slash && slash > text ? slash + 1 : text, err);
+}
 
 static bool check_lanes(const char *key, const char *text, struct error *err)
 {
@@ -21,11 +28,12 @@ static bool check_lanes(const char *key, const char *text, struct error *err)
 static void print_trees(FILE *out, json_t *result)
 {
 	table_print(out, json_object_get(result, "trees"),
-		    COLUMNS({"TREE", "name", COLUMN_TEXT}, {"STATE", "state", COLUMN_TEXT},
-			    {"ALGO", "algo", COLUMN_TEXT}, {"RESERVED", "reserved", COLUMN_TEXT},
-			    {"SIZE", "size", COLUMN_COUNT}, {"JOINED", "joined", COLUMN_COUNT},
-			    {"LANES", "lanes", COLUMN_COUNT}, {"BUFFERS", "buffers", COLUMN_COUNT},
-			    {"HOSTS", "hosts", COLUMN_TEXT}));
+		    COLUMNS({"TREE", "name", COLUMN_TEXT},
+			    {"TENANT", "tenant", COLUMN_TEXT | COLUMN_IF_SET},
+			    {"STATE", "state", COLUMN_TEXT}, {"ALGO", "algo", COLUMN_TEXT},
+			    {"RESERVED", "reserved", COLUMN_TEXT}, {"SIZE", "size", COLUMN_COUNT},
+			    {"JOINED", "joined", COLUMN_COUNT}, {"LANES", "lanes", COLUMN_COUNT},
+			    {"BUFFERS", "buffers", COLUMN_COUNT}, {"HOSTS", "hosts", COLUMN_TEXT}));
 }
 
 static void print_plan(FILE *out, json_t *tree, const char *before)
@@ -76,13 +84,18 @@ const struct command tree_commands[] = {
 	{
 		.name = "tree list",
 		.summary = "List the reduction trees, reserved or in use",
+		.options = WORDS({.name = "all",
+				  .kind = WORD_SET,
+				  .help = "also the latest whose jobs have failed"}),
 		.method = "tree.list",
 		.print = print_trees,
 	},
 	{
 		.name = "tree show",
 		.summary = "Draw a tree, with its lanes, memory, traffic and stalls",
-		.arguments = WORDS(TREE_ARGUMENT),
+		.details = "That of a failed job is shown as it was, with the cause. If several "
+			   "tenants use the\nname, give VRF/NAME or VLAN/NAME.\n",
+		.arguments = WORDS(TREE_ARGUMENT(check_tree)),
 		.method = "tree.show",
 		.print = print_tree,
 	},
@@ -90,7 +103,7 @@ const struct command tree_commands[] = {
 		.name = "tree create",
 		.summary = "Reserve a tree, and fix which hosts may join it",
 		.details = "A job needs no reservation: its ranks make a tree by joining.\n",
-		.arguments = WORDS(TREE_ARGUMENT),
+		.arguments = WORDS(TREE_ARGUMENT(command_check_name)),
 		.options =
 			WORDS({.name = "hosts",
 			       .value = "h1,h2",
@@ -106,13 +119,15 @@ const struct command tree_commands[] = {
 			       .key = "dry_run",
 			       .kind = WORD_SET,
 			       .help = "show the plan, and reserve nothing"}),
+		.changes = true,
 		.method = "tree.create",
 		.print = print_created,
 	},
 	{
 		.name = "tree delete",
 		.summary = "Remove a reservation, and fail the job that uses the tree",
-		.arguments = WORDS(TREE_ARGUMENT),
+		.arguments = WORDS(TREE_ARGUMENT(check_tree)),
+		.changes = true,
 		.method = "tree.delete",
 	},
 	{0},

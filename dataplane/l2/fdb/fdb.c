@@ -15,16 +15,21 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 #define FIRST_SIZE 256 /* one page */
 #define SYNC_TICKS_MAX 256
 
+void fdb_set_ageing(struct fdb *fdb, uint64_t ageing_ns)
+{
+	fdb->ageing_ticks = ageing_ns >> FDB_TICK_SHIFT;
+	fdb->sync_ticks =
+		rte_align64prevpow2(CLAMP(ageing_ns / 8 >> FDB_TICK_SHIFT, 1, SYNC_TICKS_MAX));
+}
+
 bool fdb_init(struct fdb *fdb, uint32_t size_max, uint64_t ageing_ns)
 {
 	*fdb = (struct fdb){
 		.entries = sparse_create(size_max * sizeof(*fdb->entries)),
 		.size = MIN(size_max, FIRST_SIZE),
 		.size_max = size_max,
-		.ageing_ticks = ageing_ns >> FDB_TICK_SHIFT,
-		.sync_ticks = rte_align64prevpow2(
-			CLAMP(ageing_ns / 8 >> FDB_TICK_SHIFT, 1, SYNC_TICKS_MAX)),
 	};
+	fdb_set_ageing(fdb, ageing_ns);
 	return fdb->entries;
 }
 

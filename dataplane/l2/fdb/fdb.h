@@ -29,6 +29,7 @@ struct fdb {
 /* `size_max` is a power of two. */
 bool fdb_init(struct fdb *fdb, uint32_t size_max, uint64_t ageing_ns);
 void fdb_free(struct fdb *fdb);
+void fdb_set_ageing(struct fdb *fdb, uint64_t ageing_ns);
 
 static inline uint64_t fdb_key(struct mac mac, uint16_t vlan)
 {

@@ -208,6 +208,7 @@ static int run_checked(struct command_line *line)
 		status = fail(line, &err);
 	} else {
 		line->request.config = config;
+		line->request.config_name = line->config;
 		line->request.filter = filter;
 		status = line->folders ? run_folders(line) : run_captures(line);
 		eal_stop();

@@ -121,7 +121,7 @@ static struct replay_port *find_configured(const struct ingress_map *ingress, co
 {
 	struct replay_port *port = replay_ports_find(ingress->ports, name);
 
-	return port && port->index < replay_ports_configured(ingress->ports) ? port : NULL;
+	return port && port->index < ingress->ports->configured_count ? port : NULL;
 }
 
 /* Whether the topology knows the name: as a way in, or as a place inside the fabric. */
@@ -172,7 +172,7 @@ static bool bind_to_own_port(struct ingress_map *ingress, const char *given, uin
 		summary_warn(ingress->summary,
 			     "this is a recording of a fabric that the topology does "
 			     "not describe; pass its topology with --config");
-	else if (!is_known && replay_ports_configured(ingress->ports))
+	else if (!is_known && ingress->ports->configured_count)
 		summary_warn(ingress->summary,
 			     "interface \"%s\" is no host or port of the topology, and gets a new "
 			     "port on %s",
@@ -275,6 +275,14 @@ static const struct topology_node *node_with(const struct topology *topology, st
 	return NULL;
 }
 
+static bool is_gateway(const struct topology *topology, struct mac mac)
+{
+	for (uint32_t i = 0; i < topology->vlan_count; i++)
+		if (mac_equal(mac, vlan_gateway_mac(&topology->vlans[i])))
+			return true;
+	return false;
+}
+
 static bool lookup_by_source(struct ingress_map *ingress, const struct mac *source,
 			     struct replay_port **port, struct error *err)
 {
@@ -295,9 +303,10 @@ static bool lookup_by_source(struct ingress_map *ingress, const struct mac *sour
 
 	const struct topology_node *node = node_with(ingress->topology, *source);
 
-	if (node) {
-		*port = node->kind == NODE_HOST ? replay_ports_find(ingress->ports, node->name)
-						: NULL;
+	if (node || is_gateway(ingress->topology, *source)) {
+		*port = node && node->kind == NODE_HOST
+				? replay_ports_find(ingress->ports, node->name)
+				: NULL;
 	} else if (ingress->source_count == INGRESS_SOURCE_PORTS) {
 		*port = ingress->source_ports[hash % INGRESS_SOURCE_PORTS];
 	} else {
@@ -309,7 +318,7 @@ static bool lookup_by_source(struct ingress_map *ingress, const struct mac *sour
 	return true;
 }
 
-/* Without flags, a frame from a switch or from another host was on its way out. */
+/* Without flags, a frame from a switch, a gateway or another host was on its way out. */
 static bool is_leaving(const struct ingress_map *ingress, const struct capture_packet *packet,
 		       struct mac source, const struct replay_port *port)
 {
@@ -317,6 +326,8 @@ static bool is_leaving(const struct ingress_map *ingress, const struct capture_p
 
 	if (packet->direction)
 		return packet->direction == CAPTURE_OUTBOUND;
+	if (is_gateway(ingress->topology, source))
+		return true;
 	sender = node_with(ingress->topology, source);
 	return sender && (sender->kind == NODE_SWITCH ||
 			  (nodes[port->node].kind == NODE_HOST && sender != &nodes[port->node]));

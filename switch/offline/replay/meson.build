@@ -1,4 +1,4 @@
-replay_needs = [pcap_dep, runner_dep, session_dep]
+replay_needs = [pcap_dep, runner_driver_dep, session_dep]
 replay_dep = declare_dependency(
   dependencies: replay_needs,
   link_with: static_library('replay',

@@ -1,6 +1,8 @@
 #include "switch/offline/replay/ports.h"
 
 #include "control/pcap/linktype.h"
+#include "control/rpc/method.h"
+#include "control/topology/port.h"
 #include "switch/offline/replay/frames.h"
 
 static void write_packet(void *context, struct capture_packet *packet)
@@ -103,10 +105,31 @@ static bool plug_configured(struct replay_ports *ports, const struct topology_po
 		(struct access_port_config){.name = configured->name, .down = configured->down},
 		err);
 
-	return port && (give_name(ports, full, port) || error_set(err, "out of memory"));
+	if (!port)
+		return false;
+	name_copy(port->listed_as, configured->name);
+	port->down = configured->down;
+	return give_name(ports, full, port) || error_set(err, "out of memory");
 }
 
-bool replay_ports_start(struct replay_ports *ports, struct error *err)
+/* It is there from the start, but down, so that the captures' interfaces can be bound to it. */
+static bool plug_scripted(struct replay_ports *ports, const json_t *params, struct error *err)
+{
+	struct topology_port added = {.down = true};
+	const char *node = rpc_text(params, "switch");
+
+	if (node && !topology_find_node(ports->topology, node, &added.node, err))
+		return false;
+	name_copy(added.name, rpc_text(params, "port"));
+	for (uint32_t i = 0; i < ports->count; i++)
+		if (ports->list[i]->node == added.node &&
+		    strcmp(ports->list[i]->listed_as, added.name) == 0)
+			return true;
+	return plug_configured(ports, &added, err);
+}
+
+bool replay_ports_start(struct replay_ports *ports, const struct timeline *script,
+			struct error *err)
 {
 	const struct topology *topology = ports->topology;
 
@@ -121,7 +144,29 @@ bool replay_ports_start(struct replay_ports *ports, struct error *err)
 	for (uint32_t i = 0; i < topology->port_count; i++)
 		if (!plug_configured(ports, &topology->ports[i], err))
 			return false;
+	for (uint32_t i = 0; i < script->count; i++)
+		if (strcmp(script->steps[i].call.method, "port.add") == 0 &&
+		    !plug_scripted(ports, script->steps[i].call.params, err))
+			return false;
+	ports->configured_count = ports->count;
 	return true;
+}
+
+void replay_ports_follow(struct replay_ports *ports)
+{
+	struct fabric *fabric = runner_fabric(ports->runner);
+	uint64_t now_ns = runner_now_ns(ports->runner);
+
+	for (uint32_t i = 0; i < ports->configured_count; i++) {
+		struct replay_port *port = ports->list[i];
+		const struct topology_port *listed =
+			topology_find_port(ports->topology, port->node, port->listed_as);
+
+		if (!port->listed_as[0] || port->down == (!listed || listed->down))
+			continue;
+		port->down = !port->down;
+		fabric_set_port(fabric, port->node, port->listed_as, !port->down, now_ns);
+	}
 }
 
 void replay_ports_stop(struct replay_ports *ports)

@@ -1,12 +1,13 @@
 /*
  * The access ports of a replay, each an interface of the output: one on every host's NIC, one in
- * place of every configured port, and those that the captures need. No device is opened. One
- * thread.
+ * place of every port that the topology lists or its script adds, and those that the captures need.
+ * No device is opened. One thread.
  */
 #pragma once
 
 #include "switch/offline/replay/output.h"
 #include "switch/offline/runner/runner.h"
+#include "switch/running/timeline.h"
 
 struct replay_port {
 	struct replay_ports *ports;
@@ -14,10 +15,13 @@ struct replay_port {
 	uint32_t node, index;
 	uint64_t in, out; /* frames */
 	char name[CAPTURE_NAME_SIZE];
+	char listed_as[NAME_SIZE]; /* its name in the topology, if it is a switch's configured port
+				    */
+	bool down;
 };
 
 struct replay_ports {
-	const struct topology *topology;
+	struct topology *topology;
 	struct runner *runner;
 	struct rte_mempool *pool;
 	struct output *output;
@@ -25,12 +29,13 @@ struct replay_ports {
 	bool starved;              /* a frame was lost for want of buffers */
 	json_t *by_name;           /* indices */
 	struct replay_port **list; /* hosts by rank, then configured ports, then the others */
-	uint32_t count;
+	uint32_t count, configured_count;
 	uint8_t *scratch;
 };
 
 /* Set the first four members, which are borrowed, and zero the rest. */
-bool replay_ports_start(struct replay_ports *ports, struct error *err);
+bool replay_ports_start(struct replay_ports *ports, const struct timeline *script,
+			struct error *err);
 /* Before the simulation is destroyed. It may not have started. */
 void replay_ports_stop(struct replay_ports *ports);
 
@@ -39,9 +44,5 @@ struct replay_port *replay_ports_add(struct replay_ports *ports, uint32_t node, 
 				     struct error *err);
 struct replay_port *replay_ports_find(const struct replay_ports *ports, const char *name);
 
-static inline uint32_t replay_ports_configured(const struct replay_ports *ports)
-{
-	const struct topology *topology = ports->topology;
-
-	return topology->node_count - topology->switch_count + topology->port_count;
-}
+/* After a change of the topology's ports. One that it does not have stays down. */
+void replay_ports_follow(struct replay_ports *ports);

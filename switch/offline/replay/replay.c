@@ -1,11 +1,14 @@
 #include "switch/offline/replay/replay.h"
 
+#include "base/units.h"
 #include "control/pcap/fragments.h"
 #include "control/topology/load.h"
 #include "switch/capture/tracer.h"
 #include "switch/offline/replay/frames.h"
 #include "switch/offline/replay/ingress.h"
 #include "switch/offline/replay/messages.h"
+#include "switch/offline/runner/driver.h"
+#include "switch/running/commit.h"
 
 /* Sources seen this early have their ports from the start, and so receive the first floods. */
 #define PRESCAN_BYTES (8u << 20)
@@ -21,6 +24,7 @@ struct replay {
 	struct topology *topology;
 	struct pools pools;
 	struct runner *runner;
+	struct runner_driver driver;
 	struct inputs *inputs;
 	struct output *output;
 	struct replay_ports ports;
@@ -35,14 +39,52 @@ struct replay {
 
 static struct topology *load_topology(const struct replay_request *request, struct error *err)
 {
-	return request->case_config
-		       ? topology_load(request->case_config, request->fabric_options, err)
-		       : topology_load_source(request->config, request->fabric_options, NULL, err);
+	struct topology *topology;
+
+	if (request->case_config)
+		return script_load_topology(request->case_config, request->fabric_options, err);
+	topology = topology_load_source(request->config, request->fabric_options, NULL, err);
+	if (topology && script_check(topology, request->config_name, err))
+		return topology;
+	topology_free(topology);
+	return NULL;
+}
+
+static void warn(void *context, const char *text)
+{
+	summary_warn(((struct replay *)context)->summary, "%s", text);
+}
+
+static bool enlarge_pools(void *context, struct error *err)
+{
+	struct replay *replay = context;
+	struct pool_sizes sizes = fabric_pool_sizes(replay->topology, OWN_BUFFERS);
+
+	return pools_enlarge(&replay->pools, &sizes, err);
+}
+
+static void follow_ports(void *context)
+{
+	replay_ports_follow(&((struct replay *)context)->ports);
+}
+
+static bool start_driver(struct replay *replay, struct error *err)
+{
+	const struct runner_driver_hooks hooks = {.warn = warn,
+						  .prepare = enlarge_pools,
+						  .finish = follow_ports,
+						  .date_offset_ns = &replay->ports.time_offset_ns,
+						  .context = replay};
+	struct running *running = &replay->driver.running;
+
+	return runner_driver_init(&replay->driver, replay->runner, replay->topology, &hooks, err) &&
+	       replay_ports_start(&replay->ports, &running->script, err) &&
+	       commit_start(running, err);
 }
 
 static bool start_fabric(struct replay *replay, struct error *err)
 {
-	const struct topology *topology = replay->topology;
+	struct topology *topology = replay->topology;
 	struct pool_sizes sizes = fabric_pool_sizes(topology, OWN_BUFFERS);
 
 	if (!pools_create(&replay->pools, &sizes, err) ||
@@ -64,7 +106,7 @@ static bool start_fabric(struct replay *replay, struct error *err)
 					     .tickets = replay->tickets,
 					     .summary = replay->summary};
 	runner_set_tickets(replay->runner, tickets_find, replay->tickets);
-	return replay_ports_start(&replay->ports, err);
+	return start_driver(replay, err);
 }
 
 static bool prescan_input(void *context, const struct input *input)
@@ -79,7 +121,7 @@ static bool prescan_input(void *context, const struct input *input)
 /* A switch with one port would drop all that it is given. */
 static bool add_egress_port(struct replay_ports *ports, struct error *err)
 {
-	return ports->count != 1 || replay_ports_configured(ports) ||
+	return ports->count != 1 || ports->configured_count ||
 	       replay_ports_add(ports, 0, "elsewhere", err);
 }
 
@@ -123,6 +165,7 @@ static bool start(struct replay *replay, const struct replay_request *request, s
 	check_link_options(replay, request->fabric_options);
 	replay->ports.time_offset_ns =
 		(first ? first->packet.time_ns : 0) - runner_now_ns(replay->runner);
+	runner_start_script(replay->runner, runner_now_ns(replay->runner));
 	while (inputs_look_ahead(replay->inputs, PRESCAN_BYTES))
 		;
 	return ingress_bind(replay->ingress, err) &&
@@ -152,6 +195,7 @@ static void stop(struct replay *replay)
 	if (replay->tracer)
 		collect_trace(replay, true);
 	ingress_destroy(replay->ingress);
+	runner_driver_free(&replay->driver);
 	replay_ports_stop(&replay->ports);
 	if (replay->runner)
 		runner_destroy(replay->runner);
@@ -164,17 +208,33 @@ static void stop(struct replay *replay)
 }
 
 /* A long gap is shortened, or an IGMP querier might send queries through years of it. */
-static void run_until(struct replay *replay, uint64_t time_ns)
+static void run_for(struct replay *replay, uint64_t gap_ns)
 {
-	uint64_t now_ns = runner_now_ns(replay->runner);
-	uint64_t shown_ns = now_ns + replay->ports.time_offset_ns;
-	uint64_t gap_ns = time_ns > shown_ns ? time_ns - shown_ns : 0;
 	uint64_t simulated_ns = MIN(gap_ns, replay->gap_max_ns);
 
-	runner_run(replay->runner, now_ns + simulated_ns, NULL, NULL);
+	runner_run(replay->runner, runner_now_ns(replay->runner) + simulated_ns, NULL, NULL);
 	if (replay->tracer)
 		collect_trace(replay, false);
+	if (simulated_ns == gap_ns)
+		return;
 	replay->ports.time_offset_ns += gap_ns - simulated_ns;
+	runner_driver_skip(&replay->driver, gap_ns - simulated_ns);
+	runner_run(replay->runner, runner_now_ns(replay->runner), NULL, NULL);
+}
+
+/* A step of the script ends a gap, so that it keeps its time. */
+static void run_until(struct replay *replay, uint64_t time_ns)
+{
+	uint64_t gap_ns, to_step_ns;
+
+	do {
+		uint64_t now_ns = runner_now_ns(replay->runner);
+		uint64_t shown_ns = now_ns + replay->ports.time_offset_ns;
+
+		gap_ns = time_ns > shown_ns ? time_ns - shown_ns : 0;
+		to_step_ns = replay->runner->step_due_ns - now_ns;
+		run_for(replay, MIN(gap_ns, to_step_ns));
+	} while (to_step_ns < gap_ns);
 }
 
 static bool has_room(void *access)
@@ -227,24 +287,16 @@ static bool feed(struct replay *replay, const struct input *input, struct error 
 	return true;
 }
 
-/* Takes the nodes' counters into the summary, and returns whether frames are still on their way. */
-static bool count_nodes(struct replay *replay)
+static bool has_frames_on_their_way(struct replay *replay)
 {
-	struct replay_summary *summary = replay->summary;
 	bool is_busy = false;
 
-	memset(summary->drops, 0, sizeof(summary->drops));
-	summary->chunks_reduced = summary->membership_reports = 0;
 	for (uint32_t i = 0; i < replay->topology->node_count; i++) {
 		struct node_status status = fabric_node_status(runner_fabric(replay->runner), i);
 
-		for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
-			summary->drops[reason] += status.drops[reason];
 		for (enum egress_class class = 0; class < CLASS_COUNT; class ++)
 			is_busy |= status.class_buffers_used[class] > 0;
 		is_busy |= status.buffers_in_flight > 0;
-		summary->chunks_reduced += status.chunks_reduced;
-		summary->membership_reports += status.membership_reports;
 	}
 	return is_busy;
 }
@@ -252,12 +304,18 @@ static bool count_nodes(struct replay *replay)
 static void finish(struct replay *replay)
 {
 	struct replay_summary *summary = replay->summary;
+	const struct timeline_step *missed;
 	uint64_t linger_ns = LINGER_NS;
 
 	do {
 		runner_run(replay->runner, runner_now_ns(replay->runner) + linger_ns, NULL, NULL);
 		linger_ns *= 2;
-	} while (count_nodes(replay) && linger_ns < replay->gap_max_ns);
+	} while (has_frames_on_their_way(replay) && linger_ns < replay->gap_max_ns);
+	summary_take_report(summary, runner_driver_report(&replay->driver));
+	if ((missed = timeline_pending(&replay->driver.running.script)))
+		summary_warn(summary, "the captures ended before the script's `%s` at %s",
+			     text_quote_path(missed->command).text,
+			     units_duration(missed->at_ns).text);
 	for (uint32_t i = 0; i < replay->ports.count; i++) {
 		const struct replay_port *port = replay->ports.list[i];
 

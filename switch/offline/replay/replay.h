@@ -9,6 +9,7 @@
 struct replay_request {
 	const json_t *captures; /* paths */
 	const struct topology_source *config;
+	const char *config_name;
 	const char *case_config;             /* a path that takes its place, or NULL */
 	const json_t *fabric_options;        /* or NULL */
 	const struct capture_filter *filter; /* or NULL */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "control/pcap/traces.h"
+#include "switch/offline/runner/driver.h"
 
 #define WARNINGS_MAX 32
 
@@ -19,9 +20,22 @@ void summary_init(struct replay_summary *summary)
 void summary_free(struct replay_summary *summary)
 {
 	json_decref(summary->ports);
+	json_decref(summary->report);
 	json_decref(summary->warnings);
 	json_decref(summary->trace);
 	json_decref(summary->difference);
+}
+
+void summary_take_report(struct replay_summary *summary, json_t *report)
+{
+	const json_t *counters = json_object_get(report, "counters");
+
+	summary->report = report;
+	summary->chunks_reduced = rpc_integer(counters, "chunks_reduced");
+	summary->membership_reports = rpc_integer(counters, "membership_reports");
+	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
+		summary->drops[reason] =
+			rpc_integer(json_object_get(report, "drops"), drop_label(reason)->name);
 }
 
 json_t *summary_text(const char *text)
@@ -77,17 +91,20 @@ static json_t *counts_json(const uint64_t *counts, const struct drop_label *labe
 
 json_t *summary_to_json(const struct replay_summary *summary)
 {
-	return json_pack("{s:I, s:I, s:I, s:o, s:o, s:I, s:I, s:I, s:O, s:O, s:O*, s:O*}", "read",
-			 (json_int_t)summary->read, "skipped",
-			 (json_int_t)sum(summary->skipped, SKIP_REASON_COUNT), "written",
-			 (json_int_t)summary->written, "drops",
-			 counts_json(summary->drops, drop_label(0), DROP_REASON_COUNT), "skips",
-			 counts_json(summary->skipped, skip_labels, SKIP_REASON_COUNT), "retimed",
-			 (json_int_t)summary->retimed, "chunks_reduced",
-			 (json_int_t)summary->chunks_reduced, "membership_reports",
-			 (json_int_t)summary->membership_reports, "ports", summary->ports,
-			 "warnings", summary->warnings, "trace", summary->trace, "difference",
-			 summary->difference);
+	json_t *object = json_pack(
+		"{s:I, s:I, s:I, s:o, s:o, s:I, s:I, s:I, s:O, s:O, s:O*, s:O*}", "read",
+		(json_int_t)summary->read, "skipped",
+		(json_int_t)sum(summary->skipped, SKIP_REASON_COUNT), "written",
+		(json_int_t)summary->written, "drops",
+		counts_json(summary->drops, drop_label(0), DROP_REASON_COUNT), "skips",
+		counts_json(summary->skipped, skip_labels, SKIP_REASON_COUNT), "retimed",
+		(json_int_t)summary->retimed, "chunks_reduced", (json_int_t)summary->chunks_reduced,
+		"membership_reports", (json_int_t)summary->membership_reports, "ports",
+		summary->ports, "warnings", summary->warnings, "trace", summary->trace,
+		"difference", summary->difference);
+
+	json_object_update_missing(object, summary->report);
+	return object;
 }
 
 static void print_counts(FILE *out, const char *verb, const uint64_t *counts,
@@ -125,4 +142,5 @@ void summary_print(FILE *out, const struct replay_summary *summary)
 			summary->membership_reports);
 	if (summary->chunks_reduced)
 		fprintf(out, "  %" PRIu64 " chunks reduced\n", summary->chunks_reduced);
+	runner_driver_print(out, "  ", summary->report);
 }

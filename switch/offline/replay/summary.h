@@ -26,6 +26,7 @@ struct replay_summary {
 	uint64_t chunks_reduced, membership_reports;
 	uint64_t skipped[SKIP_REASON_COUNT], drops[DROP_REASON_COUNT];
 	json_t *ports;      /* {"name", "in", "out"} for each */
+	json_t *report;     /* of runner_driver_report */
 	json_t *warnings;   /* texts */
 	json_t *trace;      /* traces, or NULL */
 	json_t *difference; /* the first from the expectation, or NULL */
@@ -33,6 +34,9 @@ struct replay_summary {
 
 void summary_init(struct replay_summary *summary);
 void summary_free(struct replay_summary *summary);
+
+/* Takes the report, and fills the counters from it. */
+void summary_take_report(struct replay_summary *summary, json_t *report);
 
 /* Tells standard error too. The same text is given once. */
 void summary_warn(struct replay_summary *summary, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -4,8 +4,6 @@
 #include "dataplane/node.h"
 #include "switch/offline/runner/rank.h"
 
-/* Not zero, to expose code that takes a time of zero for "never". */
-#define START_NS NS_PER_S
 #define RNG_STREAM UINT64_MAX /* the links have the low ones */
 
 /* A message on its way between the manager and a switch. */
@@ -72,10 +70,22 @@ static struct control_message *post(struct runner *runner, uint32_t node, bool i
 	return message;
 }
 
+static void log_line(void *context, enum log_kind kind, const char *subject, const char *text)
+{
+	const struct runner_script *script = ((struct runner *)context)->script;
+
+	if (script)
+		script->log(script->context, kind, subject, text);
+}
+
 static bool post_event(void *context, const struct node_event *event)
 {
-	if (event->kind == EVENT_LOG)
+	if (event->kind == EVENT_LOG) {
+		log_line(context, event->log_kind,
+			 ((struct runner *)context)->topology->nodes[event->node].name,
+			 event->line.text);
 		return true;
+	}
 
 	struct control_message *message = post(context, event->node, false, true);
 
@@ -121,8 +131,10 @@ static void step_manager(struct runner *runner, struct runner_event *timer_event
 
 static bool start_manager(struct runner *runner, struct error *err)
 {
-	const struct manager_io io = {
-		.send = post_command, .draw_ticket = draw_ticket, .context = runner};
+	const struct manager_io io = {.send = post_command,
+				      .draw_ticket = draw_ticket,
+				      .context = runner,
+				      .log = log_line};
 	struct manager *manager = manager_create(runner->topology, &io, err);
 
 	if (!manager)
@@ -163,14 +175,15 @@ struct runner *runner_create(const struct topology *topology, const struct pools
 		.pools = *pools,
 		.nodes = calloc(topology->node_count, sizeof(*runner->nodes)),
 		.rng = rng_seeded(topology->seed, RNG_STREAM),
-		.now_ns = START_NS,
+		.now_ns = RUNNER_START_NS,
 		.manager_step.run = step_manager,
+		.step_due_ns = TIME_NEVER,
 		.observe_ns = TIME_NEVER,
 	};
 	TAILQ_INIT(&runner->sending);
 	if (runner->nodes && (runner->fabric = fabric_create(topology, pools, &hooks, err)) &&
 	    start_manager(runner, err)) {
-		runner_run(runner, START_NS, NULL, NULL); /* the nodes get their routes */
+		runner_run(runner, RUNNER_START_NS, NULL, NULL); /* the nodes get their routes */
 		return runner;
 	}
 	runner_destroy(runner);
@@ -223,6 +236,12 @@ void runner_observe(struct runner *runner, runner_observer *observer, void *cont
 	runner->observe_ns = observer ? runner->now_ns : TIME_NEVER;
 }
 
+void runner_start_script(struct runner *runner, uint64_t origin_ns)
+{
+	if (runner->script)
+		runner->step_due_ns = runner->script->start(runner->script->context, origin_ns);
+}
+
 /* Does everything that is due now, and returns the next time at which anything is. */
 static uint64_t run_due(struct runner *runner)
 {
@@ -248,9 +267,13 @@ bool runner_run(struct runner *runner, uint64_t end_ns, bool (*done)(void *conte
 
 		if (done && done(context))
 			return true;
+		if (runner->now_ns >= runner->step_due_ns) {
+			runner->step_due_ns = runner->script->step(runner->script->context);
+			continue;
+		}
 		if (runner->now_ns >= end_ns)
 			return false;
-		next_ns = MIN(next_ns, end_ns);
+		next_ns = MIN(next_ns, MIN(end_ns, runner->step_due_ns));
 		while (runner->observe_ns < next_ns)
 			runner->observe_ns = runner->observer(runner->observed, runner->observe_ns);
 		runner->now_ns = next_ns;

@@ -22,6 +22,9 @@ struct manager *runner_manager(struct runner *runner);
 /* Runs until `done`, which may be NULL, is true, or else until `end_ns`. Returns which. */
 bool runner_run(struct runner *runner, uint64_t end_ns, bool (*done)(void *context), void *context);
 
+/* The times of the script (driver.h) count from the `origin_ns` of the first call. */
+void runner_start_script(struct runner *runner, uint64_t origin_ns);
+
 /* Its first call is for the present time. There is one observer at a time, or with NULL none. */
 void runner_observe(struct runner *runner, runner_observer *observer, void *context);
 

@@ -9,6 +9,9 @@
 #include "switch/fabric/fabric.h"
 #include "switch/offline/runner/size_classes.h"
 
+/* Not zero, to expose code that takes a time of zero for "never". */
+#define RUNNER_START_NS NS_PER_S
+
 struct runner;
 
 /*
@@ -28,6 +31,14 @@ struct runner_control {
 
 /* The ticket that the manager is to draw for a job, or 0 for one from the seed. */
 typedef uint64_t runner_ticket_finder(void *context, const char *name, uint64_t job);
+
+/* Who runs the script and keeps the log. The first two return when the next step is due. */
+struct runner_script {
+	uint64_t (*start)(void *context, uint64_t origin_ns);
+	uint64_t (*step)(void *context);
+	void (*log)(void *context, enum log_kind kind, const char *subject, const char *text);
+	void *context;
+};
 
 struct runner_event {
 	struct heap_node timer;
@@ -56,7 +67,9 @@ struct runner {
 	struct runner_event manager_step;
 	runner_ticket_finder *find_ticket;
 	void *tickets;
-	TAILQ_HEAD(, runner_rank) sending; /* ranks with frames that their NIC has not taken */
+	TAILQ_HEAD(, runner_rank) sending;  /* ranks with frames that their NIC has not taken */
+	const struct runner_script *script; /* or NULL */
+	uint64_t step_due_ns;
 	runner_observer *observer;
 	void *observed;
 	uint64_t observe_ns;

@@ -6,12 +6,14 @@
 #include "base/units.h"
 #include "control/topology/calibration.h"
 #include "control/topology/link.h"
+#include "switch/running/commit.h"
 
 #define AT_MAX_NS (UINT64_C(1) << 62)
 
 /* What the text of a change says beyond its settings. */
 struct reading {
 	char text[CHANGE_TEXT_SIZE];
+	char command[3 * CHANGE_TEXT_SIZE]; /* the same change, as a script has it */
 	const char *link;
 	uint64_t at_ns;
 	bool sets_rate;
@@ -35,6 +37,19 @@ static bool set_item(struct link_params *params, const char *key, const char *va
 			 text_quote(key).text);
 }
 
+static void add_word(struct reading *reading, const char *key, const char *value,
+		     const struct link_params *params)
+{
+	size_t length = strlen(reading->command);
+	char *end = reading->command + length;
+
+	if (value && strcmp(key, "up") != 0)
+		text_format(end, sizeof(reading->command) - length, " --%s '%s'", key, value);
+	else
+		text_format(end, sizeof(reading->command) - length,
+			    params->down ? " --down" : " --up");
+}
+
 /* Applies the settings to `params`. */
 static bool read_change(const char *text, struct reading *reading, struct link_params *params,
 			struct error *err)
@@ -45,6 +60,7 @@ static bool read_change(const char *text, struct reading *reading, struct link_p
 	if (snprintf(reading->text, sizeof(reading->text), "%s", text) >= CHANGE_TEXT_SIZE)
 		return error_set(err, "it is longer than %d characters", CHANGE_TEXT_SIZE - 1);
 	reading->link = next_item(&rest);
+	snprintf(reading->command, sizeof(reading->command), "link set '%s'", reading->link);
 	reading->at_ns = TIME_NEVER;
 	reading->sets_rate = false;
 	for (char *value; (value = next_item(&rest));) {
@@ -57,6 +73,8 @@ static bool read_change(const char *text, struct reading *reading, struct link_p
 		if (is_time && reading->at_ns > AT_MAX_NS)
 			return error_set(err, "at=%s is over a century away",
 					 text_quote(value).text);
+		if (!is_time)
+			add_word(reading, key, value, params);
 		sets |= !is_time;
 		reading->sets_rate |= strcmp(key, "rate") == 0;
 	}
@@ -64,24 +82,34 @@ static bool read_change(const char *text, struct reading *reading, struct link_p
 				      "leaf1:spine1,down,at=100us");
 }
 
+/* NULL without memory. */
+static struct link_change *insert(struct link_changes *changes, size_t place)
+{
+	struct link_change *list = reallocarray(changes->list, changes->count + 1, sizeof(*list));
+
+	if (!list)
+		return NULL;
+	memmove(list + place + 1, list + place, (changes->count++ - place) * sizeof(*list));
+	changes->list = list;
+	return &list[place];
+}
+
 bool link_changes_add(struct link_changes *changes, const char *option, const char *text,
 		      struct error *err)
 {
-	struct link_change *list;
+	struct link_change *change;
 	struct reading reading;
 	size_t place = changes->count;
 
 	if (!read_change(text, &reading, &(struct link_params){0}, err))
 		return error_wrap(err, "%s %s", option, text_quote_path(text).text);
-	list = reallocarray(changes->list, changes->count + 1, sizeof(*list));
-	if (!list)
+	while (place > 0 && changes->list[place - 1].at_ns > reading.at_ns)
+		place--;
+	change = insert(changes, place);
+	if (!change)
 		return error_set(err, "out of memory");
-	for (; place > 0 && list[place - 1].at_ns > reading.at_ns; place--)
-		list[place] = list[place - 1];
-	list[place] = (struct link_change){.option = option, .at_ns = reading.at_ns};
-	snprintf(list[place].text, sizeof(list[place].text), "%s", text);
-	changes->list = list;
-	changes->count++;
+	*change = (struct link_change){.option = option, .at_ns = reading.at_ns};
+	snprintf(change->text, sizeof(change->text), "%s", text);
 	return true;
 }
 
@@ -103,7 +131,7 @@ void link_changes_free(struct link_changes *changes)
 }
 
 /* Its text has been read once already, so this cannot fail. */
-static const struct link_params *apply(struct topology *topology, struct link_change *change)
+static void apply(struct topology *topology, struct link_change *change)
 {
 	struct link_params *params = &topology->links[change->link].params;
 	struct reading reading;
@@ -112,7 +140,6 @@ static const struct link_params *apply(struct topology *topology, struct link_ch
 	if (read_change(change->text, &reading, params, &unused) && reading.sets_rate)
 		params->rate_bps = calibration_link_bps(topology, change->link, params->rate_bps);
 	change->result = *params;
-	return params;
 }
 
 bool link_changes_bind(struct link_changes *changes, struct topology *topology, struct error *err)
@@ -137,26 +164,103 @@ void link_changes_start_clock(struct link_changes *changes, uint64_t now_ns)
 		changes->origin_ns = now_ns;
 }
 
-const struct link_change *link_changes_pending(const struct link_changes *changes)
-{
-	if (changes->next == changes->count || changes->list[changes->next].at_ns == TIME_NEVER)
-		return NULL;
-	return &changes->list[changes->next];
-}
-
 bool link_changes_run(struct link_changes *changes, struct runner *runner, uint64_t end_ns,
 		      bool (*done)(void *context), void *context)
 {
-	const struct link_change *change;
-
-	while (changes->origin_ns && (change = link_changes_pending(changes)) &&
-	       changes->origin_ns + change->at_ns <= end_ns) {
-		if (runner_run(runner, changes->origin_ns + change->at_ns, done, context))
-			return true;
-		fabric_set_link(runner_fabric(runner), change->link,
-				apply(changes->topology, &changes->list[changes->next]),
-				runner_now_ns(runner));
-		changes->next++;
-	}
+	if (changes->origin_ns)
+		runner_start_script(runner, changes->origin_ns);
 	return runner_run(runner, end_ns, done, context);
+}
+
+static void warn(void *context UNUSED, const char *text)
+{
+	fprintf(stderr, "sumwire sim: warning: %s\n", text);
+}
+
+/* The report shows what follows the comma. */
+static void record_scripted(struct link_changes *changes, const struct timeline_step *step,
+			    uint32_t link)
+{
+	struct link_change *change = insert(changes, changes->next);
+
+	if (!change)
+		return;
+	*change = (struct link_change){.option = "script",
+				       .at_ns = step->at_ns,
+				       .link = link,
+				       .result = changes->topology->links[link].params};
+	text_format(change->text, sizeof(change->text), "%s,%s at %s",
+		    topology_link_name(changes->topology, link).text, step->command,
+		    units_duration(step->at_ns).text);
+	changes->next++;
+}
+
+static void record_step(void *context, const struct timeline_step *step)
+{
+	struct sim_script *script = context;
+	struct link_changes *changes = script->changes;
+	const struct topology_link *links = changes->topology->links;
+
+	changes->origin_ns = script->driver.running.script.origin_ns;
+	if (step->is_option) {
+		struct link_change *change = &changes->list[changes->next++];
+
+		change->result = links[change->link].params;
+	}
+	for (uint32_t i = 0; i < changes->topology->link_count; i++) {
+		if (!step->is_option && !link_params_equal(&script->before[i], &links[i].params))
+			record_scripted(changes, step, i);
+		script->before[i] = links[i].params;
+	}
+}
+
+static bool add_option(struct sim_script *script, const struct link_change *change,
+		       struct error *err)
+{
+	struct reading reading;
+
+	return read_change(change->text, &reading, &(struct link_params){0}, err) &&
+	       timeline_add_option(&script->driver.running.script, script->changes->topology,
+				   change->at_ns, reading.command, err);
+}
+
+bool sim_script_init(struct sim_script *script, struct link_changes *changes, struct runner *runner,
+		     struct error *err)
+{
+	const struct runner_driver_hooks hooks = {
+		.warn = warn, .stepped = record_step, .context = script};
+	struct topology *topology = changes->topology;
+
+	script->changes = changes;
+	script->before = calloc(topology->link_count + 1, sizeof(*script->before));
+	if (!script->before)
+		return error_set(err, "out of memory");
+	for (uint32_t i = 0; i < topology->link_count; i++)
+		script->before[i] = topology->links[i].params;
+	if (!runner_driver_init(&script->driver, runner, topology, &hooks, err))
+		return false;
+	script->driver.running.is_calibrated = true;
+	for (size_t i = 0; i < changes->count && changes->list[i].at_ns != TIME_NEVER; i++)
+		if (!add_option(script, &changes->list[i], err))
+			return false;
+	return commit_start(&script->driver.running, err);
+}
+
+void sim_script_free(struct sim_script *script)
+{
+	runner_driver_free(&script->driver);
+	free(script->before);
+}
+
+void sim_script_warn_of_missed(const struct sim_script *script)
+{
+	const struct timeline_step *step = timeline_pending(&script->driver.running.script);
+	const struct link_changes *changes = script->changes;
+
+	if (step && step->is_option)
+		fprintf(stderr, "sumwire sim: the run ended before %s %s\n",
+			changes->list[changes->next].option, changes->list[changes->next].text);
+	else if (step)
+		fprintf(stderr, "sumwire sim: the run ended before the script's `%s` at %s\n",
+			text_quote_path(step->command).text, units_duration(step->at_ns).text);
 }

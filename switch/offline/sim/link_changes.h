@@ -1,11 +1,12 @@
 /*
  * What --link and --degrade ask for: links that are degraded, cut or mended, from the start or at a
- * virtual time. The caller owns the struct, which starts zeroed. One thread.
+ * virtual time, which makes them steps of the script. The caller owns the struct, which starts
+ * zeroed. One thread.
  */
 #pragma once
 
 #include "control/report/run.h"
-#include "switch/offline/runner/runner.h"
+#include "switch/offline/runner/driver.h"
 
 /* `text` is "A:B,rate=50G,down,at=100us". A failure is wrong usage. */
 bool link_changes_add(struct link_changes *changes, const char *option, const char *text,
@@ -19,9 +20,23 @@ void link_changes_free(struct link_changes *changes);
 bool link_changes_bind(struct link_changes *changes, struct topology *topology, struct error *err);
 /* Times count from the first call of this. */
 void link_changes_start_clock(struct link_changes *changes, uint64_t now_ns);
-
-/* runner_run, with each change made at its time. */
+/* runner_run, with the script running once the clock has been started. */
 bool link_changes_run(struct link_changes *changes, struct runner *runner, uint64_t end_ns,
 		      bool (*done)(void *context), void *context);
-/* The first change whose time has not come, or NULL. */
-const struct link_change *link_changes_pending(const struct link_changes *changes);
+
+/* A run's script. It starts zeroed. */
+struct sim_script {
+	struct runner_driver driver;
+	struct link_changes *changes;
+	struct link_params *before; /* each link's, before the last step */
+};
+
+/*
+ * The topology's script, and a `link set` for each of the changes that has a time. What the former
+ * does to links is added to `changes`, for the report. Free it either way.
+ */
+bool sim_script_init(struct sim_script *script, struct link_changes *changes, struct runner *runner,
+		     struct error *err);
+void sim_script_free(struct sim_script *script);
+/* Tells standard error of the first step whose time has not come, if there is one. */
+void sim_script_warn_of_missed(const struct sim_script *script);

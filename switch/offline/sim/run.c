@@ -28,7 +28,7 @@ static bool load_topology(struct variant_run *run, const struct sim_arguments *a
 				json_object_get(run->variant.given, option->name));
 	run->topology = topology_load_source(source, fabric, &link_defaults, err);
 	json_decref(fabric);
-	return run->topology &&
+	return run->topology && script_check(run->topology, arguments->topology, err) &&
 	       (run->topology->node_count > run->topology->switch_count ||
 		error_set(err, "%s has no hosts to run on; add some, or try star:hosts=8",
 			  text_quote_path(arguments->topology).text));
@@ -157,12 +157,24 @@ static void report_degraded_links(struct variant_run *run, struct runner *runner
 	json_decref(links);
 }
 
+/* These are of the whole run, warm-up included. Each row has its own drops. */
+static void report_fabric(struct variant_run *run, struct runner_driver *driver)
+{
+	json_t *report = runner_driver_report(driver);
+
+	json_object_del(report, "drops");
+	if (!run->perf.json)
+		runner_driver_print(stdout, "# ", report);
+	json_object_update_new(run->document, report);
+}
+
 static bool run_job(struct variant_run *run, const struct sim_arguments *arguments,
 		    struct sim_job *job, struct error *err)
 {
-	const struct link_change *missed;
+	struct sim_script script = {0};
 	struct sampler sampler = {0};
 	bool passed =
+		sim_script_init(&script, job->changes, job->runner, err) &&
 		runner_use_size_classes(job->runner, err) &&
 		(!arguments->report || sampler_init(&sampler, job->runner, &run->recording, err)) &&
 		(run->workload ? run_workload(run, job, arguments->report ? &sampler : NULL, err)
@@ -170,9 +182,11 @@ static bool run_job(struct variant_run *run, const struct sim_arguments *argumen
 
 	sampler_free(&sampler);
 	report_degraded_links(run, job->runner);
-	if (passed && (missed = link_changes_pending(job->changes)))
-		fprintf(stderr, "sumwire sim: the run ended before %s %s\n", missed->option,
-			missed->text);
+	if (run->document)
+		report_fabric(run, &script.driver);
+	if (passed)
+		sim_script_warn_of_missed(&script);
+	sim_script_free(&script);
 	return passed;
 }
 

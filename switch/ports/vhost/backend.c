@@ -94,7 +94,7 @@ static bool attach(struct vhost_backend *backend, struct error *err)
 	port_name_connection(device->port, device->name);
 	backend->is_attached = device_attach(device, err);
 	if (backend->is_attached)
-		port_announce_connection(device->port, true);
+		port_announce_connection(device, true);
 	return backend->is_attached;
 }
 
@@ -268,7 +268,7 @@ const char *vhost_backend_close(struct vhost_backend *backend)
 	stop_rings(backend);
 	if (backend->is_attached) {
 		device_detach(&backend->net.device);
-		port_announce_connection(backend->net.device.port, false);
+		port_announce_connection(&backend->net.device, false);
 	}
 	shared_memory_unmap(&backend->net.memory);
 	replace_descriptor(&backend->kick_fd, -1);

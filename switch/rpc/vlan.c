@@ -1,0 +1,175 @@
+#include "switch/rpc/vlan.h"
+
+#include "switch/rpc/edit.h"
+#include "switch/running/commit.h"
+
+#define VLAN_PARAM \
+	{ \
+		"vlan", RPC_QUANTITY, RPC_REQUIRED \
+	}
+#define VLAN_PARAMS \
+	RPC_PARAMS(VLAN_PARAM, RPC_OPTION("subnet", TEXT), RPC_OPTION("gateway", TEXT), \
+		   RPC_OPTION("subnet6", TEXT), RPC_OPTION("gateway6", TEXT), \
+		   RPC_OPTION("vrf", TEXT), RPC_OPTION("mtu", QUANTITY))
+
+json_t *vlan_put_membership(json_t *object, const struct port_vlans *vlans)
+{
+	json_t *tagged = json_array();
+
+	for (uint16_t id = 0; vlans->is_trunk && id < VLAN_IDS; id++)
+		if (port_vlans_has_tagged(vlans, id))
+			tagged = methods_append(tagged, json_integer(id));
+	object = methods_put(object, "vlan",
+			     port_vlans_has_untagged(vlans, vlans->untagged)
+				     ? json_integer(vlans->untagged)
+				     : json_null());
+	return methods_put(object, "vlans", tagged);
+}
+
+static json_t *address_json(struct ip_address address)
+{
+	return ip_is_set(address) ? json_string(ip_text(address).text) : json_null();
+}
+
+static json_t *subnet_json(struct ip_prefix subnet)
+{
+	return ip_is_set(subnet.address) ? json_string(ip_prefix_text(subnet).text) : json_null();
+}
+
+static json_t *members_json(const struct topology *topology, uint16_t id,
+			    bool (*carries)(const struct port_vlans *vlans, uint16_t id))
+{
+	json_t *names = json_array();
+
+	for (uint32_t i = topology->switch_count; i < topology->node_count; i++)
+		if (carries(&topology->nodes[i].vlans, id))
+			names = methods_append(names, json_string(topology->nodes[i].name));
+	for (const struct topology_port *port = topology->ports;
+	     port < topology->ports + topology->port_count; port++)
+		if (carries(&port->vlans, id))
+			names = methods_append(names, json_sprintf("%s/%s",
+								   topology->nodes[port->node].name,
+								   port->name));
+	return names;
+}
+
+static json_t *vlan_json(const struct topology *topology, const struct vlan_config *vlan)
+{
+	bool is_routed = ip_is_set(vlan->gateways[IP_V4]) || ip_is_set(vlan->gateways[IP_V6]);
+
+	return json_pack(
+		"{s:i, s:s?, s:o, s:o, s:o, s:o, s:s?, s:i, s:o, s:o}", "id", vlan->id, "vrf",
+		vlan->vrf[0] ? vlan->vrf : NULL, "subnet", subnet_json(vlan->subnets[IP_V4]),
+		"gateway", address_json(vlan->gateways[IP_V4]), "subnet6",
+		subnet_json(vlan->subnets[IP_V6]), "gateway6", address_json(vlan->gateways[IP_V6]),
+		"gateway_mac", is_routed ? mac_text(vlan_gateway_mac(vlan)).text : NULL, "mtu",
+		vlan->mtu ?: topology->mtu, "untagged",
+		members_json(topology, vlan->id, port_vlans_has_untagged), "tagged",
+		members_json(topology, vlan->id, port_vlans_has_tagged));
+}
+
+static json_t *list_vlans(void *context, json_t *params UNUSED, struct error *err)
+{
+	const struct topology *topology = ((struct running *)context)->topology;
+	json_t *vlans = json_array();
+
+	for (uint32_t i = 0; i < topology->vlan_count; i++)
+		vlans = methods_append(vlans, vlan_json(topology, &topology->vlans[i]));
+	return rpc_result(json_pack("{s:o}", "vlans", vlans), err);
+}
+
+static struct edit_key vlan_key(const json_t *params)
+{
+	return edit_key("vlan %s", rpc_quantity(json_object_get(params, "vlan"), "").text);
+}
+
+static json_t *add_vlan(void *running, json_t *params, struct error *err)
+{
+	return edit_add(running, vlan_key(params).text, EDIT_VALUE(params, "vlan"), err);
+}
+
+static json_t *set_vlan(void *running, json_t *params, struct error *err)
+{
+	json_t *changes = EDIT_VALUE(params, "vlan"), *value;
+	const char *key;
+
+	json_object_foreach(changes, key, value)
+		if (strcmp(json_string_value(value), "none") == 0)
+			json_object_set_new(changes, key, json_null());
+	return edit_set(running, vlan_key(params).text, changes, err);
+}
+
+static json_t *delete_vlan(void *running, json_t *params, struct error *err)
+{
+	return edit_delete(running, vlan_key(params).text, err);
+}
+
+static json_t *host_json(const struct topology_node *host)
+{
+	return vlan_put_membership(json_pack("{s:s, s:s, s:o, s:s}", "name", host->name, "address",
+					     ipv4_text(host->ip).text, "address6",
+					     address_json(host->ip6), "mac",
+					     mac_text(mac_from_ipv4(host->ip)).text),
+				   &host->vlans);
+}
+
+static json_t *list_hosts(void *context, json_t *params UNUSED, struct error *err)
+{
+	const struct topology *topology = ((struct running *)context)->topology;
+	json_t *hosts = json_array();
+
+	for (uint32_t i = topology->switch_count; i < topology->node_count; i++)
+		hosts = methods_append(hosts, host_json(&topology->nodes[i]));
+	return rpc_result(json_pack("{s:o}", "hosts", hosts), err);
+}
+
+/* Either of "vlan" and "vlans" says all that the host carries. */
+static bool patch_host(struct topology *draft, const char *name, json_t *params, struct error *err)
+{
+	static const char *const keys[] = {"vlan", "vlans", "address", "address6"};
+	bool sets_vlans = json_object_get(params, "vlan") || json_object_get(params, "vlans");
+	json_t *values = EDIT_VALUE(params, "host");
+	bool is_patched = rpc_result(values, err);
+
+	for (size_t i = 0; is_patched && i < ARRAY_SIZE(keys); i++) {
+		const json_t *value = json_object_get(values, keys[i]);
+
+		if (value || (sets_vlans && strcmp(keys[i], "address") != 0))
+			is_patched = topology_patch(
+				draft, edit_key("host %s %s", name, keys[i]).text, value, err);
+	}
+	json_decref(values);
+	return is_patched;
+}
+
+static json_t *set_host(void *context, json_t *params, struct error *err)
+{
+	struct running *running = context;
+	const char *name = rpc_text(params, "host");
+	struct topology *draft;
+	uint32_t node;
+
+	if (!topology_find_node(running->topology, name, &node, err))
+		return NULL;
+	if (node < running->topology->switch_count) {
+		error_format(err, "%s is a switch; `sumwire port set` gives its ports VLANs", name);
+		return NULL;
+	}
+	draft = commit_begin(running, err);
+	if (!commit_draft_if(draft && patch_host(draft, name, params, err), running, draft, err))
+		return NULL;
+	return rpc_result(host_json(&running->topology->nodes[node]), err);
+}
+
+const struct rpc_method vlan_methods[] = {
+	{"vlan.list", list_vlans, NULL},
+	{"vlan.add", add_vlan, VLAN_PARAMS},
+	{"vlan.set", set_vlan, VLAN_PARAMS},
+	{"vlan.del", delete_vlan, RPC_PARAMS(VLAN_PARAM)},
+	{"host.list", list_hosts, NULL},
+	{"host.set", set_host,
+	 RPC_PARAMS({"host", RPC_TEXT, RPC_REQUIRED}, RPC_OPTION("vlan", QUANTITY),
+		    RPC_OPTION("vlans", QUANTITIES), RPC_OPTION("address", TEXT),
+		    RPC_OPTION("address6", TEXT))},
+	{0},
+};
