@@ -95,12 +95,11 @@ void gateway_send(struct node *node, struct rte_mbuf *frame)
 	gateway_output(node, NULL, batch_of_one(&frame), fdb_find(node->fdb, key, node->now_ns));
 }
 
-/* As the node's own, so that the flood also reaches where the frames came from. */
+/* The flood starts at this node, so that it also reaches where the frames came from. */
 void gateway_flood(struct node *node, struct batch batch)
 {
 	BATCH_FOREACH(each, batch) {
 		frame_meta(*each)->origin = node->config.index;
-		frame_meta(*each)->origin_port = 0;
 		flood_output(node, NULL, *each, node->now_ns);
 	}
 }

@@ -203,6 +203,20 @@ def test_a_packet_returns_by_the_trunk_that_it_came_by(site):
 
 
 @slow
+def test_a_loop_within_a_vlan_is_blocked(site):
+    machines = [site.behind_veth(name) for name in ("one", "two")]
+    site.ip("link add west up type veth peer name east", "link set east up")
+    for machine, vlan in zip(machines, (10, 20), strict=True):
+        put_in_subnet(machine, vlan, 1)
+    access = [{"spec": "iface:one", "vlan": 10}, {"spec": "iface:two", "vlan": 20}]
+    cable = [{"spec": f"iface:{name}", "vlans": [20]} for name in ("west", "east")]
+    daemon = Switch(site, access + cable, vlans=VLANS)
+    machines[1]("ping", "-c1", "-w1", "10.0.20.77", status=1)
+    wait_until(lambda: daemon.counters()["loops_blocked"])
+    machines[0].ping(machines[1])
+
+
+@slow
 def test_two_daemons_share_a_gateway(site):
     with contextlib.ExitStack() as ending:
         cluster = Cluster(site, ending)

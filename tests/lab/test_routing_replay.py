@@ -128,6 +128,28 @@ def test_no_tag_takes_a_frame_into_another_vlan(play):
     assert sorted(done.frames) == [tagged(H1)[1], tagged(H1, (0x8100, 5 << 13 | 10))[1]]
 
 
+def test_a_group_has_its_own_members_in_each_vlan(play):
+    def igmp(station, kind):
+        message = packets.with_checksum(bytes([kind, 0, 0, 0]) + packets.address(routed.GROUP), 2)
+        return station.sends(packets.ip(station.ip(4), routed.GROUP, 2, message), routed.GROUP_MAC)
+
+    def data(station):
+        return station.sends(routed.datagram(station.ip(4), routed.GROUP), routed.GROUP_MAC)
+
+    joins = [igmp(H2, 0x16), igmp(TRUNK20, 0x16)]
+    done = play(FABRIC, [*joins, data(H1), data(H3), igmp(TRUNK20, 0x17), 3 * S, data(H3)])
+    ports = [(p.port.split(":")[-1], p.frame) for p in done.output]
+    from_h3 = replace(H3, tagged=True).sends(data(H3)[1][14:], routed.GROUP_MAC)[1]
+    assert [(port, frame) for port, frame in ports if len(frame) > 70] == [
+        ("h2", data(H1)[1]),
+        ("trunk", from_h3),
+        ("trunk", from_h3),  # with no member left, the group is flooded in its VLAN
+        ("native", from_h3),
+    ]
+    queries = [(port, f[12:16]) for port, f in ports if f[:6] == routed.GROUP_MAC and len(f) < 70]
+    assert queries == [("trunk", b"\x81\0\0\x14")] * 2
+
+
 @pytest.mark.parametrize("version", [4, 6])
 def test_a_neighbour_is_probed_only_while_it_is_used(play, version):
     """RFC 4861, section 7.3.3: reachable for 30 s, then a delay of 5 s and three probes."""
