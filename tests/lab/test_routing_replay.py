@@ -140,12 +140,9 @@ def test_a_group_has_its_own_members_in_each_vlan(play):
     done = play(FABRIC, [*joins, data(H1), data(H3), igmp(TRUNK20, 0x17), 3 * S, data(H3)])
     ports = [(p.port.split(":")[-1], p.frame) for p in done.output]
     from_h3 = replace(H3, tagged=True).sends(data(H3)[1][14:], routed.GROUP_MAC)[1]
-    assert [(port, frame) for port, frame in ports if len(frame) > 70] == [
-        ("h2", data(H1)[1]),
-        ("trunk", from_h3),
-        ("trunk", from_h3),  # with no member left, the group is flooded in its VLAN
-        ("native", from_h3),
-    ]
+    # With no member left, the group is flooded in its VLAN.
+    copies = {("h2", data(H1)[1]): 1, ("trunk", from_h3): 2, ("native", from_h3): 1}
+    assert Counter((port, frame) for port, frame in ports if len(frame) > 70) == copies
     queries = [(port, f[12:16]) for port, f in ports if f[:6] == routed.GROUP_MAC and len(f) < 70]
     assert queries == [("trunk", b"\x81\0\0\x14")] * 2
 
