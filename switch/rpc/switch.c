@@ -1,6 +1,7 @@
 #include "switch/rpc/switch.h"
 
 #include "control/topology/settings.h"
+#include "switch/rpc/edit.h"
 #include "switch/rpc/status.h"
 #include "switch/running/commit.h"
 
@@ -42,7 +43,32 @@ static json_t *list_switches(void *running, json_t *params UNUSED, struct error 
 	return switches_json(running, 0, UINT32_MAX, err);
 }
 
-static bool read_settings(json_t *params, struct settings *settings, struct error *err)
+/* These belong to a switch, and are not among the settings that a NIC has too. */
+static bool is_limit(const char *key)
+{
+	return strcmp(key, "ageing") == 0 || strcmp(key, "tree_buffers") == 0 ||
+	       strcmp(key, "tree_quota") == 0;
+}
+
+static bool set_key(struct topology *draft, uint32_t index, const char *key, const char *text,
+		    struct error *err)
+{
+	struct topology_node *node = &draft->nodes[index];
+	json_t *value;
+	bool is_set;
+
+	if (!is_limit(key))
+		return settings_set(&node->settings, key, text, err);
+	if (node->kind == NODE_HOST)
+		return true;
+	value = strcmp(key, "tree_quota") == 0 && strcmp(text, "none") == 0 ? NULL
+									    : json_string(text);
+	is_set = topology_patch(draft, edit_key("switch %s %s", node->name, key).text, value, err);
+	json_decref(value);
+	return is_set;
+}
+
+static bool read_settings(json_t *params, struct topology *draft, uint32_t node, struct error *err)
 {
 	const char *key;
 	json_t *value;
@@ -53,9 +79,11 @@ static bool read_settings(json_t *params, struct settings *settings, struct erro
 		if (json_is_true(value))
 			text = (struct rpc_quantity){"on"};
 		else if (json_is_number(value))
-			text = rpc_quantity(value, settings_unit(key));
+			text = rpc_quantity(value, strcmp(key, "ageing") == 0 ? "ns"
+						   : is_limit(key)            ? ""
+									      : settings_unit(key));
 		if (strcmp(key, "switch") != 0 &&
-		    !settings_set(settings, key, json_string_value(value) ?: text.text, err))
+		    !set_key(draft, node, key, json_string_value(value) ?: text.text, err))
 			return false;
 	}
 	return true;
@@ -84,7 +112,7 @@ bool switch_change(struct running *running, const char *name, json_t *settings,
 	bool is_read = draft && switch_find_range(draft, name, range, err);
 
 	for (uint32_t i = range->first; is_read && i < range->end; i++)
-		is_read = read_settings(settings, &draft->nodes[i].settings, err);
+		is_read = read_settings(settings, draft, i, err);
 	return commit_draft_if(is_read, running, draft, err);
 }
 
@@ -119,7 +147,8 @@ static json_t *restart_switch(void *context, json_t *params, struct error *err)
 }
 
 static const struct rpc_param set_params[] = {
-	{"switch", RPC_TEXT, RPC_REQUIRED},
+	{"switch", RPC_TEXT, RPC_REQUIRED},   RPC_OPTION("ageing", QUANTITY),
+	RPC_OPTION("tree_buffers", QUANTITY), RPC_OPTION("tree_quota", QUANTITY),
 	SETTINGS(SETTING_PARAM){0},
 };
 

@@ -25,7 +25,7 @@ links: [h1:s1, h2:s2, h3:s1, {ends: s1:s2, rate: 10G}]
 """
 COMMANDS = [
     "link set h3:s1 --delay 5us --loss 1%",
-    "switch set s2 --ecn off",
+    "switch set s2 --ecn off --ageing 7s --tree-buffers 50000 --tree-quota 9000",
     "switch set all --pfc-dscp 26",
     "qos set tc5 --dscp 40-47 --weight 9 --buffer 1M",
     "vlan add 30 --subnet 10.3.0.0/24",
