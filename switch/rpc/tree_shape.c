@@ -136,6 +136,8 @@ static bool fetch_remote_status(const struct shape_view *view, unsigned stripe, 
 	uint64_t epoch = view->tree->epoch;
 	const json_t *packed;
 
+	if (view->tree->state == TREE_FAILED)
+		return false; /* its engines are gone, with their counters */
 	if (!epoch || site->stripe != stripe || topology_is_here(view->topology, site->node))
 		return true;
 	packed = json_object_get(view->remote, engine_key(epoch, vertex, stripe).text);

@@ -1,5 +1,6 @@
 #include "switch/rpc/vlan.h"
 
+#include "control/topology/node.h"
 #include "switch/rpc/edit.h"
 #include "switch/running/commit.h"
 
@@ -101,7 +102,14 @@ static json_t *set_vlan(void *running, json_t *params, struct error *err)
 
 static json_t *delete_vlan(void *running, json_t *params, struct error *err)
 {
-	return edit_delete(running, vlan_key(params).text, err);
+	struct edit_key key = vlan_key(params);
+	json_t *vlan = topology_item(((struct running *)running)->topology, key.text);
+	json_t *result = edit_delete(running, key.text, err);
+
+	if (vlan && !result)
+		error_prepend(err, "%s is still in use. Without it", key.text);
+	json_decref(vlan);
+	return result;
 }
 
 static json_t *host_json(const struct topology_node *host)
@@ -123,23 +131,49 @@ static json_t *list_hosts(void *context, json_t *params UNUSED, struct error *er
 	return rpc_result(json_pack("{s:o}", "hosts", hosts), err);
 }
 
-/* Either of "vlan" and "vlans" says all that the host carries. */
-static bool patch_host(struct topology *draft, const char *name, json_t *params, struct error *err)
+static bool is_taken(const struct topology *draft, uint32_t host, const struct topology_node *as)
 {
-	static const char *const keys[] = {"vlan", "vlans", "address", "address6"};
-	bool sets_vlans = json_object_get(params, "vlan") || json_object_get(params, "vlans");
-	json_t *values = EDIT_VALUE(params, "host");
-	bool is_patched = rpc_result(values, err);
+	for (uint32_t i = 0; i < draft->node_count; i++)
+		if (i != host && (draft->nodes[i].ip == as->ip ||
+				  (ip_is_set(as->ip6) && ip_equal(draft->nodes[i].ip6, as->ip6))))
+			return true;
+	return false;
+}
 
-	for (size_t i = 0; is_patched && i < ARRAY_SIZE(keys); i++) {
-		const json_t *value = json_object_get(values, keys[i]);
+/* Gives a host that has moved the first default addresses of its VLAN that are free. */
+static void choose_addresses(struct topology *draft, uint32_t node)
+{
+	struct topology_node *host = &draft->nodes[node];
+	uint32_t index = 0;
 
-		if (value || (sets_vlans && strcmp(keys[i], "address") != 0))
-			is_patched = topology_patch(
-				draft, edit_key("host %s %s", name, keys[i]).text, value, err);
-	}
-	json_decref(values);
-	return is_patched;
+	do {
+		host_set_default_addresses(draft, topology_subnet(draft), index, index, host);
+	} while (is_taken(draft, node, host) && ++index < 2 * draft->node_count);
+}
+
+static bool patch_key(struct topology *draft, const char *host, const char *key,
+		      const json_t *values, struct error *err)
+{
+	return topology_patch(draft, edit_key("host %s %s", host, key).text,
+			      json_object_get(values, key), err);
+}
+
+/* Either of "vlan" and "vlans" says all that the host carries. */
+static bool patch_host(struct topology *draft, uint32_t node, json_t *values, struct error *err)
+{
+	const struct topology_node *host = &draft->nodes[node];
+	uint16_t old_vlan = host->vlans.untagged;
+	bool sets_vlans = json_object_get(values, "vlan") || json_object_get(values, "vlans");
+
+	if (sets_vlans && !(patch_key(draft, host->name, "vlan", values, err) &&
+			    patch_key(draft, host->name, "vlans", values, err)))
+		return false;
+	if (host->vlans.untagged != old_vlan)
+		choose_addresses(draft, node);
+	return (!rpc_text(values, "address") ||
+		patch_key(draft, host->name, "address", values, err)) &&
+	       (!rpc_text(values, "address6") ||
+		patch_key(draft, host->name, "address6", values, err));
 }
 
 static json_t *set_host(void *context, json_t *params, struct error *err)
@@ -147,6 +181,8 @@ static json_t *set_host(void *context, json_t *params, struct error *err)
 	struct running *running = context;
 	const char *name = rpc_text(params, "host");
 	struct topology *draft;
+	bool is_patched;
+	json_t *values;
 	uint32_t node;
 
 	if (!topology_find_node(running->topology, name, &node, err))
@@ -156,7 +192,10 @@ static json_t *set_host(void *context, json_t *params, struct error *err)
 		return NULL;
 	}
 	draft = commit_begin(running, err);
-	if (!commit_draft_if(draft && patch_host(draft, name, params, err), running, draft, err))
+	values = EDIT_VALUE(params, "host");
+	is_patched = draft && rpc_result(values, err) && patch_host(draft, node, values, err);
+	json_decref(values);
+	if (!commit_draft_if(is_patched, running, draft, err))
 		return NULL;
 	return rpc_result(host_json(&running->topology->nodes[node]), err);
 }

@@ -33,6 +33,34 @@ bool commit_touches(json_t *changes, const char *const *kinds)
 	return false;
 }
 
+static void swap_bytes(void *a, void *b, size_t count)
+{
+	for (size_t done = 0; done < count;) {
+		char held[1024];
+		size_t part = MIN(sizeof(held), count - done);
+
+		memcpy(held, (char *)a + done, part);
+		memcpy((char *)a + done, (char *)b + done, part);
+		memcpy((char *)b + done, held, part);
+		done += part;
+	}
+}
+
+/* The nodes and the links are always the same ones, and stay where they are in memory. */
+static void swap_topologies(struct commit *commit)
+{
+	struct topology *own = commit->running->topology, *other = commit->other;
+	const struct topology before = *own, after = *other;
+
+	topology_swap(own, other);
+	own->nodes = before.nodes;
+	own->links = before.links;
+	other->nodes = after.nodes;
+	other->links = after.links;
+	swap_bytes(own->nodes, other->nodes, own->node_count * sizeof(*own->nodes));
+	swap_bytes(own->links, other->links, own->link_count * sizeof(*own->links));
+}
+
 static bool reserve_trees(struct running *running, struct error *err)
 {
 	struct manager *manager = running_manager(running);
@@ -58,7 +86,7 @@ static void undo(struct commit *commit)
 {
 	struct running *running = commit->running;
 
-	topology_swap(running->topology, commit->other);
+	swap_topologies(commit);
 	if (COMMIT_TOUCHES(commit->changes, "address"))
 		push_addresses(running, commit->other, running->topology, &(struct error){0});
 	if (running->driver->finish)
@@ -131,7 +159,7 @@ static bool carry_out(struct commit *commit, enum commit_mode mode, struct error
 		return false;
 	if (mode == COMMIT_PLAN || !json_object_size(commit->changes))
 		return true;
-	topology_swap(commit->running->topology, commit->other);
+	swap_topologies(commit);
 	is_prepared = prepare(commit, mode, err);
 	if (is_prepared && mode == COMMIT_APPLY)
 		finish(commit);

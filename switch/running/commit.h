@@ -3,7 +3,8 @@
  * is checked whole, and then applied whole or not at all. Commands, scripts, `config apply`, the
  * saved state and other daemons all come through here. The control thread only.
  *
- * A commit replaces the topology's arrays, so keep no pointer into them across one.
+ * A commit moves the topology's arrays, all but `nodes` and `links`. Keep no pointer into the
+ * others.
  */
 #pragma once
 

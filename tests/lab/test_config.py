@@ -31,10 +31,12 @@ COMMANDS = [
     "vlan add 30 --subnet 10.3.0.0/24",
     "vlan set 30 --gateway 10.3.0.254 --vrf red",
     "route add 192.0.2.0/24 --via 10.1.0.8,10.1.0.9",
-    "route add 198.51.100.0/24 --via blackhole --vrf red",
+    "route add 198.51.100.0/24 --via 10.3.0.9 --vrf red",
+    "route add 203.0.113.0/24 --via blackhole",
     "neighbour add 10.1.0.9 02:00:00:00:00:09",
     "rule add third --link s1:s2 --from s2 --filter icmp --nth 3 --drop",
     "mcast add 239.1.1.1 h1,h3 --vlan 10",
+    "host set h2 --vlan 10",
     f"fdb add {MAC} s2 --vlan 10 --switch s1",
     "tree create held --hosts h1,h3 --lanes 8",
 ]
@@ -60,6 +62,8 @@ def test_what_commands_do_a_file_does_and_undoes(lab_up, file, tmp_path):
     fresh = lab.json("config", "show")
     for line in COMMANDS:
         assert lab(*line.split()).stdout == ""
+    assert lab.json("host", "list")["hosts"][1]["address"] == "10.1.0.2"
+    assert "vlan 30 is still in use" in lab.fails("vlan", "del", "30")
     changed, shown = lab.json("config", "show"), tmp_path / "shown.yaml"
     shown.write_text(lab("config", "show").stdout)
     assert len(shown.read_text().splitlines()) < 50 and not shown.read_text().startswith("{")

@@ -41,7 +41,7 @@ def test_the_log_tells_what_happened_in_order(lab):
     tree = lab.json("tree", "show", "endless")
     assert tree["state"] == "failed" and "rank 1" in tree["note"] and tree["switches"] == ["s1"]
     assert "rank 1" in lab("tree", "show", "endless").stdout
-    assert lab.json("tree", "list")["trees"] == []
+    assert tree["chunks_reduced"] is None and lab.json("tree", "list")["trees"] == []
     assert [it["name"] for it in lab.json("tree", "list", "--all")["trees"]] == ["endless"]
 
 

@@ -100,7 +100,7 @@ def test_a_simulation_runs_it_as_it_runs_its_own_option(sumwire, file):
     file.write_text("hosts: 2\n")
     typed, _ = run("--link", "h2:s1,rate=50G,at=1ms", "--link", "h2:s1,rate=25G,at=3ms")
     times = [[it["results"][0][key] for key in ("time_us", "bound_us")] for it in (scripted, typed)]
-    assert times[0] == times[1]
+    assert times[0] == times[1] and times[0][1] == pytest.approx(2**26 * 8 / 100e3, rel=0.05)
     # 12.5 MB cross in the first millisecond, 12.5 MB in the next two, and the rest at 25G.
     assert times[0][0] == pytest.approx(3000 + (2**26 - 25e6) * 8 / 25e3, rel=0.05)
 

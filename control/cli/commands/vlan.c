@@ -90,7 +90,8 @@ const struct command vlan_commands[] = {
 	{
 		.name = "host set",
 		.summary = "Move a host to another VLAN or address",
-		.details = "A lab host's interface and routes follow.\n",
+		.details = "In another VLAN it gets the first free addresses, unless you give "
+			   "some. A lab host's\ninterface and routes follow.\n",
 		.arguments = WORDS({.name = "NAME",
 				    .key = "host",
 				    .help = "a host",
