@@ -10,6 +10,7 @@
 #include "control/topology/json.h"
 #include "switch/ports/tap_store.h"
 #include "switch/rpc/edit.h"
+#include "switch/runtime/control_channel.h"
 #include "switch/state/file.h"
 #include "switch/state/restore.h"
 
@@ -374,16 +375,20 @@ static bool set_connection(struct running *running, const char *key, bool up, st
 		error_set(err, "%s has no such connection", owner.text));
 }
 
+/* The order of the rules is set once they are all there. */
 static bool restore_item(struct state *state, const char *key, json_t *value, struct error *err)
 {
 	struct running *running = live_running(state->live);
 
-	return commit_key_is(key, "connection")
-		       ? set_connection(running, key, json_is_true(value), err)
-		       : commit_item(running, key, value, err);
+	if (commit_key_is(key, "connection"))
+		return set_connection(running, key, json_is_true(value), err);
+	if (commit_key_is(key, "order") && COMMIT_TOUCHES(state->pending, "rule"))
+		return error_set(err, "some of the rules are not there");
+	return commit_item(running, key, value, err);
 }
 
-static void add_item(struct state *state, const char *key, json_t *value)
+/* With `is_last`, a failure is logged: at the first attempt, and at the last, which gives up. */
+static void add_item(struct state *state, const char *key, json_t *value, bool is_last)
 {
 	struct error cause;
 
@@ -392,27 +397,57 @@ static void add_item(struct state *state, const char *key, json_t *value)
 			note_restored(state, key);
 		else
 			json_object_del(state->pending, key);
-	} else if (state->retries == 0) {
+	} else if (is_last && state->retries == 0) {
 		fprintf(stderr, "sumwired: warning: \"%s\" is not restored yet: %s\n", key,
 			cause.text);
-	} else if (state->retries == RETRIES_MAX) {
+	} else if (is_last && state->retries == RETRIES_MAX) {
 		restore_log_lost(key, value, cause.text);
 		json_object_del(state->pending, key);
 	}
 }
 
-static void add_pending(struct state *state)
+/* Returns whether any was added. */
+static bool add_each(struct state *state, bool is_last)
 {
-	struct timespec wait = clock_timespec(RETRY_FIRST_NS << state->retries);
+	size_t before = json_object_size(state->pending);
 	const char *key;
 	json_t *value;
 	void *next;
 
-	json_object_foreach_safe(state->pending, next, key, value) add_item(state, key, value);
+	json_object_foreach_safe(state->pending, next, key, value)
+		add_item(state, key, value, is_last);
+	return json_object_size(state->pending) < before;
+}
+
+/* In one commit, so that a port has its rules from its first frame. */
+static void add_together(struct state *state)
+{
+	json_t *changes = json_object(), *value, *made;
+	const char *key;
+
+	json_object_foreach(state->pending, key, value)
+		if (!commit_key_is(key, "connection"))
+			changes = methods_put(changes, key, json_pack("{s:O}", "to", value));
+	made = changes ? commit_patch(live_running(state->live), changes, COMMIT_APPLY,
+				      &(struct error){0})
+		       : NULL;
+	json_object_foreach(made ? changes : NULL, key, value)
+		json_object_del(state->pending, key);
+	json_decref(made);
+	json_decref(changes);
+}
+
+static void add_pending(struct state *state)
+{
+	if (state->retries == 0 && json_object_size(state->pending))
+		add_together(state);
+	while (add_each(state, false))
+		continue;
+	add_each(state, true);
 	state_save(state);
 	if (json_object_size(state->pending))
-		evtimer_add(state->retry,
-			    (&(struct timeval){wait.tv_sec, wait.tv_nsec / NS_PER_US}));
+		control_timer_set(state->retry,
+				  clock_now_ns() + (RETRY_FIRST_NS << state->retries));
 }
 
 static void on_retry(evutil_socket_t fd UNUSED, short what UNUSED, void *context)

@@ -370,6 +370,7 @@ def edit(cluster, **keys):
     return path
 
 
+@slow
 def test_a_file_is_applied_in_both_daemons_or_in_neither(cluster):
     a, b = cluster.a, cluster.b
     cluster.launch()

@@ -126,6 +126,7 @@ def test_a_job_goes_on_in_its_tree_while_all_else_changes(lab_up, file):
     assert tree()["epoch"] == before["epoch"]
 
 
+@slow
 def test_a_file_longer_than_a_message_is_applied(switch: Switch):
     switch.file.write_text("switches: [s1]\n")
     switch.launch("--mtu", 1500)
@@ -190,6 +191,7 @@ def test_sighup_applies_the_file_and_a_bad_one_changes_nothing(switch: Switch):
     assert link() == (3e9, 3000)
 
 
+@slow
 def test_the_new_items_outlive_a_crash(switch: Switch):
     switch.launch()
     for line in (

@@ -7,7 +7,7 @@ import re
 import socket
 import urllib.request
 
-from harness import finish, program, wait_until
+from harness import finish, program, slow, wait_until
 
 NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -45,10 +45,11 @@ def test_the_log_tells_what_happened_in_order(lab):
     assert [it["name"] for it in lab.json("tree", "list", "--all")["trees"]] == ["endless"]
 
 
+@slow
 def test_the_log_is_bounded_and_says_what_it_has_lost(lab):
     batch = [
-        {"jsonrpc": "2.0", "method": "link.set", "params": {"link": "all", "loss": loss}}
-        for loss in (0.5, 0) * 50
+        {"jsonrpc": "2.0", "method": "link.set", "params": {"link": "all", "rate": rate}}
+        for rate in (1e9, 2e9) * 50
     ]
     last = {"jsonrpc": "2.0", "id": 1, "method": "log.list", "params": {"after": 4490}}
     with socket.socket(socket.AF_UNIX) as client, client.makefile() as answers:
@@ -56,7 +57,7 @@ def test_the_log_is_bounded_and_says_what_it_has_lost(lab):
         client.sendall("".join(json.dumps(it) + "\n" for it in [*[batch] * 15, last]).encode())
         latest = json.loads(answers.readline())["result"]
     log = lab.json("log")
-    assert log["last"] >= 4500 and log["events"][0]["sequence"] == log["last"] - 4095
+    assert log["last"] == 4500 and log["events"][0]["sequence"] == log["last"] - 4095
     assert log["lost"] == log["last"] - 4096 and f"{log['lost']} earlier" in lab("log").stderr
     assert latest["lost"] == 0 and latest["events"][0]["sequence"] == 4491
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 import pytest
-from harness import program, wait_until
+from harness import program, slow, wait_until
 from replaying import Packet, datagram, packets, replay
 from test_state import Switch, switch
 
@@ -105,6 +105,7 @@ def test_a_simulation_runs_it_as_it_runs_its_own_option(sumwire, file):
     assert times[0][0] == pytest.approx(3000 + (2**26 - 25e6) * 8 / 25e3, rel=0.05)
 
 
+@slow
 def test_a_daemon_goes_on_with_it_after_a_crash(switch: Switch):
     script = "[{at: 0, do: vlan add 7}, {at: 1s, do: vlan add 8}]"
     switch.file.write_text(f"switches: [s1]\nscript: {script}\n")
