@@ -40,7 +40,7 @@ static bool interface_close(struct interface *interface, struct error *err)
 	       error_set(err, "setting up %s: %s", interface->name, nl_geterror(interface->status));
 }
 
-static struct nl_addr *address_create(struct ip_address address)
+struct nl_addr *lab_address_create(struct ip_address address)
 {
 	uint32_t four = htonl(ip_to_ipv4(address));
 
@@ -50,7 +50,7 @@ static struct nl_addr *address_create(struct ip_address address)
 
 static struct nl_addr *prefix_create(struct ip_prefix prefix)
 {
-	struct nl_addr *made = address_create(prefix.address);
+	struct nl_addr *made = lab_address_create(prefix.address);
 
 	if (made)
 		nl_addr_set_prefixlen(made, prefix.bits);
@@ -86,7 +86,7 @@ static void link_up(struct interface *interface, const struct lab_addressing *ad
 static void address_set(struct interface *interface, struct ip_prefix prefix, bool is_wanted)
 {
 	/* A /31 and a /32 have none (RFC 3021). */
-	struct nl_addr *broadcast = address_create(ip_from_ipv4(
+	struct nl_addr *broadcast = lab_address_create(ip_from_ipv4(
 		prefix.bits < 31 ? ip_to_ipv4(prefix.address) | UINT32_MAX >> prefix.bits : 0));
 	struct nl_addr *local = prefix_create(prefix);
 	struct rtnl_addr *address = rtnl_addr_alloc();
@@ -113,7 +113,7 @@ static void address_set(struct interface *interface, struct ip_prefix prefix, bo
 
 static void route_set(struct interface *interface, const struct lab_route *given, bool is_wanted)
 {
-	struct nl_addr *to = prefix_create(given->to), *via = address_create(given->via);
+	struct nl_addr *to = prefix_create(given->to), *via = lab_address_create(given->via);
 	struct rtnl_route *route = rtnl_route_alloc();
 	struct rtnl_nexthop *hop = route && to && via ? rtnl_route_nh_alloc() : NULL;
 

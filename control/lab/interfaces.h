@@ -8,6 +8,9 @@
 
 #define LAB_IFACE "eth0"
 
+/* The same address for libnl, or NULL. */
+struct nl_addr *lab_address_create(struct ip_address address);
+
 bool lab_loopback_up(struct error *err);
 
 /* Makes LAB_IFACE, addressed, routed and up. Returns its descriptor, or -1. */

@@ -1,6 +1,5 @@
 #include "control/lab/neighbours.h"
 
-#include <arpa/inet.h>
 #include <net/if.h>
 
 #include <linux/neighbour.h>
@@ -17,10 +16,9 @@
  * An entry that is marked as learned elsewhere does not count against gc_thresh3. It has no address
  * yet, so ARP fills and checks it like any other. Returns libnl's status.
  */
-static int entry_add(struct nl_sock *netlink, int index, uint32_t ip)
+static int entry_add(struct nl_sock *netlink, int index, struct ip_address ip)
 {
-	uint32_t wire = htonl(ip);
-	struct nl_addr *address = nl_addr_build(AF_INET, &wire, sizeof(wire));
+	struct nl_addr *address = lab_address_create(ip);
 	struct rtnl_neigh *entry = rtnl_neigh_alloc();
 	int status = -NLE_NOMEM;
 
@@ -45,10 +43,16 @@ bool lab_neighbours_reserve(const struct topology *topology, uint32_t node, stru
 	int index = if_nametoindex(LAB_IFACE);
 	int status = netlink ? nl_connect(netlink, NETLINK_ROUTE) : -NLE_NOMEM;
 
-	for (uint32_t other = topology->switch_count; status >= 0 && other < topology->node_count;
-	     other++)
-		if (other != node)
-			status = entry_add(netlink, index, topology->nodes[other].ip);
+	for (uint32_t i = topology->switch_count; status >= 0 && i < topology->node_count; i++) {
+		const struct topology_node *other = &topology->nodes[i];
+
+		if (i == node)
+			continue;
+		status = entry_add(netlink, index, ip_from_ipv4(other->ip));
+		if (status >= 0 && ip_is_set(other->ip6) &&
+		    other->vlans.untagged == topology->nodes[node].vlans.untagged)
+			status = entry_add(netlink, index, other->ip6);
+	}
 	nl_socket_free(netlink);
-	return status >= 0 || error_set(err, "adding ARP entries: %s", nl_geterror(status));
+	return status >= 0 || error_set(err, "adding neighbour entries: %s", nl_geterror(status));
 }

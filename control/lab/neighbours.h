@@ -1,6 +1,7 @@
 /*
- * Room for the hosts' ARP entries. Linux has one table for all namespaces, by default of 1,024
- * entries, and once it is full no host can reach a new neighbour. No state; any thread.
+ * Room for the hosts' ARP and IPv6 neighbour entries. Linux has one table of each for all
+ * namespaces, by default of 1,024 entries, and once it is full no host can reach a new neighbour.
+ * No state; any thread.
  */
 #pragma once
 

@@ -164,7 +164,7 @@ static bool patch_link(struct patch *patch)
 	if (strcmp(key, "devices") == 0)
 		return error_set(patch->err, "the devices of link %s cannot change " RESTART,
 				 patch->words[0]);
-	text = value_text(patch, key, NULL);
+	text = value_text(patch, key, "");
 	return text && link_params_set(&patch->topology->links[link].params, key, text, patch->err);
 }
 

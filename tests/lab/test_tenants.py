@@ -80,3 +80,14 @@ def test_hosts_follow_an_applied_file(tenants, tmp_path):
         assert reaches(tenants, "blue1", version, "red3")
         assert not reaches(tenants, "blue1", version, "blue3")
     tenants.run(*PERF, hosts="blue1,red1,red3")
+
+
+@slow
+def test_a_large_vlan_takes_no_room_in_the_neighbour_table(lab_up, tmp_path):
+    (tmp_path / "large.yaml").write_text(
+        "vlans: [{id: 7, subnet6: 'fd00::/64'}]\nhosts: [{name: 'h[1-17]', vlan: 7}]"
+    )
+    lab = lab_up(tmp_path / "large.yaml")
+    lab.require_taps()
+    assert reaches(lab, "h1", "-6", "h17")
+    assert "extern_learn" in lab.exec("h1", "ip", "neigh", "show", "fd00::11").stdout

@@ -47,7 +47,8 @@ static bool parse_name(const struct topology *topology UNUSED, struct fields *fi
 	return vrf_parse(fields, route->vrf);
 }
 
-static bool parse_next_hop(struct fields *fields, const char *text, struct route_config *route)
+static bool parse_next_hop(const struct topology *topology, struct fields *fields, const char *text,
+			   struct route_config *route)
 {
 	enum ip_family family = ip_family_of(route->to.address);
 	uint64_t vlan = 0;
@@ -64,6 +65,12 @@ static bool parse_next_hop(struct fields *fields, const char *text, struct route
 	if (!fields_count(fields, "vlan", 1, FDB_VLAN_MAX, &vlan))
 		return false;
 	route->vlan = vlan;
+
+	const struct vlan_config *found = vlan ? topology_vlan_of(topology, route->via) : NULL;
+
+	if (found && found->id != vlan)
+		return fields_fail(fields, "vlan", "%s is in VLAN %u; leave this out",
+				   ip_text(route->via).text, found->id);
 	return vlan || !is_link_local(route->via) ||
 	       fields_fail(fields, "via", "%s is link-local; say where it is, as in \"vlan: 10\"",
 			   ip_text(route->via).text);
@@ -71,11 +78,12 @@ static bool parse_next_hop(struct fields *fields, const char *text, struct route
 
 static int compare_next_hops(const void *a, const void *b)
 {
-	return memcmp(&((const struct route_config *)a)->via, &((const struct route_config *)b)->via,
-		      sizeof(struct ip_address));
+	return memcmp(&((const struct route_config *)a)->via,
+		      &((const struct route_config *)b)->via, sizeof(struct ip_address));
 }
 
-static bool parse_next_hops(struct fields *fields, const json_t *list, struct item *item)
+static bool parse_next_hops(const struct topology *topology, struct fields *fields,
+			    const json_t *list, struct item *item)
 {
 	struct route_config *hops = item->entries;
 
@@ -85,7 +93,8 @@ static bool parse_next_hops(struct fields *fields, const json_t *list, struct it
 		return true;
 	for (uint32_t i = 0; i < item->count; i++) {
 		memmove(&hops[i], hops, sizeof(*hops));
-		if (!parse_next_hop(fields, json_string_value(json_array_get(list, i)), &hops[i]))
+		if (!parse_next_hop(topology, fields, json_string_value(json_array_get(list, i)),
+				    &hops[i]))
 			return false;
 	}
 	qsort(hops, item->count, sizeof(*hops), compare_next_hops);
@@ -96,12 +105,12 @@ static bool parse_next_hops(struct fields *fields, const json_t *list, struct it
 	return true;
 }
 
-static bool parse(const struct topology *topology UNUSED, struct fields *fields, struct item *item)
+static bool parse(const struct topology *topology, struct fields *fields, struct item *item)
 {
 	json_t *list = fields_require(fields, "via", &route_kind.schema)
 			       ? fields_list(fields, "via", NEXT_HOPS_MAX)
 			       : NULL;
-	bool parsed = list && parse_next_hops(fields, list, item);
+	bool parsed = list && parse_next_hops(topology, fields, list, item);
 
 	json_decref(list);
 	return parsed;
@@ -125,10 +134,11 @@ static bool check_next_hop(const struct topology *topology, struct route_config 
 		return error_set(err, "it is unreachable, since VLAN %u has no gateway%s; add one",
 				 vlan->id, family == IP_V6 ? "6" : "");
 	if (strcmp(vlan->vrf, route->vrf) != 0)
-		return error_set(err,
-				 "it is unreachable from VRF %s, since VLAN %u is in another; give the "
-				 "route \"vrf: %s\"",
-				 vrf_name(route->vrf), vlan->id, vrf_name(vlan->vrf));
+		return error_set(
+			err,
+			"it is unreachable from VRF %s, since VLAN %u is in another; give the "
+			"route \"vrf: %s\"",
+			vrf_name(route->vrf), vlan->id, vrf_name(vlan->vrf));
 	route->vlan = vlan->id;
 	return is_local || vlan_check_address(vlan, route->via, err);
 }
@@ -150,14 +160,15 @@ static bool check(const struct topology *topology, void *entry, struct error *er
 		    strcmp(vlan->vrf, route->vrf) != 0)
 			continue;
 		if (is_connected)
-			return error_set(err,
-					 "that is the subnet of VLAN %u, which needs no route; remove it",
-					 vlan->id);
+			return error_set(
+				err,
+				"that is the subnet of VLAN %u, which needs no route; remove it",
+				vlan->id);
 		has_vrf = true;
 	}
-	return has_vrf || error_set(err,
-				    "no VLAN in VRF %s has an %s gateway; add one, or name another VRF",
-				    vrf_name(route->vrf), ip_family_name(family));
+	return has_vrf ||
+	       error_set(err, "no VLAN in VRF %s has an %s gateway; add one, or name another VRF",
+			 vrf_name(route->vrf), ip_family_name(family));
 }
 
 static json_t *next_hop_to_json(const struct route_config *route)

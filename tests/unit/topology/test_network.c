@@ -167,6 +167,8 @@ static void test_faults_of_routes(void **state UNUSED)
 		"no VLAN in VRF green",
 		ROUTE("{to: 10.1.0.0/24, via: 10.1.0.9}"),
 		"that is the subnet of VLAN 10",
+		ROUTE("{to: 10.9.0.0/16, via: 10.1.0.9, vlan: 20}"),
+		"10.1.0.9 is in VLAN 10",
 		ROUTE("{to: 239.0.0.0/8, via: 10.1.0.9}"),
 		"is never routed",
 		ROUTE("{to: '::/0', via: 'fe80::1'}"),
