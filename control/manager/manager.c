@@ -117,11 +117,6 @@ void manager_reconfigure(struct manager *manager, uint64_t now_ns)
 			job_reconfigure(manager, job, now_ns);
 }
 
-void manager_replan(struct manager *manager)
-{
-	manager->routing.outdated = true;
-}
-
 void manager_handle_event(struct manager *manager, const struct node_event *event, uint64_t now_ns)
 {
 	struct job *job;

@@ -42,8 +42,6 @@ void manager_reload_node(struct manager *manager, uint32_t node);
  * moved to another VLAN or given another address. Other jobs go on undisturbed.
  */
 void manager_reconfigure(struct manager *manager, uint64_t now_ns);
-/* Only plans the routes again. */
-void manager_replan(struct manager *manager);
 
 /*
  * A new object with a degraded link's `cause` (loss, delay or mtu), its `text`, what was measured

@@ -109,24 +109,6 @@ bool manager_reserve(struct manager *manager, const char *name, const char *cons
 	return add(manager, create(manager, name, hosts, host_count, lanes, NULL, err));
 }
 
-bool manager_restore_reservation(struct manager *manager, const char *name,
-				 const char *const *hosts, uint32_t host_count, uint16_t lanes,
-				 struct error *err)
-{
-	const struct topology *topology = manager->topology;
-	bool *usable = calloc(topology->link_count + 1, sizeof(*usable)), added = false;
-
-	if (!usable)
-		return error_set(err, "out of memory");
-	for (int with_down = 0; with_down <= 1 && !added; with_down++) {
-		for (uint32_t i = 0; i < topology->link_count; i++)
-			usable[i] = with_down || !topology->links[i].params.down;
-		added = add(manager, create(manager, name, hosts, host_count, lanes, usable, err));
-	}
-	free(usable);
-	return added;
-}
-
 static bool is_wanted(const struct topology *topology, const struct reservation *reservation)
 {
 	const struct topology_tree *tree = topology->trees, *end = tree + topology->tree_count;
@@ -149,7 +131,7 @@ static void set_unwanted_aside(struct manager *manager, struct reservation_list 
 	for (struct reservation *reservation = TAILQ_FIRST(&manager->reservations); reservation;
 	     reservation = next) {
 		next = TAILQ_NEXT(reservation, entry);
-		if (manager->topology->tree_count && is_wanted(manager->topology, reservation))
+		if (is_wanted(manager->topology, reservation))
 			continue;
 		TAILQ_REMOVE(&manager->reservations, reservation, entry);
 		manager->reservation_count--;
@@ -157,16 +139,28 @@ static void set_unwanted_aside(struct manager *manager, struct reservation_list 
 	}
 }
 
+/* On the links that work; else on those that are not set down, as at a start; else on any. */
 static bool reserve_tree(struct manager *manager, const struct topology_tree *tree,
 			 struct error *err)
 {
+	const struct topology *topology = manager->topology;
 	const char *hosts[WIRE_RANKS_MAX];
 
 	for (uint32_t i = 0; i < tree->host_count; i++)
 		hosts[i] = tree->hosts[i];
-	return manager_reserve(manager, tree->name, hosts, tree->host_count, tree->lanes, err) ||
-	       manager_restore_reservation(manager, tree->name, hosts, tree->host_count,
-					   tree->lanes, err);
+	if (manager_reserve(manager, tree->name, hosts, tree->host_count, tree->lanes, err))
+		return true;
+
+	bool *usable = calloc(topology->link_count + 1, sizeof(*usable)), added = false;
+
+	for (int with_down = 0; usable && with_down <= 1 && !added; with_down++) {
+		for (uint32_t i = 0; i < topology->link_count; i++)
+			usable[i] = with_down || !topology->links[i].params.down;
+		added = add(manager, create(manager, tree->name, hosts, tree->host_count,
+					    tree->lanes, usable, err));
+	}
+	free(usable);
+	return added;
 }
 
 bool manager_set_reservations(struct manager *manager, uint64_t now_ns, struct error *err)

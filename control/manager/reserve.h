@@ -7,17 +7,10 @@
 bool manager_reserve(struct manager *manager, const char *name, const char *const *hosts,
 		     uint32_t host_count, uint16_t lanes, struct error *err);
 /*
- * Makes the reservations those of the topology's `trees`, all or nothing. It ends the job of one that
- * goes or changes. A new one is placed on the links that work, or failing that as if more did.
+ * Makes the reservations those of the topology's `trees`, all or nothing. It ends the job of one
+ * that goes or changes. A new one is placed on the links that work, or failing that as if more did.
  */
 bool manager_set_reservations(struct manager *manager, uint64_t now_ns, struct error *err);
-/*
- * The same for one that an earlier manager had. It is placed whether or not its links work yet, and
- * on those that are set down only if there is no other way.
- */
-bool manager_restore_reservation(struct manager *manager, const char *name,
-				 const char *const *hosts, uint32_t host_count, uint16_t lanes,
-				 struct error *err);
 /* Shows what manager_reserve would make, and changes nothing. */
 bool manager_preview(const struct manager *manager, const char *name, const char *const *hosts,
 		     uint32_t host_count, uint16_t lanes, tree_visitor *visit, void *context,

@@ -20,7 +20,9 @@ static enum wire_algorithm algorithm_of(const struct job *job)
 
 static void add_job(struct view_arrays *arrays, struct tree_view *view, const struct job *job)
 {
-	view->state = job->phase == JOB_RUNNING ? TREE_RUNNING : job->fault ? TREE_FAILED : TREE_JOINING;
+	view->state = job->phase == JOB_RUNNING ? TREE_RUNNING
+		      : job->fault              ? TREE_FAILED
+						: TREE_JOINING;
 	view->algorithm = algorithm_of(job);
 	view->note = job->fell_back || job->fault ? job->cause : job->outage;
 	view->job = job->id;
@@ -77,8 +79,8 @@ bool manager_visit_trees(const struct manager *manager, tree_visitor *visit, voi
 	const struct job *job;
 
 	TAILQ_FOREACH(reservation, &manager->reservations, entry)
-		if (!view_tree(reservation, job_find_holder(manager, reservation), visit,
-			       context, err))
+		if (!view_tree(reservation, job_find_holder(manager, reservation), visit, context,
+			       err))
 			return false;
 	TAILQ_FOREACH(job, &manager->jobs, entry)
 		if (job_is_live(job) && !job->reservation &&
@@ -116,7 +118,8 @@ bool view_find_tree(const struct manager *manager, const char *name, struct name
 	if (tree->reservation)
 		tree->job = job_find_holder(manager, tree->reservation);
 	if (tree->reservation &&
-	    !tenant_path_matches(tree->job ? &tree->job->tenant : &tree->reservation->tenant, bare, name))
+	    !tenant_path_matches(tree->job ? &tree->job->tenant : &tree->reservation->tenant, bare,
+				 name))
 		*tree = (struct named_tree){0};
 	TAILQ_FOREACH(job, &manager->jobs, entry) {
 		if (!job_is_live(job) || job->reservation ||
@@ -142,15 +145,4 @@ bool manager_visit_tree(const struct manager *manager, const char *name, tree_vi
 	return view_find_tree(manager, name, &tree, err) &&
 	       ((!tree.reservation && !tree.job) ||
 		view_tree(tree.reservation, tree.job, visit, context, err));
-}
-
-bool manager_visit_reservations(const struct manager *manager, tree_visitor *visit, void *context,
-				struct error *err)
-{
-	const struct reservation *reservation;
-
-	TAILQ_FOREACH(reservation, &manager->reservations, entry)
-		if (!view_tree(reservation, NULL, visit, context, err))
-			return false;
-	return true;
 }

@@ -40,9 +40,6 @@ typedef void tree_visitor(void *context, const struct tree_view *tree);
 
 bool manager_visit_trees(const struct manager *manager, tree_visitor *visit, void *context,
 			 struct error *err);
-/* Visits the reserved trees as they were created, without their jobs. */
-bool manager_visit_reservations(const struct manager *manager, tree_visitor *visit, void *context,
-				struct error *err);
 /* The last failed job of each name, oldest first. Only so many are kept. */
 bool manager_visit_failed(const struct manager *manager, tree_visitor *visit, void *context,
 			  struct error *err);

@@ -17,7 +17,8 @@
 /* One topology, seen beside another. */
 struct side {
 	const struct topology *own;
-	/* Items that are the same in this one may be left out. NULL unless indices mean the same. */
+	/* Items that are the same in this one may be left out. NULL unless indices mean the same.
+	 */
 	const struct topology *twin;
 	const json_t *links_before; /* the other's links, whose names are kept; or NULL */
 };
@@ -104,8 +105,9 @@ static json_t *put_link(json_t *items, const struct side *side, uint32_t index)
 	if (link->tunnel) {
 		const struct topology_port *ends = topology->tunnels[link->tunnel - 1].ends;
 
-		values = value_put(values, "devices",
-				   json_pack("[ss]", ends[is_reversed].spec, ends[!is_reversed].spec));
+		values = value_put(
+			values, "devices",
+			json_pack("[ss]", ends[is_reversed].spec, ends[!is_reversed].spec));
 	}
 	if (!is_reversed)
 		name = topology_link_name(topology, index);
@@ -128,7 +130,8 @@ static json_t *link_items(const struct side *side)
 
 static bool has_same(const struct item_kind *kind, struct item a, struct item b)
 {
-	return a.count == b.count && is_same_memory(a.entries, b.entries, a.count * kind->entry_bytes);
+	return a.count == b.count &&
+	       is_same_memory(a.entries, b.entries, a.count * kind->entry_bytes);
 }
 
 static json_t *list_items(const struct side *side, const struct item_kind *kind)
@@ -154,8 +157,9 @@ static json_t *list_items(const struct side *side, const struct item_kind *kind)
 
 static json_t *script_items(const struct side *side)
 {
-	return side->own->step_count ? json_pack("{so}", "script", topology_script_to_json(side->own))
-				     : json_object();
+	return side->own->step_count
+		       ? json_pack("{so}", "script", topology_script_to_json(side->own))
+		       : json_object();
 }
 
 json_t *topology_items(const struct topology *topology)
@@ -194,15 +198,20 @@ static bool is_aligned(const struct topology *a, const struct topology *b)
 static json_t *removals(json_t *before, const json_t *after)
 {
 	const char **keys = calloc(json_object_size(before) + 1, sizeof(*keys)), *key;
-	json_t *changes = keys && before && after ? json_object() : NULL, *value;
+	json_t *changes = before && after ? json_object() : NULL, *value;
 	size_t count = 0;
 
-	json_object_foreach(changes ? before : NULL, key, value)
+	if (!keys) {
+		json_decref(changes);
+		return NULL;
+	}
+	json_object_foreach(before, key, value)
 		if (!json_object_get(after, key))
 			keys[count++] = key;
 	while (count--)
-		changes = value_put(changes, keys[count],
-				    json_pack("{sO}", "from", json_object_get(before, keys[count])));
+		changes =
+			value_put(changes, keys[count],
+				  json_pack("{sO}", "from", json_object_get(before, keys[count])));
 	free(keys);
 	return changes;
 }
@@ -216,7 +225,8 @@ static json_t *additions_and_changes(const json_t *before, json_t *after)
 		json_t *old = json_object_get(before, key);
 
 		if (!json_equal(old, value))
-			changes = value_put(changes, key, json_pack("{sO* sO}", "from", old, "to", value));
+			changes = value_put(changes, key,
+					    json_pack("{sO* sO}", "from", old, "to", value));
 	}
 	return changes;
 }
@@ -348,8 +358,12 @@ json_t *topology_change_text(const char *key, const json_t *change)
 	if (fclose(out) == 0) {
 		size_t kept = text_fit(text, CHANGE_TEXT_MAX);
 
-		line = json_sprintf("%c %s%s%.*s%s", !from ? '+' : !to ? '-' : '~', key,
-				    length ? ": " : "", (int)kept, text, kept < length ? "..." : "");
+		line = json_sprintf("%c %s%s%.*s%s",
+				    !from ? '+'
+				    : !to ? '-'
+					  : '~',
+				    key, length ? ": " : "", (int)kept, text,
+				    kept < length ? "..." : "");
 	}
 	free(text);
 	return line;

@@ -118,11 +118,6 @@ static bool patch_item(struct patch *patch, const struct item_kind *kind, const 
 		return false;
 	if (!patch->value)
 		return remove_item(patch, kind, found, key);
-	/* It would clash with itself, for its name and its device. */
-	if (kind == &port_kind) {
-		item_remove(patch->topology, kind, found);
-		found.count = 0;
-	}
 
 	bool done = item_parse(patch->topology, kind, &patch->fields, &item) &&
 		    item_put(patch->topology, kind, found, &item, patch->err);

@@ -110,19 +110,23 @@ static void name_after_device(const struct topology_port *port, char name[PORT_S
 
 static bool same_device(const struct topology_port *a, const struct topology_port *b)
 {
+	if (a->kind == PORT_DPDK && b->kind == PORT_DPDK)
+		return device_length(a) == device_length(b) &&
+		       memcmp(topology_port_target(a), topology_port_target(b), device_length(a)) ==
+			       0;
 	return (a->kind == b->kind || (is_interface(a) && is_interface(b))) &&
-	       device_length(a) == device_length(b) &&
-	       memcmp(topology_port_target(a), topology_port_target(b), device_length(a)) == 0;
+	       strcmp(topology_port_target(a), topology_port_target(b)) == 0;
 }
 
 /* Each daemon has devices of its own, whatever their names. */
 static bool device_check_free(const struct topology *topology, const struct topology_port *port,
-			      struct error *err)
+			      uint32_t earlier, struct error *err)
 {
 	for (uint32_t i = 0; i < topology_device_count(topology); i++) {
 		const struct topology_port *other = topology_device(topology, i);
 
-		if (topology->nodes[other->node].daemon == topology->nodes[port->node].daemon &&
+		if ((i < earlier || i >= topology->port_count) &&
+		    topology->nodes[other->node].daemon == topology->nodes[port->node].daemon &&
 		    same_device(other, port))
 			return error_set(err,
 					 "port %s already uses %s; give each port its own device",
@@ -144,7 +148,7 @@ static bool names_peer(const struct topology_port *port, const char *name)
 }
 
 static bool port_check_limits(const struct topology *topology, const struct topology_port *port,
-			      struct error *err)
+			      uint32_t earlier, struct error *err)
 {
 	uint32_t count = 0;
 
@@ -160,7 +164,7 @@ static bool port_check_limits(const struct topology *topology, const struct topo
 					 link->ends[!end] < topology->switch_count ? "switch"
 										   : "host");
 	}
-	for (uint32_t i = 0; i < topology->port_count; i++) {
+	for (uint32_t i = 0; i < earlier; i++) {
 		const struct topology_port *other = &topology->ports[i];
 
 		if (other->node != port->node)
@@ -174,7 +178,7 @@ static bool port_check_limits(const struct topology *topology, const struct topo
 					 "are NAME.1, NAME.2 and so on; choose another name",
 					 other->name);
 	}
-	if (topology->port_count == TOPOLOGY_PORTS_MAX)
+	if (earlier == TOPOLOGY_PORTS_MAX)
 		return error_set(err, "a topology has at most %d ports on devices; remove one",
 				 TOPOLOGY_PORTS_MAX);
 	return count < NODE_PORTS_MAX ||
@@ -202,8 +206,14 @@ bool topology_port_parse_at(const struct topology *topology, const char *directo
 	if (!name_check("port", name, err))
 		return false;
 	name_copy(port->name, name);
-	return (device_check_free(topology, port, err) && port_check_limits(topology, port, err)) ||
-	       error_wrap(err, "port %s", name);
+	return true;
+}
+
+bool topology_port_check(const struct topology *topology, const struct topology_port *port,
+			 uint32_t earlier, struct error *err)
+{
+	return device_check_free(topology, port, earlier, err) &&
+	       port_check_limits(topology, port, earlier, err);
 }
 
 bool topology_add_tunnel(struct topology *topology, const char *directory, uint32_t link,
@@ -220,7 +230,7 @@ bool topology_add_tunnel(struct topology *topology, const char *directory, uint3
 		port->node = topology->links[link].ends[end];
 		name_copy(port->name, topology_port_name(topology, link, end).text);
 		if (!spec_parse(directory, specs[end], port, err) ||
-		    !device_check_free(topology, port, err))
+		    !device_check_free(topology, port, topology->port_count, err))
 			return error_wrap(err, "device \"%s\"", text_quote(specs[end]).text);
 	}
 	tunnels = reallocarray(topology->tunnels, topology->tunnel_count + 1, sizeof(*tunnels));
@@ -235,20 +245,9 @@ bool topology_add_tunnel(struct topology *topology, const char *directory, uint3
 bool topology_port_parse(const struct topology *topology, uint32_t node, const char *name,
 			 const char *spec, struct topology_port *port, struct error *err)
 {
-	return topology_port_parse_at(topology, NULL, node, name, spec, port, err);
-}
-
-bool topology_add_port(struct topology *topology, const struct topology_port *port,
-		       struct error *err)
-{
-	struct topology_port *ports =
-		reallocarray(topology->ports, topology->port_count + 1, sizeof(*ports));
-
-	if (!ports)
-		return error_set(err, "port %s: %m", port->name);
-	topology->ports = ports;
-	ports[topology->port_count++] = *port;
-	return true;
+	return topology_port_parse_at(topology, NULL, node, name, spec, port, err) &&
+	       (topology_port_check(topology, port, topology->port_count, err) ||
+		error_wrap(err, "port %s", port->name));
 }
 
 struct topology_port *topology_find_port(struct topology *topology, uint32_t node, const char *name)
@@ -320,8 +319,8 @@ bool topology_port_name_parse(const char *text, char name[NAME_SIZE], struct err
 	char far[NAME_SIZE + 1];
 
 	text_format(far, sizeof(far), "%.*s", (int)(slash - text), text);
-	if (*slash && (!slash[1] || slash[1 + strspn(slash + 1, "0123456789")] ||
-		       strlen(text) >= NAME_SIZE))
+	if (*slash &&
+	    (!slash[1] || slash[1 + strspn(slash + 1, "0123456789")] || strlen(text) >= NAME_SIZE))
 		return name_check("port", text, err);
 	if (!name_check("port", far, err))
 		return false;

@@ -10,8 +10,6 @@
  */
 bool topology_port_parse(const struct topology *topology, uint32_t node, const char *name,
 			 const char *spec, struct topology_port *port, struct error *err);
-bool topology_add_port(struct topology *topology, const struct topology_port *port,
-		       struct error *err);
 struct topology_port *topology_find_port(struct topology *topology, uint32_t node,
 					 const char *name);
 /* Its members of groups, its static addresses and the rules that name it go too. */
@@ -36,10 +34,14 @@ bool topology_check_port_vlan(const struct topology *topology, uint32_t node, co
 /* What follows the colon of the spec. */
 const char *topology_port_target(const struct topology_port *port);
 
-/* topology_port_parse, with a relative vhost path starting at `directory` unless that is NULL. */
+/* The first half of topology_port_parse. A relative path starts at `directory`, unless NULL. */
 bool topology_port_parse_at(const struct topology *topology, const char *directory, uint32_t node,
 			    const char *name, const char *spec, struct topology_port *port,
 			    struct error *err);
+
+/* The second half: against the links, and the `earlier` ports that come before it. */
+bool topology_port_check(const struct topology *topology, const struct topology_port *port,
+			 uint32_t earlier, struct error *err);
 
 /* Gives a link between two daemons the devices at its ends[0] and ends[1]. */
 bool topology_add_tunnel(struct topology *topology, const char *directory, uint32_t link,

@@ -342,7 +342,7 @@ links:
         ("daemon: b", "daemon: a", ":4: link left:right does not join two daemons"),
         (", devices: [iface:eth1, iface:eth1]", "", ":4: link left:right joins daemons a and b"),
         ("[iface:eth1,", "[eth1,", ':4: device "eth1": it is not a port\'s spec'),
-        ("daemon: a", "daemon: a, ports: [iface:eth1]", ":2: port eth1: port right already uses"),
+        ("daemon: a", "daemon: a, ports: [iface:eth1]", ":2: port left eth1: port right already"),
     ],
 )
 def test_a_fault_in_the_split_has_its_line(sumwire, tmp_path, old, new, expected):

@@ -50,7 +50,10 @@ static bool parse(const struct topology *topology, struct fields *fields, struct
 
 static bool check(const struct topology *topology, void *entry, struct error *err)
 {
-	return port_vlans_check(topology, &((const struct topology_port *)entry)->vlans, err);
+	const struct topology_port *port = entry;
+
+	return topology_port_check(topology, port, port - topology->ports, err) &&
+	       port_vlans_check(topology, &port->vlans, err);
 }
 
 static json_t *to_json(const struct topology *topology, struct item item)

@@ -114,6 +114,9 @@ static void assert_lines(const char *from_text, const char *to_text, const char 
 
 static void test_only_what_differs_is_listed(void **state UNUSED)
 {
+	assert_lines("switches: [{ports: ['tap:a', 'tap:b']}]",
+		     "switches: [{ports: [{name: a, spec: 'tap:b'}, {name: b, spec: 'tap:a'}]}]",
+		     "~ port s1 a: spec tap:a -> tap:b\n~ port s1 b: spec tap:b -> tap:a\n");
 	assert_lines("switches: 3\nlinks: ['s1:s2', 's2:s3']",
 		     "switches: 3\nlinks: ['s3:s2', {ends: 's2:s1', loss: 1%}]",
 		     "~ link s1:s2 loss: 0% -> 1%\n");

@@ -224,7 +224,7 @@ static void faults_name_their_line_and_cause(void **state UNUSED)
 		{"switches:\n- ageing: 0", "99:2: ageing: 0 is out of range"},
 		{"switches:\n- tree_buffers: 1048577", "99:2: tree_buffers:"},
 		{"switches:\n- ports:\n  - name: a", "99:3: this port has no spec"},
-		{"switches:\n- ports:\n  - tap:a\n  - tap:a", "99:4: port a: port a already uses"},
+		{"switches:\n- ports:\n  - tap:a\n  - tap:a", "99:4: port s1 a is given twice"},
 		{"hosts: 2\nlinks:\n- h1:h2", "99:3: link \"h1:h2\": both ends are hosts"},
 		{"hosts: 2\nlinks:\n- h1:s1\n- s1:h1", "99:4: link \"s1:h1\" is given twice; the "
 						       "next link between these ends is h1:s1/2"},

@@ -50,8 +50,7 @@ static void test_faults_of_vlans(void **state UNUSED)
 		"hosts: 1\nvlans:\n- 7\n- 7",
 		":4: vlan 7 is given twice",
 		"hosts: 1\nvlans:\n- id: 7\n  subnet: 10.1.0.1/24",
-		":4: subnet: \"10.1.0.1/24\" has bits set beyond its prefix length; write "
-		"10.1.0.0/24",
+		":4: subnet: \"10.1.0.1/24\" has bits set beyond its prefix length",
 		"hosts: 1\nvlans: [{id: 7, subnet: 10.1.0.0}]",
 		"too small for a subnet",
 		"hosts: 1\nvlans: [{id: 7, subnet: 224.0.0.0/24}]",

@@ -1,4 +1,5 @@
 /* Presets, options, and the calls that look things up and change ports. */
+#include "control/topology/diff.h"
 #include "control/topology/link.h"
 #include "control/topology/load.h"
 #include "control/topology/options.h"
@@ -113,12 +114,16 @@ static void links_are_found_from_either_end(void **state UNUSED)
 
 static void add(struct topology *t, const char *name, const char *spec)
 {
+	json_t *value = json_pack("{ss}", "spec", spec);
 	struct topology_port port;
 	struct error err;
+	char key[2 * NAME_SIZE];
 
-	if (!topology_port_parse(t, 0, name, spec, &port, &err) ||
-	    !topology_add_port(t, &port, &err))
+	if (!topology_port_parse(t, 0, name, spec, &port, &err))
 		fail_here("%s", err.text);
+	snprintf(key, sizeof(key), "port s1 %s", port.name);
+	assert_true(topology_patch(t, key, value, &err));
+	json_decref(value);
 }
 
 static void ports_come_and_go(void **state UNUSED)
