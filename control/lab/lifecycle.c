@@ -30,6 +30,7 @@ enum {
 
 struct start {
 	char directory[PATH_MAX], topology[PATH_MAX], log[PATH_MAX];
+	const json_t *options;
 	const char *metrics;
 	const struct lab_guard *guard;
 	pid_t daemon;
@@ -74,14 +75,20 @@ static bool detach(const char *log)
 /* The child hands its own pidfd to the guard, since the parent may be killed at any time. */
 static _Noreturn void daemon_exec(struct start *start, int ready)
 {
-	char ready_option[] = "--ready-fd=3", directory_option[] = "--lab-dir";
-	char metrics_option[] = "--metrics";
-	char *argv[] = {lab_programs_daemon(),  start->topology,
-			directory_option,       start->directory,
-			ready_option,           start->metrics ? metrics_option : NULL,
-			(char *)start->metrics, NULL};
+	/* Neither of the last two can change, so they must override an applied file too. */
+	const char *const options[][2] = {
+		{"--lab-dir", start->directory},
+		{"--ready-fd", "3"},
+		{"--metrics", start->metrics},
+		{"--mtu", json_string_value(json_object_get(start->options, "mtu"))},
+		{"--seed", json_string_value(json_object_get(start->options, "seed"))},
+	};
+	char *argv[2 * ARRAY_SIZE(options) + 3] = {lab_programs_daemon(), start->topology};
 	int self = pidfd_open(getpid(), 0);
 
+	for (size_t i = 0, count = 2; i < ARRAY_SIZE(options); i++)
+		for (size_t word = 0; options[i][1] && word < 2; word++)
+			argv[count++] = (char *)options[i][word];
 	if (argv[0] && self >= 0 && lab_guard_give(start->guard, self, &(struct error){0}) &&
 	    dup2(ready, READY_FD) == READY_FD) {
 		ready = READY_FD;
@@ -140,9 +147,10 @@ static bool daemon_await(const struct start *start, int ready, struct error *err
 }
 
 static bool daemon_start(const struct lab_folder *folder, const struct topology *topology,
-			 const char *metrics, const struct lab_guard *guard, struct error *err)
+			 const json_t *options, const char *metrics, const struct lab_guard *guard,
+			 struct error *err)
 {
-	struct start start = {.metrics = metrics, .guard = guard};
+	struct start start = {.options = options, .metrics = metrics, .guard = guard};
 	char socket[PATH_MAX];
 	int ready[2];
 
@@ -210,7 +218,8 @@ static int claim_guarded(const struct lab_folder *folder, struct lab_guard *guar
 }
 
 static bool up_claimed(const struct lab_folder *folder, int claim, const struct topology *topology,
-		       const char *metrics, const struct lab_guard *guard, struct error *err)
+		       const json_t *options, const char *metrics, const struct lab_guard *guard,
+		       struct error *err)
 {
 	if (lab_lock_holder(folder->path))
 		return error_set(err,
@@ -219,7 +228,8 @@ static bool up_claimed(const struct lab_folder *folder, int claim, const struct 
 				 folder->name);
 	/* A daemon of this name may have been killed. */
 	return lab_guard_give(guard, claim, err) && commands_end(folder, guard->pid, err) &&
-	       lab_folder_empty(folder, err) && daemon_start(folder, topology, metrics, guard, err);
+	       lab_folder_empty(folder, err) &&
+	       daemon_start(folder, topology, options, metrics, guard, err);
 }
 
 /* The caller has printed its result by now, and that too can fail or be interrupted. */
@@ -236,13 +246,13 @@ static void keep_on_success(int status, void *guard)
 	lab_guard_dismiss(guard);
 }
 
-bool lab_up(const struct lab_folder *folder, const struct topology *topology, const char *metrics,
-	    struct error *err)
+bool lab_up(const struct lab_folder *folder, const struct topology *topology, const json_t *options,
+	    const char *metrics, struct error *err)
 {
 	static struct lab_guard guard;
 	bool fits = lab_size_check(topology, err) && lab_names_check(topology, err);
 	int claim = fits ? claim_guarded(folder, &guard, err) : -1;
-	bool ok = claim >= 0 && up_claimed(folder, claim, topology, metrics, &guard, err);
+	bool ok = claim >= 0 && up_claimed(folder, claim, topology, options, metrics, &guard, err);
 
 	if (claim >= 0)
 		close(claim);

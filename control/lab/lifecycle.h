@@ -6,10 +6,11 @@
 
 /*
  * Returns when the lab's daemon is ready. The lab stays only if this process then exits with status
- * 0, so call it once. `metrics` is for the daemon's --metrics, or NULL.
+ * 0, so call it once. `options` are the fabric options that the topology was loaded with, and
+ * `metrics` is for the daemon's --metrics. Either may be NULL.
  */
-bool lab_up(const struct lab_folder *folder, const struct topology *topology, const char *metrics,
-	    struct error *err);
+bool lab_up(const struct lab_folder *folder, const struct topology *topology, const json_t *options,
+	    const char *metrics, struct error *err);
 
 /*
  * Ends the daemon, if it still runs, and the lab's commands, then removes the folder. Once begun,

@@ -67,7 +67,9 @@ def test_mpirun_between_subnets(tenants):
 
 
 @slow
-def test_hosts_follow_an_applied_file(tenants, tmp_path):
+def test_hosts_follow_an_applied_file(lab_up, tmp_path):
+    tenants = lab_up(EXAMPLE, "--mtu", "4000", "--seed", "7")
+    tenants.require_taps()
     text = EXAMPLE.read_text().replace("10.1.2.254/24", "10.1.9.1/25").replace("1:2::fe", "1:9::1")
     (tmp_path / "new.yaml").write_text(text.replace('[1-2]", vlan: 21', '[1-2]", vlan: 11'))
     tenants.exec("blue3", "ip", "route", "add", "192.0.2.0/24", "dev", "eth0")

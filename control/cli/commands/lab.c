@@ -86,7 +86,8 @@ static json_t *up(struct invocation *invocation, struct error *err)
 	if (!topology)
 		return NULL;
 	bool ok = lab_folder_locate(name ? name : DEFAULT_NAME, &folder, err) &&
-		  lab_up(&folder, topology, rpc_text(invocation->params, "metrics"), err);
+		  lab_up(&folder, topology, invocation->fabric,
+			 rpc_text(invocation->params, "metrics"), err);
 	topology_free(topology);
 
 	json_t *lab = ok ? folder_show(&folder, err) : NULL;
