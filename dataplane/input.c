@@ -59,19 +59,12 @@ static __rte_always_inline void run_stages(struct node *node, struct port *in, s
 		bridge_forward(node, in, batch, &addresses, now_ns); /* FDB, then output or flood */
 }
 
-static void forward_flat(struct node *node, struct port *in, struct batch batch, uint64_t now_ns)
+static void forward(struct node *node, struct port *in, struct batch batch, uint64_t now_ns)
 {
-	run_stages(node, in, batch, false, now_ns);
-}
-
-static void forward_in_vlan(struct node *node, struct port *in, struct batch batch, uint64_t now_ns)
-{
-	run_stages(node, in, batch, true, now_ns);
-}
-
-static inline void forward(struct node *node, struct port *in, struct batch batch, uint64_t now_ns)
-{
-	(node->network ? forward_in_vlan : forward_flat)(node, in, batch, now_ns);
+	if (node->network)
+		run_stages(node, in, batch, true, now_ns);
+	else
+		run_stages(node, in, batch, false, now_ns);
 }
 
 static __rte_always_inline void from_access_port(struct node *node, struct port *in,
@@ -95,7 +88,7 @@ static __rte_always_inline void from_access_port(struct node *node, struct port 
 		BATCH_FOREACH(each, batch)
 			loop_receive_blocked(in, *each, now_ns);
 	else
-		(has_vlans ? forward_in_vlan : forward_flat)(node, in, batch, now_ns);
+		run_stages(node, in, batch, has_vlans, now_ns);
 }
 
 static void from_link(struct node *node, struct port *in, struct batch batch, uint64_t now_ns)
@@ -140,6 +133,20 @@ static __rte_always_inline void receive_at_access_port(struct node *node, struct
 	}
 }
 
+/* Apart, so that neither takes the other's registers. */
+static __rte_noinline void receive_flat(struct node *node, struct port *in,
+					struct rte_mbuf **frames, unsigned count, uint64_t now_ns)
+{
+	receive_at_access_port(node, in, frames, count, false, now_ns);
+}
+
+static __rte_noinline void receive_in_vlan(struct node *node, struct port *in,
+					   struct rte_mbuf **frames, unsigned count,
+					   uint64_t now_ns)
+{
+	receive_at_access_port(node, in, frames, count, true, now_ns);
+}
+
 void node_classify(struct node *node, struct port *port, struct rte_mbuf **frames, unsigned count)
 {
 	classify_burst(frames, count, node->config.index, port->id, &node->config.settings,
@@ -154,10 +161,7 @@ void node_receive_classified(struct node *node, struct port *port, struct rte_mb
 	node->now_ns = now_ns;
 	port->offered_classes = 0;
 	if (!port->is_link) {
-		if (port->vlans)
-			receive_at_access_port(node, port, frames, count, true, now_ns);
-		else
-			receive_at_access_port(node, port, frames, count, false, now_ns);
+		(port->vlans ? receive_in_vlan : receive_flat)(node, port, frames, count, now_ns);
 		return;
 	}
 	for (; count; frames += batch.count, count -= batch.count) {

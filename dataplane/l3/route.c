@@ -53,7 +53,10 @@ static __rte_always_inline struct neighbour *find_next_hop(const struct node *no
 
 	if (!next_hop || next_hop->direct_in != vlan_table_id(from, family))
 		next_hop = find_router(node, from, frame, family);
-	return next_hop && neighbour_is_ready(next_hop, node->now_ns) ? next_hop : NULL;
+	if (!next_hop || !neighbour_is_ready(next_hop, node->now_ns))
+		return NULL;
+	rte_prefetch0(&node->fdb->entries[next_hop->fdb_hint]);
+	return next_hop;
 }
 
 static __rte_always_inline bool have_same_addresses(const struct rte_mbuf *frame,

@@ -20,6 +20,7 @@ bool table_init(struct neighbour_table *table, uint32_t capacity, uint64_t salt)
 		.buckets = (uint16_t *)(entries + capacity + 1),
 		.salt = salt | 1,
 		.capacity = capacity,
+		.shift = 64 - __builtin_ctz(capacity),
 	};
 	return true;
 }

@@ -5,12 +5,13 @@
 #pragma once
 
 #include <assert.h>
+#include <endian.h>
 #include <stdalign.h>
 #include <sys/queue.h>
 
+#include <rte_branch_prediction.h>
 #include <rte_common.h>
 
-#include "base/rng.h"
 #include "dataplane/api/network.h"
 
 /* One cache line has all that a routed packet needs. */
@@ -39,6 +40,7 @@ struct neighbour_table {
 	uint16_t *buckets;
 	uint64_t salt;
 	uint32_t capacity; /* a power of two */
+	uint8_t shift;     /* from a hash to its bucket */
 	uint16_t count, used, free, hand;
 };
 
@@ -50,22 +52,42 @@ bool table_init(struct neighbour_table *table, uint32_t capacity, uint64_t salt)
 /* A zeroed table may be freed too. */
 void table_free(struct neighbour_table *table);
 
-static inline uint16_t *table_bucket(const struct neighbour_table *table,
-				     const struct ip_address *key)
-{
-	uint64_t words[2];
+/* A key as two words, which stay in registers. */
+struct key_words {
+	uint64_t first, second;
+};
 
-	memcpy(words, key, sizeof(words));
-	return &table->buckets[hash_mix((words[0] + 1) * table->salt + words[1]) &
-			       (table->capacity - 1)];
+static __rte_always_inline struct key_words key_words_of(const struct ip_address *key)
+{
+	struct key_words words;
+
+	memcpy(&words.first, key->bytes, sizeof(words.first));
+	memcpy(&words.second, key->bytes + sizeof(words.first), sizeof(words.second));
+	return words;
 }
 
-static inline struct neighbour *table_find(const struct neighbour_table *table,
-					   struct ip_address key)
+/* One multiplication, whose top bits depend on all of the address, and spread a subnet evenly. */
+static __rte_always_inline uint16_t *table_bucket(const struct neighbour_table *table,
+						  const struct ip_address *key)
 {
-	for (uint16_t at = *table_bucket(table, &key); at; at = table->entries[at].next)
-		if (ip_equal(table->entries[at].key, key))
+	struct key_words words = key_words_of(key);
+	uint64_t folded = (words.first + 1) * table->salt + be64toh(words.second);
+
+	return &table->buckets[(folded ^ folded >> 32) * UINT64_C(0x9e3779b97f4a7c15) >>
+			       table->shift];
+}
+
+static __rte_always_inline struct neighbour *table_find(const struct neighbour_table *table,
+							struct ip_address key)
+{
+	struct key_words wanted = key_words_of(&key);
+
+	for (uint16_t at = *table_bucket(table, &key); at; at = table->entries[at].next) {
+		struct key_words found = key_words_of(&table->entries[at].key);
+
+		if (likely(found.second == wanted.second && found.first == wanted.first))
 			return &table->entries[at];
+	}
 	return NULL;
 }
 

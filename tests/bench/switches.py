@@ -180,7 +180,7 @@ class Rig(contextlib.ExitStack):
         run("ovs-vsctl", *words)
         if flows:
             (folder / "flows").write_text("\n".join(flows))
-            run("ovs-ofctl", "replace-flows", "br0", folder / "flows")
+            run("ovs-ofctl", "-OOpenFlow13", "replace-flows", "br0", folder / "flows")
         process.freeze()
 
         def delivered() -> int:

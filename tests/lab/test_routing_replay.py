@@ -105,8 +105,8 @@ def test_malformed_messages_get_named_drops_and_no_answer(play):
 def test_no_tag_takes_a_frame_into_another_vlan(play):
     body = routed.datagram("192.0.2.1", "192.0.2.2")
 
-    def tagged(station, *tags, source=b""):
-        head = packets.BROADCAST + (source or station.mac)
+    def tagged(station, *tags):
+        head = packets.BROADCAST + station.mac
         return station.port, head + b"".join(
             struct.pack("!HH", *t) for t in tags
         ) + b"\x08\0" + body
@@ -122,9 +122,8 @@ def test_no_tag_takes_a_frame_into_another_vlan(play):
         tagged(H4, (0x8100, 30), (0x8100, 20)),
         tagged(H4, (0x8100, 0), (0x8100, 20)),
     ]
-    forged = tagged(H1, source=routed.gateway_mac(10))
-    done = play(FABRIC, [*refused, forged, tagged(H1, (0x8100, 5 << 13))])
-    assert done.drops == {"wrong_vlan": len(refused), "bad_source": 1}
+    done = play(FABRIC, [*refused, tagged(H1, (0x8100, 5 << 13))])
+    assert done.drops == {"wrong_vlan": len(refused)}
     assert sorted(done.frames) == [tagged(H1)[1], tagged(H1, (0x8100, 5 << 13 | 10))[1]]
 
 
@@ -197,6 +196,7 @@ def test_a_scan_neither_fills_memory_nor_keeps_a_real_neighbour_out(play):
     done = play(ROUTER, [*known, *claims(20000), *scan(3000), *new], gap_ns=1000)
     routed_to = [frame[:6] for frame in done.frames if len(frame) in (42 + 32, 62 + 77)]
     assert routed_to == [NEAR.mac, NARROW.mac]
+    assert done.report["counters"]["neighbour_evictions"] > 20000 - 16384
     assert 1024 <= done.drops["unresolved"] + done.drops["host_unreachable"] <= 1060
 
 

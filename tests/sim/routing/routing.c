@@ -259,6 +259,20 @@ static void a_machine_follows_its_port_into_another_vlan(void **state UNUSED)
 	rig_close();
 }
 
+static void no_host_may_pose_as_the_gateway(void **state UNUSED)
+{
+	struct rte_mbuf *frame;
+
+	open_fabric(CLOS, 1, 1);
+
+	struct eth_header *ethernet = new_frame(&frame, 0, ETH_P_IP);
+
+	*ethernet = (struct eth_header){mac_of(3), gateway_of(10), ethernet->type};
+	rig_receive(0, frame);
+	assert_int_equal(rig_drops(DROP_BAD_SOURCE), 1);
+	rig_close();
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -267,6 +281,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(a_longer_route_takes_a_known_neighbour_away),
 		cmocka_unit_test(waiting_packets_survive_a_change_or_are_counted),
 		cmocka_unit_test(a_machine_follows_its_port_into_another_vlan),
+		cmocka_unit_test(no_host_may_pose_as_the_gateway),
 	};
 
 	return net_main(tests, ARRAY_SIZE(tests), argc, argv);
