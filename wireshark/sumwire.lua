@@ -32,10 +32,12 @@ local OPERATORS = {
 local REMOTE_CHANNEL, FIRST_WITH_PARAMETERS = 2, 3
 local OPCODES = {
 	[0] = "PUT", "ACCUMULATE", "REPLY", "GET", "FETCH_OP", "SWAP", "COMPARE_SWAP", "DONE", "PULL",
-	"CREDIT", "HELLO", "SIGNAL_SET", "SIGNAL_ADD", "FLUSH", "OFFER", "EAGER", "MULTISTORE",
-	"LOADREDUCE", "CLOSE",
+	"CREDIT", "SIGNAL_SET", "SIGNAL_ADD", "FLUSH", "OFFER", "EAGER", "MULTISTORE",
+	"LOADREDUCE",
 }
-local STATUSES = { [0] = "ok", "no such window", "outside the window", "unaligned", "bad operator" }
+local STATUSES = {
+	[0] = "ok", "no such window", "outside the window", "unaligned", "bad operator", "closed",
+}
 local MODES = {
 	[0] = "saturate", "do not saturate", "saturate, wide average", "do not saturate, wide average",
 }
@@ -44,7 +46,7 @@ local ALGORITHMS = { "direct", "ring", "hosts", "halving", "tree", "hierarchical
 local WIRINGS = { [0] = "switched", "mesh", "torus", "irregular", "leaves" }
 local OPTIONS = {
 	"name", "positions", "stripes", "text", "peers", "path", "bypass", "order", "prefix", "lanes",
-	"algorithm", "places", "networks",
+	"algorithm", "places", "networks", "closed",
 }
 
 -- Fields, by what follows "sumwire." in a filter.
@@ -68,6 +70,7 @@ for _, row in ipairs({
 	{ "bool", "flags.by_stamp", "Short results go by their stamps too", 8, nil, 16 },
 	{ "bool", "flags.direct", "Can run the direct algorithm", 8, nil, 1 },
 	{ "bool", "flags.done", "Has made its last call", 8, nil, 2 },
+	{ "bool", "flags.asks_closed", "Asks which ranks have closed", 8, nil, 4 },
 	{ "bool", "flags.closing", "Closing", 8, nil, 8 },
 	{ "bool", "flags.wants_saturated", "Asks for saturation counts", 8, nil, 8 },
 	{ "bool", "flags.saturated", "Has a saturation count", 8, nil, 8 },
@@ -461,7 +464,7 @@ local BODIES = {
 }
 local FLAGS = {
 	UP = "repeat wants_saturated", DOWN = "repeat saturated",
-	DATA = "repeat", POLL = "probe by_stamp", ACK = "polled fence", RENEW = "done closing",
+	DATA = "repeat", POLL = "probe by_stamp", ACK = "polled fence", RENEW = "done asks_closed closing",
 	JOIN = "direct done closing strict hosts fell_back bypass", WELCOME = "deep", LEASE = "needed",
 	STATUS = "idle", NACK = "refused",
 }

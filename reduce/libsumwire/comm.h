@@ -45,7 +45,7 @@ struct sumwire_comm {
 	unsigned watched_calls; /* made while the service thread was watching */
 	/* The asynchronous ones that are unfinished, and then uncollected. */
 	TAILQ_HEAD(request_list, sumwire_request) started, uncollected;
-	TAILQ_HEAD(, sumwire_window) windows; /* oldest first */
+	TAILQ_HEAD(, sumwire_window) windows;
 	struct sumwire_stats stats;
 
 	/* The service thread uses these without the lock, so as never to queue behind a poller. */

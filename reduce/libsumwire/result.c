@@ -28,7 +28,8 @@ void result_tell_fallback(struct sumwire_comm *comm)
 	comm->told_fallback = member_fallback_text(comm->member);
 	fprintf(stderr,
 		"sumwire: falling back to the direct algorithm (SUMWIRE_STRICT=1 forbids that): "
-		"%s\n",
+		"%s%s\n",
+		member_stats(comm->member).algorithm == WIRE_ALGORITHM_SWITCH ? "for multimem operations, " : "",
 		member_fallback_text(comm->member));
 }
 
@@ -70,11 +71,11 @@ enum sumwire_result result_of_remote(const struct sumwire_comm *comm,
 		return result_set(SUMWIRE_ERROR_PEER,
 				  "tree \"%s\": all other ranks closed without matching a receive",
 				  tree);
-	if (call->status == REMOTE_CLOSED)
+	if (call->status == REMOTE_CLOSED && remote_kind_is_message(call->kind))
 		return result_set(SUMWIRE_ERROR_PEER,
 				  "tree \"%s\": rank %d closed without matching a %s", tree,
 				  call->rank, name);
-	return result_set(SUMWIRE_ERROR_INVALID, "tree \"%s\": rank %d refused a %s, as %s", tree,
+	return result_set(call->status == REMOTE_CLOSED ? SUMWIRE_ERROR_PEER : SUMWIRE_ERROR_INVALID, "tree \"%s\": rank %d refused a %s, as %s", tree,
 			  call->rank, call->kind == REMOTE_FLUSH ? "put or an accumulate" : name,
 			  remote_status_text(call->status));
 }

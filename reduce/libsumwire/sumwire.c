@@ -11,6 +11,7 @@
 #include "reduce/libsumwire/request.h"
 #include "reduce/libsumwire/result.h"
 #include "reduce/libsumwire/service.h"
+#include "reduce/libsumwire/window.h"
 
 #define TIMEOUT_DEFAULT_MS 30000
 #define TIMEOUT_MAX_MS (UINT64_C(365) * 24 * 3600 * 1000)
@@ -148,6 +149,7 @@ static void destroy(struct sumwire_comm *comm)
 	request_free_all(comm);
 	if (comm->member)
 		member_destroy(comm->member);
+	window_free_all(comm);
 	comm_detach(comm);
 	free(comm);
 }
@@ -246,8 +248,6 @@ void sumwire_close(struct sumwire_comm *comm)
 	/* Another thread may have been halfway through a change to it when the process forked. */
 	if (!comm || comm->inherited)
 		return;
-	while (!TAILQ_EMPTY(&comm->windows))
-		sumwire_window_free(TAILQ_FIRST(&comm->windows));
 	pthread_mutex_lock(&comm->lock);
 	member_close(comm->member, clock_now_ns());
 	comm->deadline_ns = 0;

@@ -110,6 +110,14 @@ enum sumwire_result sumwire_window_free(struct sumwire_window *window)
 	return met != SUMWIRE_OK ? met : flushed;
 }
 
+void window_free_all(struct sumwire_comm *comm)
+{
+	for (struct sumwire_window *window = TAILQ_FIRST(&comm->windows), *next; window; window = next) {
+		next = TAILQ_NEXT(window, listed);
+		free(window);
+	}
+}
+
 enum sumwire_result sumwire_fence(struct sumwire_comm *comm)
 {
 	const struct remote_args args = {comm, .call.kind = REMOTE_FENCE};

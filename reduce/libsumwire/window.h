@@ -13,3 +13,6 @@ struct sumwire_window {
 	uint16_t smallest; /* the rank whose window is */
 	uint64_t sizes[];  /* by rank */
 };
+
+/* Those that are left when the member is gone. */
+void window_free_all(struct sumwire_comm *comm);

@@ -93,17 +93,16 @@ static void fail_without_memory(struct member *member, uint64_t now_ns)
 		     member->job.session.config.rank);
 }
 
-/* All ranks come to the same name and id, which no earlier job has had. */
+/* All ranks come to the same name, which no earlier tree has had. The job id and its quota stay. */
 static struct member_config multimem_config(const struct session *session)
 {
 	struct member_config config = session->config;
 
-	config.job = hash_add(config.job, session->directory[0].nonce);
 	config.nonce = hash_mix(config.nonce + 1);
 	config.mtu = session->mtu;
 	config.shared_directory = NULL;
 	snprintf(config.name, sizeof(config.name), "%.45s.multimem-%08" PRIx32,
-		 session->config.name, (uint32_t)config.job);
+		 session->config.name, (uint32_t)hash_mix(session->directory[0].nonce));
 	return config;
 }
 
@@ -129,6 +128,17 @@ static bool session_carries_data(const struct session *session)
 	return session_is_ready(session) && session->phase < SESSION_LEAVING;
 }
 
+static void note_closed_ranks(struct member *member)
+{
+	struct session *session = &member->job.session;
+
+	for (unsigned rank = 0; session->closed_is_new && rank < session->config.size; rank++)
+		if (isset(session->closed, rank) && rank != session->config.rank)
+			remote_note_closed(member->remote, rank);
+	session->closed_is_new = false;
+}
+
+/* Passes on what the manager has said. */
 static void connect_remote(struct member *member, uint64_t now_ns)
 {
 	if (!member->remote || !session_carries_data(&member->job.session))
@@ -138,6 +148,7 @@ static void connect_remote(struct member *member, uint64_t now_ns)
 		session_channel_config(&member->job.session, PEER_CHANNEL_REMOTE);
 
 	remote_connect(member->remote, &channel, &member->job.calls.io, now_ns);
+	note_closed_ranks(member);
 }
 
 /* NULL if memory has run out, which fails the job. */
@@ -151,6 +162,9 @@ static struct remote *open_remote(struct member *member, uint64_t now_ns)
 		config->rank, config->size, config->no_saturate, run_multimem, member});
 	if (!member->remote)
 		fail_without_memory(member, now_ns);
+	else if (member->close_wanted)
+		remote_begin_close(member->remote, now_ns);
+	member->job.session.asks_closed = true;
 	connect_remote(member, now_ns);
 	return member->remote;
 }
@@ -166,7 +180,8 @@ static void share_faults(struct member *member, uint64_t now_ns)
 	if (fault)
 		session_fail(session, now_ns, fault, "%s", why);
 	if (multimem && multimem->fault && !session->fault) {
-		session_fail(session, now_ns, multimem->fault, "%s", multimem->fault_text.text);
+		session_fail(session, now_ns, multimem->fault, "a multimem operation failed in %s",
+			     multimem->fault_text.text);
 		session->fault_is_silence = multimem->fault_is_silence;
 	}
 	if (multimem && session->fault)
@@ -309,20 +324,18 @@ static void watch_silence(struct member *member, uint64_t now_ns)
 			config->rank, units_duration(config->silence_ns).text);
 }
 
-/* Its jobs close once no send or one-sided operation is unfinished. */
+/* Until its last collective is over, other ranks may still be using its windows. */
 static void close_if_due(struct member *member, uint64_t now_ns)
 {
 	if (!member->close_wanted || (member->remote && remote_has_calls(member->remote)))
 		return;
-	if (member->remote) {
-		remote_say_close(member->remote);
-		member->job.has_other_unacked = !remote_is_drained(member->remote);
-	}
+	member->job.remote_is_unacked = member->remote && !remote_is_drained(member->remote);
 	if (!member->job.close_wanted)
 		membership_close(&member->job, now_ns);
-	/* Until its last collective is over, other ranks may still be using its windows. */
-	if (member->multimem && !member->multimem->close_wanted &&
-	    !membership_has_calls(&member->job))
+	if (!member->remote || membership_has_calls(&member->job))
+		return;
+	remote_refuse_operations(member->remote);
+	if (member->multimem && !member->multimem->close_wanted)
 		membership_close(member->multimem, now_ns);
 }
 
@@ -365,6 +378,7 @@ static uint64_t step_both(struct member *member, uint64_t now_ns)
 	const struct session *session = &member->job.session;
 	uint64_t job_ns = TIME_NEVER, remote_ns;
 
+	member->job.remote_transfer_ns = remote_transfer_ns(member->remote);
 	member->job_goes_first = !member->job_goes_first;
 	if (member->job_goes_first)
 		job_ns = membership_step(&member->job, now_ns);

@@ -116,8 +116,8 @@ static uint64_t watch_calls(struct membership *membership, uint64_t now_ns)
 	if (!oldest || session->phase != SESSION_JOINED || !session_is_ready(session))
 		return TIME_NEVER;
 
-	uint64_t deadline_ns = MAX(calls_progress_ns(&membership->calls), membership->formed_ns) +
-			       session->config.timeout_ns;
+	uint64_t since_ns = MAX(membership->formed_ns, membership->remote_transfer_ns);
+	uint64_t deadline_ns = MAX(calls_progress_ns(&membership->calls), since_ns) + session->config.timeout_ns;
 
 	if (oldest->sequence >= session->closed_at_call) {
 		session_fail(session, now_ns, WIRE_FAULT_PEER, "%s closed without making call %u",
@@ -174,7 +174,7 @@ static uint64_t close_if_due(struct membership *membership, uint64_t now_ns)
 	uint64_t needed_ns = session_is_unheard(session, now_ns) ? silence_ns : config->timeout_ns;
 	uint64_t usual_ns = MIN(SESSION_CLOSE_NS, config->timeout_ns);
 
-	if ((!calls_are_drained(&membership->calls) || membership->has_other_unacked) &&
+	if ((!calls_are_drained(&membership->calls) || membership->remote_is_unacked) &&
 	    now_ns < since_ns + config->timeout_ns) {
 		session_finish(session, now_ns);
 		session_stay(session, now_ns + usual_ns);

@@ -18,7 +18,9 @@ struct membership {
 	uint64_t heard_ns; /* when anything last came from the switch */
 	bool close_wanted;
 	uint64_t close_wanted_ns;
-	bool has_other_unacked; /* the owner's: packets of its own that closing must wait for */
+	/* The owner sets these, from the rank's messages and remote memory. */
+	bool remote_is_unacked; /* closing waits for that */
+	uint64_t remote_transfer_ns; /* a collective's timeout runs from then at the earliest */
 };
 
 /* False without memory. Free it either way. */

@@ -245,6 +245,10 @@ static void receive_lease(struct session *session, const struct wire_control *le
 			  uint64_t now_ns)
 {
 	await_renewal(session, now_ns);
+	for (unsigned i = 0; i < lease->closed_bytes; i++) {
+		session->closed_is_new |= lease->closed[i] & ~session->closed[i];
+		session->closed[i] |= lease->closed[i];
+	}
 	if (lease->finished == UINT64_MAX) {
 		memcpy(session->outage, lease->text, sizeof(session->outage));
 	} else if (lease->finished < session->closed_at_call) {
@@ -338,6 +342,7 @@ static uint8_t flags_of(const struct session *session)
 	       (config->algorithm != WIRE_ALGORITHM_RING ? WIRE_FLAG_DIRECT : 0) |
 	       (config->strict ? WIRE_FLAG_STRICT : 0) | (config->bypass ? WIRE_FLAG_BYPASS : 0) |
 	       (session_has_fallen_back(session) ? WIRE_FLAG_FELL_BACK : 0) |
+	       (session->asks_closed ? WIRE_FLAG_ASKS_CLOSED : 0) |
 	       (session->done ? WIRE_FLAG_DONE : 0) | (session->closing ? WIRE_FLAG_CLOSING : 0);
 }
 

@@ -54,7 +54,10 @@ struct remote_call {
 	uint64_t offset;
 	enum element_type type;
 	enum element_op op;
-	/* Of an atomic, a signal or a wait. The first and last end with what they found there. */
+	/*
+	 * An atomic's operand, a signal's, or what a wait compares with. An atomic or a wait replaces it
+	 * with what it found in the window.
+	 */
 	uint64_t value;
 	uint64_t expected;
 	enum remote_signal signal; /* of a put */
@@ -98,6 +101,17 @@ struct remote_window {
 static inline bool remote_kind_is_multimem(enum remote_kind kind)
 {
 	return kind == REMOTE_MULTISTORE || kind == REMOTE_LOADREDUCE;
+}
+
+static inline bool remote_kind_is_message(enum remote_kind kind)
+{
+	return kind == REMOTE_SEND || kind == REMOTE_RECEIVE;
+}
+
+/* But for the fences themselves. */
+static inline bool remote_kind_is_one_sided(enum remote_kind kind)
+{
+	return kind >= REMOTE_PUT && kind <= REMOTE_LOADREDUCE;
 }
 
 static inline bool remote_kind_is_fence(enum remote_kind kind)

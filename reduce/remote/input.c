@@ -34,9 +34,6 @@ static bool dispatch(struct remote *remote, struct remote_peer *from,
 	case REMOTE_OP_EAGER:
 		match_take_offer(remote, from, packet);
 		break;
-	case REMOTE_OP_CLOSE:
-		match_take_close(remote, from);
-		break;
 	case REMOTE_OP_REPLY:
 		return origin_take_reply(remote, from, packet);
 	case REMOTE_OP_DONE:
@@ -89,9 +86,9 @@ void input_accept(struct remote *remote, const struct peer_packet *data)
 	struct remote_peer *from = remote_peer(remote, data->from);
 	struct remote_packet packet;
 
-	if (!from)
+	if (!from || from->has_closed)
 		return;
-	from->progress_ns = remote->progress_ns = remote->now_ns;
+	remote_note_packet(remote, from, data->payload_bytes);
 	if (!remote_decode(&data->tag, data->payload, data->payload_bytes, &packet))
 		remote_fail(
 			remote, WIRE_FAULT_MISMATCH,

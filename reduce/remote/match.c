@@ -28,12 +28,6 @@ static bool goes_at_once(const struct remote *remote, const struct remote_peer *
 	       to->eager_bytes + bytes + EAGER_OVERHEAD_BYTES <= eager_bytes_max(remote);
 }
 
-static void finish_unmatched(struct remote *remote, struct remote_call *call)
-{
-	call->status = REMOTE_CLOSED;
-	remote_finish(remote, call);
-}
-
 void match_start_send(struct remote *remote, struct remote_call *send)
 {
 	struct remote_peer *to = remote_peer(remote, send->rank);
@@ -42,7 +36,7 @@ void match_start_send(struct remote *remote, struct remote_call *send)
 	if (!to)
 		return;
 	if (to->has_closed) {
-		finish_unmatched(remote, send);
+		remote_finish_closed(remote, send);
 		return;
 	}
 	if (goes_at_once(remote, to, send->bytes)) {
@@ -72,7 +66,7 @@ static void take_eager(struct remote *remote, struct remote_call *receive, struc
 		receive->write(receive, 0, eager->data, eager->data_bytes);
 	remote_finish(remote, receive);
 	from->matched_bytes += eager->data_bytes + EAGER_OVERHEAD_BYTES;
-	if (from->matched_bytes < eager_bytes_max(remote) / 4 || remote->has_said_close)
+	if (from->matched_bytes < eager_bytes_max(remote) / 4)
 		return;
 	remote_post_control(
 		remote, from,
@@ -83,6 +77,10 @@ static void take_eager(struct remote *remote, struct remote_call *receive, struc
 static void pull(struct remote *remote, struct remote_call *receive, struct remote_peer *from,
 		 const struct remote_packet *offer)
 {
+	if (from->has_closed) {
+		remote_finish_closed(remote, receive);
+		return;
+	}
 	receive->state.missing = receive->bytes;
 	remote_enqueue(&from->awaited, receive);
 	remote_start_timeout(remote, receive);
@@ -114,14 +112,6 @@ static void deliver(struct remote *remote, struct remote_call *receive, struct r
 		pull(remote, receive, from, packet);
 }
 
-/* A rank that closes tells only those that it has exchanged a packet with. */
-static void greet(struct remote *remote, int rank)
-{
-	if (rank != REMOTE_ANY_RANK && !remote->peers[rank] && remote_peer(remote, rank))
-		remote_post_control(remote, remote->peers[rank],
-				    (struct remote_packet){.opcode = REMOTE_OP_HELLO});
-}
-
 static bool source_has_closed(const struct remote *remote, const struct remote_call *receive)
 {
 	if (receive->rank == REMOTE_ANY_RANK)
@@ -140,11 +130,18 @@ void match_start_receive(struct remote *remote, struct remote_call *receive)
 		deliver(remote, receive, offer->from, &offer->packet);
 		free(offer);
 	} else if (source_has_closed(remote, receive)) {
-		finish_unmatched(remote, receive);
+		remote_finish_closed(remote, receive);
 	} else {
 		remote_enqueue(&remote->receives, receive);
-		greet(remote, receive->rank);
 	}
+}
+
+static void refuse(struct remote *remote, struct remote_peer *from, const struct remote_packet *packet)
+{
+	if (packet->opcode == REMOTE_OP_OFFER)
+		remote_post_control(remote, from,
+				    (struct remote_packet){REMOTE_OP_DONE, packet->request,
+							   .status = REMOTE_CLOSED});
 }
 
 void match_take_offer(struct remote *remote, struct remote_peer *from,
@@ -157,6 +154,8 @@ void match_take_offer(struct remote *remote, struct remote_peer *from,
 		receive = TAILQ_NEXT(receive, state.queued);
 	if (receive) {
 		deliver(remote, receive, from, packet);
+	} else if (remote->refuses_offers) {
+		refuse(remote, from, packet);
 	} else if ((offer = remote_allocate(remote, sizeof(*offer) + packet->data_bytes))) {
 		*offer = (struct remote_offer){.from = from, .packet = *packet};
 		offer->packet.data = memcpy(offer->data, packet->data, packet->data_bytes);
@@ -188,29 +187,26 @@ bool match_take_credit(struct remote_peer *from, const struct remote_packet *cre
 	return true;
 }
 
-/* CLOSE is ordered, so all that the rank has sent is here. */
-void match_take_close(struct remote *remote, struct remote_peer *from)
+void match_note_closed(struct remote *remote, struct remote_peer *peer)
 {
 	struct remote_call *call, *next;
 
-	remote->closed_count += !from->has_closed;
-	from->has_closed = true;
-	while ((call = TAILQ_FIRST(&from->offered)))
-		finish_unmatched(remote, call);
+	while ((call = TAILQ_FIRST(&peer->offered)))
+		remote_finish_closed(remote, call);
 	for (call = TAILQ_FIRST(&remote->receives); call; call = next) {
 		next = TAILQ_NEXT(call, state.queued);
 		if (source_has_closed(remote, call))
-			finish_unmatched(remote, call);
+			remote_finish_closed(remote, call);
 	}
 }
 
-bool match_is_pending(const struct remote *remote, const struct remote_call *call)
+void match_refuse_offers(struct remote *remote)
 {
-	const struct remote_calls *queue = call->state.queue;
+	const struct remote_offer *offer;
 
-	return queue && call->kind <= REMOTE_WAIT &&
-	       (call->kind != REMOTE_RECEIVE || queue == &remote->receives ||
-		queue == &remote->unstarted);
+	remote->refuses_offers = true;
+	TAILQ_FOREACH(offer, &remote->offers, link)
+		refuse(remote, offer->from, &offer->packet);
 }
 
 void match_free_offers(struct remote *remote)

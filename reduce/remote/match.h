@@ -17,8 +17,9 @@ void match_take_offer(struct remote *remote, struct remote_peer *from,
 bool match_take_pull(struct remote *remote, struct remote_peer *from,
 		     const struct remote_packet *pull);
 bool match_take_credit(struct remote_peer *from, const struct remote_packet *credit);
-void match_take_close(struct remote *remote, struct remote_peer *from);
 
-/* Whether it is a send, a receive or a wait that another rank's program has yet to match. */
-bool match_is_pending(const struct remote *remote, const struct remote_call *call);
+/* Ends the calls that only that rank could have matched. */
+void match_note_closed(struct remote *remote, struct remote_peer *peer);
+/* This rank makes no more receives, so no other is to wait for one. */
+void match_refuse_offers(struct remote *remote);
 void match_free_offers(struct remote *remote);

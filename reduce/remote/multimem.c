@@ -44,6 +44,11 @@ void multimem_start(struct remote *remote, struct remote_call *call)
 {
 	struct remote_peer *sequencer = remote_peer(remote, SEQUENCER);
 
+	if (remote->closed_count) {
+		call->rank = remote->first_closed;
+		remote_finish_closed(remote, call);
+		return;
+	}
 	call->state.missing = remote->size - 1;
 	remote_enqueue(&remote->multimem_calls, call);
 	if (sequencer)
@@ -65,6 +70,7 @@ static void read_input(struct collective *collective, uint64_t offset, void *to,
 	struct multimem *multimem = multimem_of(collective);
 	struct remote_window *window;
 
+	multimem->remote->transfer_ns = multimem->remote->now_ns;
 	if (collective->kind == WIRE_BROADCAST)
 		multimem->call->read(multimem->call, offset, to, length);
 	else if ((window = window_of(multimem)))
@@ -79,6 +85,7 @@ static void write_output(struct collective *collective, uint64_t offset, const v
 	struct multimem *multimem = multimem_of(collective);
 	struct remote_window *window;
 
+	multimem->remote->transfer_ns = multimem->remote->now_ns;
 	if (collective->kind == WIRE_REDUCE)
 		multimem->call->write(multimem->call, offset, from, length);
 	else if ((window = window_of(multimem)))
@@ -104,7 +111,7 @@ static void finish(struct collective *collective, enum wire_fault fault)
 	struct remote *remote = multimem->remote;
 	struct remote_call *call = multimem->call;
 
-	remote->progress_ns = remote->now_ns;
+	remote->transfer_ns = remote->now_ns;
 	multimem->origin->owed--;
 	if (!fault && !remote->fault && call) {
 		call->state.has_run_here = true;
@@ -201,7 +208,7 @@ static bool sequence(struct remote *remote, struct remote_peer *origin,
 					    : REMOTE_BAD_OPERATOR;
 
 	if (status != REMOTE_OK) {
-		remote_answer(remote, origin, packet->request, status, true);
+		remote_answer(remote, origin, packet->request, status, REMOTE_REFUSED_FOR_ALL);
 		return true;
 	}
 	for (unsigned rank = 0; rank < remote->size; rank++)
@@ -223,11 +230,11 @@ bool multimem_take_answer(struct remote *remote, const struct remote_peer *from,
 			  const struct remote_packet *done)
 {
 	struct remote_call *call = remote_find(&remote->multimem_calls, done->handle);
-	bool is_unsequenced = done->value;
+	bool is_refused_for_all = done->value == REMOTE_REFUSED_FOR_ALL;
 
-	if (!call || (is_unsequenced ? call->state.is_running_here : !call->state.missing))
+	if (!call || (is_refused_for_all ? call->state.is_running_here : !call->state.missing))
 		return false;
-	if (is_unsequenced) {
+	if (is_refused_for_all) {
 		call->state.missing = 0;
 		call->state.has_run_here = true;
 	} else {
@@ -235,6 +242,16 @@ bool multimem_take_answer(struct remote *remote, const struct remote_peer *from,
 	}
 	note_status(remote, call, from->rank, done->status);
 	return true;
+}
+
+/* Its collective cannot be left out, as all ranks must run the same ones. */
+void multimem_note_closed(struct remote *remote, const struct remote_peer *peer)
+{
+	const struct remote_call *call = TAILQ_FIRST(&remote->multimem_calls);
+
+	if (call)
+		remote_fail(remote, WIRE_FAULT_PEER, "rank %u closed during a %s of rank %u", peer->rank,
+			    remote_kind_name(call->kind), remote->rank);
 }
 
 void multimem_free_all(struct remote *remote)

@@ -15,4 +15,5 @@ bool multimem_receive(struct remote *remote, struct remote_peer *from,
 /* False if no call awaits that DONE. */
 bool multimem_take_answer(struct remote *remote, const struct remote_peer *from,
 			  const struct remote_packet *done);
+void multimem_note_closed(struct remote *remote, const struct remote_peer *peer);
 void multimem_free_all(struct remote *remote);

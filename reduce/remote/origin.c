@@ -52,6 +52,8 @@ static void start_operation(struct remote *remote, struct remote_call *call)
 		multimem_start(remote, call);
 	else if (!(target = remote_peer(remote, call->rank)))
 		return;
+	else if (target->has_closed)
+		remote_finish_closed(remote, call);
 	else if (call->kind == REMOTE_PUT || call->kind == REMOTE_ACCUMULATE)
 		start_write(remote, target, call);
 	else
@@ -124,6 +126,10 @@ bool origin_take_answer(struct remote *remote, struct remote_peer *from,
 		take_flushed(remote, from, done->status);
 		return true;
 	}
+	if (done->status == REMOTE_CLOSED && (call = remote_find(&from->offered, done->handle))) {
+		remote_finish_closed(remote, call);
+		return true;
+	}
 	if (!(call = remote_find(&from->awaited, done->handle)))
 		return multimem_take_answer(remote, from, done);
 	if (call->kind == REMOTE_RECEIVE || (call->kind == REMOTE_GET && done->status == REMOTE_OK))
@@ -152,4 +158,14 @@ bool origin_take_reply(struct remote *remote, struct remote_peer *from,
 	if (!call->state.missing)
 		remote_finish(remote, call);
 	return true;
+}
+
+void origin_note_closed(struct remote *remote, struct remote_peer *target)
+{
+	struct remote_call *call;
+
+	while ((call = TAILQ_FIRST(&target->awaited)))
+		remote_finish_closed(remote, call);
+	if (target->is_unflushed)
+		take_flushed(remote, target, REMOTE_CLOSED);
 }

@@ -16,3 +16,5 @@ bool origin_take_answer(struct remote *remote, struct remote_peer *from,
 /* A REPLY, for a get or a receive. */
 bool origin_take_reply(struct remote *remote, struct remote_peer *from,
 		       const struct remote_packet *reply);
+/* Ends what awaits that rank. */
+void origin_note_closed(struct remote *remote, struct remote_peer *target);

@@ -93,7 +93,7 @@ struct peer_message *output_take(struct remote *remote, struct remote_peer *to)
 	struct peer_message *message = next_packet(remote, item);
 
 	to->next_index++;
-	to->progress_ns = remote->progress_ns = remote->now_ns;
+	remote_note_packet(remote, to, message->bytes);
 	if (item->sent_bytes < item->bytes || signal_is_next(item))
 		return message;
 	if (item->call)
@@ -104,12 +104,16 @@ struct peer_message *output_take(struct remote *remote, struct remote_peer *to)
 	return message;
 }
 
-void output_free(struct remote_peer *peer)
+void output_drop(struct remote *remote, struct remote_peer *peer)
 {
-	for (unsigned queue = 0; queue < REMOTE_QUEUE_COUNT; queue++)
+	for (unsigned queue = 0; queue < REMOTE_QUEUE_COUNT; queue++) {
 		for (struct remote_item *item = TAILQ_FIRST(&peer->queues[queue]), *next; item;
 		     item = next) {
 			next = TAILQ_NEXT(item, link);
+			if (item->call && !remote->fault)
+				remote_finish_closed(remote, item->call);
 			free(item);
 		}
+		TAILQ_INIT(&peer->queues[queue]);
+	}
 }

@@ -7,4 +7,5 @@
 bool output_has_packet(const struct remote_peer *to);
 /* Needs a message in the pool. */
 struct peer_message *output_take(struct remote *remote, struct remote_peer *to);
-void output_free(struct remote_peer *peer);
+/* For a rank that has closed. After a fault it leaves the calls alone, which may be gone. */
+void output_drop(struct remote *remote, struct remote_peer *peer);

@@ -73,13 +73,14 @@ void remote_destroy(struct remote *remote)
 {
 	if (!remote)
 		return;
+	remote->fault = WIRE_FAULT_LOCAL;
 	for (unsigned rank = 0; rank < remote->size; rank++) {
 		struct remote_peer *peer = remote->peers[rank];
 
 		if (!peer)
 			continue;
 		message_put_all(remote->pool, &peer->held);
-		output_free(peer);
+		output_drop(remote, peer);
 		free(peer);
 	}
 	match_free_offers(remote);
@@ -122,7 +123,6 @@ void remote_connect(struct remote *remote, const struct peer_channel_config *con
 		return;
 	}
 	remote->pool = peer_channel_pool(remote->channel);
-	remote->progress_ns = now_ns;
 	peer_channel_begin(remote->channel, &remote->transfer, 0, now_ns);
 	while ((call = TAILQ_FIRST(&remote->unstarted))) {
 		if (call->state.since_ns != TIME_NEVER)
@@ -159,13 +159,13 @@ void remote_submit(struct remote *remote, struct remote_call *call, uint64_t now
 void remote_await(struct remote *remote, struct remote_call *call, uint64_t now_ns)
 {
 	remote->now_ns = now_ns;
-	if (match_is_pending(remote, call))
+	if (remote_is_unmatched(remote, call))
 		remote_start_timeout(remote, call);
 }
 
 bool remote_cancel(struct remote *remote, struct remote_call *call)
 {
-	if (call->kind == REMOTE_SEND || !match_is_pending(remote, call))
+	if (call->kind == REMOTE_SEND || !remote_is_unmatched(remote, call))
 		return false;
 	remote_enqueue(NULL, call);
 	TAILQ_REMOVE(&remote->unfinished, call, state.listed);
@@ -182,17 +182,28 @@ void remote_begin_close(struct remote *remote, uint64_t now_ns)
 		else
 			remote_await(remote, call, now_ns);
 	}
+	match_refuse_offers(remote);
 }
 
-void remote_say_close(struct remote *remote)
+void remote_refuse_operations(struct remote *remote)
 {
-	if (remote->has_said_close)
+	remote->refuses_operations = true;
+}
+
+void remote_note_closed(struct remote *remote, unsigned rank)
+{
+	struct remote_peer *peer;
+
+	if (remote->fault || !remote->channel || !(peer = remote_peer(remote, rank)) || peer->has_closed)
 		return;
-	remote->has_said_close = true;
-	for (unsigned rank = 0; rank < remote->size; rank++)
-		if (remote->peers[rank] && rank != remote->rank && !remote->peers[rank]->has_closed)
-			remote_post_control(remote, remote->peers[rank],
-					    (struct remote_packet){.opcode = REMOTE_OP_CLOSE});
+	peer->has_closed = true;
+	if (!remote->closed_count++)
+		remote->first_closed = rank;
+	output_drop(remote, peer);
+	match_note_closed(remote, peer);
+	origin_note_closed(remote, peer);
+	multimem_note_closed(remote, peer);
+	peer_channel_abandon(remote->channel, rank);
 }
 
 static void check_channel(struct remote *remote)
@@ -213,20 +224,13 @@ void remote_receive(struct remote *remote, const struct peer_packet *packet, uns
 {
 	if (remote->fault || !remote->channel || packet->from >= remote->size)
 		return;
-
-	bool was_known = remote->peers[packet->from];
-
 	remote->now_ns = now_ns;
 	peer_channel_receive(remote->channel, packet, marks, now_ns);
 	check_channel(remote);
 
 	struct remote_peer *from = remote->peers[packet->from];
 
-	if (!from)
-		return;
-	if (!was_known && remote->has_said_close)
-		remote_post_control(remote, from,
-				    (struct remote_packet){.opcode = REMOTE_OP_CLOSE});
+	if (from)
 	input_release(remote, from, peer_channel_arrived(remote->channel, from->rank));
 }
 
@@ -330,7 +334,6 @@ bool remote_has_calls(const struct remote *remote)
 	return !TAILQ_EMPTY(&remote->unfinished);
 }
 
-/* A rank that has closed needs nothing, and may be gone. */
 bool remote_is_drained(const struct remote *remote)
 {
 	if (remote->fault)
@@ -338,16 +341,16 @@ bool remote_is_drained(const struct remote *remote)
 	for (unsigned rank = 0; rank < remote->size; rank++) {
 		const struct remote_peer *peer = remote->peers[rank];
 
-		if (peer && !peer->has_closed &&
+		if (peer &&
 		    (output_has_packet(peer) || peer_channel_has_unacked(remote->channel, rank)))
 			return false;
 	}
 	return true;
 }
 
-uint64_t remote_progress_ns(const struct remote *remote)
+uint64_t remote_transfer_ns(const struct remote *remote)
 {
-	return remote->progress_ns;
+	return remote->transfer_ns;
 }
 
 enum wire_fault remote_fault(const struct remote *remote, const char **why)

@@ -39,10 +39,12 @@ void remote_submit(struct remote *remote, struct remote_call *call, uint64_t now
 void remote_await(struct remote *remote, struct remote_call *call, uint64_t now_ns);
 /* Forgets a receive or a wait that is not matched, without its `done`. False for any other call. */
 bool remote_cancel(struct remote *remote, struct remote_call *call);
-/* Ends all that could be cancelled with WIRE_FAULT_LOCAL, and awaits the others. */
+/* Ends all that could be cancelled with WIRE_FAULT_LOCAL, awaits the others, and refuses sends. */
 void remote_begin_close(struct remote *remote, uint64_t now_ns);
-/* Tells the ranks that it has had to do with that it makes no more calls. */
-void remote_say_close(struct remote *remote);
+/* Its windows are not touched again. */
+void remote_refuse_operations(struct remote *remote);
+/* Another rank is closing, and all that it has sent is here. Calls that need it end. */
+void remote_note_closed(struct remote *remote, unsigned rank);
 
 /* A packet of its channel, with its enum wire_mark. */
 void remote_receive(struct remote *remote, const struct peer_packet *packet, unsigned marks,
@@ -64,7 +66,8 @@ uint64_t remote_deadline(const struct remote *remote);
 bool remote_has_calls(const struct remote *remote);
 /* Whether no rank needs anything more of it. */
 bool remote_is_drained(const struct remote *remote);
-uint64_t remote_progress_ns(const struct remote *remote);
+/* When a long transfer or a multimem operation last moved. No timeout runs meanwhile. */
+uint64_t remote_transfer_ns(const struct remote *remote);
 /* A fault that it has found, and why, or WIRE_FAULT_NONE. */
 enum wire_fault remote_fault(const struct remote *remote, const char **why);
 struct peer_stats remote_channel_stats(const struct remote *remote);

@@ -41,20 +41,19 @@ struct remote_peer *remote_peer(struct remote *remote, unsigned rank)
 	return remote->peers[rank] = peer;
 }
 
-struct remote_item *remote_post(struct remote *remote, struct remote_peer *to,
+void remote_post(struct remote *remote, struct remote_peer *to,
 				enum remote_queue queue, struct remote_item item)
 {
-	struct remote_item *queued = remote_allocate(remote, sizeof(*queued));
+	struct remote_item *queued = to->has_closed ? NULL : remote_allocate(remote, sizeof(*queued));
 
 	if (!queued)
-		return NULL;
+		return;
 	*queued = item;
 	TAILQ_INSERT_TAIL(&to->queues[queue], queued, link);
 	to->owed += item.is_answer;
 	if (!to->is_woken)
 		STAILQ_INSERT_TAIL(&remote->woken, to, woken);
 	to->is_woken = true;
-	return queued;
 }
 
 void remote_answer(struct remote *remote, struct remote_peer *to, uint32_t request,
@@ -91,7 +90,29 @@ void remote_finish(struct remote *remote, struct remote_call *call)
 	remote_enqueue(NULL, call);
 	TAILQ_REMOVE(&remote->unfinished, call, state.listed);
 	TAILQ_INSERT_TAIL(&remote->finished, call, state.listed);
-	remote->active -= call->kind >= REMOTE_PUT && !remote_kind_is_fence(call->kind);
+	remote->active -= remote_kind_is_one_sided(call->kind);
+}
+
+void remote_finish_closed(struct remote *remote, struct remote_call *call)
+{
+	call->status = REMOTE_CLOSED;
+	remote_finish(remote, call);
+}
+
+bool remote_is_unmatched(const struct remote *remote, const struct remote_call *call)
+{
+	const struct remote_calls *queue = call->state.queue;
+
+	if (call->kind == REMOTE_RECEIVE)
+		return queue == &remote->receives || queue == &remote->unstarted;
+	return queue && (call->kind == REMOTE_SEND || call->kind == REMOTE_WAIT);
+}
+
+void remote_note_packet(struct remote *remote, struct remote_peer *peer, size_t payload_bytes)
+{
+	peer->progress_ns = remote->now_ns;
+	if (payload_bytes == remote->pool->chunk_bytes)
+		remote->transfer_ns = remote->now_ns;
 }
 
 void remote_start_timeout(struct remote *remote, struct remote_call *call)

@@ -93,9 +93,11 @@ struct remote {
 	struct remote_calls multimem_calls;
 	LIST_HEAD(, multimem) multimems;
 
-	uint64_t progress_ns, watch_ns;
+	uint64_t transfer_ns; /* when a long transfer or a multimem operation last moved */
+	uint64_t watch_ns;
 	unsigned closed_count;
-	bool has_said_close;
+	uint16_t first_closed;
+	bool refuses_offers, refuses_operations; /* as it closes */
 	enum wire_fault fault;
 	struct error fault_text;
 };
@@ -103,10 +105,12 @@ struct remote {
 /* Keeps the first fault. Returns false. */
 bool remote_fail(struct remote *remote, enum wire_fault fault, const char *format, ...)
 	PRINTF_LIKE(3, 4);
-/* These three fail the rank and return NULL if memory has run out. */
+/* These two fail the rank and return NULL if memory has run out. */
 void *remote_allocate(struct remote *remote, size_t bytes);
 struct remote_peer *remote_peer(struct remote *remote, unsigned rank);
-struct remote_item *remote_post(struct remote *remote, struct remote_peer *to,
+
+/* Nothing goes to a rank that has closed. */
+void remote_post(struct remote *remote, struct remote_peer *to,
 				enum remote_queue queue, struct remote_item item);
 
 /* Queues a DONE. */
@@ -118,6 +122,12 @@ void remote_enqueue(struct remote_calls *queue, struct remote_call *call);
 struct remote_call *remote_find(const struct remote_calls *queue, uint32_t request);
 /* Its `done` follows later. */
 void remote_finish(struct remote *remote, struct remote_call *call);
+/* For one whose other rank has closed. */
+void remote_finish_closed(struct remote *remote, struct remote_call *call);
+/* Whether it is a send, a receive or a wait, and another rank's program has yet to do its part. */
+bool remote_is_unmatched(const struct remote *remote, const struct remote_call *call);
+/* For one that is sent or received. */
+void remote_note_packet(struct remote *remote, struct remote_peer *peer, size_t payload_bytes);
 void remote_start_timeout(struct remote *remote, struct remote_call *call);
 
 static inline void remote_post_control(struct remote *remote, struct remote_peer *to,

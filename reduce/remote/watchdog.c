@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "reduce/remote/match.h"
 
 /* The one rank that a call waits for, or NULL. */
 static const struct remote_peer *awaited_peer(const struct remote *remote,
@@ -30,11 +29,12 @@ static void describe(const struct remote *remote, const struct remote_call *call
 	const char *name = remote_kind_name(call->kind);
 	char tag[40] = "", rank[32] = "";
 
-	if (call->kind <= REMOTE_RECEIVE && call->tag != REMOTE_ANY_TAG)
+	if (remote_kind_is_message(call->kind) && call->tag != REMOTE_ANY_TAG)
 		snprintf(tag, sizeof(tag), " with tag %" PRId64, call->tag);
 	if (call->kind == REMOTE_RECEIVE && call->rank == REMOTE_ANY_RANK)
 		snprintf(rank, sizeof(rank), " from any rank");
-	else if (!remote_kind_is_fence(call->kind) && awaited_peer(remote, call))
+	else if (remote_kind_is_message(call->kind) ||
+ (remote_kind_is_one_sided(call->kind) && !remote_kind_is_multimem(call->kind)))
 		snprintf(rank, sizeof(rank), " %s rank %d",
 			 call->kind == REMOTE_RECEIVE || call->kind == REMOTE_GET ? "from" : "to",
 			 call->rank);
@@ -45,9 +45,7 @@ static void explain(const struct remote *remote, const struct remote_call *call,
 {
 	const struct remote_peer *peer = awaited_peer(remote, call);
 
-	if (peer && peer->has_closed)
-		error_format(why, "rank %u has closed", peer->rank);
-	else if (peer && !peer_channel_is_heard(remote->channel, peer->rank))
+	if (peer && !peer_channel_is_heard(remote->channel, peer->rank))
 		error_format(why,
 			     "rank %u does not acknowledge its packets; check its process, and the "
 			     "links between them and their MTU",
@@ -55,7 +53,7 @@ static void explain(const struct remote *remote, const struct remote_call *call,
 	else if (call->kind == REMOTE_WAIT)
 		error_format(why, "no rank has given the signal at offset %" PRIu64 " such a value",
 			     call->offset);
-	else if (match_is_pending(remote, call))
+	else if (remote_is_unmatched(remote, call))
 		error_format(why, "no %s matches it",
 			     call->kind == REMOTE_SEND ? "receive" : "send");
 	else if (peer)
@@ -75,7 +73,10 @@ static uint64_t progress_ns(const struct remote *remote, const struct remote_cal
 	/* While collectives run for multimem operations, their own timeout applies. */
 	if (remote_kind_is_multimem(call->kind) && !LIST_EMPTY(&remote->multimems))
 		return remote->now_ns;
-	return MAX(call->state.since_ns, peer ? peer->progress_ns : remote->progress_ns);
+	/* Short packets may go on for ever, as from a rank that polls this one's window. */
+	if (!peer || remote_is_unmatched(remote, call))
+		return MAX(call->state.since_ns, remote->transfer_ns);
+	return MAX(call->state.since_ns, peer->progress_ns);
 }
 
 static void time_out(struct remote *remote, const struct remote_call *call, uint64_t timeout_ns,

@@ -19,6 +19,8 @@ enum remote_status window_check(struct remote *remote, struct window_range range
 {
 	struct remote_window *window = find(remote, range.window);
 
+	if (remote->refuses_operations)
+		return REMOTE_CLOSED;
 	if (!window)
 		return REMOTE_NO_WINDOW;
 	if (range.offset > window->bytes || range.bytes > window->bytes - range.offset)

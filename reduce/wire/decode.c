@@ -236,6 +236,15 @@ static bool decode_path(const struct layout_versioned_path *in, size_t length,
 	return (path->rtt_ns | path->host_pause_ns | path->jitter_ns) < PATH_NS_MAX;
 }
 
+static bool decode_closed(const uint8_t *in, size_t length, struct wire_control *control)
+{
+	if (length > sizeof(control->closed))
+		return false;
+	control->closed_bytes = length;
+	memcpy(control->closed, in, length);
+	return true;
+}
+
 static bool decode_option(const struct layout_option *in, size_t length,
 			  struct wire_control *control)
 {
@@ -256,6 +265,8 @@ static bool decode_option(const struct layout_option *in, size_t length,
 		return decode_places((const void *)in->value, length, control);
 	case OPTION_NETWORKS:
 		return decode_networks((const void *)in->value, length, &control->networks);
+	case OPTION_CLOSED:
+		return decode_closed(in->value, length, control);
 	case OPTION_PREFIX:
 		return length == 1 && (control->prefix_bits = in->value[0]) <= 32;
 	case OPTION_ALGORITHM:

@@ -74,6 +74,7 @@ enum layout_option_kind {
 	OPTION_ALGORITHM,
 	OPTION_PLACES,
 	OPTION_NETWORKS,
+	OPTION_CLOSED,
 };
 
 struct ON_WIRE layout_option {

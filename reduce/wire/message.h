@@ -76,6 +76,7 @@ enum wire_flag {
 	WIRE_FLAG_NEEDED = 1, /* LEASE: another rank has not finished the calls that this one has */
 	WIRE_FLAG_DEEP = 128, /* WELCOME: partials pass between switches */
 	WIRE_FLAG_BYPASS = 128, /* JOIN: it has a bypass attachment, not a kernel's socket */
+	WIRE_FLAG_ASKS_CLOSED = 4, /* RENEW: it wants to know which ranks have closed */
 };
 
 /*
@@ -222,6 +223,9 @@ struct wire_control {
 	struct wire_path path; /* PEERS; JOIN and WELCOME if they have a version */
 	struct wire_path_version path_version;
 	struct wire_networks networks; /* PEERS, with the places */
+	/* LEASE, if it was asked for: a bit for each rank that is closing or has closed. */
+	uint16_t closed_bytes;
+	uint8_t closed[WIRE_RANKS_MAX / 8];
 };
 
 struct wire_message {

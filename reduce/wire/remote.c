@@ -52,7 +52,7 @@ static bool decode_parameters(const struct layout_remote_parameters *in,
 	packet->origin = be16toh(in->origin);
 	packet->status = be16toh(in->status);
 	packet->expected = be64toh(in->expected);
-	return packet->status < REMOTE_CLOSED &&
+	return packet->status < REMOTE_STATUS_COUNT &&
 	       (packet->opcode == REMOTE_OP_EAGER || !packet->data_bytes);
 }
 
@@ -82,9 +82,8 @@ const char *remote_opcode_name(enum remote_opcode opcode)
 {
 	static const char *const names[REMOTE_OP_COUNT] = {
 		"PUT",   "ACCUMULATE",   "REPLY",      "GET",   "FETCH_OP",
-		"SWAP",  "COMPARE_SWAP", "DONE",       "PULL",  "CREDIT",
-		"HELLO", "SIGNAL_SET",   "SIGNAL_ADD", "FLUSH", "OFFER",
-		"EAGER", "MULTISTORE",   "LOADREDUCE", "CLOSE",
+		"SWAP",  "COMPARE_SWAP", "DONE",       "PULL",  "CREDIT", "SIGNAL_SET",   "SIGNAL_ADD", "FLUSH", "OFFER",
+		"EAGER", "MULTISTORE",   "LOADREDUCE",
 	};
 
 	return names[opcode];

@@ -19,10 +19,9 @@ enum remote_opcode {
 	REMOTE_OP_FETCH_OP,
 	REMOTE_OP_SWAP,
 	REMOTE_OP_COMPARE_SWAP,
-	REMOTE_OP_DONE,   /* answers an atomic, a FLUSH, a multimem operation or a refused GET */
+	REMOTE_OP_DONE,   /* answers an atomic, a FLUSH, a multimem operation, or a refused GET or OFFER */
 	REMOTE_OP_PULL,   /* a receive has matched an OFFER */
 	REMOTE_OP_CREDIT, /* receives have matched so much of EAGER */
-	REMOTE_OP_HELLO,  /* its sender wants to be told of a CLOSE */
 	/* These too, and they take effect only after all earlier packets of their connection. */
 	REMOTE_OP_SIGNAL_SET,
 	REMOTE_OP_SIGNAL_ADD,
@@ -31,9 +30,11 @@ enum remote_opcode {
 	REMOTE_OP_EAGER, /* an OFFER with the whole message after its parameters */
 	REMOTE_OP_MULTISTORE,
 	REMOTE_OP_LOADREDUCE,
-	REMOTE_OP_CLOSE,
 	REMOTE_OP_COUNT,
 };
+
+/* The value of a DONE with which the sequencer refuses a multimem operation for all ranks. */
+#define REMOTE_REFUSED_FOR_ALL 1
 
 enum remote_status {
 	REMOTE_OK,
@@ -41,7 +42,7 @@ enum remote_status {
 	REMOTE_OUTSIDE_WINDOW,
 	REMOTE_UNALIGNED,
 	REMOTE_BAD_OPERATOR,
-	REMOTE_CLOSED, /* never on the wire: a send or a receive whose other rank has closed */
+	REMOTE_CLOSED,
 	REMOTE_STATUS_COUNT,
 };
 

@@ -209,6 +209,8 @@ static enum wire_fault step(struct world *world)
 		finish_collective(world, WIRE_FAULT_NONE);
 	} else if (choice == 14) {
 		world->now_ns += script_pause_ns(&world->script);
+	} else if (script_byte(&world->script) > 200) {
+		remote_note_closed(world->remote, (world->rank + 1) % RANKS);
 	} else if (world->has_window && script_byte(&world->script) > 200) {
 		remote_remove_window(world->remote, &world->window);
 		world->has_window = false;

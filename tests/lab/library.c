@@ -488,6 +488,7 @@ int main(int argc, char **argv)
 		{"many", many},
 		{"messages", messages},
 		{"unmatched", unmatched},
+		{"leaver", leaver},
 		{"windows", windows},
 		{"collectives", collectives},
 		{"invalid-collectives", invalid_collectives},

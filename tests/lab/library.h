@@ -25,6 +25,7 @@ bool has_bytes_of(const uint8_t *data, size_t count, int whose);
 
 void messages(void);
 void unmatched(void);
+void leaver(void);
 void windows(void);
 void collectives(void);
 void invalid_collectives(void);

@@ -155,3 +155,33 @@ void unmatched(void)
 		tell(sumwire_barrier(comm));
 	sumwire_close(comm);
 }
+
+/* Rank 1 closes with a window and a send that nothing matches. The others go on without it. */
+void leaver(void)
+{
+	struct sumwire_comm *comm = join("leaver");
+	uint8_t *large = bytes_of(LARGE_BYTES, rank);
+	struct sumwire_request *request;
+	struct sumwire_window *window;
+	uint64_t word = 0;
+
+	OK(sumwire_window_create(comm, &word, sizeof(word), &window));
+	if (rank == 1) {
+		OK(sumwire_send_start(comm, large, LARGE_BYTES, 0, 5, &request));
+	} else if (rank == 0) {
+		CHECK(sumwire_send(comm, large, LARGE_BYTES, 1, 0) == SUMWIRE_ERROR_PEER);
+		OK(sumwire_receive(comm, large, LARGE_BYTES, 1, 5, NULL));
+		CHECK(has_bytes_of(large, LARGE_BYTES, 1));
+		OK(sumwire_receive(comm, NULL, 0, 2, 0, NULL));
+		CHECK(sumwire_receive(comm, NULL, 0, SUMWIRE_ANY_SOURCE, 0, NULL) == SUMWIRE_ERROR_PEER);
+		tell(sumwire_barrier(comm));
+	} else {
+		CHECK(sumwire_receive(comm, NULL, 0, 1, 0, NULL) == SUMWIRE_ERROR_PEER);
+		CHECK(sumwire_multistore(window, &word, sizeof(word), 0) == SUMWIRE_ERROR_PEER);
+		tell(sumwire_get(window, large, sizeof(word), 1, 0));
+		OK(sumwire_get(window, large, sizeof(word), 0, 0));
+		OK(sumwire_send(comm, NULL, 0, 0, 0));
+	}
+	sumwire_close(comm);
+	free(large);
+}

@@ -159,6 +159,7 @@ static void bad_arguments(struct sumwire_comm *comm)
 	if (rank == 2)
 		REFUSED(sumwire_put(window, (char *)words + 1, 8, rank, 0), "overlap in part");
 	OK(sumwire_get(window, &word, 8, 1, 0));
+	OK(sumwire_barrier(comm));
 }
 
 void windows(void)

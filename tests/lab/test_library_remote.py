@@ -43,6 +43,27 @@ def test_a_receive_that_cannot_finish_says_why(lab, sender, told):
     assert sender == "closes" or told in other
 
 
+def test_ranks_go_on_without_one_that_has_closed(lab):
+    first, _, third = outputs(start(lab, "leaver"))
+    assert first.startswith("peer:") and "rank 1 (h2) closed without making call 2" in first
+    assert third == 'peer: tree "leaver": rank 1 refused a get, as it has closed'
+
+
+def test_a_calibrated_host_takes_as_long_for_a_load_as_for_a_reduce(sumwire):
+    options = ("-b", "16K", "-e", "16K", "-n", 1, "--calibrated")
+    reduce, load = (
+        sumwire.json("sim", "dgx-h100:nodes=1", pattern, *options)["results"][0]["time_us"]
+        for pattern in ("reduce", "loadreduce")
+    )
+    assert reduce < load < 1.2 * reduce
+
+
+@pytest.mark.slow
+def test_a_long_store_to_all_times_no_rank_out(lab_up):
+    lab = lab_up("star:hosts=2", "--rate", "20M")
+    lab.run("sumwire-perf", "multistore", "-b", "4M", "-e", "4M", "-n", 1, "-w", 0, "-T", 1)
+
+
 def test_a_second_tree_that_does_not_fit_is_a_fallback_or_a_refusal(lab_up, tmp_path):
     topology = tmp_path / "small.yaml"
     topology.write_text("hosts: 3\nswitches:\n  - {name: s1, tree_buffers: 100}\n")

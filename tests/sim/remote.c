@@ -107,16 +107,18 @@ static void a_removed_window_is_not_touched(void **state UNUSED)
 
 static void a_stopped_target_holds_up_no_other(void **state UNUSED)
 {
-	struct operation put, add;
+	struct operation put, other;
 
-	job = trio_open(&world);
+	world_open(&world, &(struct world_config){.hosts = 3, .link = {.rate_bps = 10000000000, .delay_ns = 5000}});
+	job = trio_define(&world);
 	open_windows();
 	runner_rank_stop(job.ranks[1], world_now_ns(&world) + NS_PER_S);
 	submit(0, &put, (struct remote_call){REMOTE_PUT, 1, .bytes = WINDOW_BYTES});
 	world_run(&world, NS_PER_MS);
-	submit(0, &add, add_one(2));
-	world_run(&world, NS_PER_MS);
-	assert_true(add.done && !put.done);
+	submit(0, &other, (struct remote_call){REMOTE_PUT, 2, .bytes = WINDOW_BYTES});
+	world_run(&world, 5 * NS_PER_MS); /* 3.6 ms at the links' rate */
+	assert_int_equal(written[2], WINDOW_BYTES);
+	assert_false(put.done);
 	world_run(&world, 2 * NS_PER_S);
 	assert_int_equal(written[1], WINDOW_BYTES);
 	trio_close(&job);
@@ -136,6 +138,23 @@ static void a_receive_times_out_only_while_it_is_awaited(void **state UNUSED)
 	world_run(&world, 2 * NS_PER_MS);
 	assert_int_equal(receive.fault, WIRE_FAULT_TIMEOUT);
 	job_expect_fault(&job, 2, WIRE_FAULT_TIMEOUT, "rank 0's receive from rank 2 with tag 5");
+	trio_close(&job);
+}
+
+static void messages_outlast_a_tree_that_is_lost_after_a_rank_has_left(void **state UNUSED)
+{
+	struct operation add;
+
+	job = trio_open(&world);
+	open_windows();
+	member_close(member_of(2), world_now_ns(&world));
+	world_run(&world, 3 * NS_PER_S);
+	job_kill_rank(&job, 2);
+	fabric_restart(runner_fabric(world.runner), SWITCH, world_now_ns(&world));
+	world_run(&world, 2 * NS_PER_S);
+	submit(0, &add, add_one(1));
+	world_run(&world, NS_PER_S);
+	assert_true(add.done && !add.fault && words[1] == 1);
 	trio_close(&job);
 }
 
@@ -192,6 +211,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(a_removed_window_is_not_touched),
 		cmocka_unit_test(a_stopped_target_holds_up_no_other),
 		cmocka_unit_test(a_receive_times_out_only_while_it_is_awaited),
+		cmocka_unit_test(messages_outlast_a_tree_that_is_lost_after_a_rank_has_left),
 		cmocka_unit_test(a_path_that_loses_long_packets_is_named),
 		cmocka_unit_test(an_idle_window_sends_nothing),
 	};

@@ -268,7 +268,7 @@ enum sumwire_result sumwire_barrier_start(struct sumwire_comm *comm,
  * their order. SUMWIRE_ANY_TAG matches no negative tag, so those suit a library's own messages.
  *
  * Until a send or a receive is matched, its timeout runs only while a thread waits for it. If the
- * other rank has closed it gives SUMWIRE_ERROR_PEER, which in this one case is not final.
+ * other rank has closed it gives SUMWIRE_ERROR_PEER, which is then not final.
  */
 struct sumwire_status {
 	int source;
@@ -311,7 +311,7 @@ enum sumwire_result sumwire_window_create(struct sumwire_comm *comm, void *base,
 
 /*
  * A collective, which completes every rank's operations. After it, whatever its result, the memory
- * is not touched again. NULL is allowed. sumwire_close frees the windows that are left.
+ * is not touched again. NULL is allowed. A window that sumwire_close finds is freed at once, and other ranks' operations on it give SUMWIRE_ERROR_PEER.
  */
 enum sumwire_result sumwire_window_free(struct sumwire_window *window);
 
@@ -410,7 +410,7 @@ enum sumwire_result sumwire_multistore_start(struct sumwire_window *window, cons
 					     uint64_t bytes, uint64_t offset,
 					     struct sumwire_request **request);
 
-/* The switches reduce `count` elements of every rank's window, with the bits of an all-reduce. */
+/* The switches reduce `count` elements of every rank's window, as they do in an all-reduce. */
 enum sumwire_result sumwire_loadreduce(struct sumwire_window *window, void *output, uint64_t count,
 				       enum sumwire_type type, enum sumwire_op op, uint64_t offset);
 enum sumwire_result sumwire_loadreduce_start(struct sumwire_window *window, void *output,
@@ -419,8 +419,8 @@ enum sumwire_result sumwire_loadreduce_start(struct sumwire_window *window, void
 					     struct sumwire_request **request);
 
 /*
- * Returns at once. This rank's later operations, on any window and any rank, begin only when its
- * earlier ones are complete at their targets.
+ * Returns at once. This rank's later operations on windows, whichever their window and rank, begin only when its
+ * earlier ones are complete at their targets. It holds back no send and no collective: flush before those.
  */
 enum sumwire_result sumwire_fence(struct sumwire_comm *comm);
 

@@ -147,7 +147,13 @@ void peer_channel_wake(struct peer_channel *channel, unsigned rank)
 	struct connection *connection = peer_connection(channel, rank);
 
 	if (connection)
-		peer_tx_schedule(channel, connection);
+		peer_tx_schedule(connection);
+}
+
+void peer_channel_abandon(struct peer_channel *channel, unsigned rank)
+{
+	if (channel->connections[rank])
+		peer_tx_abandon(channel, channel->connections[rank]);
 }
 
 uint64_t peer_channel_arrived(const struct peer_channel *channel, unsigned rank)

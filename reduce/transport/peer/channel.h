@@ -39,6 +39,8 @@ bool peer_channel_deliver_early(struct peer_channel *channel, uint64_t now_ns);
 
 /* For an endless transfer, which now has a message for that rank. */
 void peer_channel_wake(struct peer_channel *channel, unsigned rank);
+/* Forgets what that rank has not acknowledged. Nothing more may be sent to it. */
+void peer_channel_abandon(struct peer_channel *channel, unsigned rank);
 /* All that rank's packets below this number have been delivered. */
 uint64_t peer_channel_arrived(const struct peer_channel *channel, unsigned rank);
 bool peer_channel_has_unacked(const struct peer_channel *channel, unsigned rank);

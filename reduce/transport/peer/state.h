@@ -37,6 +37,7 @@ struct connection {
 	struct peer_network *network;
 	struct tx_state tx;
 	struct rx_state rx;
+	size_t counted_bytes; /* in its network's `flight_bytes` */
 	struct heap_node timer;
 	struct queue_entry in_tx_queue, in_turn_queue, in_ack_queue, in_limit_queue;
 	uint64_t ack_ns;      /* when its next ACK is due */

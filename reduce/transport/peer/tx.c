@@ -11,32 +11,30 @@ enum stop {
 /* Any change to a TX state goes between these two. */
 static void subtract_totals(struct peer_channel *channel, const struct connection *connection)
 {
-	connection->network->flight_bytes -= connection->tx.flight_bytes;
+	connection->network->flight_bytes -= connection->counted_bytes;
 	channel->unacked_bytes -= connection->tx.unacked_bytes;
 }
 
-static void add_totals(struct peer_channel *channel, const struct connection *connection)
+/* Where messages stand alone, those for a rank that does not answer must not hold up the others. */
+static void add_totals(struct peer_channel *channel, struct connection *connection)
 {
-	connection->network->flight_bytes += connection->tx.flight_bytes;
+	bool is_left_out = connection->tx.sender.probes && peer_is_endless(channel);
+
+	connection->counted_bytes = is_left_out ? 0 : connection->tx.flight_bytes;
+	connection->network->flight_bytes += connection->counted_bytes;
 	channel->unacked_bytes += connection->tx.unacked_bytes;
 }
 
-/* Where messages stand alone, those for a rank that is stopped must not hold up all others. */
-static bool may_pass_limits(const struct peer_channel *channel, const struct connection *connection)
-{
-	return peer_is_endless(channel) && !connection->tx.unacked_bytes;
-}
-
-/* Repairs and probes go first too, since the rank's limits do not apply to them. */
-static bool is_urgent(const struct peer_channel *channel, const struct connection *connection)
+/* Repairs and probes go first, since the rank's limits do not apply to them. */
+static bool is_urgent(const struct connection *connection)
 {
 	return !TAILQ_EMPTY(&connection->tx.waiting) || connection->probe_ns ||
-	       connection->wants_tail_probe || may_pass_limits(channel, connection);
+	       connection->wants_tail_probe;
 }
 
-void peer_tx_schedule(const struct peer_channel *channel, struct connection *connection)
+void peer_tx_schedule(struct connection *connection)
 {
-	if (is_urgent(channel, connection))
+	if (is_urgent(connection))
 		queue_move_to_front(&connection->network->tx_queue, &connection->in_tx_queue);
 	else
 		queue_append(&connection->network->tx_queue, &connection->in_tx_queue);
@@ -53,6 +51,14 @@ void peer_tx_take_feedback(struct peer_channel *channel, struct connection *conn
 	add_totals(channel, connection);
 	/* Its timer is looked at when the channel next sends. */
 	heap_set(&channel->timers, &connection->timer, 0);
+}
+
+void peer_tx_abandon(struct peer_channel *channel, struct connection *connection)
+{
+	subtract_totals(channel, connection);
+	tx_state_free(&connection->tx, &channel->pool);
+	tx_state_init(&connection->tx, &connection->network->timing.sender);
+	add_totals(channel, connection);
 }
 
 /* More than one window that fills the path would only queue in this rank's own link. */
@@ -181,8 +187,7 @@ static enum stop send_one(struct peer_channel *channel, struct connection *conne
 		return send_message(channel, connection, waiting, now_ns);
 	if (!tx_state_has_number(tx) || !peer_reserve_message(channel))
 		return STOP_CONNECTION;
-	if (!has_room(channel, connection->network, tx->sender.window.packets) &&
-	    !may_pass_limits(channel, connection))
+	if (!has_room(channel, connection->network, tx->sender.window.packets))
 		return STOP_NETWORK;
 	return send_message(channel, connection,
 			    take_message(channel, connection, position, now_ns), now_ns);
@@ -226,6 +231,8 @@ static bool probe_tail(struct peer_channel *channel, struct connection *connecti
 			      &(struct peer_packet){.type = PEER_DATA,
 						    .number = tx->floor - 1,
 						    .stamp = sender_probe(&tx->sender, now_ns)});
+		subtract_totals(channel, connection);
+		add_totals(channel, connection);
 	}
 	connection->wants_tail_probe = false;
 	return true;
@@ -262,7 +269,7 @@ static void expire(struct peer_channel *channel, struct connection *connection, 
 	if (!connection->wants_tail_probe)
 		heap_set(&channel->timers, &connection->timer,
 			 sender_deadline(&connection->tx.sender));
-	peer_tx_schedule(channel, connection);
+	peer_tx_schedule(connection);
 }
 
 /* The transfer names its peers in one order, so those of the other network are set aside. */
@@ -281,7 +288,7 @@ static void start_turn(struct peer_channel *channel, struct peer_network *networ
 	connection =
 		CONTAINER_OF(TAILQ_FIRST(&network->turn_queue), struct connection, in_turn_queue);
 	queue_remove(&network->turn_queue, &connection->in_turn_queue);
-	peer_tx_schedule(channel, connection);
+	peer_tx_schedule(connection);
 }
 
 /* Serves the network's first connection. STOP_NETWORK if none of them can send now. */
@@ -303,7 +310,7 @@ static enum stop serve_next(struct peer_channel *channel, struct peer_network *n
 
 	if (stop == STOP_BACKPRESSURE ||
 	    (stop == STOP_NETWORK &&
-	     !(next && is_urgent(channel, CONTAINER_OF(next, struct connection, in_tx_queue)))))
+	     !(next && is_urgent(CONTAINER_OF(next, struct connection, in_tx_queue)))))
 		return stop;
 	queue_remove(queue, &connection->in_tx_queue);
 	if (stop == STOP_NETWORK)

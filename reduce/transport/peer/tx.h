@@ -11,5 +11,6 @@
 void peer_tx_take_feedback(struct peer_channel *channel, struct connection *connection,
 			   const struct peer_packet *feedback, uint64_t now_ns);
 /* Into the TX queue. */
-void peer_tx_schedule(const struct peer_channel *channel, struct connection *connection);
+void peer_tx_schedule(struct connection *connection);
+void peer_tx_abandon(struct peer_channel *channel, struct connection *connection);
 bool peer_tx_send(struct peer_channel *channel, uint64_t now_ns);

@@ -25,6 +25,7 @@ struct runner_rank {
 	uint64_t stopped_ns; /* until when */
 	struct runner_event step, node_resumes;
 	struct host_costs costs;
+	runner_submitter *submit;
 	struct collectives delayed; /* calls that have yet to reach the member */
 	struct runner_event call_starts, may_send;
 	/* Its TX ring. `claim` fills the next slot before that is counted. */
@@ -224,7 +225,7 @@ static void start_call(struct runner *runner, struct runner_event *event)
 	STAILQ_REMOVE_HEAD(&rank->delayed, submitted);
 	if (!STAILQ_EMPTY(&rank->delayed))
 		delay_first_call(rank);
-	member_submit(runner_rank_member(rank), call, runner->now_ns);
+	rank->submit(runner_rank_member(rank), call, runner->now_ns);
 }
 
 void runner_rank_submit(struct runner_rank *rank, struct collective *call)
@@ -233,7 +234,7 @@ void runner_rank_submit(struct runner_rank *rank, struct collective *call)
 
 	host_costs_set_networks(&rank->costs, member_rank_config(rank->member).networks);
 	if (is_first && !call_delay_ns(rank, call)) {
-		member_submit(runner_rank_member(rank), call, rank->runner->now_ns);
+		rank->submit(runner_rank_member(rank), call, rank->runner->now_ns);
 		return;
 	}
 	STAILQ_INSERT_TAIL(&rank->delayed, call, submitted);
@@ -266,6 +267,7 @@ struct runner_rank *runner_rank_create(struct runner *runner, uint32_t node,
 	}
 	rank->runner = runner;
 	rank->node = node;
+	rank->submit = member_submit;
 	rank->step.run = step;
 	rank->node_resumes.run = resume_with_node;
 	rank->call_starts.run = start_call;
@@ -341,6 +343,11 @@ uint64_t runner_rank_received_bytes(const struct runner_rank *rank)
 void runner_rank_stop(struct runner_rank *rank, uint64_t until_ns)
 {
 	rank->stopped_ns = MAX(rank->stopped_ns, until_ns);
+}
+
+void runner_rank_set_submitter(struct runner_rank *rank, runner_submitter *submit)
+{
+	rank->submit = submit;
 }
 
 void runner_rank_set_tap(struct runner_rank *rank, runner_tap *tap, void *context)

@@ -21,6 +21,8 @@ struct runner_rank;
 typedef bool runner_tap(void *context, struct runner_rank *rank, enum runner_direction direction,
 			const void *datagram, size_t length);
 
+typedef void runner_submitter(struct member *member, struct collective *call, uint64_t now_ns);
+
 struct runner_rank *runner_rank_create(struct runner *runner, uint32_t node,
 				       const struct member_config *config, struct error *err);
 /* As when its process ends: the attachment goes too. */
@@ -30,6 +32,8 @@ void runner_rank_destroy(struct runner_rank *rank);
 struct member *runner_rank_member(struct runner_rank *rank);
 /* As member_submit, after the time that a calibrated host takes. Calls keep their order. */
 void runner_rank_submit(struct runner_rank *rank, struct collective *call);
+/* In place of member_submit, for calls that only cost what that collective does. */
+void runner_rank_set_submitter(struct runner_rank *rank, runner_submitter *submit);
 const struct member *runner_rank_peek(const struct runner_rank *rank);
 uint64_t runner_rank_now_ns(const struct runner_rank *rank);
 /* Of all its frames, headers included. */

@@ -52,7 +52,7 @@ bool sim_rank_prepare(struct sim_rank *rank, const struct perf_traffic *traffic,
 	       (!options->input || hold_output(rank, err));
 }
 
-static void submit_collective(struct sim_rank *rank, struct rank_call *call)
+static void submit(struct sim_rank *rank, struct rank_call *call)
 {
 	const struct share *share = &rank->share;
 	const struct perf_traffic *traffic = share->traffic;
@@ -73,17 +73,11 @@ static void submit_collective(struct sim_rank *rank, struct rank_call *call)
 			},
 		.rank = rank,
 	};
-	unwritten_add(&call->unwritten, 0, share->own.receive_offset);
-	unwritten_add(&call->unwritten, own_end, share->output_bytes - own_end);
+	if (!traffic->pattern->is_remote) {
+		unwritten_add(&call->unwritten, 0, share->own.receive_offset);
+		unwritten_add(&call->unwritten, own_end, share->output_bytes - own_end);
+	}
 	runner_rank_submit(rank->runner_rank, &call->collective);
-}
-
-static void submit(struct sim_rank *rank, struct rank_call *call)
-{
-	if (rank->share.traffic->pattern->is_remote)
-		remote_rank_submit(rank, call);
-	else
-		submit_collective(rank, call);
 }
 
 void sim_rank_start(struct sim_rank *rank, struct round *round)

@@ -43,21 +43,6 @@ static void write_window(struct remote_window *window, uint64_t offset, const vo
 			  length);
 }
 
-bool remote_rank_prepare(struct sim_rank *rank, struct error *err)
-{
-	struct remote_window *window = &rank->window.remote;
-
-	window->bytes = OFFSET_OF(DATA_WORD) + traffic_bytes(rank->share.traffic);
-	if (window->base)
-		return true;
-	window->base = (uint8_t *)rank->window.words;
-	window->read = read_window;
-	window->write = write_window;
-	return member_add_window(runner_rank_member(rank->runner_rank), window,
-				 runner_rank_now_ns(rank->runner_rank)) ||
-	       error_set(err, "no memory for the window of rank %u", rank->share.rank);
-}
-
 /* An atomic after another finds that one's result, which the test data does not foresee. */
 static bool checks_atomic(const struct sim_rank *rank)
 {
@@ -188,16 +173,30 @@ static void add_parts(struct rank_call *call)
 	}
 }
 
-void remote_rank_submit(struct sim_rank *rank, struct rank_call *call)
+static void submit(struct member *member, struct collective *collective, uint64_t now_ns)
 {
-	struct member *member = runner_rank_member(rank->runner_rank);
-	uint64_t now_ns = runner_now_ns(rank->round->runner);
+	struct rank_call *call = CONTAINER_OF(collective, struct rank_call, collective);
 
-	*call = (struct rank_call){.rank = rank};
 	add_parts(call);
 	for (unsigned i = 0, count = call->unfinished_parts; i < count; i++) {
 		member_submit_remote(member, &call->parts[i].remote, now_ns);
 		if (!member_fault(member))
 			member_await(member, &call->parts[i].remote, now_ns);
 	}
+}
+
+bool remote_rank_prepare(struct sim_rank *rank, struct error *err)
+{
+	struct remote_window *window = &rank->window.remote;
+
+	window->bytes = OFFSET_OF(DATA_WORD) + traffic_bytes(rank->share.traffic);
+	if (window->base)
+		return true;
+	runner_rank_set_submitter(rank->runner_rank, submit);
+	window->base = (uint8_t *)rank->window.words;
+	window->read = read_window;
+	window->write = write_window;
+	return member_add_window(runner_rank_member(rank->runner_rank), window,
+				 runner_rank_now_ns(rank->runner_rank)) ||
+	       error_set(err, "no memory for the window of rank %u", rank->share.rank);
 }

@@ -7,6 +7,5 @@
 bool remote_rank_prepare(struct sim_rank *rank, struct error *err);
 /* For its new round. Returns whether it makes calls, which one that is only a target does not. */
 bool remote_rank_start(struct sim_rank *rank);
-void remote_rank_submit(struct sim_rank *rank, struct rank_call *call);
 /* Checks what other ranks have done to its window. */
 void remote_rank_end(struct sim_rank *rank);

@@ -40,10 +40,8 @@ struct rank_part {
 };
 
 struct rank_call {
-	union {
-		struct collective collective;
-		struct rank_part parts[RANK_CALL_PARTS];
-	};
+	struct collective collective; /* in a remote pattern, the one that moves the same data */
+	struct rank_part parts[RANK_CALL_PARTS];
 	unsigned unfinished_parts;
 	struct sim_rank *rank;
 	struct rank_call *next_idle;
