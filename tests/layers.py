@@ -26,13 +26,14 @@ ORDER = {
     "reduce/libsumwire": "* netdev/ descriptor environment include/",
     "reduce/transport": "hop/ peer/ *",
     "reduce/numeric": "fold variant kernel/ *",
-    "switch": "* offline/ cluster/ state/ rpc/ runtime/ config/ ports/ workers/ capture/ "
+    "switch": "* offline/ cluster/ state/ rpc/ runtime/ running/ ports/ workers/ capture/ "
     "fabric/ dpdk/",
     "switch/offline": "* sim/ replay/ runner/",
     "switch/ports": "types vhost/ *",
     "control/report": "page/ * draw/ bound/",
     "control": "cli/ lab/ report/ metrics/ rpc/ manager/ places/ trees/ routes/ topology/ pcap/",
-    "control/cli": "main manual complete help script parse command_table commands/ top/ capture/ *",
+    "control/cli": "main manual complete help script parse command_table change_table "
+    "commands/ top/ capture/ *",
     "control/manager": "daemons manager reserve view requests job history mismatch forming liveness"
     " notify isolation install path_version directory admission state routing link_health io",
     "control/trees": "planner fold_order layout lanes stripes place degraded reach shape domains"

@@ -90,9 +90,9 @@ def test_every_root_unchecked(rows):
 @pytest.mark.parametrize("algo", ["switch", "direct", "ring"])
 @pytest.mark.parametrize("pattern", COLLECTIVES)
 def test_collectives_in_every_type(rows, pattern, algo):
-    cases = "-d all -o all -b 3 -e 90003 -i 90000"
+    cases = "-d all -o all -b 3 -e 30003 -i 30000"
     results = rows(f"{CLOS} {pattern} --algo {algo} -r 4 {cases} {ONCE}")
-    assert len(results) == 2 * 8 * (4 if "reduce" in pattern else 1)
+    assert len(results) == 2 * (6 * 5 + 8 * 11 if "reduce" in pattern else 14)  # floats, integers
     assert {(row["algo"], row["wrong"]) for row in results} == {(algo, 0)}
 
 

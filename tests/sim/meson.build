@@ -135,6 +135,7 @@ foreach row : get_option('mutants') ? mutants : []
 endforeach
 
 subdir('fabric')
+subdir('routing')
 subdir('mcast')
 subdir('peer')
 subdir('watch')

@@ -39,8 +39,7 @@ static bool rank_error(const struct sim_job *job, uint32_t rank, const char *cau
 
 static bool run_for(struct sim_job *job, uint64_t duration_ns, bool (*done)(void *job))
 {
-	return link_changes_run(job->changes, job->runner, runner_now_ns(job->runner) + duration_ns,
-				done, job);
+	return runner_run(job->runner, runner_now_ns(job->runner) + duration_ns, done, job);
 }
 
 /* The first rank that failed while the switch still reached it, or the number of ranks. */
@@ -275,7 +274,7 @@ static void start_timing(struct sim_job *job)
 		rank->untimed_tx_bytes = runner_rank_sent_bytes(rank->runner_rank);
 		rank->untimed_rx_bytes = runner_rank_received_bytes(rank->runner_rank);
 	}
-	link_changes_start_clock(job->changes, runner_now_ns(job->runner));
+	runner_start_script(job->runner, runner_now_ns(job->runner));
 }
 
 /* A tree delivers at the pace at which it reads. Between hosts, reading may be most of the work. */

@@ -1,4 +1,4 @@
-sim_needs = [report_dep, runner_dep, workload_dep]
+sim_needs = [report_dep, runner_driver_dep, workload_dep]
 sim_dep = declare_dependency(
   dependencies: sim_needs,
   link_with: static_library('sim',

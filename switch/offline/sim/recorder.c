@@ -15,10 +15,12 @@ static double bound_us(const struct recorder *recorder, enum wire_algorithm algo
 {
 	const struct member *member = runner_rank_peek(recorder->job->ranks->runner_rank);
 	const struct bound_job job = {algorithm, member_rank_config(member), member_path(member)};
+	struct topology best = *recorder->job->topology;
 	struct error unused;
 	double time_ns;
 
-	return bound_time(&recorder->best, recorder->job->traffic, &job, &time_ns, &unused)
+	best.links = recorder->best_links;
+	return bound_time(&best, recorder->job->traffic, &job, &time_ns, &unused)
 		       ? time_ns / NS_PER_US
 		       : INFINITY;
 }
@@ -29,7 +31,7 @@ static void start_timing(struct recorder *recorder)
 
 	recorder->timing = true;
 	recorder->seen_changes = recorder->job->changes->next;
-	memcpy(recorder->best.links, topology->links,
+	memcpy(recorder->best_links, topology->links,
 	       topology->link_count * sizeof(*topology->links));
 	recorder->algorithm = recorder->job->algorithm;
 	recorder->bound_us = bound_us(recorder, recorder->algorithm);
@@ -97,7 +99,7 @@ static bool summarize(struct sweep_driver *driver, int64_t *times_ns, struct rep
 	const struct link_changes *changes = recorder->job->changes;
 
 	for (size_t i = recorder->seen_changes; i < changes->next; i++)
-		improve(&recorder->best.links[changes->list[i].link].params,
+		improve(&recorder->best_links[changes->list[i].link].params,
 			&changes->list[i].result);
 	if (recorder->seen_changes < changes->next)
 		recorder->bound_us = bound_us(recorder, recorder->algorithm);
@@ -125,14 +127,13 @@ bool recorder_init(struct recorder *recorder, struct sim_job *job, struct sample
 	*recorder = (struct recorder){
 		.driver = {join, load, prepare, iterate, summarize, save},
 		.job = job,
-		.best = *job->topology,
 		.sampler = sampler,
 	};
-	recorder->best.links = calloc(links, sizeof(*recorder->best.links));
-	return recorder->best.links || error_set(err, "no memory to watch the links");
+	recorder->best_links = calloc(links, sizeof(*recorder->best_links));
+	return recorder->best_links || error_set(err, "no memory to watch the links");
 }
 
 void recorder_free(struct recorder *recorder)
 {
-	free(recorder->best.links);
+	free(recorder->best_links);
 }

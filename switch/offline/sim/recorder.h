@@ -13,7 +13,7 @@ struct recorder {
 	enum wire_algorithm algorithm; /* when the timed calls began */
 	/* Of the present case. */
 	bool timing;
-	struct topology best; /* with links of its own, each at its best since timing began */
+	struct topology_link *best_links; /* each at its best since timing began */
 	size_t seen_changes;
 	double bound_us;
 

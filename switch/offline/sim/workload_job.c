@@ -238,8 +238,8 @@ static bool run_schedule(struct sim_workload *sim, struct error *err)
 		if (!sim->schedule->unfinished)
 			return true;
 		sim->deadline_ns = schedule_deadline(sim->schedule);
-		link_changes_run(sim->model.changes, sim->model.runner,
-				 MIN(sim->deadline_ns, now_ns(sim) + NS_PER_S), needs_driver, sim);
+		runner_run(sim->model.runner, MIN(sim->deadline_ns, now_ns(sim) + NS_PER_S),
+			   needs_driver, sim);
 	}
 	return false;
 }
@@ -270,7 +270,7 @@ static bool iterate(struct workload_driver *driver, uint64_t iteration, int64_t 
 	if (is_first) {
 		sim->timing = true;
 		sim->untimed = read_counters(sim);
-		link_changes_start_clock(sim->model.changes, start_ns);
+		runner_start_script(sim->model.runner, start_ns);
 	}
 	if (is_first && sim->sampler)
 		sampler_start(sim->sampler, 0, &sim->schedule->unfinished);
