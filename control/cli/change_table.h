@@ -1,6 +1,6 @@
 /*
- * The groups of commands that a script can use. They are apart from command_table.h, so that the
- * daemon and the simulator link no others.
+ * The groups of commands in fabric/, which a script can use. They are apart from command_table.h,
+ * so that the daemon and the simulator link no others.
  */
 #pragma once
 

@@ -22,7 +22,7 @@ uint32_t config_sync_owner(const struct topology *topology, const char *key)
 	char name[NAME_SIZE];
 	uint32_t node;
 
-	if (!commit_key_is(key, "port") && !commit_key_is(key, "address"))
+	if (!changes_key_is(key, "port") && !changes_key_is(key, "address"))
 		return topology->manager;
 	key += strcspn(key, " ") + 1;
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(key, " "), key);
@@ -54,7 +54,7 @@ static bool is_owned(const void *context, const char *key)
 static bool is_synced(const void *ownership, const char *key)
 {
 	return is_owned(ownership, key) &&
-	       !(commit_key_is(key, "link") && strcmp(strrchr(key, ' '), " devices") == 0);
+	       !(changes_key_is(key, "link") && strcmp(strrchr(key, ' '), " devices") == 0);
 }
 
 void config_sync_send(struct peer *peer)

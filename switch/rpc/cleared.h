@@ -19,6 +19,8 @@
 json_t *cleared_subtract(struct running *running, const json_t *params, const char *key,
 			 json_t *counts);
 
+/* An object with a count for each reason. */
+json_t *counts_of_drops(const uint64_t drops[DROP_REASON_COUNT]);
 /* Adds `factor` times each counter of `part` to that of `sum`. */
 void counts_add(json_t *sum, json_t *part, int factor);
 /* Removes the counters that are 0. */

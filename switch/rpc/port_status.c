@@ -6,7 +6,6 @@
 #include "control/topology/port.h"
 #include "switch/rpc/cleared.h"
 #include "switch/rpc/edit.h"
-#include "switch/rpc/status.h"
 #include "switch/rpc/vlan.h"
 
 struct port_listing {
@@ -65,7 +64,7 @@ static json_t *counts_json(const struct port_status *port)
 			 (json_int_t)port->rx_frames, "rx_bytes", (json_int_t)port->rx_bytes,
 			 "tx_frames", (json_int_t)port->tx_frames, "tx_bytes",
 			 (json_int_t)port->tx_bytes, "drops", (json_int_t)port->drops,
-			 "drops_by_reason", status_drops_json(port->drops_by_reason), "pfc", "sent",
+			 "drops_by_reason", counts_of_drops(port->drops_by_reason), "pfc", "sent",
 			 (json_int_t)port->pfc.sent, "received", (json_int_t)port->pfc.received,
 			 "paused_ns", (json_int_t)port->pfc.paused_ns, "storms",
 			 (json_int_t)port->pfc.storms);

@@ -64,15 +64,6 @@ struct node_status status_read_node(struct running *running, uint32_t node)
 	return query.status;
 }
 
-json_t *status_drops_json(const uint64_t drops[DROP_REASON_COUNT])
-{
-	json_t *object = json_object();
-
-	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
-		object = methods_put(object, drop_label(reason)->name, json_integer(drops[reason]));
-	return object;
-}
-
 static json_t *buffers_json(const struct topology_node *node, const struct node_status *status)
 {
 	json_t *buffers = json_object();
@@ -126,7 +117,7 @@ json_t *status_node_counts(const struct topology_node *node, const struct node_s
 #define PUT_COUNTER(name, text) object = methods_put(object, #name, json_integer(status->name));
 	NODE_COUNTERS(PUT_COUNTER)
 #undef PUT_COUNTER
-	object = methods_put(object, "drops", status_drops_json(status->drops));
+	object = methods_put(object, "drops", counts_of_drops(status->drops));
 	return methods_put(object, "classes", classes_json(node, status));
 }
 

@@ -7,8 +7,6 @@ extern const struct rpc_method status_methods[];
 
 void status_add(struct node_status *sum, struct node_status part);
 struct node_status status_read_node(struct running *running, uint32_t node);
-/* An object with a count for each reason. */
-json_t *status_drops_json(const uint64_t drops[DROP_REASON_COUNT]);
 /* A node's counters, without its gauges. */
 json_t *status_node_counts(const struct topology_node *node, const struct node_status *status);
 /* The same since they were cleared. See cleared.h for `params`. */

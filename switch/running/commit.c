@@ -14,25 +14,6 @@ struct commit {
 	struct timeline script; /* the new one, if it changes */
 };
 
-bool commit_key_is(const char *key, const char *kind)
-{
-	size_t length = strlen(kind);
-
-	return strncmp(key, kind, length) == 0 && (key[length] == ' ' || !key[length]);
-}
-
-bool commit_touches(json_t *changes, const char *const *kinds)
-{
-	const char *key;
-	json_t *change;
-
-	json_object_foreach(changes, key, change)
-		for (const char *const *kind = kinds; *kind; kind++)
-			if (commit_key_is(key, *kind))
-				return true;
-	return false;
-}
-
 static void swap_bytes(void *a, void *b, size_t count)
 {
 	for (size_t done = 0; done < count;) {
@@ -76,9 +57,9 @@ static bool prepare(struct commit *commit, enum commit_mode mode, struct error *
 	return push_build(&commit->tables, running, commit->changes, err) &&
 	       (!running->driver->prepare ||
 		running->driver->prepare(running, commit->changes, err)) &&
-	       (!COMMIT_TOUCHES(commit->changes, "address") ||
+	       (!CHANGES_TOUCH(commit->changes, "address") ||
 		push_addresses(running, commit->other, running->topology, err)) &&
-	       (mode == COMMIT_TRY || !COMMIT_TOUCHES(commit->changes, "tree") ||
+	       (mode == COMMIT_TRY || !CHANGES_TOUCH(commit->changes, "tree") ||
 		reserve_trees(running, err));
 }
 
@@ -87,7 +68,7 @@ static void undo(struct commit *commit)
 	struct running *running = commit->running;
 
 	swap_topologies(commit);
-	if (COMMIT_TOUCHES(commit->changes, "address"))
+	if (CHANGES_TOUCH(commit->changes, "address"))
 		push_addresses(running, commit->other, running->topology, &(struct error){0});
 	if (running->driver->finish)
 		running->driver->finish(running, NULL);
@@ -141,9 +122,9 @@ static void finish(struct commit *commit)
 	}
 	if (running->driver->finish)
 		running->driver->finish(running, changes);
-	if (COMMIT_TOUCHES(changes, "port", "vlan", "host"))
+	if (CHANGES_TOUCH(changes, "port", "vlan", "host"))
 		commit_pin_addresses(running);
-	if (running_manager(running) && COMMIT_TOUCHES(changes, "port", "vlan", "host"))
+	if (running_manager(running) && CHANGES_TOUCH(changes, "port", "vlan", "host"))
 		manager_reconfigure(running_manager(running), running_now_ns(running));
 	running_step_manager(running);
 	if (running->observer)

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "control/topology/diff.h"
+#include "switch/running/changes.h"
 #include "switch/running/running.h"
 
 enum commit_mode {
@@ -48,10 +49,3 @@ bool commit_start(struct running *running, struct error *err);
 void commit_pin_addresses(struct running *running);
 /* Removes those of one that has closed from the topology. */
 void commit_unpin_addresses(struct running *running, uint32_t node, const char *port);
-
-/* Whether the key is of that kind of item, such as "port". */
-bool commit_key_is(const char *key, const char *kind);
-/* Whether a difference has an item of one of `kinds`, which ends with NULL. */
-bool commit_touches(json_t *changes, const char *const *kinds);
-#define COMMIT_TOUCHES(changes, ...) \
-	commit_touches(changes, (const char *const[]){__VA_ARGS__, NULL})

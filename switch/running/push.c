@@ -2,7 +2,7 @@
 
 #include "control/topology/link.h"
 #include "switch/fabric/network.h"
-#include "switch/running/commit.h"
+#include "switch/running/changes.h"
 
 struct push {
 	const struct topology *before, *after;
@@ -21,12 +21,12 @@ struct address_push {
 bool push_build(struct push_tables *tables, struct running *running, json_t *changes,
 		struct error *err)
 {
-	bool has_network = COMMIT_TOUCHES(changes, "vlan", "route", "neighbour", "host", "port");
+	bool has_network = CHANGES_TOUCH(changes, "vlan", "route", "neighbour", "host", "port");
 
 	for (unsigned i = 0; has_network && i < running->shard_count; i++)
 		if (!(tables->networks[i] = fabric_build_network(running->topology, err)))
 			return false;
-	return !COMMIT_TOUCHES(changes, "rule", "order", "port") ||
+	return !CHANGES_TOUCH(changes, "rule", "order", "port") ||
 	       (tables->policy = policy_create(running->topology, running_policy(running), err));
 }
 
@@ -71,8 +71,8 @@ void push_changes(struct running *running, const struct topology *before, json_t
 		.before = before,
 		.after = running->topology,
 		.tables = tables,
-		.has_settings = COMMIT_TOUCHES(changes, "switch", "host"),
-		.has_members = COMMIT_TOUCHES(changes, "member", "port", "host", "vlan"),
+		.has_settings = CHANGES_TOUCH(changes, "switch", "host"),
+		.has_members = CHANGES_TOUCH(changes, "member", "port", "host", "vlan"),
 	};
 
 	running_call(running, push_to_shard, &push);

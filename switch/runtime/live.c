@@ -104,7 +104,7 @@ static bool prepare(struct running *running, json_t *changes, struct error *err)
 	struct pool_sizes sizes = live_ports_pool_sizes(running->topology, running->shard_count, 0);
 
 	return pools_enlarge(running->pools, &sizes, err) &&
-	       (!COMMIT_TOUCHES(changes, "port") ||
+	       (!CHANGES_TOUCH(changes, "port") ||
 		live_ports_prepare(&live_of(running)->ports, err));
 }
 
@@ -114,12 +114,12 @@ static void finish(struct running *running, json_t *changes)
 	struct error err;
 
 	live->is_changing_ports = true;
-	if (!changes || COMMIT_TOUCHES(changes, "port"))
+	if (!changes || CHANGES_TOUCH(changes, "port"))
 		live_ports_finish(&live->ports);
 	live->is_changing_ports = false;
-	if (COMMIT_TOUCHES(changes, "link"))
+	if (CHANGES_TOUCH(changes, "link"))
 		live_ports_follow_links(&live->ports);
-	if (live->hosts && COMMIT_TOUCHES(changes, "host", "vlan", "route") &&
+	if (live->hosts && CHANGES_TOUCH(changes, "host", "vlan", "route") &&
 	    !lab_hosts_apply(live->hosts, running->topology, &err))
 		running_log(running, LOG_KIND_ERROR, "config",
 			    "the hosts' addresses and routes do not follow the change: %s",

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "control/topology/group.h"
 #include "control/topology/port.h"
 #include "switch/rpc/edit.h"
 #include "switch/running/commit.h"
@@ -29,7 +30,7 @@ static json_t *select_changes(const struct topology *topology, json_t *changes)
 	json_object_foreach(changes, key, change) {
 		json_t *own = json_object_get(items, key), *to = json_object_get(change, "to");
 
-		if (commit_key_is(key, "connection") || is_same(own, to))
+		if (changes_key_is(key, "connection") || is_same(own, to))
 			continue;
 		if (is_same(own, json_object_get(change, "from")))
 			selected = methods_put(selected, key, json_incref(change));
@@ -95,6 +96,10 @@ static void hold_back(struct topology *start, const struct topology *wanted,
 	for (uint32_t i = 0; i < wanted->tree_count; i++)
 		topology_patch(start, edit_key("tree %s", wanted->trees[i].name).text, NULL,
 			       &ignored);
+	/* All that are new, so that they keep their order. */
+	for (uint32_t i = start->member_count; i-- > 0;)
+		if (!topology_find_member(loaded, &start->members[i]))
+			topology_remove_member(start, &start->members[i]);
 	for (uint32_t i = 0; i < wanted->port_count; i++) {
 		const struct topology_port *port = &wanted->ports[i];
 		const struct topology_port *old =
@@ -119,7 +124,7 @@ static json_t *list_pending(json_t *held_back, json_t *changes)
 	json_object_foreach(held_back, key, change)
 		json_object_set(pending, key, json_object_get(change, "to"));
 	json_object_foreach(changes, key, change)
-		if (commit_key_is(key, "connection"))
+		if (changes_key_is(key, "connection"))
 			json_object_set(pending, key, json_object_get(change, "to"));
 	json_decref(held_back);
 	return pending;

@@ -11,7 +11,7 @@
  * Makes in `topology` the changes that must hold from the first frame. An item that has neither its
  * old value nor its new one has been edited since, and keeps its own. Returns, by key, the values
  * that are left to add once the fabric runs, since that can fail: new ports, what refers to them,
- * trees and connections. NULL without memory.
+ * new members of groups, trees and connections. NULL without memory.
  */
 json_t *restore_merge(struct topology *topology, json_t *changes);
 

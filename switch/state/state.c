@@ -186,7 +186,7 @@ static json_t *list_changes(struct state *state)
 		json_t *own = topology_item(state->topology, key);
 		json_t *from = topology_item(state->loaded, key);
 
-		if (own && !commit_key_is(key, "order")) {
+		if (own && !changes_key_is(key, "order")) {
 			json_object_del(state->pending, key);
 		} else {
 			json_object_del(listing.changes, key);
@@ -380,9 +380,9 @@ static bool restore_item(struct state *state, const char *key, json_t *value, st
 {
 	struct running *running = live_running(state->live);
 
-	if (commit_key_is(key, "connection"))
+	if (changes_key_is(key, "connection"))
 		return set_connection(running, key, json_is_true(value), err);
-	if (commit_key_is(key, "order") && COMMIT_TOUCHES(state->pending, "rule"))
+	if (changes_key_is(key, "order") && CHANGES_TOUCH(state->pending, "rule"))
 		return error_set(err, "some of the rules are not there");
 	return commit_item(running, key, value, err);
 }
@@ -426,7 +426,7 @@ static void add_together(struct state *state)
 	const char *key;
 
 	json_object_foreach(state->pending, key, value)
-		if (!commit_key_is(key, "connection"))
+		if (!changes_key_is(key, "connection"))
 			changes = methods_put(changes, key, json_pack("{s:O}", "to", value));
 	made = changes ? commit_patch(live_running(state->live), changes, COMMIT_APPLY,
 				      &(struct error){0})
@@ -472,7 +472,7 @@ static void on_connection_opened(void *context, const struct device *device UNUS
 
 	json_object_foreach_safe(state->pending, next, key, value)
 	{
-		if (commit_key_is(key, "connection") &&
+		if (changes_key_is(key, "connection") &&
 		    restore_item(state, key, value, &(struct error){0}))
 			note_restored(state, key);
 	}

@@ -46,7 +46,7 @@ static void finish(struct running *running, json_t *changes)
 {
 	const struct runner_driver_hooks *hooks = &driver_of(running)->hooks;
 
-	if (hooks->finish && COMMIT_TOUCHES(changes, "port"))
+	if (hooks->finish && CHANGES_TOUCH(changes, "port"))
 		hooks->finish(hooks->context);
 }
 
@@ -143,7 +143,7 @@ static json_t *sum_counters(struct running *running)
 		status_add(&sum, fabric_node_status(fabric, i));
 	counts = status_node_counts(&running->topology->nodes[0], &sum);
 	json_object_foreach(running->cleared, key, cleared)
-		if (commit_key_is(key, "node"))
+		if (changes_key_is(key, "node"))
 			counts_add(counts, cleared, -1);
 	return counts;
 }

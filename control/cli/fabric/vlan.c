@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "control/cli/commands/port.h"
+#include "control/cli/fabric/port.h"
 #include "dataplane/api/status.h"
 
 #define VLAN_ARGUMENT \

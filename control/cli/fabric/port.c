@@ -1,7 +1,7 @@
-#include "control/cli/commands/port.h"
+#include "control/cli/fabric/port.h"
 
 #include "base/units.h"
-#include "control/cli/commands/link.h"
+#include "control/cli/fabric/link.h"
 #include "control/rpc/method.h"
 #include "control/topology/port.h"
 #include "control/topology/topology.h"

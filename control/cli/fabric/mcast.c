@@ -1,5 +1,5 @@
 #include "control/cli/command.h"
-#include "control/cli/commands/port.h"
+#include "control/cli/fabric/port.h"
 #include "control/cli/table.h"
 #include "control/topology/group.h"
 

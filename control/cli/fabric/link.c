@@ -1,4 +1,4 @@
-#include "control/cli/commands/link.h"
+#include "control/cli/fabric/link.h"
 
 #include "control/cli/table.h"
 #include "control/metrics/snapshot.h"

@@ -1,5 +1,5 @@
 #include "base/ip.h"
-#include "control/cli/commands/port.h"
+#include "control/cli/fabric/port.h"
 
 #define PREFIX_ARGUMENT \
 	{ \

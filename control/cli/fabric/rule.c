@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "control/cli/commands/link.h"
+#include "control/cli/fabric/link.h"
 #include "control/cli/table.h"
 #include "control/rpc/method.h"
 #include "dataplane/api/rule.h"

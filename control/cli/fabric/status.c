@@ -1,7 +1,7 @@
 /* The commands that report on the fabric as a whole. */
 #include <string.h>
 
-#include "control/cli/commands/port.h"
+#include "control/cli/fabric/port.h"
 #include "control/rpc/method.h"
 #include "dataplane/api/status.h"
 

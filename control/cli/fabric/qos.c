@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/name.h"
-#include "control/cli/commands/port.h"
+#include "control/cli/fabric/port.h"
 #include "control/rpc/method.h"
 #include "control/topology/settings.h"
 

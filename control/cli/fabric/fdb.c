@@ -1,4 +1,4 @@
-#include "control/cli/commands/port.h"
+#include "control/cli/fabric/port.h"
 
 static void print_addresses(FILE *out, json_t *result)
 {
