@@ -159,6 +159,22 @@ static bool attempt_both(struct attempt *attempt, bool with_taps)
 	return attempt_run(attempt);
 }
 
+/* Ubuntu's kernels have this setting, and since 24.04 it is on. */
+static const char *apparmor_remedy(void)
+{
+	int fd = open("/proc/sys/kernel/apparmor_restrict_unprivileged_userns",
+		      O_RDONLY | O_CLOEXEC);
+	char value = '0';
+	bool restricts = fd >= 0 && read(fd, &value, 1) == 1 && value != '0';
+
+	if (fd >= 0)
+		close(fd);
+	return restricts ? ", which AppArmor restricts here (give sumwired the profile in "
+			   "installing.md, or for all programs: sudo sysctl "
+			   "kernel.apparmor_restrict_unprivileged_userns=0)"
+			 : "";
+}
+
 static bool attempt_all(struct attempt *attempt, struct error *err)
 {
 	struct error *limitation = &attempt->made.limitation;
@@ -171,9 +187,9 @@ static bool attempt_all(struct attempt *attempt, struct error *err)
 		if (!attempt_both(attempt, false) && attempt->hosts_made == 0)
 			error_format(limitation,
 				     "the hosts have no namespaces (%s), so ping, TCP and UDP use "
-				     "this machine's own network; allow user namespaces, or run as "
-				     "root with CAP_SYS_ADMIN and CAP_NET_ADMIN",
-				     attempt->err.text);
+				     "this machine's own network; allow user namespaces%s, or run "
+				     "as root with CAP_SYS_ADMIN and CAP_NET_ADMIN",
+				     attempt->err.text, apparmor_remedy());
 	}
 	if (!attempt->succeeded && attempt->hosts_made > 0)
 		return error_set(
