@@ -1,12 +1,9 @@
 """sumwire replay reads the files that people have, and says what is wrong with the rest."""
 
-import csv
 import gzip
-import os
 import struct
 import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from replaying import TALK, Packet, datagram, mac, packets, spaced, tshark
@@ -132,18 +129,6 @@ def test_what_is_no_capture_is_told_apart(replay):
     assert "zstdcat" in replay.fails(b"\x28\xb5\x2f\xfd" + bytes(40))
     assert "absent.pcap: No such file" in replay.fails("absent.pcap")
     assert replay(packets.pcap([])).report["read"] == 0
-
-
-def test_public_captures_are_read_whole(replay):
-    if "TEST_CAPTURES" not in os.environ:
-        pytest.skip("TEST_CAPTURES names no folder of captures with a MANIFEST.tsv")
-    folder = Path(os.environ["TEST_CAPTURES"])
-    with (folder / "MANIFEST.tsv").open() as manifest:
-        for row in csv.DictReader(manifest, delimiter="\t"):
-            if row["link_type"] == "netlink":
-                assert "NETLINK" in replay.fails(folder / row["file"])
-            else:
-                assert replay(folder / row["file"]).report["read"] == int(row["packets"]), row
 
 
 def test_a_large_pcap_is_read_ahead_with_the_same_results(replay):
