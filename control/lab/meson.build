@@ -15,7 +15,7 @@ lab_dep = declare_dependency(
     files(
       'addressing.c', 'directory.c', 'enter.c', 'folder_watch.c', 'guard.c', 'hosts.c',
       'interfaces.c', 'job.c', 'lifecycle.c', 'mpirun.c', 'names.c', 'namespaces.c',
-      'neighbours.c', 'processes.c', 'programs.c',
+      'neighbours.c', 'openmpi.c', 'processes.c', 'programs.c',
     ),
     c_args: from_bindir,
     dependencies: [base_dep, libnl_route, rpc_dep, threads, topology_dep],

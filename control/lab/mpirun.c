@@ -5,38 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "control/lab/enter.h"
+#include "control/lab/openmpi.h"
 #include "control/lab/programs.h"
 #include "control/rpc/method.h"
-
-/* Set as environment variables, so that the user's own variables and options win. */
-static const char *const defaults[][2] = {
-	{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
-	{"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
-	/* The hosts share this machine's cores. */
-	{"OMPI_MCA_mpi_yield_when_idle", "1"},
-	{"OMPI_MCA_hwloc_base_binding_policy", "none"},
-	{"OMPI_MCA_rmaps_base_oversubscribe", "1"},
-	{"OMPI_MCA_rtc_hwloc_vmhole", "none"},
-	/*
-	 * Linux shares cores between sessions, so a session for each rank would starve the switch.
-	 */
-	{"OMPI_MCA_orte_leave_session_attached", "1"},
-	/* The machine's RDMA devices would bypass the fabric. */
-	{"OMPI_MCA_pml", "ob1"},
-	{"OMPI_MCA_btl", "self,vader,tcp"},
-	{"OMPI_MCA_osc", "sm,pt2pt"},
-	{"OMPI_MCA_plm", "rsh"},
-	{"OMPI_MCA_plm_rsh_agent", "sumwire lab rsh"},
-	{"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
-	/* Ask neither a batch system nor DNS about the lab's hosts. */
-	{"OMPI_MCA_ras", "^slurm,gridengine,tm,lsf"},
-	{"OMPI_MCA_if_base_do_not_resolve", "1"},
-	{"OMPI_MCA_orte_keep_fqdn_hostnames", "1"},
-	{"OMPI_MCA_regx", "naive"},
-};
 
 /* A command line in the making, as an argz vector. */
 struct words {
@@ -127,59 +99,41 @@ static void add_local_ranks(struct words *words, const struct lab_job *job, cons
 	}
 }
 
-static bool is_in_path(const char *program)
+static bool has_taps(const struct lab_job *job)
 {
-	const char *list = getenv("PATH");
-	char path[PATH_MAX];
-
-	for (const char *at = list ? list : "/bin:/usr/bin", *end; *at; at = end + (*end == ':')) {
-		end = strchrnul(at, ':');
-		snprintf(path, sizeof(path), "%.*s/%s", (int)(end - at), at, program);
-		if (access(path, X_OK) == 0)
-			return true;
-	}
-	return false;
+	return !json_is_true(json_object_get(job->lab, "bypass_only"));
 }
 
-static bool words_compose(struct words *words, const struct lab_job *job, bool offload,
-			  struct error *err)
+static bool words_compose(struct words *words, const char *mpirun, const struct lab_job *job,
+			  bool offload, struct error *err)
 {
-	/* On Debian the plain name may be MPICH's. */
-	const char *mpirun = is_in_path("mpirun.openmpi") ? "mpirun.openmpi" : "mpirun";
 	char adapter[PATH_MAX];
 
-	if (!is_in_path(mpirun))
-		return error_set(err, "mpirun is not in PATH; install Open MPI (openmpi-bin)");
 	if (offload && !lab_programs_mpi_adapter(adapter))
 		return error_set(err, "the MPI adapter, " LAB_MPI_ADAPTER
 				      ", was not built or installed with this sumwire; install "
 				      "libopenmpi-dev and build again, or pass --no-offload");
 	add(words, "%s", mpirun);
-	if (json_is_true(json_object_get(job->lab, "bypass_only")))
-		add_local_ranks(words, job, offload ? adapter : NULL);
-	else
+	if (has_taps(job))
 		add_remote_ranks(words, job, offload ? adapter : NULL);
+	else
+		add_local_ranks(words, job, offload ? adapter : NULL);
 	return !words->failed || error_set(err, "out of memory");
 }
 
-/* Open MPI names its files after hosts, whose names all labs share. So each job has a folder. */
-static bool environment_prepare(const struct lab_job *job, struct lab_folder *files,
-				struct error *err)
+static bool environment_prepare(const struct lab_openmpi *openmpi, const struct lab_job *job,
+				struct lab_folder *files, struct error *err)
 {
 	char name[LAB_ID_SIZE + 4];
 
-	for (size_t i = 0; i < ARRAY_SIZE(defaults); i++)
-		if (!getenv(defaults[i][0]) &&
-		    !lab_variable_set(defaults[i][0], defaults[i][1], err))
-			return false;
 	snprintf(name, sizeof(name), "%s.mpi", job->id);
 	return lab_folder_file(rpc_text(job->lab, "directory"), name, files->path, err) &&
-	       lab_variable_set("OMPI_MCA_orte_tmpdir_base", files->path, err) &&
-	       lab_variable_set("OMPI_MCA_btl_vader_backing_directory", files->path, err) &&
+	       lab_openmpi_configure(openmpi, files->path, has_taps(job), err) &&
 	       (mkdir(files->path, 0700) == 0 || error_set(err, "making %s: %m", files->path));
 }
 
-static bool launch(struct lab_job *job, const struct words *words, struct error *err)
+static bool launch(const struct lab_openmpi *openmpi, struct lab_job *job,
+		   const struct words *words, struct error *err)
 {
 	char **command = calloc(argz_count(words->text, words->length) + 1, sizeof(*command));
 	struct lab_folder files = {0};
@@ -190,7 +144,7 @@ static bool launch(struct lab_job *job, const struct words *words, struct error 
 	argz_extract(words->text, words->length, command);
 	launcher.command = command;
 	launcher.launcher_files = &files;
-	bool ok = environment_prepare(job, &files, err) && lab_job_run(&launcher, err);
+	bool ok = environment_prepare(openmpi, job, &files, err) && lab_job_run(&launcher, err);
 	free(command);
 	job->exit_status = launcher.exit_status;
 	return job->exit_status ? error_set(err, "mpirun ended with status %d", job->exit_status)
@@ -215,9 +169,11 @@ static bool tenants_check(const struct lab_job *job, struct error *err)
 
 bool lab_mpirun(struct lab_job *job, bool offload, struct error *err)
 {
+	struct lab_openmpi openmpi;
 	struct words words = {0};
-	bool ok = tenants_check(job, err) && words_compose(&words, job, offload, err) &&
-		  launch(job, &words, err);
+	bool ok = tenants_check(job, err) && lab_openmpi_find(&openmpi, err) &&
+		  words_compose(&words, openmpi.mpirun, job, offload, err) &&
+		  launch(&openmpi, job, &words, err);
 
 	free(words.text);
 	return ok;

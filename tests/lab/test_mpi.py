@@ -206,6 +206,14 @@ def test_threads_use_their_own_communicators_at_once(lab):
     }
 
 
+@pytest.mark.parametrize("scenario", ["threads-windows", pytest.param("windows", marks=slow)])
+def test_windows_work_and_are_served_during_a_collective(lab, scenario):
+    result = mpirun(lab, *ranks(scenario))
+    calls = 6 if "threads" in scenario else 3
+    assert report(result) == {("Barrier", "switch"): calls, ("Allreduce", "switch"): calls}
+    assert result.stdout == ""
+
+
 def test_a_failure_reaches_the_error_handler_with_its_cause(lab):
     unequal, *texts = mpirun(lab, *ranks("unequal", "mismatch")).stdout.splitlines()
     assert "a broadcast of 4 bytes" in unequal
@@ -429,6 +437,11 @@ def test_what_is_missing_is_named(lab, tmp_path):
     assert "install Open MPI" in lab.fails(
         "lab", "mpirun", "--", "true", env={"PATH": str(tmp_path)}
     )
+    (tmp_path / "mpirun").write_text("#!/bin/sh\necho 'HYDRA build details:'\n")
+    (tmp_path / "mpirun").chmod(0o755)
+    assert "does not name Open MPI" in lab.fails(
+        "lab", "mpirun", "--", "true", env={"PATH": str(tmp_path)}
+    )
     alone = Sumwire(lab.env, [shutil.copy(program("sumwire"), tmp_path)])
     assert "install libopenmpi-dev" in alone.fails("lab", "mpirun", "--", "true")
 
@@ -444,7 +457,7 @@ def test_a_plain_user_with_or_without_taps(as_nobody, lab_up, tun_mode):  # noqa
         shutil.copy(program(name), folder)
     lab = lab_up("star:hosts=3", runner=user)
     lab.command[-1] = home / "control/cli/sumwire"
-    result = mpirun(lab, shutil.copy(program("openmpi-ranks"), home), "sum", "where")
-    assert report(result) == {("Allreduce", "switch"): 3}
+    result = mpirun(lab, shutil.copy(program("openmpi-ranks"), home), "threads-windows", "where")
+    assert report(result) == {("Barrier", "switch"): 6, ("Allreduce", "switch"): 6}
     assert sorted(line.split()[2] for line in result.stdout.splitlines()) == ["h1", "h2", "h3"]
     assert ("has no taps" in result.stderr) == (tun_mode == "600")

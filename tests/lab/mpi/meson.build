@@ -3,7 +3,7 @@ foreach name, adapter : mpi_adapters
   large_forms = name != 'mpich' ? [] : static_library(name + '-large-forms', 'forms.c',
     c_args: '-DLARGE', include_directories: root_include, dependencies: adapter['mpi'])
   lab_programs += executable(name + '-ranks', 'blocking.c', 'callbacks.c', 'forms.c', 'integers.c',
-    'nonblocking.c', 'parts.c', 'persistent.c', 'ranks.c', link_with: large_forms,
+    'nonblocking.c', 'parts.c', 'persistent.c', 'ranks.c', 'windows.c', link_with: large_forms,
     include_directories: root_include, dependencies: [adapter['mpi'], threads])
   lab_env += {
     'TEST_@0@_ADAPTER'.format(name.to_upper()): adapter['library'].full_path(),

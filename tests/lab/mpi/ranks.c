@@ -90,8 +90,10 @@ static const struct {
 	{"rounding", scenario_rounding},
 	{"sum", scenario_sum},
 	{"threads", scenario_threads},
+	{"threads-windows", scenario_threads_windows},
 	{"unequal", scenario_unequal},
 	{"where", scenario_where},
+	{"windows", scenario_windows},
 	{"without-last", scenario_without_last},
 #ifdef MPICH
 	{"large-forms", scenario_large_forms},
@@ -103,7 +105,7 @@ int main(int argc, char **argv)
 	int level = MPI_THREAD_MULTIPLE;
 
 	CHECK(argc > 1);
-	if (strcmp(argv[1], "threads") == 0)
+	if (strstr(argv[1], "threads"))
 		MPI_Init_thread(&argc, &argv, level, &level);
 	else
 		MPI_Init(&argc, &argv);

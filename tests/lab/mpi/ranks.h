@@ -42,6 +42,9 @@ void scenario_unequal(void);
 
 void scenario_callbacks(void);
 
+void scenario_windows(void);
+void scenario_threads_windows(void);
+
 void scenario_forms(void);
 void scenario_integers(void);
 void scenario_many_nonblocking(void);
