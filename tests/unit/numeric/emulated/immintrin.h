@@ -1,6 +1,7 @@
 /*
  * Stands in for the compiler's header, so that kernel/avx512.c builds unchanged for a CPU without
- * AVX-512. SIMDe supplies the intrinsics, except the two FP16 conversions, which it lacks.
+ * AVX-512. SIMDe supplies the intrinsics, except the two FP16 conversions, which only some of its
+ * releases have.
  */
 #pragma once
 
@@ -8,6 +9,9 @@
 #include <simde/x86/avx512.h>
 
 #include "reduce/numeric/convert.h"
+
+#undef _mm512_cvtph_ps
+#undef _mm512_cvtps_ph
 
 static __attribute__((noinline)) __m512 _mm512_cvtph_ps(__m256i halves)
 {
