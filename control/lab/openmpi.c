@@ -24,8 +24,9 @@ static const struct setting defaults[] = {
 	{SAME("OMPI_MCA_mpi_yield_when_idle"), "1"},
 	{"OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy", "none"},
 	{"OMPI_MCA_rmaps_base_oversubscribe", NULL, "1"},
-	{NULL, "PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
-	{"OMPI_MCA_rtc_hwloc_vmhole", "PMIX_MCA_pmix_hwloc_hole_kind", "none"},
+	{NULL, "PRTE_MCA_rmaps_default_mapping_policy", "slot:oversubscribe"},
+	{"OMPI_MCA_rtc_hwloc_vmhole", "PRTE_MCA_rtc_hwloc_vmhole", "none"},
+	{NULL, "PMIX_MCA_pmix_hwloc_hole_kind", "none"},
 	/*
 	 * Linux shares cores between sessions, so a session for each rank would starve the switch.
 	 */
@@ -42,7 +43,8 @@ static const struct setting defaults[] = {
 	/* Ask neither a batch system nor DNS about the lab's hosts. */
 	{"OMPI_MCA_ras", NULL, "^slurm,gridengine,tm,lsf"},
 	{NULL, "PRTE_MCA_ras", "^slurm,gridengine,pbs,lsf"},
-	{"OMPI_MCA_if_base_do_not_resolve", "PRTE_MCA_prte_do_not_resolve", "1"},
+	{SAME("OMPI_MCA_if_base_do_not_resolve"), "1"},
+	{NULL, "PRTE_MCA_prte_do_not_resolve", "1"},
 	{"OMPI_MCA_orte_keep_fqdn_hostnames", "PRTE_MCA_prte_keep_fqdn_hostnames", "1"},
 	{"OMPI_MCA_regx", NULL, "naive"},
 };

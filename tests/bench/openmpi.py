@@ -28,6 +28,15 @@ TCP: dict[str, object] = {
     "plm_rsh_no_tree_spawn": 1,
     "if_base_do_not_resolve": 1,
 }
+# Open MPI 5 starts ranks with PRRTE, which has its own names for these.
+PRRTE_NAMES = {
+    "hwloc_base_binding_policy": "hwloc_default_binding_policy",
+    "oob_tcp_if_include": "prte_if_include",
+    "orte_leave_session_attached": "prte_leave_session_attached",
+    "orte_tmpdir_base": "prte_tmpdir_base",
+    "plm_rsh_agent": "plm_ssh_agent",
+    "plm_rsh_no_tree_spawn": "plm_ssh_no_tree_spawn",
+}
 # Its algorithms allocate a tensor in every call. This spares them the page faults.
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
@@ -53,6 +62,9 @@ def run(
     own = {"coll_tuned_allreduce_algorithm": algorithm, "orte_tmpdir_base": bench.scratch}
     given = (*COMMON.items(), *transport.items(), *own.items())
     settings = {f"OMPI_MCA_{name}": str(value) for name, value in given}
+    settings |= {
+        f"PRTE_MCA_{PRRTE_NAMES[name]}": str(value) for name, value in given if name in PRRTE_NAMES
+    }
     return float(output_of(*command, env=bench.env | settings | KEEP_MEMORY))
 
 

@@ -3,7 +3,7 @@
 
 #include "tests/lab/mpi/ranks.h"
 
-#if MPI_VERSION >= 4
+#if MPI_VERSION >= 4 || (defined OPEN_MPI && OMPI_MAJOR_VERSION >= 5)
 #define PERSISTENT_CALL(Name) MPI_##Name
 #else
 #include <mpi-ext.h>

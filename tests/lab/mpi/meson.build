@@ -16,11 +16,15 @@ foreach name, adapter : mpi_adapters
   endif
   from_fortran = static_library(name + '-from-fortran', 'from_fortran.c',
     dependencies: adapter['mpi'], override_options: 'b_sanitize=none')
+  defines = []
+  if name == 'openmpi' and adapter['mpi'].version().version_compare('<5')
+    defines += '-DPERSISTENT_IS_EXTENSION'
+  endif
   foreach binding : ['MPIFH', 'USEMPI', 'F08']
     lab_programs += custom_target(input: ['ranks.F90', from_fortran],
       output: '@0@-ranks-@1@'.format(name, binding.to_lower()),
       # Without interfaces, gfortran objects to buffers of different types.
-      command: [mpifort, '-D' + binding, '-D' + name.to_upper(), '-ffree-line-length-none',
+      command: [mpifort, '-D' + binding, defines, '-ffree-line-length-none',
         '-fallow-argument-mismatch', '-w', '@INPUT@', '-o', '@OUTPUT@'])
     lab_env += {'TEST_@0@_@1@'.format(name.to_upper(), binding): lab_programs[-1].full_path()}
   endforeach

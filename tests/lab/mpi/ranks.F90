@@ -16,7 +16,7 @@
 #define TAG_OF(at) statuses(MPI_TAG, at)
 #define IERROR , ierror
 #endif
-#ifdef OPENMPI
+#ifdef PERSISTENT_IS_EXTENSION
 #define PERSISTENT(name) MPIX_/**/name/**/_init
 #else
 #define PERSISTENT(name) MPI_/**/name/**/_init
@@ -34,7 +34,7 @@ program ranks
 #elif defined(USEMPI)
   use mpi
 #endif
-#if defined(OPENMPI) && defined(F08)
+#if defined(PERSISTENT_IS_EXTENSION) && defined(F08)
   use mpi_f08_ext
 #endif
   implicit none
