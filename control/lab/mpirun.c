@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "control/lab/enter.h"
 #include "control/lab/openmpi.h"
 #include "control/lab/programs.h"
 #include "control/rpc/method.h"
@@ -28,12 +29,6 @@ static PRINTF_LIKE(2, 3) void add(struct words *words, const char *format, ...)
 	words->failed |= length < 0 || argz_add(&words->text, &words->length, word) != 0;
 	if (length >= 0)
 		free(word);
-}
-
-static void add_variable(struct words *words, const char *name, const char *value)
-{
-	add(words, "-x");
-	add(words, "%s=%s", name, value);
 }
 
 static void add_to_list(struct words *words, const char *name, const char *folder, const char *file)
@@ -75,28 +70,42 @@ static void add_remote_ranks(struct words *words, const struct lab_job *job, con
 	add_program(words, job, adapter);
 }
 
-/*
- * Without taps no host can reach mpirun. So all ranks run beside it, each with its host's socket.
- */
+/* Without taps no host can reach mpirun. So all ranks run beside it. */
 static void add_local_ranks(struct words *words, const struct lab_job *job, const char *adapter)
 {
-	json_t *host;
-	size_t rank;
-
 	fprintf(stderr,
 		"sumwire: warning: lab \"%s\" has no taps: only offloaded collectives reach the "
 		"fabric, and MPI's own messages use shared memory\n",
 		rpc_text(job->lab, "name"));
-	json_array_foreach(job->hosts, rank, host) {
-		if (rank > 0)
-			add(words, ":");
-		add(words, "-n");
-		add(words, "1");
-		add_variable(words, "SUMWIRE_HOST", rpc_text(host, "name"));
-		add_variable(words, "SUMWIRE_ADDRESS", rpc_text(host, "address"));
-		add_variable(words, "SUMWIRE_VHOST", rpc_text(host, "vhost"));
-		add_program(words, job, adapter);
-	}
+	add(words, "-n");
+	add(words, "%zu", json_array_size(job->hosts));
+	add_program(words, job, adapter);
+}
+
+/*
+ * Each of those ranks takes its host's variables from the ones that end in its number. mpirun's
+ * own way, a command for each rank, crashes the Open MPI 5.0.7 of Debian 13.
+ */
+static bool local_ranks_prepare(const struct lab_openmpi *openmpi, const struct lab_job *job,
+				struct error *err)
+{
+	static const char *const variables[][2] = {
+		{"HOST", "name"}, {"ADDRESS", "address"}, {"VHOST", "vhost"}};
+	static const char script[] =
+		"for name in HOST ADDRESS VHOST; do"
+		" eval SUMWIRE_$name=\\$SUMWIRE_MPI_${name}_$OMPI_COMM_WORLD_RANK; "
+		"done; exec \"$@\"";
+	char name[64];
+	json_t *host;
+	size_t rank;
+
+	json_array_foreach(job->hosts, rank, host)
+		for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+			snprintf(name, sizeof(name), "SUMWIRE_MPI_%s_%zu", variables[i][0], rank);
+			if (!lab_variable_set(name, rpc_text(host, variables[i][1]), err))
+				return false;
+		}
+	return lab_openmpi_wrap_ranks(openmpi, script, err);
 }
 
 static bool has_taps(const struct lab_job *job)
@@ -129,6 +138,7 @@ static bool environment_prepare(const struct lab_openmpi *openmpi, const struct 
 	snprintf(name, sizeof(name), "%s.mpi", job->id);
 	return lab_folder_file(rpc_text(job->lab, "directory"), name, files->path, err) &&
 	       lab_openmpi_configure(openmpi, files->path, has_taps(job), err) &&
+	       (has_taps(job) || local_ranks_prepare(openmpi, job, err)) &&
 	       (mkdir(files->path, 0700) == 0 || error_set(err, "making %s: %m", files->path));
 }
 

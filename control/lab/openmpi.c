@@ -47,6 +47,8 @@ static const struct setting defaults[] = {
 	{NULL, "PRTE_MCA_prte_do_not_resolve", "1"},
 	{"OMPI_MCA_orte_keep_fqdn_hostnames", "PRTE_MCA_prte_keep_fqdn_hostnames", "1"},
 	{"OMPI_MCA_regx", NULL, "naive"},
+	/* A rank must reach its launcher to abort, also when the host has lost its interface. */
+	{NULL, "PMIX_MCA_ptl_base_if_include", "lo"},
 };
 
 /*
@@ -151,4 +153,16 @@ bool lab_openmpi_configure(const struct lab_openmpi *openmpi, const char *folder
 	if (has_taps)
 		return defaults_set(openmpi, windows_over_tcp, ARRAY_SIZE(windows_over_tcp), err);
 	return defaults_set(openmpi, windows_in_memory, ARRAY_SIZE(windows_in_memory), err);
+}
+
+bool lab_openmpi_wrap_ranks(const struct lab_openmpi *openmpi, const char *script,
+			    struct error *err)
+{
+	/* Open MPI splits it at spaces, and knows no quotes. */
+	static const struct setting agent = {"OMPI_MCA_orte_fork_agent",
+					     "PRTE_MCA_odls_base_exec_agent",
+					     "sh -c eval\t\"$SUMWIRE_MPI_SCRIPT\" sh"};
+
+	return lab_variable_set("SUMWIRE_MPI_SCRIPT", script, err) &&
+	       lab_variable_set(name_of(&agent, openmpi), agent.value, err);
 }

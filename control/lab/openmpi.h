@@ -16,3 +16,7 @@ bool lab_openmpi_find(struct lab_openmpi *openmpi, struct error *err);
 /* Open MPI keeps its files in `folder`. Without taps, all ranks run beside the launcher. */
 bool lab_openmpi_configure(const struct lab_openmpi *openmpi, const char *folder, bool has_taps,
 			   struct error *err);
+
+/* Has sh run `script` in the place of each rank, with the rank's command as "$@". */
+bool lab_openmpi_wrap_ranks(const struct lab_openmpi *openmpi, const char *script,
+			    struct error *err);

@@ -337,7 +337,9 @@ def plain_mpirun(lab, tmp_path, *scenarios, **env):
     options = ("--allow-run-as-root", "--oversubscribe", "-n", 3, "--mca", "btl", "self,vader")
     preload = ("-x", f"LD_PRELOAD={program('openmpi-adapter')}")
     command = ("mpirun.openmpi", *options, *preload, *ranks(*scenarios))
-    return beside_one_host(lab, *command, TMPDIR=tmp_path, OMPI_MCA_mpi_yield_when_idle=1, **env)
+    # Otherwise Open MPI 5's ranks reach mpirun by eth0, which goes with the daemon.
+    env |= {"PMIX_MCA_ptl_base_if_include": "lo", "OMPI_MCA_mpi_yield_when_idle": 1}
+    return beside_one_host(lab, *command, TMPDIR=tmp_path, **env)
 
 
 def test_a_plain_mpirun_needs_no_job_id(lab, tmp_path):
@@ -447,7 +449,7 @@ def test_what_is_missing_is_named(lab, tmp_path):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can drop privileges")
-@pytest.mark.parametrize("tun_mode", ["666", pytest.param("600", marks=slow)])
+@pytest.mark.parametrize("tun_mode", ["666", "600"])
 def test_a_plain_user_with_or_without_taps(as_nobody, lab_up, tun_mode):  # noqa: F811
     user = as_nobody(tun_mode)
     home = Path(user.env["HOME"])
