@@ -32,8 +32,8 @@ ORDER = {
     "switch/ports": "types vhost/ *",
     "control/report": "page/ * draw/ bound/",
     "control": "cli/ lab/ report/ metrics/ rpc/ manager/ places/ trees/ routes/ topology/ pcap/",
-    "control/cli": "main manual complete help script parse command_table change_table "
-    "commands/ top/ capture/ *",
+    "control/cli": "main manual complete help command_table commands/ script change_table parse"
+    " fabric/ top/ capture/ *",
     "control/manager": "daemons manager reserve view requests job history mismatch forming liveness"
     " notify isolation install path_version directory admission state routing link_health io",
     "control/trees": "planner fold_order layout lanes stripes place degraded reach shape domains"

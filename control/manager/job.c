@@ -124,6 +124,20 @@ void job_restart(struct manager *manager, struct job *job)
 	enter_forming(manager, job);
 }
 
+static bool has_gone_member(const struct job *job)
+{
+	for (unsigned rank = 0; rank < job->size; rank++)
+		if (job->members[rank].gone)
+			return true;
+	return false;
+}
+
+void job_replace_tree(struct manager *manager, struct job *job)
+{
+	if (job->phase != JOB_RUNNING || !has_gone_member(job))
+		job_restart(manager, job);
+}
+
 /* While ranks are cut off no other plan would work, so the tree stays until a link comes back. */
 static bool should_restart(const struct manager *manager, struct job *job)
 {
@@ -134,17 +148,15 @@ static bool should_restart(const struct manager *manager, struct job *job)
 
 void job_review(struct manager *manager, struct job *job, uint64_t now_ns)
 {
-	bool had_outage = job->outage[0], all_joined = true, any_gone = false;
+	bool had_outage = job->outage[0], all_joined = true;
 
-	for (unsigned rank = 0; rank < job->size; rank++) {
+	for (unsigned rank = 0; rank < job->size; rank++)
 		all_joined &= job->members[rank].attempt > 0;
-		any_gone |= job->members[rank].gone;
-	}
 	if (job->phase == JOB_FORMING) {
 		if (all_joined)
 			forming_check_placement(manager, job);
 		job_try_start(manager, job, now_ns);
-	} else if (should_restart(manager, job) && !any_gone) {
+	} else if (should_restart(manager, job) && !has_gone_member(job)) {
 		job_restart(manager, job);
 	} else if ((job->outage[0] || had_outage || manager->routing.health.small_mtu_count) &&
 		   job->phase == JOB_RUNNING) {

@@ -29,6 +29,11 @@ void job_switch_answered(struct manager *manager, struct job *job, const struct 
 			 uint64_t now_ns);
 /* Removes the tree and has the ranks rejoin. The job keeps its plan, and so its buffers. */
 void job_restart(struct manager *manager, struct job *job);
+/*
+ * The same when a switch has lost the tree. Once a rank has left, no tree could be formed and no
+ * further collective could run, so the job runs on for its messages.
+ */
+void job_replace_tree(struct manager *manager, struct job *job);
 /* New routes are in use. Restarts the job if its tree or its path would now be another. */
 void job_review(struct manager *manager, struct job *job, uint64_t now_ns);
 /* The topology has changed. Ends the job if that has cut its ranks apart. */

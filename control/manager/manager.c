@@ -91,11 +91,12 @@ void manager_reload_node(struct manager *manager, uint32_t node)
 	struct job *job;
 
 	manager->routing.outdated = true;
-	TAILQ_FOREACH(job, &manager->jobs, entry)
+	TAILQ_FOREACH(job, &manager->jobs, entry) {
 		if (job_uses_switch(job, node))
-			job_restart(manager, job);
-		else if (job->phase == JOB_RUNNING)
+			job_replace_tree(manager, job);
+		if (job->phase == JOB_RUNNING)
 			directory_send_to_node(manager, job, node);
+	}
 }
 
 static void handle_restart(struct manager *manager, const struct node_event *event)
@@ -156,7 +157,7 @@ void manager_flush_switch(struct manager *manager, uint32_t node)
 	send_to_node(manager, command);
 	TAILQ_FOREACH(job, &manager->jobs, entry)
 		if (job_uses_switch(job, node))
-			job_restart(manager, job);
+			job_replace_tree(manager, job);
 }
 
 static void flush_dirty_switches(struct manager *manager, uint64_t now_ns)

@@ -112,6 +112,15 @@ static void describe_lease(const struct job *job, struct wire_control *lease)
 	}
 }
 
+static void describe_closed(const struct job *job, struct wire_control *lease)
+{
+	for (unsigned rank = 0; rank < job->size; rank++)
+		if (job->members[rank].closing) {
+			setbit(lease->closed, rank);
+			lease->closed_bytes = rank / NBBY + 1;
+		}
+}
+
 static void describe_tree(const struct manager *manager, const struct job *job, uint16_t rank,
 			  struct wire_message *message)
 {
@@ -216,6 +225,8 @@ static void notify(struct manager *manager, const struct job *job, uint16_t rank
 		describe_lease(job, &message.control);
 	else if (type == WIRE_FAULT)
 		memcpy(message.control.text, job->cause, sizeof(job->cause));
+	if (type == WIRE_LEASE && member->asks_closed)
+		describe_closed(job, &message.control);
 	if (type == WIRE_LEASE && member->closing && is_needed(job, member))
 		message.flags = WIRE_FLAG_NEEDED;
 	/* These two tell what else may be why the rank waits. */

@@ -58,8 +58,8 @@ static bool is_member(const struct job *job, const struct member_request *reques
 
 /*
  * Among the jobs of that name and id: the one that the sender is a member of, ended or not; else
- * its tenant's that has not ended; else one that failed before this rank joined, so that it learns why.
- * NULL means that the launcher is starting a new one.
+ * its tenant's that has not ended; else one that failed before this rank joined, so that it learns
+ * why. NULL means that the launcher is starting a new one.
  */
 static struct job *find_job(const struct member_request *request)
 {
@@ -85,7 +85,8 @@ static struct job *find_job(const struct member_request *request)
 	return live ? live : failed;
 }
 
-static void add_member(struct job *job, struct job_member *member, const struct member_request *request)
+static void add_member(struct job *job, struct job_member *member,
+		       const struct member_request *request)
 {
 	*member = (struct job_member){
 		.joined = true,
@@ -292,6 +293,7 @@ static void handle_member(const struct member_request *request, struct job *job)
 	member->node = request->event->node;
 	member->timeout_ns = message->control.lease_ms * NS_PER_MS;
 	member->finished = MAX(member->finished, message->control.finished);
+	member->asks_closed = message->flags & WIRE_FLAG_ASKS_CLOSED;
 	liveness_note_heard(member, request->now_ns);
 	if (message->flags & WIRE_FLAG_DONE && !member->done) {
 		member->done = true;
@@ -325,8 +327,8 @@ static void handle_non_member(const struct member_request *request, struct job *
 		return;
 	else if (request->message.type == WIRE_LEAVE && control->ticket)
 		reply(request, WIRE_CLOSED, 0, WIRE_FAULT_NONE, "");
-	else if (job || (job = job_create(request->manager, &request->tenant, control->name, control->job,
-					  request->now_ns, &err)))
+	else if (job || (job = job_create(request->manager, &request->tenant, control->name,
+					  control->job, request->now_ns, &err)))
 		reply(request, WIRE_TICKET, job->ticket, WIRE_FAULT_NONE, "");
 	else
 		reply(request, WIRE_FAULT, 0, WIRE_FAULT_REFUSED, err.text);

@@ -18,9 +18,10 @@
 /* One rank of a job. */
 struct job_member {
 	bool joined;
-	bool done;    /* it has finished its calls, though other ranks may still need it */
-	bool closing; /* the others need it only if they have to rejoin */
-	bool gone;    /* it has left or died */
+	bool done;        /* it has finished its calls, though other ranks may still need it */
+	bool closing;     /* the others need it only if they have to rejoin */
+	bool gone;        /* it has left or died */
+	bool asks_closed; /* its leases name the ranks that are closing */
 	uint64_t nonce;
 	uint32_t attempt;      /* its highest */
 	uint32_t used_attempt; /* the last that a tree was made for */

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import program
+from harness import program, slow
 from ranks import TRANSPORTS, Job, await_no_trees, outputs
 from watching import interrupt, listen
 
@@ -58,7 +58,7 @@ def test_a_calibrated_host_takes_as_long_for_a_load_as_for_a_reduce(sumwire):
     assert reduce < load < 1.2 * reduce
 
 
-@pytest.mark.slow
+@slow
 def test_a_long_store_to_all_times_no_rank_out(lab_up):
     lab = lab_up("star:hosts=2", "--rate", "20M")
     lab.run("sumwire-perf", "multistore", "-b", "4M", "-e", "4M", "-n", 1, "-w", 0, "-T", 1)
