@@ -18,7 +18,7 @@ static inline enum egress_class class_choose(const struct node *node, const stru
 		return meta->feedback ? CLASS_FEEDBACK : CLASS_REDUCE;
 	if (meta->class != CLASS_DEFAULT)
 		return meta->class;
-	if (unlikely(out->has_traffic_classes) && meta->is_ip && meta->traffic != TRAFFIC_TREE &&
+	if (unlikely(out->has_qos) && meta->is_ip && meta->traffic != TRAFFIC_TREE &&
 	    node->qos.class_of_dscp[meta->dscp])
 		return node->qos.class_of_dscp[meta->dscp];
 	if (settings->feedback_priority && (meta->feedback || (was_trimmed && meta->unordered)))

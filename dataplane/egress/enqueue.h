@@ -29,7 +29,7 @@ static inline void port_transmit_batch(struct port *in, struct port *out, struct
 	}
 	TRACE(out->node, batch.frames[0], "to port %s, class %s", out->status.name,
 	      egress_class_name(class));
-	if (unlikely(out->limited_classes >> class & 1))
+	if (unlikely(out->has_qos) && out->limited_classes >> class & 1)
 		port_enqueue_limited(in, out, batch, class, now_ns);
 	else
 		port_enqueue_batch(out, batch, class, now_ns);

@@ -9,7 +9,7 @@ void qos_configure(struct node *node)
 	struct node_qos *qos = &node->qos;
 
 	qos->lossless = 0;
-	qos->has_traffic_classes = false;
+	qos->is_active = false;
 	qos->limited = qos->scheduled = (uint16_t)(UINT16_MAX << CLASS_TC0);
 	qos->strict = 1U << CLASS_PAUSE;
 	memset(qos->class_of_dscp, 0, sizeof(qos->class_of_dscp));
@@ -18,12 +18,14 @@ void qos_configure(struct node *node)
 
 		for (uint64_t dscp = qos_class_dscp(settings, class); dscp; dscp &= dscp - 1) {
 			qos->class_of_dscp[__builtin_ctzll(dscp)] = class;
-			qos->has_traffic_classes = true;
+			qos->is_active = true;
 		}
 		if (qos_class_is_lossless(settings, class))
 			qos->lossless |= 1U << (class - CLASS_TC0);
-		if (given->buffer_bytes)
+		if (given->buffer_bytes) {
 			qos->limited |= 1U << class;
+			qos->is_active = true;
+		}
 		if (given->weight || given->strict || given->ecn_max_bytes || given->buffer_bytes)
 			qos->scheduled |= 1U << class;
 		qos->strict |= (unsigned)given->strict << class;

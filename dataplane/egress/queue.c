@@ -10,7 +10,7 @@ static void apply_qos(struct port *port)
 
 	port->limited_classes = node->qos.limited;
 	port->scheduled_classes = node->qos.scheduled;
-	port->has_traffic_classes = node->qos.has_traffic_classes;
+	port->has_qos = node->qos.is_active;
 	for (unsigned class = 0; class < CLASS_PAUSE; class ++)
 		port->queue_buffers[class] =
 			MAX(port->queue_buffers[class], budget_queue_buffers(&node->config, class));

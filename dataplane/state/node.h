@@ -55,8 +55,8 @@ struct node_qos {
 	uint16_t limited;   /* admitted frame by frame */
 	uint16_t scheduled; /* dequeued frame by frame, and by the user's settings */
 	uint16_t strict;
-	uint8_t lossless; /* a bit for each priority */
-	bool has_traffic_classes;
+	uint8_t lossless;                    /* a bit for each priority */
+	bool is_active;                      /* a traffic class is in use, or a class has a limit */
 	uint8_t class_of_dscp[DSCP_COUNT];   /* a traffic class, or 0 */
 	uint64_t held_bytes[PFC_PRIORITIES]; /* the sums of this shard's ports' accounts */
 	const uint64_t *auto_watchdog_ns;    /* the driver's */

@@ -106,7 +106,7 @@ struct port {
 	uint16_t busy_classes; /* those that have frames, and are not paused */
 	/* Copies from its node's `qos`. */
 	uint16_t limited_classes, scheduled_classes;
-	bool has_traffic_classes;
+	bool has_qos;
 	bool has_flows; /* false only if `flows` is all zero */
 	TAILQ_ENTRY(port) siblings;
 	/* NULL in a fabric without VLANs, and on a link that leads to no host. */
