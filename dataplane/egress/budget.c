@@ -18,7 +18,7 @@ uint32_t budget_queue_buffers(const struct node_config *config, enum egress_clas
 
 uint64_t budget_shared_bytes(const struct node_config *config)
 {
-	return 2 * (uint64_t)(config->mtu + FRAME_OVERHEAD_BYTES) *
+	return PFC_SHARED_BDPS * (uint64_t)(config->mtu + FRAME_OVERHEAD_BYTES) *
 	       CLAMP(config->path_buffers, BDP_USUAL_FRAMES, BDP_MAX_FRAMES);
 }
 

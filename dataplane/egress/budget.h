@@ -11,6 +11,9 @@
 /* Hosts' pauses raise a BDP only this far. It is also that of a port with no rate. */
 #define BDP_USUAL_FRAMES 512
 
+/* What ports share of a lossless class. One alone gets half: where a last hop would trim. */
+#define PFC_SHARED_BDPS 3
+
 /* Limits in bytes come with buffers for frames of this length. PFC counts a shorter one as this. */
 static inline uint32_t budget_cell_bytes(uint16_t mtu)
 {

@@ -157,7 +157,7 @@ static void charge_and_enqueue(struct port *in, struct port *out, struct rte_mbu
 		return;
 	}
 	queue_entry(frame)->pfc_port = 0;
-	if (pfc_covers(in, class) && !pfc_charge(in, frame, class, now_ns))
+	if (pfc_covers(in, class) && !pfc_charge(in, out, frame, class, now_ns))
 		refuse(in, frame, class, DROP_PFC_HEADROOM);
 	else
 		port_enqueue(out, frame, class, now_ns);

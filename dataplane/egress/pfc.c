@@ -61,7 +61,8 @@ static uint64_t xoff_bytes(const struct port *in, unsigned priority)
 {
 	const struct node *node = in->node;
 	uint32_t fixed = node->config.settings.qos.classes[CLASS_TC0 + priority].buffer_bytes;
-	uint64_t shared = MIN(2 * (uint64_t)in->bdp_bytes, budget_shared_bytes(&node->config));
+	uint64_t shared = MIN(PFC_SHARED_BDPS * (uint64_t)in->pfc.accounts[priority].bdp_bytes,
+			      budget_shared_bytes(&node->config));
 	uint64_t held = node->qos.held_bytes[priority];
 
 	return fixed ? fixed : MAX(in->pfc.floor_bytes, shared - MIN(held, shared));
@@ -75,7 +76,8 @@ static bool may_resume(const struct port *in, unsigned priority)
 	       !(in->node->qos.lossless >> priority & 1);
 }
 
-bool pfc_charge(struct port *in, struct rte_mbuf *frame, enum egress_class class, uint64_t now_ns)
+bool pfc_charge(struct port *in, const struct port *out, struct rte_mbuf *frame,
+		enum egress_class class, uint64_t now_ns)
 {
 	struct node *node = in->node;
 	unsigned priority = class - CLASS_TC0;
@@ -88,6 +90,7 @@ bool pfc_charge(struct port *in, struct rte_mbuf *frame, enum egress_class class
 		return false;
 	queue_entry(frame)->pfc_port = in->id;
 	queue_entry(frame)->pfc_bytes = bytes;
+	account->bdp_bytes = out->bdp_bytes;
 	account->bytes += bytes;
 	account->buffers += frame->nb_segs;
 	node->qos.held_bytes[priority] += bytes;

@@ -40,7 +40,8 @@ static inline struct pfc_charge pfc_charge_of(struct rte_mbuf *frame, enum egres
 }
 
 /* False if the port's headroom is used up. */
-bool pfc_charge(struct port *in, struct rte_mbuf *frame, enum egress_class class, uint64_t now_ns);
+bool pfc_charge(struct port *in, const struct port *out, struct rte_mbuf *frame,
+		enum egress_class class, uint64_t now_ns);
 /* For a frame that leaves its queue, or will not reach it. */
 void pfc_release(struct node *node, struct pfc_charge charge);
 /* Takes the value of a HANDOFF_PFC_RELEASE. */

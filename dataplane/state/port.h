@@ -72,6 +72,7 @@ struct port_pfc {
 	struct pfc_account {            /* what has come in here, and is still queued */
 		uint64_t bytes;
 		uint32_t buffers, buffers_at_pause;
+		uint32_t bdp_bytes; /* of the port that the last frame was for */
 	} accounts[PFC_PRIORITIES];
 	struct pfc_pause { /* by the far end */
 		uint64_t since_ns, until_ns;

@@ -1,6 +1,7 @@
 #include "switch/fabric/lossless.h"
 
 #include "control/topology/rtt.h"
+#include "dataplane/egress/budget.h"
 #include "dataplane/egress/qos.h"
 #include "dataplane/shard/shard.h"
 #include "switch/fabric/access_port.h"
@@ -60,7 +61,7 @@ static uint64_t count_queued_bytes(const struct node *node, const struct pfc_tot
 
 		bytes += totals->underway_bytes +
 			 (given ? given * node->status.ports
-				: totals->floor_bytes + 2 * (uint64_t)bdp_bytes);
+				: totals->floor_bytes + PFC_SHARED_BDPS * (uint64_t)bdp_bytes);
 	}
 	return bytes;
 }
