@@ -3,6 +3,13 @@
 
 #include "dataplane/egress/queue.h"
 
+/* Our own feedback cannot be given a DSCP of its own, so it keeps its class, as trees do. */
+static inline bool class_follows_dscp(const struct frame_meta *meta)
+{
+	return meta->is_ip && meta->traffic != TRAFFIC_TREE &&
+	       !(meta->traffic == TRAFFIC_PEER && meta->feedback);
+}
+
 /*
  * Only switches may use the feedback and reduce classes of a switch, or any host could starve a
  * tree.
@@ -18,7 +25,7 @@ static inline enum egress_class class_choose(const struct node *node, const stru
 		return meta->feedback ? CLASS_FEEDBACK : CLASS_REDUCE;
 	if (meta->class != CLASS_DEFAULT)
 		return meta->class;
-	if (unlikely(out->has_qos) && meta->is_ip && meta->traffic != TRAFFIC_TREE &&
+	if (unlikely(out->has_qos) && class_follows_dscp(meta) &&
 	    node->qos.class_of_dscp[meta->dscp])
 		return node->qos.class_of_dscp[meta->dscp];
 	if (settings->feedback_priority && (meta->feedback || (was_trimmed && meta->unordered)))
