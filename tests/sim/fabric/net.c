@@ -223,8 +223,7 @@ void net_set(const char *settings)
 
 			if (!settings_set(&node->settings, key, value, &err))
 				fail_msg("%s", err.text);
-			fabric_set_settings(runner_fabric(net.runner), i, &node->settings,
-					    now_ns());
+			fabric_set_settings(runner_fabric(net.runner), i, node, now_ns());
 		}
 }
 
