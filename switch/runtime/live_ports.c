@@ -344,7 +344,7 @@ void live_ports_finish(struct live_ports *ports)
 			continue;
 		name_port(listed, &err);
 		running_log(ports->running, LOG_KIND_ERROR, listed->name,
-			    "%s; it worked a moment ago, so add it again", err.text);
+			    "%s; it worked a moment ago, so delete it and add it again", err.text);
 	}
 }
 

@@ -158,20 +158,6 @@ bool link_changes_bind(struct link_changes *changes, struct topology *topology, 
 	return true;
 }
 
-void link_changes_start_clock(struct link_changes *changes, uint64_t now_ns)
-{
-	if (!changes->origin_ns)
-		changes->origin_ns = now_ns;
-}
-
-bool link_changes_run(struct link_changes *changes, struct runner *runner, uint64_t end_ns,
-		      bool (*done)(void *context), void *context)
-{
-	if (changes->origin_ns)
-		runner_start_script(runner, changes->origin_ns);
-	return runner_run(runner, end_ns, done, context);
-}
-
 static void warn(void *context UNUSED, const char *text)
 {
 	fprintf(stderr, "sumwire sim: warning: %s\n", text);

@@ -18,11 +18,6 @@ void link_changes_free(struct link_changes *changes);
 
 /* Finds the links, and makes the changes that hold from the start. */
 bool link_changes_bind(struct link_changes *changes, struct topology *topology, struct error *err);
-/* Times count from the first call of this. */
-void link_changes_start_clock(struct link_changes *changes, uint64_t now_ns);
-/* runner_run, with the script running once the clock has been started. */
-bool link_changes_run(struct link_changes *changes, struct runner *runner, uint64_t end_ns,
-		      bool (*done)(void *context), void *context);
 
 /* A run's script. It starts zeroed. */
 struct sim_script {
