@@ -5,9 +5,6 @@
 #include "reduce/libsumwire/result.h"
 #include "reduce/libsumwire/stream.h"
 
-_Static_assert(SUMWIRE_BYTES_MAX == REMOTE_BYTES_MAX, "bytes");
-_Static_assert(SUMWIRE_ANY_SOURCE == REMOTE_ANY_RANK && SUMWIRE_ANY_TAG == REMOTE_ANY_TAG, "any");
-
 static struct sumwire_request *request_of(struct remote_call *call)
 {
 	return CONTAINER_OF(call, struct sumwire_request, remote);

@@ -116,7 +116,7 @@ enum sumwire_result remote_caller_call(struct remote_caller *caller, uint64_t ca
 	struct pending pending[PERF_DEPTH_MAX];
 	enum sumwire_result result = SUMWIRE_OK;
 
-	if (share->traffic->pattern->rooted && share->rank != share->traffic->root)
+	if (!depth || (share->traffic->pattern->rooted && share->rank != share->traffic->root))
 		return SUMWIRE_OK;
 	memset(pending, 0, depth * sizeof(*pending));
 	for (uint64_t started = 0, ended = 0; result == SUMWIRE_OK && ended < calls;)

@@ -50,26 +50,26 @@ struct remote_call {
 	int rank;
 	int64_t tag;
 	uint64_t bytes;
-	uint32_t window;
-	uint64_t offset;
+	uint64_t offset; /* in `window` */
 	enum element_type type;
 	enum element_op op;
 	/*
-	 * An atomic's operand, a signal's, or what a wait compares with. An atomic or a wait replaces it
-	 * with what it found in the window.
+	 * An atomic's operand, a signal's, or what a wait compares with. An atomic or a wait
+	 * replaces it with what it found in the window.
 	 */
 	uint64_t value;
 	uint64_t expected;
+	uint32_t window;
 	enum remote_signal signal; /* of a put */
 	uint64_t signal_offset;
 	enum remote_comparison comparison;
+	enum remote_status status; /* set for `done` */
 	/* The source or the sink, by byte offset. Each part of a sink is written once. */
 	void (*read)(struct remote_call *self, uint64_t offset, void *to, size_t length);
 	void (*write)(struct remote_call *self, uint64_t offset, const void *from, size_t length);
 	/* Called once, in any order. Without a fault, `status` says whether the target refused it.
 	 */
 	void (*done)(struct remote_call *self, enum wire_fault fault);
-	enum remote_status status;
 
 	/* The library's own. */
 	struct remote_call_state {

@@ -141,7 +141,7 @@ void messages(void)
 /* Rank 1 does as TEST_SENDER says, and rank 0 tells what comes of its receive. */
 void unmatched(void)
 {
-	const char *sender = getenv("TEST_SENDER");
+	const char *sender = getenv("TEST_SENDER") ?: "closes";
 	struct sumwire_comm *comm = join_with_all("unmatched");
 	char data[28] = {0};
 
@@ -173,7 +173,8 @@ void leaver(void)
 		OK(sumwire_receive(comm, large, LARGE_BYTES, 1, 5, NULL));
 		CHECK(has_bytes_of(large, LARGE_BYTES, 1));
 		OK(sumwire_receive(comm, NULL, 0, 2, 0, NULL));
-		CHECK(sumwire_receive(comm, NULL, 0, SUMWIRE_ANY_SOURCE, 0, NULL) == SUMWIRE_ERROR_PEER);
+		CHECK(sumwire_receive(comm, NULL, 0, SUMWIRE_ANY_SOURCE, 0, NULL) ==
+		      SUMWIRE_ERROR_PEER);
 		tell(sumwire_barrier(comm));
 	} else {
 		CHECK(sumwire_receive(comm, NULL, 0, 1, 0, NULL) == SUMWIRE_ERROR_PEER);
