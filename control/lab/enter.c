@@ -144,12 +144,14 @@ static bool variables_set(json_t *lab, json_t *host, struct error *err)
 	       lab_variable_set("SUMWIRE_ADDRESS", rpc_text(host, "address"), err) &&
 	       lab_variable_set("SUMWIRE_VHOST", rpc_text(host, "vhost"), err) &&
 	       lab_variable_set("SUMWIRE_IFACE", rpc_text(host, "iface"), err) &&
-	       lab_variable_set_number("SUMWIRE_MTU", rpc_integer(host, "mtu"), err) &&
-	       lab_programs_expose(err);
+	       lab_variable_set_number("SUMWIRE_MTU", rpc_integer(host, "mtu"), err);
 }
 
 bool lab_enter(json_t *lab, json_t *host, const char *job, struct error *err)
 {
+	/* First, since /proc/self/exe is a path in the mount namespace that we leave. */
+	if (!lab_programs_expose(err))
+		return false;
 	if (lab_is_isolated(lab)) {
 		if (!join_user(host, err) || !join(host, "net", CLONE_NEWNET, err) ||
 		    !join(host, "uts", CLONE_NEWUTS, err))
