@@ -65,4 +65,6 @@ check_manuals
 XDG_DATA_DIRS=$prefix/share check_completion
 check_torch_source
 test -z "$(systemd-analyze verify "$prefix/lib/systemd/system/sumwired.service" 2>&1)"
-tshark -G plugins | grep "$prefix/.*/sumwire.lua"
+# Wireshark 4.4 loads no plugins from ~/.local for root.
+setpriv --reuid=65534 --regid=65534 --clear-groups \
+	--inh-caps=+dac_override --ambient-caps=+dac_override tshark -G plugins | grep "$prefix/.*/sumwire.lua"

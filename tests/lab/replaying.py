@@ -93,4 +93,7 @@ def tshark(path: Path, *fields: str) -> list[dict[str, str]]:
     command += [f"-o{layer}.check_checksum:TRUE" for layer in ("ip", "tcp", "udp")]
     command += ["-oip.defragment:FALSE", "-oipv6.defragment:FALSE"]
     lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
-    return [dict(zip(fields, line.split("\t"), strict=True)) for line in lines]
+    # Flags print as digits in tshark 4.0, and as words in 4.4.
+    digits = {"True": "1", "False": "0"}
+    rows = [[digits.get(value, value) for value in line.split("\t")] for line in lines]
+    return [dict(zip(fields, row, strict=True)) for row in rows]

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy
 import pytest
 from harness import TIMEOUT_S, slow
-from watching import interrupt, listen, tshark
+from watching import TSHARK, interrupt, listen, tshark
 
 LUA = ("-X", f"lua_script:{Path(__file__).parents[2] / 'wireshark/sumwire.lua'}")
 # A host's port may by chance be another protocol's.
@@ -123,7 +123,7 @@ def gather(pairs):
 
 def dissect(path):
     """Each of our messages as a dictionary of lists. They must agree with `decode`."""
-    words = ["tshark", "-nr", path, *LUA, *HEURISTICS_FIRST, "-Yudp", "-Tjson", "-Judp sumwire"]
+    words = [*TSHARK, "-nr", path, *LUA, *HEURISTICS_FIRST, "-Yudp", "-Tjson", "-Judp sumwire"]
     run = subprocess.run(words, capture_output=True, timeout=TIMEOUT_S, check=True)
     messages = []
     for leaves in json.loads(run.stdout, object_pairs_hook=gather):

@@ -158,7 +158,8 @@ def test_dumps_of_taps_with_partial_checksums_replay_to_the_live_results(replay,
         dump.send_signal(signal.SIGINT)
         dump.wait()
     done = replay(*files, "--config", "star:hosts=3")
-    assert "0" in [row["udp.checksum.status"] for row in tshark(files[0], "udp.checksum.status")]
+    notes = [row["_ws.expert.message"] for row in tshark(files[0], "_ws.expert.message")]
+    assert any(note.startswith(("Bad checksum", "Partial (pseudo header)")) for note in notes)
     assert results(done.output) == {(host, "f32", "sum"): data.result("sum") for host in lab.hosts}
 
 

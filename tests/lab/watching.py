@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import re
 import signal
 import subprocess
@@ -49,9 +50,15 @@ def packets_of(result: Result) -> Any:
     return json.loads(result.stdout)["packets"]
 
 
+# Wireshark 4.4 runs no user's Lua for root. This user can still read root's files.
+NOT_ROOT = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+READS_ALL = ("--inh-caps=+dac_override", "--ambient-caps=+dac_override")
+TSHARK = (*NOT_ROOT, *READS_ALL, "tshark") if os.geteuid() == 0 else ("tshark",)
+
+
 def tshark(path: Path, *fields: str, options: Sequence[object] = ()) -> list[tuple[str, ...]]:
     """A row of those fields for each packet."""
-    words = ["tshark", "-n", "-r", path, *options, "-T", "fields", *(f"-e{f}" for f in fields)]
+    words = [*TSHARK, "-n", "-r", path, *options, "-T", "fields", *(f"-e{f}" for f in fields)]
     run = subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=TIMEOUT_S)
     assert run.returncode == 0 and "Lua" not in run.stderr, run.stderr
     return [tuple(line.split("\t")) for line in run.stdout.splitlines()]
