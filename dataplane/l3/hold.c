@@ -20,9 +20,21 @@ static struct held_packet take_at(struct node *node, uint32_t at)
 	return packet;
 }
 
-static void drop(struct held_packet packet, enum drop_reason reason)
+static void drop_at(struct node *node, uint32_t at, enum drop_reason reason)
 {
+	struct held_packet packet = take_at(node, at);
+
 	port_drop(packet.in, packet.frame, reason);
+}
+
+/* Or `held_count`, if none waits for it. */
+static uint32_t find_oldest(const struct router *router, const struct neighbour *neighbour)
+{
+	uint32_t at = 0;
+
+	while (at < router->held_count && router->held[at].neighbour != neighbour)
+		at++;
+	return at;
 }
 
 void hold_add(struct node *node, struct port *in, struct rte_mbuf *frame,
@@ -33,9 +45,9 @@ void hold_add(struct node *node, struct port *in, struct rte_mbuf *frame,
 	uint32_t buffers_max = MIN(HELD_MAX, budget->limit / 2);
 
 	if (neighbour->held == HELD_PER_NEIGHBOUR)
-		drop(hold_take(node, neighbour), DROP_UNRESOLVED);
+		drop_at(node, find_oldest(router, neighbour), DROP_UNRESOLVED);
 	while (router->held_count && router->held_buffers + frame->nb_segs > buffers_max)
-		drop(take_at(node, 0), DROP_UNRESOLVED);
+		drop_at(node, 0, DROP_UNRESOLVED);
 	if (budget->used + frame->nb_segs > budget->limit) {
 		port_drop(in, frame, DROP_UNRESOLVED);
 		return;
@@ -59,17 +71,16 @@ void hold_release(struct node *node, struct neighbour *neighbour)
 
 struct held_packet hold_take(struct node *node, const struct neighbour *neighbour)
 {
-	for (uint32_t at = 0; at < node->router->held_count; at++)
-		if (node->router->held[at].neighbour == neighbour)
-			return take_at(node, at);
-	return (struct held_packet){0};
+	uint32_t at = find_oldest(node->router, neighbour);
+
+	return at < node->router->held_count ? take_at(node, at) : (struct held_packet){0};
 }
 
 void hold_drop(struct node *node, const struct port *in, enum drop_reason reason)
 {
 	for (uint32_t at = 0; at < node->router->held_count;)
 		if (!in || node->router->held[at].in == in)
-			drop(take_at(node, at), reason);
+			drop_at(node, at, reason);
 		else
 			at++;
 }

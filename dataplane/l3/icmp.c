@@ -12,39 +12,39 @@
 #define ERROR_BYTES_MAX(family) ((family) == IP_V4 ? 576 : 1280)
 
 static const struct error_kind {
-	enum drop_reason reason;
 	const char *name;
+	enum drop_reason reason;
 	struct {
 		uint8_t type, code;
 	} of[IP_FAMILY_COUNT];
 } errors[] = {
-	[ERROR_NO_ROUTE] = {DROP_NET_UNREACHABLE,
-			    "network unreachable",
+	[ERROR_NO_ROUTE] = {"network unreachable",
+			    DROP_NET_UNREACHABLE,
 			    {{ICMP_DEST_UNREACH, ICMP_NET_UNREACH},
 			     {ICMP6_DST_UNREACH, ICMP6_DST_UNREACH_NOROUTE}}},
-	[ERROR_NO_NEIGHBOUR] = {DROP_HOST_UNREACHABLE,
-				"host unreachable",
+	[ERROR_NO_NEIGHBOUR] = {"host unreachable",
+				DROP_HOST_UNREACHABLE,
 				{{ICMP_DEST_UNREACH, ICMP_HOST_UNREACH},
 				 {ICMP6_DST_UNREACH, ICMP6_DST_UNREACH_ADDR}}},
-	[ERROR_BEYOND_SCOPE] = {DROP_MARTIAN,
-				"beyond scope",
+	[ERROR_BEYOND_SCOPE] = {"beyond scope",
+				DROP_MARTIAN,
 				{[IP_V6] = {ICMP6_DST_UNREACH, ICMP6_DST_UNREACH_BEYONDSCOPE}}},
-	[ERROR_NO_PORT] = {DROP_NO_SERVICE,
-			   "port unreachable",
+	[ERROR_NO_PORT] = {"port unreachable",
+			   DROP_NO_SERVICE,
 			   {{ICMP_DEST_UNREACH, ICMP_PORT_UNREACH},
 			    {ICMP6_DST_UNREACH, ICMP6_DST_UNREACH_NOPORT}}},
-	[ERROR_NO_PROTOCOL] = {DROP_NO_SERVICE,
-			       "protocol unreachable",
+	[ERROR_NO_PROTOCOL] = {"protocol unreachable",
+			       DROP_NO_SERVICE,
 			       {{ICMP_DEST_UNREACH, ICMP_PROT_UNREACH},
 				{ICMP6_PARAM_PROB, ICMP6_PARAMPROB_NEXTHEADER}}},
-	[ERROR_TOO_BIG] = {DROP_VLAN_MTU,
-			   "too big",
+	[ERROR_TOO_BIG] = {"too big",
+			   DROP_VLAN_MTU,
 			   {{ICMP_DEST_UNREACH, ICMP_FRAG_NEEDED}, {ICMP6_PACKET_TOO_BIG, 0}}},
-	[ERROR_BEYOND_MTU] = {DROP_TOO_BIG,
-			      "too big",
+	[ERROR_BEYOND_MTU] = {"too big",
+			      DROP_TOO_BIG,
 			      {{ICMP_DEST_UNREACH, ICMP_FRAG_NEEDED}, {ICMP6_PACKET_TOO_BIG, 0}}},
-	[ERROR_TTL] = {DROP_TTL_EXPIRED,
-		       "time exceeded",
+	[ERROR_TTL] = {"time exceeded",
+		       DROP_TTL_EXPIRED,
 		       {{ICMP_TIME_EXCEEDED, ICMP_EXC_TTL},
 			{ICMP6_TIME_EXCEEDED, ICMP6_TIME_EXCEED_TRANSIT}}},
 };

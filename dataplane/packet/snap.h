@@ -19,9 +19,9 @@ static inline void snap_append_segment(struct rte_mbuf *frame, uint32_t bytes)
 /* A deep copy of any frame, or NULL. rte_pktmbuf_copy would run off the end of a snapped one. */
 static inline struct rte_mbuf *frame_copy(const struct rte_mbuf *frame, struct rte_mempool *pool)
 {
-	uint32_t held_bytes = 0;
+	uint32_t held_bytes = frame->data_len;
 
-	for (const struct rte_mbuf *segment = frame; segment; segment = segment->next)
+	for (const struct rte_mbuf *segment = frame->next; segment; segment = segment->next)
 		held_bytes += segment->data_len;
 
 	struct rte_mbuf *copy = rte_pktmbuf_copy(frame, pool, 0, held_bytes);

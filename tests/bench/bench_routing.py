@@ -119,8 +119,8 @@ def route_load(bench: Bench) -> Iterator[Row]:
         "links": ["h1:leaf1", "h2:leaf2", "leaf[1-12]:spine[1-4]"],
     }
     files = [bench.scratch / name for name in ("bare.yaml", "routes.yaml")]
-    for file, beyond in zip(files, ([], prefixes()), strict=True):
-        routing = router([], 1, beyond)
+    for file, count in zip(files, (0, ROUTES), strict=True):
+        routing = router([], 1, prefixes()[:count])
         file.write_text(json.dumps(fabric | {key: routing[key] for key in ("vlans", "routes")}))
 
     def load() -> float:

@@ -10,6 +10,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[2]))
 sys.path.append(str(Path(__file__).parents[2] / "pcaps"))
 
+import packets
 import routed
 
 from tests.lab import chakra
@@ -123,7 +124,7 @@ def routed_steps() -> Iterator[bytes]:
             step(WAIT, frame[:12] + struct.pack("!HH", 0x8100, 20 - 10 * near) + frame[12:])
             for near, frame in some
         )
-    segment = routed.packets.ip("10.0.10.1", "10.0.30.1", 6, tcp(bytes(99)))
+    segment = packets.ip("10.0.10.1", "10.0.30.1", 6, tcp(bytes(99)))
     request = struct.pack("=BB4H", 1, 1, 0, 600, 34, 16)
     yield step(2 | OFFLOAD | CHAIN, routed.NEAR.sends(routed.without_df(segment))[1], request)
 
