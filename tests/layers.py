@@ -29,7 +29,7 @@ ORDER = {
     "switch": "* offline/ cluster/ state/ rpc/ runtime/ running/ ports/ workers/ capture/ "
     "fabric/ dpdk/",
     "switch/offline": "* sim/ replay/ runner/",
-    "switch/ports": "types vhost/ *",
+    "switch/ports": "types vhost/ ethdev/ *",
     "control/report": "page/ * draw/ bound/",
     "control": "cli/ lab/ report/ metrics/ rpc/ manager/ places/ trees/ routes/ topology/ pcap/",
     "control/cli": "main manual complete help command_table commands/ script change_table parse"

@@ -67,7 +67,8 @@ struct frame_meta {
 	uint8_t vlan_tags : 2, is_ipv6 : 1; /* where its IP header is, and which */
 };
 
-static_assert(sizeof(struct frame_meta) <= 28, "drivers need the last 8 bytes for a timestamp");
+static_assert(sizeof(struct frame_meta) <= RTE_SIZEOF_FIELD(struct rte_mbuf, dynfield1),
+	      "drivers use it only while we do not: see switch/ports/ethdev/queue.c");
 
 static inline struct frame_meta *frame_meta(const struct rte_mbuf *frame)
 {

@@ -1,20 +1,22 @@
 #include "switch/dpdk/eal.h"
 
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_ethdev.h>
 #include <rte_lcore.h>
 #include <rte_log.h>
-#include <rte_mbuf.h>
-#include <rte_mbuf_dyn.h>
+#include <rte_memory.h>
 
 #include "base/macros.h"
-#include "reduce/wire/frame.h"
 
 /*
  * For DPDK's own tables and its drivers' queues. It cannot grow. Until it is used, 1% of it is
@@ -25,28 +27,14 @@
 /* The EAL makes /tmp/dpdk, which is unused here, and complains if another user owns it. */
 #define QUIET_START "--log-level=lib.eal:critical"
 
-static bool has_user_arguments;
+static bool has_user_arguments, keeps_hugepages;
 
-/*
- * Keeps drivers out of the start of dynfield1, which holds the packet metadata. Its last eight
- * bytes are left for the RX timestamp, without which net_pcap does not probe. If the user's
- * arguments have probed that already, the two overlap harmlessly: the metadata is written after
- * reception.
- */
-static bool reserve_frame_meta(struct error *err)
+static bool has_argument(int argument_count, char **arguments, const char *prefix)
 {
-	static const struct rte_mbuf_dynfield metadata = {
-		.name = "sumwire_frame_meta",
-		.size = RTE_SIZEOF_FIELD(struct rte_mbuf, dynfield1) - sizeof(rte_mbuf_timestamp_t),
-		.align = sizeof(uint32_t),
-	};
-
-	if (rte_mbuf_dynfield_register_offset(&metadata, offsetof(struct rte_mbuf, dynfield1)) >=
-		    0 ||
-	    rte_mbuf_dynfield_lookup(RTE_MBUF_DYNFIELD_TIMESTAMP_NAME, NULL) >= 0)
-		return true;
-	return error_set(err, "a driver has taken the mbuf field that the switch needs; take its "
-			      "device out of the EAL arguments, and name it only as a port");
+	for (int i = 0; i < argument_count; i++)
+		if (strncmp(arguments[i], prefix, strlen(prefix)) == 0)
+			return true;
+	return false;
 }
 
 bool eal_start(int argument_count, char **arguments, struct error *err)
@@ -64,6 +52,7 @@ bool eal_start(int argument_count, char **arguments, struct error *err)
 		return error_set(err, "cannot start DPDK: %m");
 	}
 	has_user_arguments = argument_count > 0;
+	keeps_hugepages = has_argument(argument_count, arguments, "--huge-unlink=never");
 	snprintf(lcores, sizeof(lcores), "--lcores=0@%d", sched_getcpu());
 	argv[0] = "sumwired";
 	argv[1] = "--log-level=*:error";
@@ -77,9 +66,8 @@ bool eal_start(int argument_count, char **arguments, struct error *err)
 				 argument_count ? "; check the EAL arguments" : "");
 	if (!argument_count)
 		rte_log_set_level(RTE_LOGTYPE_EAL, RTE_LOG_ERR);
-	if (sched_setaffinity(0, sizeof(affinity), &affinity) != 0)
-		return error_set(err, "cannot undo DPDK's pinning: %m");
-	return reserve_frame_meta(err);
+	return sched_setaffinity(0, sizeof(affinity), &affinity) == 0 ||
+	       error_set(err, "cannot undo DPDK's pinning: %m");
 }
 
 static void wake(UNUSED int number)
@@ -109,24 +97,47 @@ bool eal_has_user_arguments(void)
 	return has_user_arguments;
 }
 
+int eal_numa_node(void)
+{
+	uint16_t id;
+
+	RTE_ETH_FOREACH_DEV(id)
+	if (rte_eth_dev_socket_id(id) >= 0)
+		return rte_eth_dev_socket_id(id);
+	return SOCKET_ID_ANY;
+}
+
+static int unlink_page(const struct rte_memseg_list *list, const struct rte_memseg *page,
+		       UNUSED void *argument)
+{
+	int fd = list->external ? -1 : rte_memseg_get_fd_thread_unsafe(page);
+	char link[32], path[PATH_MAX] = "";
+	struct stat file;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (fstat(fd, &file) == 0 && file.st_nlink && readlink(link, path, sizeof(path) - 1) > 0)
+		unlink(path);
+	return 0;
+}
+
+/*
+ * The EAL leaves the file of every hugepage that is still allocated, and so the page. Freeing the
+ * pools would not do: devices use them until the clean-up, and drivers keep pages of their own.
+ */
 void eal_stop(void)
 {
+	if (rte_eal_has_hugepages() && rte_eal_process_type() == RTE_PROC_PRIMARY &&
+	    !keeps_hugepages)
+		rte_memseg_walk(unlink_page, NULL);
 	rte_eal_cleanup();
 }
 
 /* Without such an argument the EAL takes every CPU, and the workers are not pinned. */
-static bool names_lcores(const char *argument)
-{
-	return strncmp(argument, "-l", 2) == 0 || strncmp(argument, "-c", 2) == 0 ||
-	       strncmp(argument, "--lcores", strlen("--lcores")) == 0;
-}
-
 bool eal_names_lcores(int argument_count, char **arguments)
 {
-	for (int i = 0; i < argument_count; i++)
-		if (names_lcores(arguments[i]))
-			return true;
-	return false;
+	return has_argument(argument_count, arguments, "-l") ||
+	       has_argument(argument_count, arguments, "-c") ||
+	       has_argument(argument_count, arguments, "--lcores");
 }
 
 bool eal_worker_cpus(unsigned count, cpu_set_t *cpus, struct error *err)

@@ -17,7 +17,10 @@ bool eal_start_quickly(struct error *err);
 /* If so, devices may reach buffers by DMA, and pools must lie in the EAL's memory. */
 bool eal_has_user_arguments(void);
 
-/* Releases devices and hugepages. Destroy the pools first. */
+/* Where buffers belong: with the first NIC of the user's arguments, or else SOCKET_ID_ANY. */
+int eal_numa_node(void);
+
+/* Releases devices and hugepages. Pools in the EAL's memory need not be freed first. */
 void eal_stop(void);
 
 /* Whether the user's `arguments` chose lcores. */

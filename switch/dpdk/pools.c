@@ -38,7 +38,7 @@ static struct rte_mempool *create_pool(const char *kind, uint32_t count, uint16_
 	pool = lazy ? lazy_pool_create(name, count, cache, PRIVATE_BYTES, room,
 				       backing == BACKING_GROWING ? LAZY_GROWING : LAZY_RESERVED)
 		    : rte_pktmbuf_pool_create_by_ops(name, count, cache, PRIVATE_BYTES, room,
-						     SOCKET_ID_ANY, "stack");
+						     eal_numa_node(), "stack");
 	if (!pool)
 		error_format(err,
 			     "cannot make %u packet buffers (%" PRIu64

@@ -18,7 +18,7 @@ struct access_port {
 	struct tunnel *tunnel; /* or NULL */
 	bool is_paused;
 	bool uses_cables; /* either is not ideal, or still has frames */
-	bool offloads;
+	struct device_offloads offloads;
 	LIST_ENTRY(access_port) paused;
 	struct tx_backlog backlog;
 
@@ -64,6 +64,13 @@ static void drop_unsent(struct access_port *access)
 		port_drop_charged(&access->backend.port,
 				  access->backlog.frames[--access->backlog.count], DROP_PORT_DOWN);
 	cable_drop_in_flight(&access->tx, DROP_PORT_DOWN);
+}
+
+static void drop_queued(struct access_port *access, uint64_t now_ns)
+{
+	access->backend.port.node->now_ns = now_ns;
+	drop_unsent(access);
+	port_drop_queued(&access->backend.port, DROP_PORT_DOWN);
 }
 
 /* Captures show what reaches the device, and when. */
@@ -144,7 +151,7 @@ struct access_port *access_port_create(const struct access_port_config *config, 
 		.backend.event.run = serve,
 		.backlog.transmit = config->transmit,
 		.resume = config->resume,
-		.offloads = config->offloads,
+		.offloads = {config->offloads, config->offloads},
 		.backlog.device = config->device,
 	};
 
@@ -213,6 +220,9 @@ static void set_policy(struct access_port *access, const struct policy *policy, 
 	access->params = params;
 	set_cable(access, &access->tx, policy, RULE_OUT);
 	set_cable(access, &access->rx.cable, policy, RULE_IN);
+	/* Only the owner may run a rule, so a port that was spread cannot finish its queues. */
+	if (access->backend.port.is_proxy && access->tx.rules.count)
+		drop_queued(access, now_ns);
 	access->uses_cables |= !access->tx.is_ideal || !access->rx.cable.is_ideal;
 	if (access->uses_cables)
 		wake(&access->backend.port, now_ns);
@@ -254,8 +264,38 @@ void access_ports_set_path(struct fabric_node *owner, uint64_t pause_ns)
 			node->rtt_ns + 4 * link_latency_ns(&access->params, node->config.mtu);
 
 		port_set_path(port, access->params.rate_bps, rtt_ns, pause_ns,
-			      access->offloads && access->tx.is_ideal);
+			      access->offloads.segments && access->tx.is_ideal);
 	}
+}
+
+bool access_port_may_spread(const struct access_port *access)
+{
+	if (access->tunnel || !access->tx.is_ideal || !access->rx.cable.is_ideal)
+		return false;
+
+	const struct node_qos *qos = &access->backend.port.node->qos;
+
+	/* Traffic classes count as scheduled even when none is in use. */
+	return !qos->is_active && !qos->lossless && !(qos->scheduled & ((1U << CLASS_TC0) - 1));
+}
+
+void access_port_set_device(struct access_port *access, enum access_role role,
+			    struct device_offloads offloads, uint64_t now_ns)
+{
+	struct port *port = &access->backend.port;
+
+	if (access->tunnel)
+		return;
+	if (role == ACCESS_HAS_NO_QUEUE || offloads.checksums < access->offloads.checksums ||
+	    offloads.segments < access->offloads.segments)
+		drop_queued(access, now_ns);
+	access->offloads = offloads;
+	port->is_proxy = role != ACCESS_TRANSMITS;
+	port->takes_checksums = offloads.checksums;
+	port->takes_gso = offloads.segments && access->tx.is_ideal;
+	/* What waited for the device need not wait for its backoff. */
+	if (access->backlog.count)
+		backend_schedule(&access->backend, now_ns);
 }
 
 struct device_path access_port_path(const struct port *port)

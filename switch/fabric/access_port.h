@@ -11,6 +11,12 @@
 struct access_port;
 struct rte_mbuf;
 
+/* The requests (dataplane/packet/offload.h) that a device takes with the frames that it sends. */
+struct device_offloads {
+	bool checksums;
+	bool segments; /* TSO; only with checksums */
+};
+
 struct access_port_config {
 	const char *name, *spec;
 	/*
@@ -18,12 +24,13 @@ struct access_port_config {
 	 * port's.
 	 */
 	const char *host;
-	bool offloads; /* it takes partial checksums and GSO frames */
+	bool offloads; /* it takes both kinds from the start */
 	bool down;
-	uint8_t worker; /* its owner; in other shards it is a proxy, and never transmits */
+	uint8_t worker; /* its owner; in other shards it starts as a proxy */
 	/*
 	 * Takes the first frames that it has room for, and returns how many. The rest are retried
-	 * with backoff. Of the fabric it may call only access_port_count_unsent.
+	 * with backoff. It may reorder frames of different flows first. Of the fabric it may call
+	 * only access_port_count_unsent.
 	 */
 	unsigned (*transmit)(void *device, struct rte_mbuf **frames, unsigned count);
 	void *device;
@@ -40,6 +47,23 @@ void access_port_destroy(struct access_port *access);
  * back. Only fabric_advance ends that.
  */
 bool access_port_has_room(struct access_port *access);
+
+/*
+ * Whether each shard may have an egress and a queue of the device for itself. Rates, faults, rules
+ * and QoS keep one account for the port, so with any of them only the owner may.
+ */
+bool access_port_may_spread(const struct access_port *access);
+
+/* What a shard does with a port's frames. */
+enum access_role {
+	ACCESS_TRANSMITS,
+	ACCESS_HANDS_OFF,    /* to the owner; it still transmits those that it has queued */
+	ACCESS_HAS_NO_QUEUE, /* the same, but it drops those */
+};
+
+/* Frames that are queued for an offload that is now gone are dropped. */
+void access_port_set_device(struct access_port *access, enum access_role role,
+			    struct device_offloads offloads, uint64_t now_ns);
 
 /* For a device that has been removed. */
 void access_port_take_down(struct access_port *access, uint64_t now_ns);

@@ -4,13 +4,16 @@
  */
 
 #include <errno.h>
+#include <linux/ethtool.h>
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "control/topology/port.h"
 #include "switch/ports/carrier.h"
 #include "switch/ports/interface_stats.h"
@@ -160,10 +163,38 @@ static bool iface_port_open(struct live_port *port, struct error *err)
 	return kernel_port_open(port, KERNEL_PACKET_SOCKET, fd, count_missed(fd, 0), err);
 }
 
+static bool ask_ethtool(int fd, struct ifreq request, void *command)
+{
+	request.ifr_data = command;
+	return ioctl(fd, SIOCETHTOOL, &request) == 0;
+}
+
+static void iface_describe(struct device *device, struct device_info *info)
+{
+	const struct kernel_device *iface = CONTAINER_OF(device, struct kernel_device, device);
+	struct ethtool_drvinfo driver = {.cmd = ETHTOOL_GDRVINFO};
+	struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
+	struct interface_losses losses;
+	struct ifreq request;
+
+	if (!name_interface(iface->fd, &request))
+		return;
+	if (ask_ethtool(iface->fd, request, &driver))
+		text_format(info->driver, sizeof(info->driver), "%s", driver.driver);
+	if (!device->no_carrier && ask_ethtool(iface->fd, request, &link) &&
+	    link.speed_hi != UINT16_MAX) /* SPEED_UNKNOWN */
+		info->speed_bps = ((uint64_t)link.speed_hi << 16 | link.speed) * 1000000;
+	if (interface_read_losses(-1, request.ifr_name, &losses))
+		info->errors = (struct device_errors){.rx_missed = losses.rx_missed,
+						      .rx_errors = losses.rx_errors,
+						      .tx_errors = losses.tx_errors};
+}
+
 const struct port_type iface_port_type = {
 	.open = iface_port_open,
 	.close = kernel_port_close,
 	.has_carrier = iface_port_has_carrier,
 	.watch_carrier = carrier_listen,
 	.count_drops = iface_port_count_drops,
+	.describe = iface_describe,
 };

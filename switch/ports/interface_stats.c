@@ -24,6 +24,8 @@ static void query_here(struct query *query)
 		*query->losses = (struct interface_losses){
 			.rx_missed = rtnl_link_get_stat(link, RTNL_LINK_RX_MISSED_ERR),
 			.tx_dropped = rtnl_link_get_stat(link, RTNL_LINK_TX_DROPPED),
+			.rx_errors = rtnl_link_get_stat(link, RTNL_LINK_RX_ERRORS),
+			.tx_errors = rtnl_link_get_stat(link, RTNL_LINK_TX_ERRORS),
 		};
 	rtnl_link_put(link);
 	nl_socket_free(netlink);

@@ -4,9 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Frames that an interface has had no room for. */
+/* Frames that an interface has had no room for, or has lost to errors. */
 struct interface_losses {
 	uint64_t rx_missed, tx_dropped;
+	uint64_t rx_errors, tx_errors;
 };
 
 /* `namespace` is a descriptor, or -1 for the caller's own. */

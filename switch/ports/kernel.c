@@ -11,15 +11,12 @@
 #include <unistd.h>
 
 #include <rte_ether.h>
-#include <rte_ip.h>
 
 #include "control/topology/port.h"
 #include "switch/ports/vnet.h"
 #include "switch/workers/worker.h"
 
-/* The largest IPv6 packet that is no jumbogram. */
-#define FRAME_BYTES_MAX (FRAME_OVERHEAD_BYTES + sizeof(struct rte_ipv6_hdr) + UINT16_MAX)
-#define SEGMENTS_PER_FRAME_MAX (FRAME_BYTES_MAX / WIRE_MTU_MIN + 2)
+#define SEGMENTS_PER_FRAME_MAX (VNET_FRAME_BYTES_MAX / WIRE_MTU_MIN + 2)
 
 /* Buffers for the longest frame and one byte more, since a tap truncates silently. */
 struct rx_buffers {
@@ -40,7 +37,7 @@ static enum drop_reason note_failure(struct kernel_device *kernel, int error)
 			port_warn(kernel->device.port,
 				  "its interface has gone; delete the port and add it again");
 		kernel->is_gone = true;
-		worker_device_removed(kernel->device.port->worker, &kernel->device);
+		worker_device_removed(&kernel->queue);
 	}
 	if (gone || error == ENETDOWN || error == EIO)
 		return DROP_PORT_DOWN;
@@ -108,37 +105,37 @@ static void restore_tag(struct rte_mbuf *frame, struct rx_buffers *rx)
 	rx->header.csum_start += sizeof(tag);
 }
 
-static unsigned drop(struct device *device, struct rte_mbuf *frame, enum drop_reason reason)
+static unsigned drop(struct device_queue *queue, struct rte_mbuf *frame, enum drop_reason reason)
 {
-	access_port_count_drop(device->access, reason, 1);
+	access_port_count_drop(queue->rx_access, reason, 1);
 	rte_pktmbuf_free(frame);
 	return 0;
 }
 
 /* Makes frames of what was read, and returns how many: several for a UDP GSO frame. */
-static unsigned take_frames(struct device *device, struct rx_buffers *rx, uint32_t length,
+static unsigned take_frames(struct device_queue *queue, struct rx_buffers *rx, uint32_t length,
 			    struct rte_mbuf **frames)
 {
 	struct rte_mbuf *frame;
 	unsigned count;
 
 	if (rx->missing)
-		return drop(device, NULL, DROP_NO_BUFFER);
-	if (length > FRAME_BYTES_MAX)
-		return drop(device, NULL, DROP_TOO_BIG);
+		return drop(queue, NULL, DROP_NO_BUFFER);
+	if (length > VNET_FRAME_BYTES_MAX)
+		return drop(queue, NULL, DROP_TOO_BIG);
 	frame = chain_segments(rx, length);
 	if (rx->aux.tp_status & TP_STATUS_VLAN_VALID)
 		restore_tag(frame, rx);
 	if (!vnet_read(&rx->header, frame))
-		return drop(device, frame, DROP_BAD_OFFLOAD);
+		return drop(queue, frame, DROP_BAD_OFFLOAD);
 	if (likely(!(frame->ol_flags & RTE_MBUF_F_TX_UDP_SEG))) {
 		frames[0] = frame;
 		return 1;
 	}
-	if (frame->l3_len + frame->l4_len + frame->tso_segsz > device->port->mtu)
-		return drop(device, frame, DROP_TOO_BIG);
-	count = offload_segment(frame, device->port->pool, frames);
-	return count > 0 ? count : drop(device, NULL, DROP_NO_BUFFER);
+	if (frame->l3_len + frame->l4_len + frame->tso_segsz > queue->device->port->mtu)
+		return drop(queue, frame, DROP_TOO_BIG);
+	count = offload_segment(frame, queue->device->port->pool, frames);
+	return count > 0 ? count : drop(queue, NULL, DROP_NO_BUFFER);
 }
 
 static void read_failed(struct kernel_device *kernel, int error)
@@ -148,23 +145,23 @@ static void read_failed(struct kernel_device *kernel, int error)
 		return;
 	/* It has also thrown away a frame whose offload the header cannot express. */
 	if (error == EINVAL) {
-		drop(&kernel->device, NULL, DROP_BAD_OFFLOAD);
+		drop(&kernel->queue, NULL, DROP_BAD_OFFLOAD);
 		return;
 	}
 	note_failure(kernel, error);
-	kernel->device.drained = true;
+	kernel->queue.drained = true;
 }
 
 /* A burst is counted in buffers, so that long frames do not keep other devices waiting. */
-static unsigned receive(struct device *device, struct rte_mbuf *frames[DEVICE_RECEIVE_MAX])
+static unsigned receive(struct device_queue *queue, struct rte_mbuf *frames[DEVICE_RECEIVE_MAX])
 {
-	struct kernel_device *kernel = CONTAINER_OF(device, struct kernel_device, device);
-	struct rte_mempool *pool = device->port->pool;
+	struct kernel_device *kernel = CONTAINER_OF(queue, struct kernel_device, queue);
+	struct rte_mempool *pool = queue->device->port->pool;
 	struct rx_buffers rx = {.segment_bytes =
 					rte_pktmbuf_data_room_size(pool) - RTE_PKTMBUF_HEADROOM};
 	unsigned count = 0;
 
-	rx.missing = rx.segment_count = FRAME_BYTES_MAX / rx.segment_bytes + 1;
+	rx.missing = rx.segment_count = VNET_FRAME_BYTES_MAX / rx.segment_bytes + 1;
 	for (unsigned spent = 0; spent < FRAME_BURST && count < FRAME_BURST;
 	     spent += MAX(rx.missing, 1)) {
 		ssize_t length;
@@ -176,7 +173,7 @@ static unsigned receive(struct device *device, struct rte_mbuf *frames[DEVICE_RE
 			read_failed(kernel, errno);
 			break;
 		}
-		count += take_frames(device, &rx, length, frames + count);
+		count += take_frames(queue, &rx, length, frames + count);
 	}
 	atomic_store_explicit(&kernel->was_read, true, memory_order_relaxed);
 	rte_pktmbuf_free_bulk(rx.segments + rx.missing, rx.segment_count - rx.missing);
@@ -199,27 +196,28 @@ static int write_frame(int fd, const struct rte_mbuf *frame)
 	return writev(fd, vector, count) < 0 ? errno : 0;
 }
 
-static unsigned transmit(void *device, struct rte_mbuf **frames, unsigned count)
+static unsigned transmit(void *queue, struct rte_mbuf **frames, unsigned count)
 {
-	struct kernel_device *kernel = CONTAINER_OF(device, struct kernel_device, device);
+	struct kernel_device *kernel = CONTAINER_OF(queue, struct kernel_device, queue);
 	unsigned taken;
 
+	if (unlikely(!kernel->queue.is_started))
+		return 0;
 	for (taken = 0; taken < count; taken++) {
 		int error = write_frame(kernel->fd, frames[taken]);
 
 		if (error == EAGAIN)
 			break;
 		if (error)
-			access_port_count_unsent(kernel->device.access, frames[taken],
+			access_port_count_unsent(kernel->queue.tx_access, frames[taken],
 						 note_failure(kernel, error));
 	}
 	rte_pktmbuf_free_bulk(frames, taken);
 	return taken;
 }
 
-static const struct device_ops kernel_ops = {
+static const struct queue_ops kernel_ops = {
 	.wake = WAKE_READABLE,
-	.offloads = true,
 	.receive = receive,
 	.transmit = transmit,
 };
@@ -234,18 +232,20 @@ bool kernel_port_open(struct live_port *port, enum kernel_kind kind, int fd, uin
 		return error_set(err, "out of memory");
 	}
 	*kernel = (struct kernel_device){
-		{.ops = &kernel_ops, .port = port}, .kind = kind, .fd = fd, .lost = lost};
+		.device = {.port = port, .queue_count = 1, .offloads = {true, true}},
+		.kind = kind,
+		.fd = fd,
+		.lost = lost,
+	};
 	name_copy(kernel->device.name, port->config.name);
-	if (!device_attach(&kernel->device, err)) {
+	device_add_queue(&kernel->device, &kernel->queue, 0, &kernel_ops);
+	kernel->queue.fd = fd;
+	if (!device_open(&kernel->device, err)) {
 		close(fd);
 		free(kernel);
 		return false;
 	}
 	port->driver = kernel;
-	if (!worker_watch(port->worker, fd, &kernel->device, err)) {
-		kernel_port_close(port);
-		return false;
-	}
 	return true;
 }
 
@@ -269,7 +269,6 @@ void kernel_port_close(struct live_port *port)
 {
 	struct kernel_device *kernel = port->driver;
 
-	worker_unwatch(port->worker, kernel->fd);
 	device_detach(&kernel->device);
 	close(kernel->fd);
 	free(kernel);

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "switch/ports/port.h"
+#include "switch/ports/device.h"
 
 enum kernel_kind {
 	KERNEL_TAP,
@@ -16,6 +16,7 @@ enum kernel_kind {
 /* A port's `driver`. */
 struct kernel_device {
 	struct device device;
+	struct device_queue queue;
 	enum kernel_kind kind;
 	int fd;
 	bool is_gone;         /* and logged: by the worker for a tap, else by the control thread */

@@ -1,7 +1,7 @@
 /*
  * Ports and their devices. A port is what the user configured, and owns its devices. A vhost port
- * has a device for each connection, and every other port has one. This file is what every port type
- * builds on.
+ * has a device for each connection, and every other port has one. Every port type builds on this
+ * file and device.h.
  */
 #pragma once
 
@@ -11,6 +11,8 @@
 #include "switch/workers/workers.h"
 
 struct carrier_watch;
+struct device;
+struct device_info;
 struct event_base;
 struct tap_store;
 
@@ -38,7 +40,7 @@ struct live_port {
 	struct rte_mempool *pool;
 	struct tap_store *taps; /* NULL in a lab */
 	struct workers *workers;
-	struct worker *worker; /* the one that it is assigned to */
+	struct worker *worker; /* its owner */
 	uint8_t worker_index;
 	struct port_list *list;
 	struct event_base *loop;
@@ -47,7 +49,7 @@ struct live_port {
 
 /*
  * A port type. To add one, give it a row in PORT_KINDS (control/topology/topology.h), and define
- * NAME_port_type in a file of this folder. ethdev.c is an example.
+ * NAME_port_type in a file of this folder. iface.c is an example.
  */
 struct port_type {
 	/* Sets port->driver, and attaches the port's devices, now or as they appear. */
@@ -58,31 +60,9 @@ struct port_type {
 	bool (*watch_carrier)(struct carrier_watch *watch, struct error *err);
 	/* May be NULL. Adds the drops of the kernel or the NIC, which no worker sees. */
 	void (*count_drops)(struct live_port *port);
+	/* Fills in what it knows of one of the port's devices. `info` starts as zero. */
+	void (*describe)(struct device *device, struct device_info *info);
 };
-
-/* The control thread calls all that follow. */
-
-/* Plugs a device into its port's node. Its `ops`, `port` and `name` are set. */
-bool device_attach(struct device *device, struct error *err);
-/* After this no worker touches the device. */
-void device_detach(struct device *device);
-
-/* An attached device is up while it has a carrier and is not set down. */
-void device_set_down(struct device *device, bool down);
-void device_set_carrier(struct device *device, bool has_carrier);
-/* Its interface was deleted. It has no carrier until it is given one again. */
-void device_set_gone(struct device *device);
-
-/* For drops that no worker saw. */
-void device_count_drops(struct device *device, enum drop_reason reason, uint64_t count);
-/* The same from a running count, of which `last` keeps the value. */
-void device_follow_counter(struct device *device, enum drop_reason reason, uint64_t *last,
-			   uint64_t now);
-
-/* The port's name, a dot and the lowest number that gives a name of its own. */
-void port_name_connection(const struct live_port *port, char name[NAME_SIZE]);
-/* After a connection's device was attached or detached. */
-void port_announce_connection(const struct device *device, bool is_open);
 
 /* The error for a tunnel's device that has only `mtu`. On entry `err` holds the type's remedy. */
 bool port_refuse_mtu(const struct live_port *port, uint32_t mtu, struct error *err);

@@ -134,8 +134,17 @@ static bool tap_port_open(struct live_port *port, struct error *err)
 	return tap_port_adopt(port, fd, err);
 }
 
+static void tap_describe(struct device *device, struct device_info *info)
+{
+	*info = (struct device_info){
+		.driver = "tun",
+		.errors.rx_missed = CONTAINER_OF(device, struct kernel_device, device)->lost,
+	};
+}
+
 const struct port_type tap_port_type = {
 	.open = tap_port_open,
 	.close = kernel_port_close,
 	.count_drops = tap_port_count_drops,
+	.describe = tap_describe,
 };

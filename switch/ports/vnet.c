@@ -1,5 +1,6 @@
 #include "switch/ports/vnet.h"
 
+#include "base/net/checksum.h"
 #include "base/net/parse.h"
 
 /* What the mbuf's bit fields hold. */
@@ -75,6 +76,21 @@ bool vnet_read(const struct virtio_net_hdr *header, struct rte_mbuf *frame)
 		return false;
 	return header->gso_type == VIRTIO_NET_HDR_GSO_NONE ||
 	       (net_parse_ip(&view, &headers) && read_segment_request(header, frame, &headers));
+}
+
+bool vnet_finish_checksum(const struct virtio_net_hdr *header, struct rte_mbuf *frame)
+{
+	uint32_t start = header->csum_start, field = start + header->csum_offset;
+	uint8_t *bytes = rte_pktmbuf_mtod(frame, uint8_t *);
+	uint16_t checksum;
+
+	if (header->gso_type != VIRTIO_NET_HDR_GSO_NONE || frame->nb_segs > 1 ||
+	    field + sizeof(checksum) > frame->data_len)
+		return false;
+	checksum = checksum_finish(checksum_add(0, bytes + start, frame->data_len - start), true);
+	memcpy(bytes + field, &checksum, sizeof(checksum));
+	frame->ol_flags = 0;
+	return true;
 }
 
 static bool has_cwr(const struct rte_mbuf *frame)

@@ -154,6 +154,15 @@ static json_t *socket_json(struct running *running, const json_t *params,
 			   "connections", json_integer(connections));
 }
 
+static json_t *put_device(json_t *object, struct running *running, uint32_t node, const char *name)
+{
+	const struct running_driver *driver = running->driver;
+	json_t *device =
+		driver->describe_device ? driver->describe_device(running, node, name) : NULL;
+
+	return device ? methods_put(object, "device", device) : object;
+}
+
 static json_t *listing_json(struct running *running, const json_t *params,
 			    struct port_listing *listing)
 {
@@ -170,6 +179,7 @@ static json_t *listing_json(struct running *running, const json_t *params,
 			port->up &= !topology->links[link].params.down;
 		object = port_json(&topology->nodes[node], port,
 				   read_counts(running, params, node, port));
+		object = put_device(object, running, node, port->name);
 		ports = methods_append(ports,
 				       config ? put_settings(object, topology, config) : object);
 	}

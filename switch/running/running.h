@@ -42,6 +42,8 @@ struct running_driver {
 	/* Before counters are read: adds what the devices have dropped by themselves. */
 	void (*count_drops)(struct running *running);
 	unsigned (*port_worker)(struct running *running, const struct topology_port *port);
+	/* A port's `device` in port.list, or NULL if it has none. */
+	json_t *(*describe_device)(struct running *running, uint32_t node, const char *name);
 	/* May show what has just been logged to the user. */
 	void (*echo)(struct running *running, enum log_kind kind, const char *text);
 };

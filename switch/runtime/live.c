@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "dataplane/shard/shard.h"
+#include "switch/ports/device.h"
 #include "switch/running/commit.h"
 #include "switch/runtime/control_channel.h"
 #include "switch/runtime/live_ports.h"
@@ -103,6 +104,9 @@ static bool prepare(struct running *running, json_t *changes, struct error *err)
 {
 	struct pool_sizes sizes = live_ports_pool_sizes(running->topology, running->shard_count, 0);
 
+	/* A rule counts the frames that it sees, on one worker from the first. */
+	if (CHANGES_TOUCH(changes, "rule"))
+		live_ports_allow_spreading(&live_of(running)->ports, false);
 	return pools_enlarge(running->pools, &sizes, err) &&
 	       (!CHANGES_TOUCH(changes, "port") ||
 		live_ports_prepare(&live_of(running)->ports, err));
@@ -117,6 +121,7 @@ static void finish(struct running *running, json_t *changes)
 	if (!changes || CHANGES_TOUCH(changes, "port"))
 		live_ports_finish(&live->ports);
 	live->is_changing_ports = false;
+	live_ports_allow_spreading(&live->ports, true);
 	if (CHANGES_TOUCH(changes, "link"))
 		live_ports_follow_links(&live->ports);
 	if (live->hosts && CHANGES_TOUCH(changes, "host", "vlan", "route") &&
@@ -142,6 +147,11 @@ static unsigned port_worker(struct running *running, const struct topology_port 
 	return live_ports_worker(&live_of(running)->ports, port);
 }
 
+static json_t *describe_device(struct running *running, uint32_t node, const char *name)
+{
+	return live_ports_describe(&live_of(running)->ports, node, name);
+}
+
 /* What users and jobs do has no bound, and so is only in `sumwire log`. */
 static void echo(struct running *running UNUSED, enum log_kind kind, const char *text)
 {
@@ -161,6 +171,7 @@ static const struct running_driver driver = {
 	.set_device = set_device,
 	.count_drops = count_drops,
 	.port_worker = port_worker,
+	.describe_device = describe_device,
 	.echo = echo,
 };
 

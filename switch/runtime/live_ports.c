@@ -5,7 +5,8 @@
 #include "control/topology/link.h"
 #include "control/topology/port.h"
 #include "dataplane/shard/shard.h"
-#include "switch/ports/ethdev.h"
+#include "switch/ports/device_json.h"
+#include "switch/ports/ethdev/options.h"
 #include "switch/ports/tap.h"
 #include "switch/ports/types.h"
 
@@ -29,13 +30,27 @@ static uint32_t count_ethdevs(const struct topology *topology)
 	return count;
 }
 
+static uint32_t count_ring_buffers(const struct topology *topology, unsigned worker_count)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < topology_device_count(topology); i++) {
+		const struct topology_port *port = topology_device(topology, i);
+
+		if (is_ethdev_here(topology, port))
+			count += ethdev_ring_buffers(topology_port_target(port), worker_count);
+	}
+	return count;
+}
+
 struct pool_sizes live_ports_pool_sizes(const struct topology *topology, unsigned worker_count,
 					uint32_t more_ethdevs)
 {
-	uint32_t ethdevs = count_ethdevs(topology) + more_ethdevs;
+	uint32_t rings = count_ring_buffers(topology, worker_count) +
+			 more_ethdevs * ethdev_ring_buffers("", worker_count);
 
-	return fabric_pool_sizes_for_shards(
-		topology, worker_count * WORKER_BUFFERS + ethdevs * ETHDEV_BUFFERS, worker_count);
+	return fabric_pool_sizes_for_shards(topology, worker_count * WORKER_BUFFERS + rings,
+					    worker_count);
 }
 
 static void follow_carrier(struct live_ports *ports, struct live_port *port)
@@ -376,6 +391,27 @@ void live_ports_count_drops(struct live_ports *ports)
 
 	LIST_FOREACH(port, &ports->list.ports, entry)
 		count_drops(port);
+}
+
+void live_ports_allow_spreading(struct live_ports *ports, bool is_allowed)
+{
+	struct live_port *port;
+	struct device *device;
+
+	LIST_FOREACH(port, &ports->list.ports, entry)
+		LIST_FOREACH(device, &port->devices, siblings)
+			device_allow_spreading(device, is_allowed);
+}
+
+json_t *live_ports_describe(struct live_ports *ports, uint32_t node, const char *name)
+{
+	struct device *device = find_device(ports, node, name);
+	struct device_info info = {0};
+
+	if (!device)
+		return NULL;
+	port_type_of(device->port)->describe(device, &info);
+	return device_to_json(device, &info);
 }
 
 unsigned live_ports_worker(struct live_ports *ports, const struct topology_port *port)

@@ -43,6 +43,10 @@ void live_ports_finish(struct live_ports *ports);
 /* After the topology's links have changed: a lab host's tap has a carrier while one is up. */
 void live_ports_follow_links(struct live_ports *ports);
 void live_ports_count_drops(struct live_ports *ports);
+/* As device_allow_spreading, for every device. */
+void live_ports_allow_spreading(struct live_ports *ports, bool is_allowed);
+/* The device behind a port, or NULL if there is none. */
+json_t *live_ports_describe(struct live_ports *ports, uint32_t node, const char *name);
 unsigned live_ports_worker(struct live_ports *ports, const struct topology_port *port);
 /* One connection, or a port with all its present and future connections. False if absent. */
 bool live_ports_set(struct live_ports *ports, uint32_t node, const char *name, bool up);

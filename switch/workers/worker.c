@@ -23,7 +23,7 @@
 #define SLEEP_MIN_NS (50 * NS_PER_US)
 /* How often a busy worker checks its descriptors. */
 #define EVENTS_PERIOD_NS (50 * NS_PER_US)
-/* The longest sleep while a device has no way to wake the worker. */
+/* The longest sleep while a queue has no way to wake the worker. */
 #define POLL_PERIOD_MAX_NS NS_PER_MS
 /* This many empty polls cost about as much as one kick. */
 #define IDLE_POLLS_MAX 256
@@ -37,11 +37,12 @@ struct worker {
 	struct fabric *fabric;
 	struct shard *shard; /* or NULL */
 	struct worker *const *peers;
-	TAILQ_HEAD(, device) devices; /* those that it polls */
-	TAILQ_HEAD(, device) idle;    /* not polled until their next event */
+	TAILQ_HEAD(, device_queue) queues; /* those that it polls */
+	TAILQ_HEAD(, device_queue) idle;   /* not polled until their next event */
 	uint64_t now_ns, deadline_ns;
 	uint64_t active_ns, events_ns; /* the last work, and the last epoll_wait */
-	bool had_backpressure;         /* so some devices were not polled */
+	unsigned busy_queues;          /* of WAKE_BUSY */
+	bool had_backpressure;         /* so some queues were not polled */
 	bool stopping;
 	int epoll_fd;
 	pthread_t thread;
@@ -102,36 +103,36 @@ static bool take_handoffs(struct worker *worker)
 	return bursts > 0;
 }
 
-void worker_wake_device(struct worker *worker, struct device *device)
+static void wake_queue(struct worker *worker, struct device_queue *queue)
 {
-	device->drained = false;
-	device->idle_polls = 0;
-	if (!device->is_idle)
+	queue->drained = false;
+	queue->idle_polls = 0;
+	if (!queue->is_idle)
 		return;
-	device->is_idle = false;
-	TAILQ_REMOVE(&worker->idle, device, entry);
-	TAILQ_INSERT_TAIL(&worker->devices, device, entry);
-	if (device->ops->wake == WAKE_KICK)
-		device->ops->ask_for_kicks(device, false);
+	queue->is_idle = false;
+	TAILQ_REMOVE(&worker->idle, queue, entry);
+	TAILQ_INSERT_TAIL(&worker->queues, queue, entry);
+	if (queue->ops->wake == WAKE_KICK)
+		queue->ops->ask_for_kicks(queue, false);
 }
 
-void worker_device_removed(struct worker *worker, struct device *device)
+void worker_device_removed(struct device_queue *queue)
 {
-	device->is_removed = true;
-	worker_wake_device(worker, device);
+	queue->is_removed = true;
+	wake_queue(queue->reader, queue);
 }
 
-/* Events are edge-triggered, so a device under backpressure raises no more of them. */
+/* Events are edge-triggered, so a queue under backpressure raises no more of them. */
 static void read_events(struct worker *worker)
 {
 	struct epoll_event events[64];
 	int count = epoll_wait(worker->epoll_fd, events, ARRAY_SIZE(events), 0);
 
 	for (int i = 0; i < count; i++) {
-		struct device *device = events[i].data.ptr;
+		struct device_queue *queue = events[i].data.ptr;
 
-		if (device)
-			worker_wake_device(worker, device);
+		if (queue)
+			wake_queue(worker, queue);
 	}
 	worker->events_ns = worker->now_ns;
 }
@@ -149,101 +150,104 @@ static bool serve_call(struct worker *worker)
 	return true;
 }
 
-static void take_down(struct worker *worker, struct device *device)
+static void take_down(struct worker *worker, struct device_queue *queue)
 {
-	device->is_removed = false;
-	access_port_take_down(device->access, worker->now_ns);
+	queue->is_removed = false;
+	access_port_take_down(queue->rx_access, worker->now_ns);
 	advance(worker);
 }
 
 /* Returns whether there was anything to do. */
-static bool poll_device(struct worker *worker, struct device *device)
+static bool poll_queue(struct worker *worker, struct device_queue *queue)
 {
 	struct rte_mbuf *frames[DEVICE_RECEIVE_MAX];
 	unsigned count;
 
-	if (unlikely(device->is_removed)) {
-		take_down(worker, device);
+	if (unlikely(queue->is_removed)) {
+		take_down(worker, queue);
 		return true;
 	}
-	if (device->drained || !access_port_has_room(device->access))
+	if (queue->drained || !access_port_has_room(queue->rx_access))
 		return false;
-	count = device->ops->receive(device, frames);
+	count = queue->ops->receive(queue, frames);
 	if (count == 0)
-		return device->ops->wake == WAKE_READABLE && !device->drained;
+		return queue->ops->wake == WAKE_READABLE && !queue->drained;
+	atomic_store_explicit(&queue->rx_frames,
+			      atomic_load_explicit(&queue->rx_frames, memory_order_relaxed) + count,
+			      memory_order_relaxed);
 	/* We may have been off the CPU, and a link must not start on a frame before it came. */
 	advance(worker);
 	for (unsigned done = 0; done < count; done += FRAME_BURST) {
-		fabric_receive(worker->fabric, device->access, frames + done,
+		fabric_receive(worker->fabric, queue->rx_access, frames + done,
 			       MIN(count - done, FRAME_BURST), worker->now_ns);
 		run_fabric(worker);
 	}
 	return true;
 }
 
-/* For a device whose poll was empty. Returns whether frames arrived after all. */
-static bool try_idling(struct worker *worker, struct device *device)
+/* For a queue whose poll was empty. Returns whether frames arrived after all. */
+static bool try_idling(struct worker *worker, struct device_queue *queue)
 {
-	if (!device->drained || device->is_removed) {
-		if (device->ops->wake != WAKE_KICK || ++device->idle_polls < IDLE_POLLS_MAX ||
-		    !access_port_has_room(device->access))
+	if (!queue->drained || queue->is_removed) {
+		if (queue->ops->wake != WAKE_KICK || ++queue->idle_polls < IDLE_POLLS_MAX ||
+		    !access_port_has_room(queue->rx_access))
 			return false;
-		device->ops->ask_for_kicks(device, true);
+		queue->ops->ask_for_kicks(queue, true);
 		atomic_thread_fence(memory_order_seq_cst); /* as before sleeping */
-		if (poll_device(worker, device)) {
-			device->ops->ask_for_kicks(device, false);
+		if (poll_queue(worker, queue)) {
+			queue->ops->ask_for_kicks(queue, false);
 			return true;
 		}
 	}
-	device->is_idle = true;
-	TAILQ_REMOVE(&worker->devices, device, entry);
-	TAILQ_INSERT_TAIL(&worker->idle, device, entry);
+	queue->is_idle = true;
+	TAILQ_REMOVE(&worker->queues, queue, entry);
+	TAILQ_INSERT_TAIL(&worker->idle, queue, entry);
 	return false;
 }
 
-/* Round robin: a device that had frames goes to the back, so that an uplink is shared fairly. */
-static bool poll_devices(struct worker *worker)
+/* Round robin: a queue that had frames goes to the back, so that an uplink is shared fairly. */
+static bool poll_queues(struct worker *worker)
 {
-	TAILQ_HEAD(, device) served = TAILQ_HEAD_INITIALIZER(served);
-	struct device *next;
+	TAILQ_HEAD(, device_queue) served = TAILQ_HEAD_INITIALIZER(served);
+	struct device_queue *next;
 	bool busy;
 
 	worker->had_backpressure = false;
-	for (struct device *device = TAILQ_FIRST(&worker->devices); device; device = next) {
-		next = TAILQ_NEXT(device, entry);
+	for (struct device_queue *queue = TAILQ_FIRST(&worker->queues); queue; queue = next) {
+		next = TAILQ_NEXT(queue, entry);
 		if (unlikely(has_backpressure(worker))) {
 			worker->had_backpressure = true;
 			break;
 		}
-		if (poll_device(worker, device) || try_idling(worker, device)) {
-			device->idle_polls = 0;
-			TAILQ_REMOVE(&worker->devices, device, entry);
-			TAILQ_INSERT_TAIL(&served, device, entry);
+		if (poll_queue(worker, queue) || try_idling(worker, queue)) {
+			queue->idle_polls = 0;
+			TAILQ_REMOVE(&worker->queues, queue, entry);
+			TAILQ_INSERT_TAIL(&served, queue, entry);
 		}
 	}
 	busy = !TAILQ_EMPTY(&served);
-	TAILQ_CONCAT(&worker->devices, &served, entry);
+	TAILQ_CONCAT(&worker->queues, &served, entry);
 	return busy;
 }
 
 static void ask_for_kicks(struct worker *worker, bool wanted)
 {
-	struct device *device;
+	struct device_queue *queue;
 
-	TAILQ_FOREACH(device, &worker->devices, entry) {
-		if (device->ops->wake == WAKE_KICK)
-			device->ops->ask_for_kicks(device,
-						   wanted && access_port_has_room(device->access));
+	TAILQ_FOREACH(queue, &worker->queues, entry) {
+		if (queue->ops->wake == WAKE_KICK)
+			queue->ops->ask_for_kicks(queue,
+						  wanted && access_port_has_room(queue->rx_access));
 	}
 }
 
 static uint64_t wake_time_ns(const struct worker *worker)
 {
-	const struct device *device;
+	const struct device_queue *queue;
 	uint64_t period_ns = MIN((worker->now_ns - worker->active_ns) / 4, POLL_PERIOD_MAX_NS);
 
-	TAILQ_FOREACH(device, &worker->devices, entry) {
-		if (device->ops->wake == WAKE_NEVER)
+	TAILQ_FOREACH(queue, &worker->queues, entry) {
+		if (queue->ops->wake == WAKE_TIMER)
 			return MIN(worker->deadline_ns, worker->now_ns + period_ns);
 	}
 	return worker->deadline_ns;
@@ -267,7 +271,7 @@ static void sleep_unless_raced(struct worker *worker)
 	/* A peer adds a frame, then reads the kick flag; we do the reverse (virtio 1.2, 2.7.13). */
 	atomic_thread_fence(memory_order_seq_cst);
 	/* A call's kick may be among the events that were read since we last served one. */
-	if (take_handoffs(worker) || poll_devices(worker) || worker->had_backpressure ||
+	if (take_handoffs(worker) || poll_queues(worker) || worker->had_backpressure ||
 	    has_backpressure(worker) || atomic_load(&worker->call))
 		worker->active_ns = worker->now_ns;
 	else
@@ -285,10 +289,10 @@ static void step(struct worker *worker)
 		read_events(worker);
 	busy = serve_call(worker);
 	busy |= take_handoffs(worker);
-	busy |= poll_devices(worker);
+	busy |= poll_queues(worker);
 	if (busy) {
 		worker->active_ns = worker->now_ns;
-	} else if (worker->now_ns - worker->active_ns < YIELD_NS ||
+	} else if (worker->busy_queues || worker->now_ns - worker->active_ns < YIELD_NS ||
 		   worker->deadline_ns < worker->now_ns + SLEEP_MIN_NS) {
 		sched_yield();
 		read_events(worker);
@@ -323,9 +327,9 @@ void worker_call(struct worker *worker, worker_function *function, void *argumen
 }
 
 /* Nobody reads the watched eventfds: with EPOLLET each write is an event, whatever the count. */
-bool worker_watch(struct worker *worker, int fd, struct device *device, struct error *err)
+bool worker_watch(struct worker *worker, int fd, struct device_queue *queue, struct error *err)
 {
-	struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.ptr = device};
+	struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.ptr = queue};
 
 	if (epoll_ctl(worker->epoll_fd, EPOLL_CTL_ADD, fd, &event) != 0)
 		return error_set(err, "cannot wait for its descriptor: %m");
@@ -337,18 +341,22 @@ void worker_unwatch(struct worker *worker, int fd)
 	epoll_ctl(worker->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
 }
 
-void worker_add_device(struct worker *worker, struct device *device)
+void worker_add_queue(struct worker *worker, struct device_queue *queue)
 {
-	TAILQ_INSERT_TAIL(&worker->devices, device, entry);
+	queue->drained = false;
+	queue->idle_polls = 0;
+	worker->busy_queues += queue->ops->wake == WAKE_BUSY;
+	TAILQ_INSERT_TAIL(&worker->queues, queue, entry);
 }
 
-void worker_remove_device(struct worker *worker, struct device *device)
+void worker_remove_queue(struct worker *worker, struct device_queue *queue)
 {
-	if (device->is_idle)
-		TAILQ_REMOVE(&worker->idle, device, entry);
+	if (queue->is_idle)
+		TAILQ_REMOVE(&worker->idle, queue, entry);
 	else
-		TAILQ_REMOVE(&worker->devices, device, entry);
-	device->is_idle = false;
+		TAILQ_REMOVE(&worker->queues, queue, entry);
+	queue->is_idle = false;
+	worker->busy_queues -= queue->ops->wake == WAKE_BUSY;
 }
 
 void worker_free(struct worker *worker)
@@ -385,7 +393,7 @@ struct worker *worker_start(struct fabric *fabric, struct shard *shard, struct w
 		.fabric = fabric,
 		.shard = shard,
 		.peers = peers,
-		.devices = TAILQ_HEAD_INITIALIZER(worker->devices),
+		.queues = TAILQ_HEAD_INITIALIZER(worker->queues),
 		.idle = TAILQ_HEAD_INITIALIZER(worker->idle),
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 		.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),

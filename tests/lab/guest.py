@@ -17,15 +17,17 @@ from harness import TIMEOUT_S, wait_until
 SET_FEATURES, SET_MEM_TABLE, SET_VRING_NUM, SET_VRING_ADDR, SET_VRING_BASE = 2, 5, 8, 9, 10
 GET_FEATURES, GET_VRING_BASE, SET_VRING_KICK, SET_VRING_CALL, REFUSAL = 1, 11, 12, 13, 0x5357
 MERGEABLE, INDIRECT_DESC, VERSION_1, PACKED = 1 << 15, 1 << 28, 1 << 32, 1 << 34
+CSUM, GUEST_CSUM, GUEST_TSO, HOST_TSO = 1 << 0, 1 << 1, 7 << 7, 7 << 11
 NEXT, WRITE, INDIRECT, AVAIL, USED = 1, 2, 4, 1 << 7, 1 << 15
 RX, TX = 0, 1
 
 HEADER_BYTES = 12
+NO_REQUEST = bytes(HEADER_BYTES - 2)
 RING_SIZE = 16
 MEMORY_BYTES = 1 << 20
 # A ring has three pages: its descriptors, the driver's part and the device's.
 PAGE = 4096
-FIRST_BUFFER = 1 << 16
+FIRST_BUFFER = 1 << 17
 
 # An address, a length and flags.
 Descriptor = tuple[int, int, int]
@@ -87,12 +89,12 @@ class Ring:
 class Guest:
     """Its physical addresses, and those of its front end, are the offsets in its memory."""
 
-    def __init__(self, path: Path, features: int = MERGEABLE) -> None:
+    def __init__(self, path: Path, features: int = MERGEABLE, pairs: int = 1) -> None:
         self.path, self.features = path, features | VERSION_1 | INDIRECT_DESC
         self.file = os.memfd_create("guest")
         os.ftruncate(self.file, MEMORY_BYTES)
         self.memory = mmap.mmap(self.file, MEMORY_BYTES)
-        self.kick = os.eventfd(0)
+        self.kicks = [os.eventfd(0) for _ in range(pairs)]
         self.free = FIRST_BUFFER
         self.connect()
         self.load_driver()
@@ -128,15 +130,16 @@ class Guest:
             self.request(SET_VRING_NUM, struct.pack("II", index, RING_SIZE))
             self.request(SET_VRING_BASE, struct.pack("II", index, ring.is_packed << 15))
             self.request(SET_VRING_ADDR, addresses)
-            self.request(SET_VRING_KICK, struct.pack("Q", index), [self.kick])
+            self.request(SET_VRING_KICK, struct.pack("Q", index), [self.kicks[index // 2]])
         self.synchronize()
 
     def load_driver(self) -> None:
-        self.rings = [Ring(self.memory, index, bool(self.features & PACKED)) for index in (RX, TX)]
+        is_packed = bool(self.features & PACKED)
+        self.rings = [Ring(self.memory, index, is_packed) for index in range(2 * len(self.kicks))]
         self.start_device()
 
-    def unload_driver(self) -> None:
-        for index in RX, TX:
+    def unload_driver(self, first_pair: int = 0) -> None:
+        for index in range(2 * first_pair, len(self.rings)):
             self.request(GET_VRING_BASE, struct.pack("II", index, 0))
             assert self.reply()[0] == GET_VRING_BASE
 
@@ -150,26 +153,34 @@ class Guest:
         self.memory[address : self.free] = data
         return address, len(data), flags
 
-    def transmit(self, *chain: Descriptor) -> None:
-        self.rings[TX].offer(*chain)
-        os.eventfd_write(self.kick, 1)
+    def transmit(self, *chain: Descriptor, pair: int = 0) -> None:
+        self.rings[2 * pair + TX].offer(*chain)
+        os.eventfd_write(self.kicks[pair], 1)
 
-    def send(self, frame: bytes) -> None:
+    def send(self, frame: bytes, request: bytes = NO_REQUEST, pair: int = 0) -> None:
         """The header has a descriptor of its own. Returns when the daemon has the frame."""
-        self.transmit(self.place(bytes(HEADER_BYTES)), self.place(frame))
-        self.rings[TX].take()
+        self.transmit(self.place(request + bytes(2)), self.place(frame), pair=pair)
+        self.rings[2 * pair + TX].take()
 
-    def offer_buffers(self, count: int, size: int = 1530) -> None:
+    def offer_buffers(self, count: int, size: int = 1530, pair: int = 0) -> None:
         for _ in range(count):
-            self.rings[RX].offer(self.place(bytes(size), WRITE))
+            self.rings[2 * pair + RX].offer(self.place(bytes(size), WRITE))
 
-    def receive(self) -> bytes:
-        first = self.rings[RX].take()
-        (count,) = struct.unpack_from("<H", first, HEADER_BYTES - 2)
-        return first[HEADER_BYTES:] + b"".join(self.rings[RX].take() for _ in range(count - 1))
+    def receive_with_request(self, pair: int = 0) -> tuple[bytes, bytes]:
+        ring = self.rings[2 * pair + RX]
+        first = ring.take()
+        (count,) = struct.unpack_from("<H", first, len(NO_REQUEST))
+        rest = b"".join(ring.take() for _ in range(count - 1))
+        return first[HEADER_BYTES:] + rest, first[: len(NO_REQUEST)]
+
+    def receive(self, pair: int = 0) -> bytes:
+        frame, request = self.receive_with_request(pair)
+        assert request == NO_REQUEST
+        return frame
 
     def close(self) -> None:
         self.socket.close()
         self.memory.close()
         os.close(self.file)
-        os.close(self.kick)
+        for kick in self.kicks:
+            os.close(kick)

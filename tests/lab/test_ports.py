@@ -18,6 +18,7 @@ from standalone import Daemon, Machine, Site, needs_taps, transfer, vhost
 EXPERIMENTAL = b"\x88\xb5"
 PACKET_AUXDATA, PACKET_VNET_HDR, SOL_PACKET, UDP_SEGMENT = 8, 15, 263, 103
 TAG_IS_VALID = 1 << 4
+NO_HUGEPAGES = ("--no-huge", "--no-pci", "--no-shconf", "--no-telemetry")
 
 
 def pair(site: Site, mtu: int = 1500) -> tuple[Daemon, Machine, Machine]:
@@ -186,7 +187,7 @@ def test_a_tap_that_was_there_stays(site: Site):
 
 @pytest.mark.parametrize("rings", ["", ",packed_vq=1"])
 def test_vhost_serves_virtio_user(site: Site, runtime_dir: Path, rings: str):
-    """No offload crosses vhost, so the kernels check every checksum and segment that we finish."""
+    """Without EAL arguments it has no offloads, so the kernels check all that we finish."""
     one, two = site.behind_veth("one", 9000), site.behind_veth("two", 1500)
     server = site.daemon("iface:one", vhost(runtime_dir, "vm"))
     client = site.daemon("iface:two", virtio_user(runtime_dir / "vm", rings))
@@ -203,6 +204,40 @@ def test_vhost_serves_virtio_user(site: Site, runtime_dir: Path, rings: str):
         assert "InCsumErrors" not in machine("nstat", "-as").stdout
     client.stop(signal.SIGKILL)
     wait_for_value(lambda: set(server.ports()), {"one", "vm"})
+
+
+@slow
+def test_dpdk_uses_a_devices_queues_and_offloads(site: Site, runtime_dir: Path):
+    """The far daemon's port has no offloads, so the kernel behind it verifies every checksum."""
+    one, two = site.behind_veth("one"), site.behind_veth("two")
+    server = site.daemon(vhost(runtime_dir, "vm"))
+    eal = ("--mtu", "1500", "--workers", "2", "--", *NO_HUGEPAGES, "-m1024")
+    near = site.daemon("iface:one", virtio_user(runtime_dir / "vm", ",queues=2"), options=eal)
+    wait_until(lambda: "vm.1" in server.ports())
+    site.daemon("iface:two", virtio_user(runtime_dir / "vm"))
+    device = near.ports()["net_virtio_user0"]["device"]
+    assert (device["workers"], device["offloads"]) == (2, ["checksum", "tso"])
+    transfer(one, two)
+    port = server.ports()["vm.1"]
+    assert port["rx_bytes"] / port["rx_frames"] > 1514, "TSO frames were to pass whole"
+    assert port["device"]["queues"] == 2
+    # Segments that are too small for a NIC are made in software.
+    two.ip(f"route add {one.address} dev eth0 advmss 252")
+    transfer(one, two, 1 << 20)
+    assert "InCsumErrors" not in two("nstat", "-as").stdout
+
+
+def test_port_list_describes_devices(site: Site):
+    site.behind_veth("one")
+    daemon = site.daemon("iface:one", "dpdk:net_null0,no-rx=1,rx_ring=4096,tx_ring=256")
+    veth, null = (daemon.ports()[name]["device"] for name in ("one", "net_null0"))
+    assert (veth["driver"], veth["speed_bps"]) == ("veth", 10**10)
+    assert (null["driver"], null["rx_ring"], null["tx_ring"]) == ("net_null", 4096, 256)
+    assert null["errors"] == {"rx_missed": 0, "rx_no_buffer": 0, "rx_errors": 0, "tx_errors": 0}
+    heading, row = (line.split() for line in daemon("port", "list").stdout.splitlines()[:2])
+    assert [row[heading.index(title)] for title in ("DRIVER", "SPEED")] == ["veth", "10G"]
+    assert "try 1024" in daemon.fails("port", "add", "p", "dpdk:net_null1,rx_ring=1000")
+    assert "no PCI device 0000:fe:1e.7" in daemon.fails("port", "add", "p", "dpdk:fe:1e.7")
 
 
 def test_a_checksum_behind_a_stripped_tag_is_finished(site: Site, runtime_dir: Path):
@@ -272,7 +307,7 @@ def test_dpdk_pcap_is_forwarded(site: Site, runtime_dir: Path, by_eal: bool):
     headers = struct.pack("IHH8I", 0xA1B2C3D4, 2, 4, 0, 0, 9000, 1, 0, 0, len(frame), len(frame))
     (runtime_dir / "in.pcap").write_bytes(headers + frame)
     device = f"net_pcap0,rx_pcap={runtime_dir}/in.pcap"
-    eal = ("--", "--no-huge", "--no-pci", "--no-shconf", "--no-telemetry", "-m512")
+    eal = ("--", *NO_HUGEPAGES, "-m512")
     options = ("--mtu", "1500", *eal, f"--vdev={device}") if by_eal else ()
     with one.raw_socket() as receiver:
         site.daemon("iface:one", f"dpdk:{device}", options=options)

@@ -157,7 +157,7 @@ def shrunk_memory(guest: Guest) -> None:
 
 def vanished_memory(guest: Guest) -> None:
     os.ftruncate(guest.file, 0)
-    os.eventfd_write(guest.kick, 1)
+    os.eventfd_write(guest.kicks[0], 1)
 
 
 def request(number: int, layout: str, *values: int) -> Callable[[Guest], None]:
@@ -186,9 +186,9 @@ FAULTS: list[tuple[Callable[[Guest], object], str]] = [
     (request(virtio.SET_VRING_ADDR, "II4Q", TX, 0, 8, 4096, 8192, 0), "misaligned"),
     (request(virtio.SET_VRING_ADDR, "II4Q", RX, 0, MEMORY_BYTES - 16, 0, 0, 0), "outside"),
     (request(virtio.SET_VRING_NUM, "II", TX, 65536), "65536 entries"),
-    (request(virtio.SET_VRING_NUM, "II", 2, 16), "one queue pair"),
+    (request(virtio.SET_VRING_NUM, "II", 32, 16), "at most 16 queue pairs"),
     (request(virtio.SET_VRING_KICK, "Q", 0x100 | TX), "no descriptor to kick"),
-    (request(virtio.SET_FEATURES, "Q", 1), "not offered"),
+    (request(virtio.SET_FEATURES, "Q", 1 << 10), "not offered"),
     (request(999, ""), "request 999"),
     (request(virtio.SET_FEATURES, "1000x"), "too long"),
     (lambda guest: guest.socket.send(b"GET / HTTP/1.1\r\n"), "version 1"),
@@ -221,7 +221,7 @@ def test_wrong_indices_of_a_split_ring(connect: Connect):
         ring = guest.rings[TX]
         ring.store(ring.driver + offset, 1000)
         ring.store(ring.driver + 2, ring.load(ring.driver + 2) or 1)
-        os.eventfd_write(guest.kick, 1)
+        os.eventfd_write(guest.kicks[0], 1)
         assert cause in guest.refusal()
 
 

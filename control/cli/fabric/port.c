@@ -51,13 +51,29 @@ static const char *state_of(const json_t *port)
 	return json_is_true(json_object_get(port, "looped")) ? "looped" : "up";
 }
 
+static void add_device_columns(json_t *port)
+{
+	json_t *device = json_object_get(port, "device"), *count;
+	json_int_t errors = 0;
+	const char *kind;
+
+	if (!device)
+		return;
+	json_object_foreach(json_object_get(device, "errors"), kind, count)
+		errors += json_integer_value(count);
+	json_object_update_missing(port, device);
+	json_object_set_new(port, "errors", json_integer(errors));
+}
+
 static void print_ports(FILE *out, json_t *result)
 {
 	json_t *port;
 	size_t i;
 
-	json_array_foreach(json_object_get(result, "ports"), i, port)
+	json_array_foreach(json_object_get(result, "ports"), i, port) {
 		json_object_set_new(port, "state", json_string(state_of(port)));
+		add_device_columns(port);
+	}
 	port_print_listing(out, result, "ports",
 			   COLUMNS({"SWITCH", "switch", COLUMN_TEXT}, {"PORT", "name", COLUMN_TEXT},
 				   {"STATE", "state", COLUMN_TEXT},
@@ -66,6 +82,10 @@ static void print_ports(FILE *out, json_t *result)
 				   {"TX-FRAMES", "tx_frames", COLUMN_COUNT},
 				   {"TX-BYTES", "tx_bytes", COLUMN_COUNT},
 				   {"DROPS", "drops", COLUMN_COUNT}, {"SPEC", "spec", COLUMN_TEXT},
+				   {"DRIVER", "driver", COLUMN_TEXT | COLUMN_IF_SET},
+				   {"SPEED", "speed_bps", COLUMN_RATE | COLUMN_IF_SET},
+				   {"QUEUES", "queues", COLUMN_COUNT | COLUMN_IF_SET},
+				   {"ERRORS", "errors", COLUMN_COUNT | COLUMN_IF_SET},
 				   {"VLAN", "vlan", COLUMN_COUNT | COLUMN_IF_SET},
 				   {"TAGGED", "vlans", COLUMN_TEXT | COLUMN_IF_SET},
 				   {"RATE", "rate_bps", COLUMN_RATE | COLUMN_IF_SET},

@@ -5,23 +5,34 @@
 #include <linux/virtio_net.h>
 #include <unistd.h>
 
-#include "switch/workers/workers.h"
+#include "switch/ports/vhost/naming.h"
 
 #define BIT(number) (UINT64_C(1) << (number))
 
 #define VHOST_USER_F_PROTOCOL_FEATURES 30
+#define VHOST_USER_PROTOCOL_F_MQ 0
 #define VHOST_USER_PROTOCOL_F_REPLY_ACK 3
+#define VHOST_USER_GET_QUEUE_NUM 17
+
+/* The switch segments frames for a peer that lacks any of these. */
+#define FEATURES_TSO_TO_PEER \
+	(BIT(VIRTIO_NET_F_GUEST_CSUM) | BIT(VIRTIO_NET_F_GUEST_TSO4) | \
+	 BIT(VIRTIO_NET_F_GUEST_TSO6) | BIT(VIRTIO_NET_F_GUEST_ECN))
+#define FEATURES_TSO_FROM_PEER \
+	(BIT(VIRTIO_NET_F_CSUM) | BIT(VIRTIO_NET_F_HOST_TSO4) | BIT(VIRTIO_NET_F_HOST_TSO6) | \
+	 BIT(VIRTIO_NET_F_HOST_ECN))
 
 /*
- * The front end implements the last four, but QEMU enables them only if the back end offers them.
+ * The front end implements the last five, but QEMU enables them only if the back end offers them.
  */
 #define FEATURES \
 	(BIT(VHOST_USER_F_PROTOCOL_FEATURES) | BIT(VIRTIO_F_VERSION_1) | \
 	 BIT(VIRTIO_F_ANY_LAYOUT) | BIT(VIRTIO_F_RING_PACKED) | BIT(VIRTIO_F_IN_ORDER) | \
 	 BIT(VIRTIO_RING_F_INDIRECT_DESC) | BIT(VIRTIO_RING_F_EVENT_IDX) | \
-	 BIT(VIRTIO_NET_F_MRG_RXBUF) | BIT(VIRTIO_NET_F_CTRL_VQ) | BIT(VIRTIO_NET_F_CTRL_RX) | \
+	 BIT(VIRTIO_NET_F_MRG_RXBUF) | FEATURES_TSO_TO_PEER | FEATURES_TSO_FROM_PEER | \
+	 BIT(VIRTIO_NET_F_MQ) | BIT(VIRTIO_NET_F_CTRL_VQ) | BIT(VIRTIO_NET_F_CTRL_RX) | \
 	 BIT(VIRTIO_NET_F_GUEST_ANNOUNCE) | BIT(VIRTIO_NET_F_MTU))
-#define PROTOCOL_FEATURES BIT(VHOST_USER_PROTOCOL_F_REPLY_ACK)
+#define PROTOCOL_FEATURES (BIT(VHOST_USER_PROTOCOL_F_MQ) | BIT(VHOST_USER_PROTOCOL_F_REPLY_ACK))
 
 static bool has_feature(const struct vhost_backend *backend, unsigned feature)
 {
@@ -37,34 +48,42 @@ static void replace_descriptor(int *kept, int fd)
 
 /* Starting and stopping the rings. */
 
-static void set_running(UNUSED struct fabric *fabric, void *argument, UNUSED uint64_t now_ns)
+static struct vhost_queue *ring_at(struct vhost_backend *backend, unsigned index)
 {
-	struct vhost_backend *backend = argument;
-	struct device *device = &backend->net.device;
-
-	backend->net.is_running = backend->is_on_worker;
-	worker_wake_device(device->port->worker, device);
+	return &backend->net.pairs[index / VHOST_QUEUES].rings[index % VHOST_QUEUES];
 }
 
-static void set_on_worker(struct vhost_backend *backend, bool is_on_worker)
+static bool is_ready(struct vhost_backend *backend, unsigned index)
 {
-	const struct live_port *port = backend->net.device.port;
+	const struct queue_settings *settings = &backend->settings[index];
 
-	backend->is_on_worker = is_on_worker;
-	workers_call_one(port->workers, port->worker_index, set_running, backend);
+	return settings->is_started && ring_at(backend, index)->size &&
+	       (settings->is_enabled || !has_feature(backend, VHOST_USER_F_PROTOCOL_FEATURES));
+}
+
+/* A driver uses the first so many (virtio 1.2, section 5.1.6.5.5). */
+static unsigned count_ready_pairs(struct vhost_backend *backend)
+{
+	unsigned rings = 0;
+
+	while (backend->net.memory.region_count && rings < VHOST_RINGS_MAX &&
+	       is_ready(backend, rings))
+		rings++;
+	return rings / VHOST_QUEUES;
 }
 
 static void stop_rings(struct vhost_backend *backend)
 {
-	if (!backend->is_on_worker)
+	struct device *device = &backend->net.device;
+
+	if (!device->is_started)
 		return;
-	worker_unwatch(backend->net.device.port->worker, backend->kick_fd);
-	set_on_worker(backend, false);
-	for (unsigned i = 0; i < VHOST_QUEUES; i++)
-		backend->settings[i].base = vhost_queue_base(&backend->net.queues[i]);
+	device_stop(device);
+	for (unsigned i = 0; i < device->queue_count * VHOST_QUEUES; i++)
+		backend->settings[i].base = vhost_queue_base(ring_at(backend, i));
 }
 
-static bool set_up_rings(struct vhost_backend *backend, struct error *err)
+static void follow_features(struct vhost_backend *backend)
 {
 	struct virtio_net *net = &backend->net;
 
@@ -72,10 +91,21 @@ static bool set_up_rings(struct vhost_backend *backend, struct error *err)
 	net->header_bytes = net->merges_buffers || has_feature(backend, VIRTIO_F_VERSION_1)
 				    ? sizeof(struct virtio_net_hdr_mrg_rxbuf)
 				    : sizeof(struct virtio_net_hdr);
-	for (unsigned i = 0; i < VHOST_QUEUES; i++) {
-		const struct queue_settings *settings = &backend->settings[i];
-		struct vhost_queue *vq = &net->queues[i];
+	net->sends_requests = backend->features & FEATURES_TSO_FROM_PEER;
+	net->device.offloads = (struct device_offloads){
+		.checksums = has_feature(backend, VIRTIO_NET_F_GUEST_CSUM),
+		.segments = (backend->features & FEATURES_TSO_TO_PEER) == FEATURES_TSO_TO_PEER,
+	};
+}
 
+static bool set_up_rings(struct vhost_backend *backend, struct error *err)
+{
+	for (unsigned i = 0; i < backend->net.device.queue_count * VHOST_QUEUES; i++) {
+		const struct queue_settings *settings = &backend->settings[i];
+		struct vhost_queue *vq = ring_at(backend, i);
+
+		if (backend->net.pairs[i / VHOST_QUEUES].queue.fd < 0)
+			return error_set(err, "its transmit ring has no descriptor to kick");
 		vq->layout = has_feature(backend, VIRTIO_F_RING_PACKED) ? VHOST_QUEUE_PACKED
 									: VHOST_QUEUE_SPLIT;
 		vq->has_event_index = has_feature(backend, VIRTIO_RING_F_EVENT_IDX);
@@ -85,16 +115,24 @@ static bool set_up_rings(struct vhost_backend *backend, struct error *err)
 	return true;
 }
 
+static void announce(const struct device *device, bool is_open)
+{
+	const struct connection_listener *listener = device->port->list->listener;
+
+	if (listener)
+		(is_open ? listener->opened : listener->closed)(listener->context, device);
+}
+
 static bool attach(struct vhost_backend *backend, struct error *err)
 {
 	struct device *device = &backend->net.device;
 
 	if (backend->is_attached)
 		return true;
-	port_name_connection(device->port, device->name);
+	vhost_name_connection(device->port, device->name);
 	backend->is_attached = device_attach(device, err);
 	if (backend->is_attached)
-		port_announce_connection(device, true);
+		announce(device, true);
 	return backend->is_attached;
 }
 
@@ -102,25 +140,9 @@ static bool run_rings(struct vhost_backend *backend, struct error *err)
 {
 	struct device *device = &backend->net.device;
 
-	if (backend->kick_fd < 0)
-		return error_set(err, "its transmit ring has no descriptor to kick");
-	if (!set_up_rings(backend, err) || !attach(backend, err) ||
-	    !worker_watch(device->port->worker, backend->kick_fd, device, err))
-		return false;
-	set_on_worker(backend, true);
-	return true;
-}
-
-static bool is_set_up(const struct vhost_backend *backend)
-{
-	for (unsigned i = 0; i < VHOST_QUEUES; i++) {
-		const struct queue_settings *settings = &backend->settings[i];
-
-		if (!settings->is_started || !backend->net.queues[i].size ||
-		    (!settings->is_enabled && has_feature(backend, VHOST_USER_F_PROTOCOL_FEATURES)))
-			return false;
-	}
-	return backend->net.memory.region_count > 0;
+	device->queue_count = count_ready_pairs(backend);
+	follow_features(backend);
+	return set_up_rings(backend, err) && attach(backend, err) && device_start(device, err);
 }
 
 /* Requests. */
@@ -148,11 +170,12 @@ static bool set_ring(struct vhost_backend *backend, struct vhost_message *messag
 	unsigned index = message->body.state.index & VHOST_USER_VRING_INDEX_MASK;
 	unsigned number = message->body.state.num;
 
-	if (index >= VHOST_QUEUES)
-		return error_set(err, "it sets up ring %u; give it one queue pair", index);
+	if (index >= VHOST_RINGS_MAX)
+		return error_set(err, "it sets up ring %u; give it at most %d queue pairs", index,
+				 DEVICE_QUEUES_MAX);
 
 	struct queue_settings *settings = &backend->settings[index];
-	struct vhost_queue *vq = &backend->net.queues[index];
+	struct vhost_queue *vq = ring_at(backend, index);
 
 	switch (message->header.request) {
 	case VHOST_USER_SET_VRING_NUM:
@@ -173,8 +196,10 @@ static bool set_ring(struct vhost_backend *backend, struct vhost_message *messag
 		break;
 	case VHOST_USER_SET_VRING_KICK:
 		settings->is_started = true;
-		if (index == VHOST_TX)
-			replace_descriptor(&backend->kick_fd, take_descriptor(message));
+		if (index % VHOST_QUEUES ==
+		    VHOST_TX) /* Nobody waits for buffers to receive into. */
+			replace_descriptor(&backend->net.pairs[index / VHOST_QUEUES].queue.fd,
+					   take_descriptor(message));
 		break;
 	case VHOST_USER_SET_VRING_CALL:
 		replace_descriptor(&vq->call_fd, take_descriptor(message));
@@ -198,7 +223,7 @@ static bool change(struct vhost_backend *backend, struct vhost_message *message,
 	case VHOST_USER_SET_PROTOCOL_FEATURES:
 		return true;
 	case VHOST_USER_RESET_OWNER:
-		for (unsigned i = 0; i < VHOST_QUEUES; i++)
+		for (unsigned i = 0; i < VHOST_RINGS_MAX; i++)
 			backend->settings[i].is_started = false;
 		return true;
 	case VHOST_USER_SET_FEATURES:
@@ -221,23 +246,26 @@ static bool change(struct vhost_backend *backend, struct vhost_message *message,
 static bool apply(struct vhost_backend *backend, struct vhost_message *message, struct error *err)
 {
 	stop_rings(backend);
-	if (!change(backend, message, err) || (is_set_up(backend) && !run_rings(backend, err)))
+	if (!change(backend, message, err) ||
+	    (count_ready_pairs(backend) && !run_rings(backend, err)))
 		return false;
 	if (backend->is_attached)
-		device_set_carrier(&backend->net.device, backend->is_on_worker);
+		device_set_carrier(&backend->net.device, backend->net.device.is_started);
 	return true;
 }
 
 bool vhost_backend_handle(struct vhost_backend *backend, struct vhost_message *message,
 			  struct error *err)
 {
-	enum vhost_request request = message->header.request;
+	uint32_t request = message->header.request;
 	uint64_t answer = 0;
 
 	if (request == VHOST_USER_GET_FEATURES)
 		answer = FEATURES;
 	else if (request == VHOST_USER_GET_PROTOCOL_FEATURES)
 		answer = PROTOCOL_FEATURES;
+	else if (request == VHOST_USER_GET_QUEUE_NUM)
+		answer = DEVICE_QUEUES_MAX;
 	else if (!apply(backend, message, err))
 		return false;
 	else if (request == VHOST_USER_GET_VRING_BASE)
@@ -250,32 +278,49 @@ bool vhost_backend_handle(struct vhost_backend *backend, struct vhost_message *m
 
 void vhost_backend_init(struct vhost_backend *backend, struct live_port *port, int socket)
 {
+	struct virtio_net *net = &backend->net;
+
 	*backend = (struct vhost_backend){
-		.net = {.device = {.ops = &virtio_net_ops, .port = port},
-			.memory.socket = socket,
-			.socket = socket},
-		.kick_fd = -1,
+		.net = {.device.port = port, .memory.socket = socket, .socket = socket}};
+	for (unsigned i = 0; i < DEVICE_QUEUES_MAX; i++)
+		device_add_queue(&net->device, &net->pairs[i].queue, i, &virtio_net_ops);
+	for (unsigned i = 0; i < VHOST_RINGS_MAX; i++)
+		*ring_at(backend, i) =
+			(struct vhost_queue){.memory = &net->memory,
+					     .is_written = i % VHOST_QUEUES == VHOST_RX,
+					     .call_fd = -1};
+}
+
+void vhost_backend_describe(struct device *device, struct device_info *info)
+{
+	const struct vhost_queue *rings =
+		CONTAINER_OF(device, struct virtio_net, device)->pairs[0].rings;
+
+	*info = (struct device_info){
+		.driver = "vhost-user",
+		.rx_ring = rings[VHOST_TX].size,
+		.tx_ring = rings[VHOST_RX].size,
 	};
-	for (unsigned i = 0; i < VHOST_QUEUES; i++)
-		backend->net.queues[i] = (struct vhost_queue){
-			.memory = &backend->net.memory, .is_written = i == VHOST_RX, .call_fd = -1};
 }
 
 const char *vhost_backend_close(struct vhost_backend *backend)
 {
-	struct vhost_queue *queues = backend->net.queues;
+	const char *fault = NULL;
 
 	stop_rings(backend);
 	if (backend->is_attached) {
 		device_detach(&backend->net.device);
-		port_announce_connection(&backend->net.device, false);
+		announce(&backend->net.device, false);
 	}
 	shared_memory_unmap(&backend->net.memory);
-	replace_descriptor(&backend->kick_fd, -1);
-	for (unsigned i = 0; i < VHOST_QUEUES; i++)
-		replace_descriptor(&queues[i].call_fd, -1);
+	for (unsigned i = 0; i < DEVICE_QUEUES_MAX; i++)
+		replace_descriptor(&backend->net.pairs[i].queue.fd, -1);
+	for (unsigned i = 0; i < VHOST_RINGS_MAX; i++) {
+		replace_descriptor(&ring_at(backend, i)->call_fd, -1);
+		fault = fault ?: ring_at(backend, i)->fault;
+	}
 	if (backend->net.memory.lacks_page)
 		return "a page of its memory is missing; the file has shrunk, or its file system "
 		       "is full";
-	return queues[VHOST_RX].fault ? queues[VHOST_RX].fault : queues[VHOST_TX].fault;
+	return fault;
 }

@@ -1,12 +1,15 @@
 /*
  * The back end of one vhost-user connection. It handles the front end's requests, and runs the
- * device while both rings are set up. The device is attached when it first runs and stays so until
- * the connection ends, so its port outlasts a guest's reset. The control thread only.
+ * device on its first queue pairs, as far as their rings are set up. The device is attached when it
+ * first runs and stays so until the connection ends, so its port outlasts a guest's reset. The
+ * control thread only.
  */
 #pragma once
 
 #include "switch/ports/vhost/message.h"
 #include "switch/ports/vhost/net.h"
+
+#define VHOST_RINGS_MAX (VHOST_QUEUES * DEVICE_QUEUES_MAX)
 
 /* What the front end has said of a ring. */
 struct queue_settings {
@@ -18,10 +21,8 @@ struct queue_settings {
 struct vhost_backend {
 	struct virtio_net net;
 	uint64_t features;
-	struct queue_settings settings[VHOST_QUEUES];
-	int kick_fd; /* of VHOST_TX, or -1. Nobody waits for buffers to receive into. */
+	struct queue_settings settings[VHOST_RINGS_MAX];
 	bool is_attached;
-	bool is_on_worker; /* the worker owns the rings */
 };
 
 /* The socket stays the caller's. */
@@ -29,5 +30,6 @@ void vhost_backend_init(struct vhost_backend *backend, struct live_port *port, i
 /* It may take the message's descriptors. After a failure, close the back end. */
 bool vhost_backend_handle(struct vhost_backend *backend, struct vhost_message *message,
 			  struct error *err);
+void vhost_backend_describe(struct device *device, struct device_info *info);
 /* Returns the fault of a ring or of the memory, if that is why the socket was shut, or NULL. */
 const char *vhost_backend_close(struct vhost_backend *backend);

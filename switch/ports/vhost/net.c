@@ -10,6 +10,9 @@
 #include <rte_memcpy.h>
 #include <rte_prefetch.h>
 
+#include "switch/ports/vhost/steer.h"
+#include "switch/ports/vnet.h"
+
 /* Enough for a burst of jumbo frames in a Linux guest's buffers of 1.5 KB. */
 #define BATCH_BUFFERS 256
 #define BATCH_SEGMENTS (BATCH_BUFFERS + VHOST_QUEUE_SEGMENTS_MAX)
@@ -36,9 +39,14 @@ struct cursor {
 	size_t offset;
 };
 
-static struct virtio_net *net_of(struct device *device)
+static struct virtio_pair *pair_of(struct device_queue *queue)
 {
-	return CONTAINER_OF(device, struct virtio_net, device);
+	return CONTAINER_OF(queue, struct virtio_pair, queue);
+}
+
+static struct virtio_net *net_of(const struct virtio_pair *pair)
+{
+	return CONTAINER_OF(pair->queue.device, struct virtio_net, device);
 }
 
 static bool is_full(struct fill fill)
@@ -69,10 +77,8 @@ static void finish_burst(struct virtio_net *net, struct vhost_queue *vq,
 {
 	if (count)
 		vhost_queue_complete(vq, batch->buffers, count);
-	if (unlikely(vq->fault)) {
-		net->is_running = false;
+	if (unlikely(vq->fault))
 		shutdown(net->socket, SHUT_RD);
-	}
 }
 
 /* Moves on by at most `*bytes`, sets that to how far it got in one piece, and returns the piece. */
@@ -109,15 +115,16 @@ static void cursor_write(struct cursor *cursor, const void *from, size_t bytes)
 /* From the peer. */
 
 /*
- * Frees the frame if it fails. A frame that needs a chain is too big, but the node drops it, so
- * that captures show it.
+ * Frees the frame if it fails. A frame that needs a chain is a TSO frame or too big, but the node
+ * drops it, so that captures show it.
  */
-static __rte_noinline bool gather(struct virtio_net *net, const struct vhost_queue_buffer *buffer,
-				  struct rte_mbuf *frame)
+static __rte_noinline bool gather(const struct virtio_pair *pair,
+				  const struct vhost_queue_buffer *buffer, struct rte_mbuf *frame)
 {
+	const struct virtio_net *net = net_of(pair);
 	struct cursor cursor = {buffer->segments, net->header_bytes};
 	uint32_t left = buffer->bytes - MIN(buffer->bytes, net->header_bytes);
-	bool fits = left <= UINT16_MAX;
+	bool fits = left <= VNET_FRAME_BYTES_MAX;
 
 	frame->pkt_len = left;
 	for (struct rte_mbuf *piece = frame; fits && piece; piece = piece->next) {
@@ -129,19 +136,43 @@ static __rte_noinline bool gather(struct virtio_net *net, const struct vhost_que
 		piece->next = rte_pktmbuf_alloc(frame->pool);
 		frame->nb_segs += piece->next != NULL;
 	}
-	access_port_count_drop(net->device.access, fits ? DROP_NO_BUFFER : DROP_TOO_BIG, 1);
+	access_port_count_drop(pair->queue.rx_access, fits ? DROP_NO_BUFFER : DROP_TOO_BIG, 1);
 	rte_pktmbuf_free(frame);
 	return false;
 }
 
-static unsigned copy_in(struct virtio_net *net, const struct vhost_queue_buffer *buffers,
-			struct rte_mbuf **frames, unsigned count)
+/* Frees the frame if it fails. The header is read once, since the peer could change it. */
+static bool read_request(const struct virtio_pair *pair, const struct vhost_queue_buffer *buffer,
+			 struct rte_mbuf *frame)
 {
+	struct virtio_net_hdr header = {0};
+
+	if (likely(buffer->segments->iov_len >= sizeof(header)))
+		memcpy(&header, buffer->segments->iov_base, sizeof(header));
+	else if (buffer->bytes >= sizeof(header))
+		cursor_read(&(struct cursor){buffer->segments, 0}, &header, sizeof(header));
+	atomic_signal_fence(memory_order_seq_cst);
+	if (!header.flags && !header.gso_type)
+		return true;
+	/* UDP GSO is not offered. */
+	if (vnet_read(&header, frame) ? !(frame->ol_flags & RTE_MBUF_F_TX_UDP_SEG)
+				      : vnet_finish_checksum(&header, frame))
+		return true;
+	access_port_count_drop(pair->queue.rx_access, DROP_BAD_OFFLOAD, 1);
+	rte_pktmbuf_free(frame);
+	return false;
+}
+
+static __rte_always_inline unsigned copy_in(const struct virtio_pair *pair, bool has_requests,
+					    const struct vhost_queue_buffer *buffers,
+					    struct rte_mbuf **frames, unsigned count)
+{
+	const struct virtio_net *net = net_of(pair);
 	const uint32_t header_bytes = net->header_bytes;
 	unsigned kept = 0;
 
 	if (unlikely(rte_pktmbuf_alloc_bulk(net->device.port->pool, frames, count) != 0)) {
-		access_port_count_drop(net->device.access, DROP_NO_BUFFER, count);
+		access_port_count_drop(pair->queue.rx_access, DROP_NO_BUFFER, count);
 		return 0;
 	}
 
@@ -156,43 +187,76 @@ static unsigned copy_in(struct virtio_net *net, const struct vhost_queue_buffer 
 			frame->pkt_len = frame->data_len = bytes;
 			rte_memcpy(rte_pktmbuf_mtod(frame, void *),
 				   (char *)buffer->segments->iov_base + header_bytes, bytes);
-		} else if (!gather(net, buffer, frame)) {
+		} else if (!gather(pair, buffer, frame)) {
 			continue;
 		}
-		frames[kept++] = frame;
+		if (!has_requests || read_request(pair, buffer, frame))
+			frames[kept++] = frame;
 	}
 	return kept;
 }
 
-static __rte_always_inline unsigned dequeue(struct virtio_net *net, enum vhost_queue_layout layout,
-					    struct rte_mbuf **frames)
+/* A burst is counted in mbufs, so that TSO frames do not keep other devices waiting. */
+static unsigned limit_burst(const struct virtio_net *net, const struct vhost_queue_buffer *buffers,
+			    unsigned count)
 {
-	struct vhost_queue *vq = &net->queues[VHOST_TX];
+	uint64_t limit = (uint64_t)FRAME_BURST * net->device.port->mtu, bytes = 0;
+	unsigned taken = 0;
+
+	while (taken < count && bytes < limit)
+		bytes += buffers[taken++].bytes;
+	return taken;
+}
+
+static __rte_noinline unsigned copy_in_plain(const struct virtio_pair *pair,
+					     const struct vhost_queue_buffer *buffers,
+					     struct rte_mbuf **frames, unsigned count)
+{
+	return copy_in(pair, false, buffers, frames, count);
+}
+
+static __rte_noinline unsigned copy_in_requests(const struct virtio_pair *pair,
+						const struct vhost_queue_buffer *buffers,
+						struct rte_mbuf **frames, unsigned count)
+{
+	return copy_in(pair, true, buffers, frames, count);
+}
+
+static __rte_always_inline unsigned
+dequeue(struct virtio_pair *pair, enum vhost_queue_layout layout, struct rte_mbuf **frames)
+{
+	struct virtio_net *net = net_of(pair);
+	struct vhost_queue *vq = &pair->rings[VHOST_TX];
 	unsigned readable = vhost_queue_readable(vq, layout), count = 0;
+	const uint32_t header_bytes = net->header_bytes;
 	const struct vhost_queue_buffer *buffer;
 	struct fill fill = {0};
 	struct vhost_batch batch;
 
 	while (fill.buffers < FRAME_BURST &&
 	       (buffer = add_buffer(vq, layout, readable, &batch, &fill)))
-		rte_prefetch0((char *)buffer->segments->iov_base + net->header_bytes);
-	if (fill.buffers)
-		count = copy_in(net, batch.buffers, frames, fill.buffers);
+		rte_prefetch0((char *)buffer->segments->iov_base + header_bytes);
+	if (fill.buffers && net->sends_requests) {
+		fill.buffers = limit_burst(net, batch.buffers, fill.buffers);
+		count = copy_in_requests(pair, batch.buffers, frames, fill.buffers);
+	} else if (fill.buffers) {
+		count = copy_in_plain(pair, batch.buffers, frames, fill.buffers);
+	}
 	for (unsigned i = 0; i < fill.buffers; i++)
 		batch.buffers[i].bytes = 0;
 	finish_burst(net, vq, &batch, fill.buffers);
 	return count;
 }
 
-static unsigned receive(struct device *device, struct rte_mbuf *frames[DEVICE_RECEIVE_MAX])
+static unsigned receive(struct device_queue *queue, struct rte_mbuf *frames[DEVICE_RECEIVE_MAX])
 {
-	struct virtio_net *net = net_of(device);
+	struct virtio_pair *pair = pair_of(queue);
+	const struct vhost_queue *vq = &pair->rings[VHOST_TX];
 
-	if (unlikely(!net->is_running))
+	if (unlikely(vq->fault))
 		return 0;
-	return net->queues[VHOST_TX].layout == VHOST_QUEUE_PACKED
-		       ? dequeue(net, VHOST_QUEUE_PACKED, frames)
-		       : dequeue(net, VHOST_QUEUE_SPLIT, frames);
+	return vq->layout == VHOST_QUEUE_PACKED ? dequeue(pair, VHOST_QUEUE_PACKED, frames)
+						: dequeue(pair, VHOST_QUEUE_SPLIT, frames);
 }
 
 /* To the peer. */
@@ -200,7 +264,7 @@ static unsigned receive(struct device *device, struct rte_mbuf *frames[DEVICE_RE
 static __rte_noinline void scatter(const struct virtio_net *net, const struct rte_mbuf *frame,
 				   const struct vhost_queue_buffer *first, unsigned buffer_count)
 {
-	const struct net_header header = {.buffer_count = buffer_count};
+	const struct virtio_net_hdr_mrg_rxbuf header = {vnet_write(frame), buffer_count};
 	struct cursor cursor = {first->segments, 0};
 
 	cursor_write(&cursor, &header, net->header_bytes);
@@ -208,12 +272,13 @@ static __rte_noinline void scatter(const struct virtio_net *net, const struct rt
 		cursor_write(&cursor, rte_pktmbuf_mtod(piece, const void *), piece->data_len);
 }
 
-static void copy_out(const struct virtio_net *net, const struct rte_mbuf *frame,
-		     const struct vhost_queue_buffer *first, unsigned buffer_count)
+static __rte_always_inline void copy_out(const struct virtio_net *net, const struct rte_mbuf *frame,
+					 const struct vhost_queue_buffer *first,
+					 unsigned buffer_count)
 {
 	struct net_header *header = first->segments->iov_base;
 
-	if (unlikely(frame->nb_segs > 1 || net->header_bytes != sizeof(*header) ||
+	if (unlikely(frame->nb_segs > 1 || offload_wants_checksum(frame) ||
 		     first->segments->iov_len < sizeof(*header) + frame->pkt_len)) {
 		scatter(net, frame, first, buffer_count);
 		return;
@@ -225,75 +290,120 @@ static void copy_out(const struct virtio_net *net, const struct rte_mbuf *frame,
 }
 
 /* Whether a frame that did not fit the buffers from `before` to `after` never will. */
-static bool can_never_fit(const struct virtio_net *net, struct fill before, struct fill after)
+static bool can_never_fit(const struct virtio_net *net, const struct vhost_queue *vq,
+			  struct fill before, struct fill after)
 {
 	if (!net->merges_buffers)
 		return after.buffers > before.buffers;
-	return after.entries - before.entries >= net->queues[VHOST_RX].size ||
+	return after.entries - before.entries >= vq->size ||
 	       (before.buffers == 0 && is_full(after));
 }
 
-static __rte_always_inline unsigned enqueue(struct virtio_net *net, enum vhost_queue_layout layout,
+static __rte_always_inline unsigned enqueue(struct virtio_pair *pair,
+					    enum vhost_queue_layout layout,
 					    struct rte_mbuf **frames, unsigned count)
 {
-	struct vhost_queue *vq = &net->queues[VHOST_RX];
+	struct virtio_net *net = net_of(pair);
+	struct vhost_queue *vq = &pair->rings[VHOST_RX];
 	unsigned readable = vhost_queue_readable(vq, layout), taken;
+	const uint32_t header_bytes = net->header_bytes;
 	uint16_t buffer_counts[FRAME_BURST];
 	struct fill fill = {0};
 	struct vhost_batch batch;
 
-	for (taken = 0; taken < MIN(count, FRAME_BURST); taken++) {
-		uint32_t left = net->header_bytes + frames[taken]->pkt_len;
+	count = MIN(count, FRAME_BURST);
+	for (taken = 0; taken < count; taken++) {
+		uint32_t left = header_bytes + frames[taken]->pkt_len;
 		const struct fill before = fill;
 		struct vhost_queue_buffer *buffer;
 
 		while ((buffer = add_buffer(vq, layout, readable, &batch, &fill))) {
 			rte_prefetch0(buffer->segments->iov_base);
-			__builtin_prefetch((char *)buffer->segments->iov_base + net->header_bytes,
-					   1);
+			__builtin_prefetch((char *)buffer->segments->iov_base + header_bytes, 1);
 			buffer->bytes = MIN(buffer->bytes, left);
 			left -= buffer->bytes;
 			if (likely(!left) || !net->merges_buffers)
 				break;
 		}
 		if (unlikely(left)) {
-			bool is_too_big = can_never_fit(net, before, fill);
+			bool is_too_big = can_never_fit(net, vq, before, fill);
 
 			fill = before;
 			if (!is_too_big)
 				break;
-			access_port_count_unsent(net->device.access, frames[taken], DROP_TOO_BIG);
+			access_port_count_unsent(pair->queue.tx_access, frames[taken],
+						 DROP_TOO_BIG);
 		}
 		buffer_counts[taken] = fill.buffers - before.buffers;
 	}
-	for (unsigned i = 0, first = 0; i < taken; first += buffer_counts[i++])
-		if (likely(buffer_counts[i]))
-			copy_out(net, frames[i], &batch.buffers[first], buffer_counts[i]);
+	if (likely(header_bytes == sizeof(struct net_header))) {
+		for (unsigned i = 0, first = 0; i < taken; first += buffer_counts[i++])
+			if (likely(buffer_counts[i]))
+				copy_out(net, frames[i], &batch.buffers[first], buffer_counts[i]);
+	} else { /* a legacy driver's, which merges none */
+		for (unsigned i = 0, first = 0; i < taken; first += buffer_counts[i++])
+			if (buffer_counts[i])
+				scatter(net, frames[i], &batch.buffers[first], 1);
+	}
 	finish_burst(net, vq, &batch, fill.buffers);
 	rte_pktmbuf_free_bulk(frames, taken);
 	return taken;
 }
 
-static unsigned transmit(void *device, struct rte_mbuf **frames, unsigned count)
+static unsigned transmit_on(struct virtio_pair *pair, struct rte_mbuf **frames, unsigned count)
 {
-	struct virtio_net *net = net_of(device);
+	const struct vhost_queue *vq = &pair->rings[VHOST_RX];
 
-	if (unlikely(!net->is_running))
+	if (unlikely(vq->fault))
 		return 0;
-	return net->queues[VHOST_RX].layout == VHOST_QUEUE_PACKED
-		       ? enqueue(net, VHOST_QUEUE_PACKED, frames, count)
-		       : enqueue(net, VHOST_QUEUE_SPLIT, frames, count);
+	return vq->layout == VHOST_QUEUE_PACKED ? enqueue(pair, VHOST_QUEUE_PACKED, frames, count)
+						: enqueue(pair, VHOST_QUEUE_SPLIT, frames, count);
 }
 
-static void ask_for_kicks(struct device *device, bool wanted)
+/* Each of the worker's rings gets its flows in one burst. What is left moves to the end. */
+static __rte_noinline unsigned transmit_by_flow(struct virtio_pair *first, struct rte_mbuf **frames,
+						unsigned count)
 {
-	struct virtio_net *net = net_of(device);
+	const struct device *device = first->queue.device;
+	unsigned pair_count = (device->queue_count - first->queue.index - 1) / device->stride + 1;
+	struct rte_mbuf *bursts[DEVICE_QUEUES_MAX][FRAME_BURST];
+	unsigned sizes[DEVICE_QUEUES_MAX] = {0}, taken = count;
 
-	if (net->is_running)
-		vhost_queue_want_kicks(&net->queues[VHOST_TX], wanted);
+	for (unsigned i = 0; i < count; i++) {
+		unsigned pair = steer_frame(frames[i], pair_count);
+
+		bursts[pair][sizes[pair]++] = frames[i];
+	}
+	for (size_t i = 0; i < pair_count; i++) {
+		unsigned sent =
+			sizes[i] ? transmit_on(first + i * device->stride, bursts[i], sizes[i]) : 0;
+
+		while (sizes[i] > sent)
+			frames[--taken] = bursts[i][--sizes[i]];
+	}
+	return taken;
 }
 
-const struct device_ops virtio_net_ops = {
+static unsigned transmit(void *argument, struct rte_mbuf **frames, unsigned count)
+{
+	struct device_queue *queue = argument;
+
+	if (unlikely(!queue->is_started))
+		return 0;
+	if (queue->index + queue->device->stride < queue->device->queue_count)
+		return transmit_by_flow(pair_of(queue), frames, MIN(count, FRAME_BURST));
+	return transmit_on(pair_of(queue), frames, count);
+}
+
+static void ask_for_kicks(struct device_queue *queue, bool wanted)
+{
+	struct vhost_queue *vq = &pair_of(queue)->rings[VHOST_TX];
+
+	if (!vq->fault)
+		vhost_queue_want_kicks(vq, wanted);
+}
+
+const struct queue_ops virtio_net_ops = {
 	.wake = WAKE_KICK,
 	.receive = receive,
 	.transmit = transmit,

@@ -1,21 +1,26 @@
 /*
- * A virtio-net device (virtio 1.2, section 5.1) with one queue pair and no offloads: it copies
- * frames between mbufs and a peer's rings. The control thread may change it only while it is not
- * running.
+ * A virtio-net device (virtio 1.2, section 5.1): it copies frames, with their checksum and TSO
+ * requests, between mbufs and a peer's rings. The control thread may change it only while it is
+ * stopped.
  */
 #pragma once
 
-#include "switch/ports/port.h"
+#include "switch/ports/device.h"
 #include "switch/ports/vhost/queue.h"
+
+struct virtio_pair {
+	alignas(RTE_CACHE_LINE_SIZE) struct device_queue queue; /* its `fd` is VHOST_TX's kick */
+	struct vhost_queue rings[VHOST_QUEUES];
+};
 
 struct virtio_net {
 	struct device device;
-	bool is_running; /* changed on the worker */
 	bool merges_buffers;
+	bool sends_requests; /* the peer does, for offloads */
 	uint8_t header_bytes;
-	struct vhost_queue queues[VHOST_QUEUES];
+	int socket; /* a worker shuts it for reading when a ring has a fault */
 	struct shared_memory memory;
-	int socket; /* the worker shuts it for reading when a ring has a fault */
+	struct virtio_pair pairs[DEVICE_QUEUES_MAX];
 };
 
-extern const struct device_ops virtio_net_ops;
+extern const struct queue_ops virtio_net_ops;

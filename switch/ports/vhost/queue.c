@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include <rte_atomic.h>
+#include <rte_bitops.h>
 #include <string.h>
 
 /* In a base, and in a packed ring's event offset. */

@@ -82,7 +82,8 @@ static void on_readable(evutil_socket_t socket, UNUSED short what, void *argumen
 
 static bool connection_open(struct server *server, int socket, struct error *err)
 {
-	struct connection *connection = calloc(1, sizeof(*connection));
+	struct connection *connection =
+		aligned_alloc(alignof(struct connection), sizeof(*connection));
 	struct event *readable = event_new(server->port->loop, socket, EV_READ | EV_PERSIST,
 					   on_readable, connection);
 
@@ -93,8 +94,7 @@ static bool connection_open(struct server *server, int socket, struct error *err
 		free(connection);
 		return false;
 	}
-	connection->server = server;
-	connection->readable = readable;
+	*connection = (struct connection){.server = server, .readable = readable};
 	vhost_backend_init(&connection->backend, server->port, socket);
 	LIST_INSERT_HEAD(&server->connections, connection, entry);
 	return true;
@@ -177,4 +177,5 @@ static void vhost_port_close(struct live_port *port)
 const struct port_type vhost_port_type = {
 	.open = vhost_port_open,
 	.close = vhost_port_close,
+	.describe = vhost_backend_describe,
 };

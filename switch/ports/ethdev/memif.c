@@ -5,7 +5,7 @@
  * function that it calls in between, and waits there until every worker has ended its burst.
  */
 
-#include "switch/ports/memif.h"
+#include "switch/ports/ethdev/memif.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
