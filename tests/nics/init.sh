@@ -1,0 +1,23 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The guest's init: runs each line from the second serial port, and ends its output with the status.
+
+/bin/busybox --install -s /bin
+mkdir -p /proc /sys /dev /run /tmp /var/run /huge
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+mount -t hugetlbfs hugetlbfs /huge
+for module in /modules/*; do
+	insmod "$module"
+done
+# Without IPv6, a link that comes up sends nothing by itself.
+echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6
+
+exec <>/dev/ttyS1 >&0 2>&0
+stty raw -echo
+echo "@@ 0"
+while read -r line; do
+	(eval "$line") </dev/null
+	printf '\n@@ %d\n' $?
+done
