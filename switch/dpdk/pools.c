@@ -45,7 +45,7 @@ static struct rte_mempool *create_pool(const char *kind, uint32_t count, uint16_
 			     " MB): %s; %s, or give the switch fewer tree buffers",
 			     count, bytes >> 20, rte_strerror(rte_errno),
 			     lazy ? "allow more address space (ulimit -v, vm.overcommit_memory)"
-				  : "give DPDK more memory");
+				  : "give DPDK more memory, on the NUMA node of its first NIC");
 	return pool;
 }
 

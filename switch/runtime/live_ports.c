@@ -262,12 +262,26 @@ void live_ports_stop(struct live_ports *ports)
 	}
 }
 
-static bool is_device_open(const struct live_ports *ports, const char *spec)
+/* Whether the topology still has the port, on the same device. */
+static bool is_listed(const struct live_ports *ports, const struct live_port *port)
+{
+	const struct topology_port *listed =
+		topology_find_port(ports->running->topology, port->config.node, port->config.name);
+
+	return listed && strcmp(listed->spec, port->config.spec) == 0;
+}
+
+/* A dpdk port that only gets other rings, queues or offloads has its device already. */
+static bool is_device_open(const struct live_ports *ports, const struct topology_port *config)
 {
 	const struct live_port *port;
 
 	LIST_FOREACH(port, &ports->list.ports, entry)
-		if (strcmp(port->config.spec, spec) == 0)
+		if (strcmp(port->config.spec, config->spec) == 0 ||
+		    (port->config.kind == PORT_DPDK && config->kind == PORT_DPDK &&
+		     !port->is_tunnel && !is_listed(ports, port) &&
+		     ethdev_same_devargs(topology_port_target(&port->config),
+					 topology_port_target(config))))
 			return true;
 	return false;
 }
@@ -287,7 +301,7 @@ static bool prepare_port(struct live_ports *ports, struct topology_port config, 
 				 "port \"%s\": a connection to a vhost port has this name; "
 				 "choose another",
 				 config.name);
-	if (is_device_open(ports, config.spec))
+	if (is_device_open(ports, &config))
 		return true;
 	trial.down = true;
 	if (is_replacement)
@@ -330,12 +344,9 @@ static void close_unlisted(struct live_ports *ports)
 	struct live_port *next;
 
 	for (struct live_port *port = LIST_FIRST(&ports->list.ports); port; port = next) {
-		const struct topology_port *listed =
-			topology_find_port(topology, port->config.node, port->config.name);
-
 		next = LIST_NEXT(port, entry);
 		if (port->is_tunnel || port->config.node >= topology->switch_count ||
-		    (listed && strcmp(listed->spec, port->config.spec) == 0))
+		    is_listed(ports, port))
 			continue;
 		count_drops(port);
 		close_port(port);

@@ -240,6 +240,18 @@ def test_port_list_describes_devices(site: Site):
     assert "no PCI device 0000:fe:1e.7" in daemon.fails("port", "add", "p", "dpdk:fe:1e.7")
 
 
+def test_a_dpdk_ports_rings_are_changed_by_its_file(site: Site):
+    daemon = site.daemon("dpdk:net_null0,no-rx=1")
+
+    def apply(option: str, status: int = 0) -> str:
+        topology = daemon.topology.replace("no-rx=1", f"no-rx=1,{option}")
+        return daemon("config", "apply", "/dev/stdin", input=topology, status=status).stderr
+
+    apply("rx_ring=2048")
+    assert "no power of 2" in apply("rx_ring=2000", status=1)
+    assert daemon.ports()["net_null0"]["device"]["rx_ring"] == 2048
+
+
 def test_a_checksum_behind_a_stripped_tag_is_finished(site: Site, runtime_dir: Path):
     one, two = site.behind_veth("one"), site.behind_veth("two")
     server = site.daemon("iface:one", vhost(runtime_dir, "vm"))

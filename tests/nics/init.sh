@@ -14,10 +14,12 @@ done
 # Without IPv6, a link that comes up sends nothing by itself.
 echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6
 
-exec <>/dev/ttyS1 >&0 2>&0
+exec 3<>/dev/ttyS1 <&3 >&3 2>&3
 stty raw -echo
 echo "@@ 0"
+# Not in process 1, whose `read` loses input when an orphan ends.
 while read -r line; do
 	(eval "$line") </dev/null
 	printf '\n@@ %d\n' $?
-done
+done <&3 &
+wait

@@ -84,6 +84,15 @@ bool ethdev_options_parse(const char *target, struct ethdev_options *options, st
 	return true;
 }
 
+bool ethdev_same_devargs(const char *target, const char *other)
+{
+	struct ethdev_options one, two;
+	struct error ignored;
+
+	return ethdev_options_parse(target, &one, &ignored) &&
+	       ethdev_options_parse(other, &two, &ignored) && strcmp(one.devargs, two.devargs) == 0;
+}
+
 uint32_t ethdev_ring_buffers(const char *target, unsigned worker_count)
 {
 	struct ethdev_options options;

@@ -16,5 +16,7 @@ struct ethdev_options {
 };
 
 bool ethdev_options_parse(const char *target, struct ethdev_options *options, struct error *err);
+/* Whether both targets can be read, and differ at most in our options. */
+bool ethdev_same_devargs(const char *target, const char *other);
 /* The most buffers that a port's rings hold. A target that cannot be read has the defaults. */
 uint32_t ethdev_ring_buffers(const char *target, unsigned worker_count);
