@@ -115,15 +115,20 @@ def introduce(sender: Guest, receiver: Guest) -> None:
     wait_until(lambda: any(ring.load(ring.device + 2) for ring in sender.rings[RX::2]))
 
 
-def carry(sender: Guest, receiver: Guest, flow: int) -> int:
-    """Sends on the flow's own pair, and returns the one on which it arrived."""
+def next_pair(receiver: Guest) -> int:
+    """Gives each ring one buffer, and waits until one of them is filled."""
     rings = receiver.rings[RX::2]
     for pair, ring in enumerate(rings):
         receiver.offer_buffers(ring.used + 1 - len(ring.buffers), pair=pair)
-    sender.send(datagram(flow), pair=flow % len(sender.kicks))
-    (pair,) = wait_until(
+    return wait_until(
         lambda: [at for at, ring in enumerate(rings) if ring.load(ring.device + 2) > ring.used]
-    )
+    )[0]
+
+
+def carry(sender: Guest, receiver: Guest, flow: int) -> int:
+    """Sends on the flow's own pair, and returns the one on which it arrived."""
+    sender.send(datagram(flow), pair=flow % len(sender.kicks))
+    pair = next_pair(receiver)
     assert receiver.receive(pair) == datagram(flow)
     return pair
 
@@ -139,6 +144,20 @@ def test_flows_are_spread_over_the_queues_and_stay_on_theirs(daemon: Daemon, con
     receiver.unload_driver(first_pair=1)
     assert {carry(sender, receiver, flow) for flow in range(6)} == {0}
     assert daemon.drops() == {}
+
+
+def test_frames_that_wait_for_full_rings_keep_their_order(connect: Connect):
+    sender, receiver = connect("a"), connect("b", pairs=4)
+    introduce(sender, receiver)
+    flows = [datagram(flow)[:-1] for flow in range(6)]
+    for number in range(2):
+        for flow in flows:
+            sender.send(flow + bytes([number]))
+    arrived: list[bytes] = []
+    while len(arrived) < 2 * len(flows):
+        arrived.append(receiver.receive(next_pair(receiver)))
+    for flow in flows:
+        assert [frame[-1] for frame in arrived if frame[:-1] == flow] == [0, 1]
 
 
 def test_a_port_with_a_rule_a_rate_or_qos_has_one_worker(daemon: Daemon, connect: Connect):

@@ -51,7 +51,7 @@ def copy(source: Path, to: Path) -> None:
     shutil.copy(source, to)
 
 
-def make_initramfs(kernel: Path, programs: Iterable[Path], folder: Path) -> Path:
+def make_initramfs(kernel: Path, programs: Iterable[Path], plug_in: Path, folder: Path) -> Path:
     root, archive = folder / "root", folder / "initramfs"
     programs, drivers = [Path("/bin/busybox"), *programs], dpdk_drivers()
     for program in programs:
@@ -64,7 +64,7 @@ def make_initramfs(kernel: Path, programs: Iterable[Path], folder: Path) -> Path
     (root / "modules").mkdir()
     for number, (name, content) in enumerate(modules_in_order(kernel).items()):
         (root / "modules" / f"{number:02}-{name}.ko").write_bytes(content)
-    output_of("cc", "-shared", "-fPIC", "-o", root / "lib/reset.so", HERE / "reset.c")
+    copy(plug_in, root / "lib" / plug_in.name)
     copy(HERE / "init.sh", root / "init")
     # The EAL loads no driver from a folder that everyone may write to.
     for path in root, *root.rglob("*"):

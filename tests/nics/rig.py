@@ -40,7 +40,7 @@ class Rig:
     def __init__(self, site: Site) -> None:
         kernel = Path(os.environ["TEST_KERNEL"])
         programs = map(program, ("sumwired", "sumwire"))
-        initramfs = make_initramfs(kernel, programs, site.runtime_dir)
+        initramfs = make_initramfs(kernel, programs, program("reset"), site.runtime_dir)
         self.site = site
         self.neighbour = site.behind_veth("veth", 9000)
         ports = vhost(site.runtime_dir, "vm.sock"), "iface:veth"

@@ -26,6 +26,8 @@ unpack_kernel() {
 }
 
 [[ -d $kernel ]] || unpack_kernel
+ninja --quiet -C "$build" tests/nics/reset.so
+export TEST_RESET=$build/tests/nics/reset.so
 export TEST_KERNEL=$kernel TEST_SUMWIRE=$build/bin/sumwire TEST_SUMWIRED=$build/bin/sumwired
 export TEST_SUMWIRE_PERF=$build/bin/sumwire-perf PYTHONPATH=$here/../lab PYTHONDONTWRITEBYTECODE=1
 LC_ALL=C exec /usr/bin/python3 -m pytest -q -ra --tb=short -p no:cacheprovider "$here" "${@:2}"

@@ -366,21 +366,27 @@ static __rte_noinline unsigned transmit_by_flow(struct virtio_pair *first, struc
 {
 	const struct device *device = first->queue.device;
 	unsigned pair_count = (device->queue_count - first->queue.index - 1) / device->stride + 1;
-	struct rte_mbuf *bursts[DEVICE_QUEUES_MAX][FRAME_BURST];
-	unsigned sizes[DEVICE_QUEUES_MAX] = {0}, taken = count;
+	struct rte_mbuf *burst[FRAME_BURST], *left[FRAME_BURST];
+	unsigned pairs[FRAME_BURST], left_count = 0;
 
-	for (unsigned i = 0; i < count; i++) {
-		unsigned pair = steer_frame(frames[i], pair_count);
+	for (unsigned i = 0; i < count; i++)
+		pairs[i] = steer_frame(frames[i], pair_count);
+	for (size_t pair = 0; pair < pair_count; pair++) {
+		unsigned size = 0;
 
-		bursts[pair][sizes[pair]++] = frames[i];
+		for (unsigned i = 0; i < count; i++)
+			if (pairs[i] == pair)
+				burst[size++] = frames[i];
+
+		unsigned sent = size ? transmit_on(first + pair * device->stride, burst, size) : 0;
+
+		while (sent < size)
+			left[left_count++] = burst[sent++];
 	}
-	for (size_t i = 0; i < pair_count; i++) {
-		unsigned sent =
-			sizes[i] ? transmit_on(first + i * device->stride, bursts[i], sizes[i]) : 0;
 
-		while (sizes[i] > sent)
-			frames[--taken] = bursts[i][--sizes[i]];
-	}
+	unsigned taken = count - left_count;
+
+	memcpy(frames + taken, left, left_count * sizeof(struct rte_mbuf *));
 	return taken;
 }
 
