@@ -164,7 +164,8 @@ def save(folder: Path, topology: str, data: bytes) -> None:
     (folder / "topology.yaml").write_text(topology)
     (folder / "input.pcapng.gz").write_bytes(gzip.compress(data, mtime=0))
     (folder / "expected.pcapng.gz").touch()
-    subprocess.run(["sumwire", "replay", "--update", folder], check=True, stdout=subprocess.DEVNULL)
+    update = ["sumwire", "replay", "--update", "--paths", str(folder)]
+    subprocess.run(update, check=True, stdout=subprocess.DEVNULL)
     print("wrote", folder.name)
 
 

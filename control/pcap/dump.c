@@ -60,27 +60,33 @@ static void complete_checksum(struct capture_record *record)
 	memcpy(record->bytes + record->sum_field, &checksum, sizeof(checksum));
 }
 
-static void write_pcapng(struct capture_dump *dump, struct capture_record *record)
+struct capture_packet dump_packet(const struct capture_ring *ring, struct capture_record *record)
 {
-	struct capture_packet packet = {
+	complete_checksum(record);
+	return (struct capture_packet){
 		.interface = record->place,
-		.time_ns = dump->ring->epoch_ns + record->time_ns,
+		.direction = record->kind == RECORD_IN    ? CAPTURE_INBOUND
+			     : record->kind == RECORD_OUT ? CAPTURE_OUTBOUND
+							  : CAPTURE_UNDIRECTED,
+		.time_ns = ring->epoch_ns + record->time_ns,
 		.length = record->length,
 		.captured = record->captured,
 		.bytes = record->bytes,
 	};
+}
+
+static void write_pcapng(struct capture_dump *dump, struct capture_record *record)
+{
+	struct capture_packet packet = dump_packet(dump->ring, record);
 	char comment[256];
 
 	if (record->kind == RECORD_DROP) {
 		snprintf(comment, sizeof(comment), "%s: %s", drop_label(record->reason)->name,
 			 drop_label(record->reason)->text);
 		packet.comment = comment;
-	} else {
-		packet.direction = record->kind == RECORD_IN ? CAPTURE_INBOUND : CAPTURE_OUTBOUND;
 	}
 	if (record->place >= dump->writer.interface_count)
 		declare_interfaces(dump);
-	complete_checksum(record);
 	capture_write_packet(&dump->writer, &packet);
 }
 

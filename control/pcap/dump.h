@@ -19,6 +19,10 @@ struct capture_dump {
 	uint64_t captured_at[CAPTURE_POINTS_MAX];
 };
 
+/* A frame's record as a packet, whose interface is its place. It completes the checksum in place.
+ */
+struct capture_packet dump_packet(const struct capture_ring *ring, struct capture_record *record);
+
 /* The ring and `out` are borrowed. */
 void dump_start(struct capture_dump *dump, enum dump_form form, FILE *out,
 		struct capture_ring *ring);

@@ -94,6 +94,8 @@ bool capture_sink_selects(struct capture_sink *sink, const struct capture_sample
 
 	return config->kinds & 1U << kind && config->count > 0 &&
 	       sample->node->now_ns < config->until_ns &&
+	       (!config->at_edge || kind == RECORD_DROP || !sample->port ||
+		!sample->port->is_link) &&
 	       capture_covers_node(config, sample->node) && covers_port(config, sample->port) &&
 	       (!config->matches || !sample->frame || passes_filter(sink, sample->frame));
 }
@@ -151,6 +153,21 @@ bool capture_sink_write(struct capture_sink *sink, const struct capture_sample *
 
 	if (from && from != to->bytes)
 		memcpy(to->bytes, from, record->captured);
+	atomic_store_explicit(&sink->ring->head, sink->head, memory_order_release);
+	return true;
+}
+
+bool capture_sink_note(struct capture_sink *sink, uint64_t time_ns, const char *text)
+{
+	uint32_t bytes = strlen(text) + 1;
+	struct capture_record *to = reserve(sink, capture_record_size(bytes));
+
+	if (!to) {
+		add(&sink->ring->missed, 1);
+		return false;
+	}
+	*to = (struct capture_record){.kind = RECORD_NOTE, .captured = bytes, .time_ns = time_ns};
+	memcpy(to->bytes, text, bytes);
 	atomic_store_explicit(&sink->ring->head, sink->head, memory_order_release);
 	return true;
 }

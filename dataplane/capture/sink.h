@@ -18,6 +18,7 @@ enum capture_nodes {
 
 struct capture_config {
 	bool traces;    /* what it selects is followed through every node */
+	bool at_edge;   /* on links it takes only drops */
 	unsigned kinds; /* bits by RECORD_IN, _OUT and _DROP */
 	enum capture_nodes nodes;
 	uint32_t node;
@@ -68,5 +69,7 @@ bool capture_sink_selects(struct capture_sink *sink, const struct capture_sample
 /* Adds the place and the time. The bytes are `text` unless that is NULL, or else the frame's. */
 bool capture_sink_write(struct capture_sink *sink, const struct capture_sample *sample,
 			struct capture_record *record, const char *text);
+/* A RECORD_NOTE that belongs to no frame and no place. */
+bool capture_sink_note(struct capture_sink *sink, uint64_t time_ns, const char *text);
 void capture_sink_miss(struct capture_sink *sink, const struct capture_sample *sample,
 		       unsigned count);

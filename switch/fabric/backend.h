@@ -19,7 +19,8 @@ struct fabric_node {
 	struct node node;
 	struct fabric_timer event;
 	struct timer_wheel *event_queue;
-	bool is_elsewhere; /* another daemon runs it; here it is only a placeholder */
+	struct fault_source *faults; /* or NULL: see faults.h */
+	bool is_elsewhere;           /* another daemon runs it; here it is only a placeholder */
 	LIST_HEAD(, access_port)
 	paused; /* access ports under backpressure that want `resume` */
 };

@@ -4,6 +4,7 @@
 #include "dataplane/drop/drop.h"
 #include "dataplane/packet/offload.h"
 #include "dataplane/packet/snap.h"
+#include "switch/fabric/faults.h"
 #include "switch/fabric/sizing.h"
 
 void cable_configure(struct cable *cable, uint32_t flight_buffers)
@@ -108,6 +109,17 @@ static void lose(struct cable *cable, struct rte_mbuf *frame, const struct rule 
 	port_drop(is_receivers ? cable->receiver : cable->sender, frame, DROP_RULE);
 }
 
+static bool is_lost(struct cable *cable, const struct rte_mbuf *frame)
+{
+	const struct fault fault = {cable->sender, cable->receiver, frame,
+				    .loss = cable->params->loss};
+	bool loses = rng_chance(&cable->rng, fault.loss);
+
+	if (fault.loss > 0)
+		faults_override(&fault, &loses);
+	return loses;
+}
+
 /* Rules come first, so that random loss does not change which frame is the Nth. */
 void cable_send_with_faults(struct cable *cable, struct rte_mbuf *frame)
 {
@@ -115,13 +127,13 @@ void cable_send_with_faults(struct cable *cable, struct rte_mbuf *frame)
 	struct rule_verdict verdict = {0};
 
 	if (cable->rules.count)
-		verdict = rules_run(&cable->rules, cable->sender, frame);
+		verdict = rules_run(&cable->rules, cable->sender, cable->receiver, frame);
 	if (verdict.loses) {
 		lose(cable, frame, verdict.loses);
 	} else if (params->mtu &&
 		   offload_wire_bytes(frame) > params->mtu + (uint32_t)FRAME_OVERHEAD_BYTES) {
 		port_drop(cable->sender, frame, DROP_LINK_MTU);
-	} else if (rng_chance(&cable->rng, params->loss)) {
+	} else if (is_lost(cable, frame)) {
 		port_drop(cable->sender, frame, DROP_LINK_LOSS);
 	} else {
 		launch(cable, frame, verdict.delay_ns);

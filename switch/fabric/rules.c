@@ -8,6 +8,7 @@
 #include "dataplane/packet/parse.h"
 #include "dataplane/packet/snap.h"
 #include "dataplane/shard/shard.h"
+#include "switch/fabric/faults.h"
 
 #define ADDRESS_BYTES (2 * (size_t)RTE_ETHER_ADDR_LEN)
 #define FRAME_BYTES_MAX (WIRE_MTU_MAX + FRAME_OVERHEAD_BYTES)
@@ -96,15 +97,22 @@ static bool starts_burst(struct running_rule *running, uint64_t number)
 	return true;
 }
 
-static bool selects(struct running_rule *running)
+static bool selects(struct running_rule *running, struct fault fault)
 {
+	const struct rule *rule = fault.rule = &running->rule;
+
 	if (starts_burst(running, count_one(&running->matched)))
-		running->burst_left = MAX(running->rule.burst, 1);
-	if (!running->burst_left)
-		return false;
-	running->burst_left--;
-	count_one(&running->hits);
-	return true;
+		running->burst_left = MAX(rule->burst, 1);
+
+	bool is_selected = running->burst_left;
+
+	running->burst_left -= is_selected;
+	if (rule->selector != RULE_ALL &&
+	    (rule->action == RULE_DROP || rule->action == RULE_CORRUPT))
+		faults_override(&fault, &is_selected);
+	if (is_selected)
+		count_one(&running->hits);
+	return is_selected;
 }
 
 void rule_find_mirror(struct running_rule *running, const struct node *node)
@@ -183,8 +191,9 @@ static void act(const struct running_rule *running, struct port *port, const str
 }
 
 struct rule_verdict rules_run(const struct rule_list *list, struct port *port,
-			      const struct rte_mbuf *frame)
+			      const struct port *receiver, const struct rte_mbuf *frame)
 {
+	const struct fault fault = {port, receiver, .frame = frame};
 	struct rule_verdict verdict = {0};
 	struct view views[2];
 
@@ -192,7 +201,7 @@ struct rule_verdict rules_run(const struct rule_list *list, struct port *port,
 		return verdict;
 	views[0].bytes = views[1].bytes = NULL;
 	RULE_LIST_FOREACH(chain, list)
-	if (passes_filter(chain->running, views, frame) && selects(chain->running))
+	if (passes_filter(chain->running, views, frame) && selects(chain->running, fault))
 		act(chain->running, port, frame, &verdict);
 	return verdict;
 }

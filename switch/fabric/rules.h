@@ -48,7 +48,7 @@ struct rule_verdict {
 
 /* Sends the mirrors' copies itself. Trace lines are told of `port`'s node. */
 struct rule_verdict rules_run(const struct rule_list *list, struct port *port,
-			      const struct rte_mbuf *frame);
+			      const struct port *receiver, const struct rte_mbuf *frame);
 
 /* Finds the mirror's port on `node`, which is the rule's mirror.node. */
 void rule_find_mirror(struct running_rule *running, const struct node *node);

@@ -67,7 +67,7 @@ static json_t *address_json(const struct fdb_status *address)
 		address->is_static ? json_null() : json_integer((json_int_t)address->age_ns));
 }
 
-static json_t *node_addresses(struct running *running, const json_t *params UNUSED, uint32_t node)
+json_t *fdb_list_node(struct running *running, const json_t *params UNUSED, uint32_t node)
 {
 	size_t count;
 	struct fdb_status *table = copy_table(running, node, &count);
@@ -85,7 +85,7 @@ static json_t *node_addresses(struct running *running, const json_t *params UNUS
 
 static json_t *list_addresses(void *running, json_t *params, struct error *err)
 {
-	return methods_list(running, params, "addresses", node_addresses, err);
+	return methods_list(running, params, "addresses", fdb_list_node, err);
 }
 
 static void forget_learned(struct fabric *fabric, void *argument, uint64_t now_ns UNUSED)

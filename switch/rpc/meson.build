@@ -16,7 +16,7 @@ watch_needs = [methods_dep, runtime_dep, session_dep]
 watch_dep = declare_dependency(
   dependencies: watch_needs,
   link_with: static_library('watch_methods',
-    files('watch.c', 'watch_request.c'),
+    files('recording.c', 'script_lines.c', 'watch.c', 'watch_request.c'),
     c_pch: dpdk_pch,
     dependencies: watch_needs,
   ),

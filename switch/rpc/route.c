@@ -109,7 +109,7 @@ static json_t *neighbour_json(const struct neighbour_status *neighbour)
 		neighbour->port[0] ? neighbour->port : NULL);
 }
 
-static json_t *node_neighbours(struct running *running, const json_t *params UNUSED, uint32_t node)
+json_t *neighbour_list_node(struct running *running, const json_t *params UNUSED, uint32_t node)
 {
 	struct neighbour_listing *listing = malloc(sizeof(*listing));
 	json_t *neighbours;
@@ -129,7 +129,7 @@ static json_t *node_neighbours(struct running *running, const json_t *params UNU
 
 static json_t *list_neighbours(void *running, json_t *params, struct error *err)
 {
-	return methods_list(running, params, "neighbours", node_neighbours, err);
+	return methods_list(running, params, "neighbours", neighbour_list_node, err);
 }
 
 static bool read_neighbour_key(const json_t *params, struct edit_key *key, struct error *err)

@@ -1,12 +1,20 @@
 #include "switch/rpc/watch.h"
 
 #include "switch/capture/session.h"
+#include "switch/rpc/recording.h"
 #include "switch/rpc/watch_request.h"
+
+enum watch_kind {
+	WATCH_CAPTURE,
+	WATCH_TRACE,
+	WATCH_RECORD,
+};
 
 struct watch_service {
 	struct live *live;
 	struct rpc_server *server;
 	struct capture_set set; /* the workers' */
+	struct recordings recordings;
 };
 
 /* One caller's session, for as long as its connection lasts. */
@@ -54,18 +62,26 @@ static uint64_t wall_clock_ns(void)
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
-static bool subscribe(struct subscription *subscription, const json_t *params, bool traces,
+static bool subscribe(struct subscription *subscription, const json_t *params, enum watch_kind kind,
 		      struct error *err)
 {
 	struct watch_service *owner = subscription->owner;
 	struct watch_request request;
 
-	if (!watch_request_read(live_running(owner->live), params, traces, &request, err))
+	if (!watch_request_read(live_running(owner->live), params, kind == WATCH_TRACE, &request,
+				err))
 		return false;
+	if (kind == WATCH_RECORD) {
+		request.config.kinds |= 1U << RECORD_DROP;
+		request.config.nodes = CAPTURE_ALL_NODES;
+		request.config.at_edge = true;
+	}
 	subscription->duration_ns = request.duration_ns;
 	subscription->session = capture_session_create(&request.config, rpc_text(params, "filter"),
 						       request.buffer_bytes, err);
-	if (!subscription->session)
+	if (!subscription->session ||
+	    (kind == WATCH_RECORD &&
+	     !recordings_start(&owner->recordings, subscription->session, err)))
 		return false;
 	subscription->session->ring->epoch_ns = wall_clock_ns() - clock_now_ns();
 	running_call(live_running(owner->live), attach, subscription);
@@ -76,7 +92,7 @@ static bool subscribe(struct subscription *subscription, const json_t *params, b
 				err);
 }
 
-static json_t *start(struct watch_service *service, const json_t *params, bool traces,
+static json_t *start(struct watch_service *service, const json_t *params, enum watch_kind kind,
 		     struct error *err)
 {
 	struct subscription *subscription = calloc(1, sizeof(*subscription));
@@ -84,7 +100,7 @@ static json_t *start(struct watch_service *service, const json_t *params, bool t
 	if (!subscription)
 		return rpc_result(NULL, err);
 	subscription->owner = service;
-	if (subscribe(subscription, params, traces, err))
+	if (subscribe(subscription, params, kind, err))
 		return rpc_result(json_pack("{s:i}", "version", CAPTURE_RING_VERSION), err);
 	release(subscription);
 	return NULL;
@@ -92,12 +108,17 @@ static json_t *start(struct watch_service *service, const json_t *params, bool t
 
 static json_t *start_capture(void *context, json_t *params, struct error *err)
 {
-	return start(context, params, false, err);
+	return start(context, params, WATCH_CAPTURE, err);
 }
 
 static json_t *start_trace(void *context, json_t *params, struct error *err)
 {
-	return start(context, params, true, err);
+	return start(context, params, WATCH_TRACE, err);
+}
+
+static json_t *start_recording(void *context, json_t *params, struct error *err)
+{
+	return start(context, params, WATCH_RECORD, err);
 }
 
 static json_t *wait_for_worker(void *context, json_t *params UNUSED, struct error *err)
@@ -121,6 +142,8 @@ static const struct rpc_method methods[] = {
 	 RPC_PARAMS(SELECTING_PARAMS, {"drops", RPC_BOOL, RPC_OPTIONAL},
 		    {"snap", RPC_QUANTITY, RPC_OPTIONAL})},
 	{"watch.trace", start_trace, RPC_PARAMS(SELECTING_PARAMS)},
+	{"watch.record", start_recording,
+	 RPC_PARAMS(RPC_OPTION("duration", QUANTITY), RPC_OPTION("buffer", QUANTITY))},
 	{"watch.sync", wait_for_worker, NULL},
 	{0},
 };
@@ -133,7 +156,9 @@ struct watch_service *watch_serve(struct live *live, struct rpc_server *server, 
 		error_format(err, "out of memory");
 		return NULL;
 	}
-	*service = (struct watch_service){.live = live, .server = server};
+	*service = (struct watch_service){.live = live,
+					  .server = server,
+					  .recordings = {live_running(live), .set = &service->set}};
 	if (rpc_server_add(server, methods, service, err))
 		return service;
 	free(service);
@@ -142,5 +167,7 @@ struct watch_service *watch_serve(struct live *live, struct rpc_server *server, 
 
 void watch_destroy(struct watch_service *service)
 {
+	if (service)
+		recordings_end(&service->recordings);
 	free(service);
 }

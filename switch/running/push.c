@@ -9,6 +9,7 @@ struct push {
 	struct push_tables *tables;
 	struct policy *old_policy;
 	unsigned shard;
+	uint64_t now_ns;
 	bool has_settings, has_members;
 };
 
@@ -50,6 +51,7 @@ static void push_to_shard(struct fabric *fabric, void *argument, uint64_t now_ns
 	const struct topology *before = push->before, *after = push->after;
 	struct network **network = &push->tables->networks[push->shard++];
 
+	push->now_ns = now_ns;
 	for (uint32_t i = 0; push->has_settings && i < after->node_count; i++)
 		if (topology_is_here(after, i) && may_differ(&before->nodes[i], &after->nodes[i]))
 			fabric_set_settings(fabric, i, &after->nodes[i], now_ns);
@@ -76,6 +78,7 @@ void push_changes(struct running *running, const struct topology *before, json_t
 	};
 
 	running_call(running, push_to_shard, &push);
+	running->pushed_ns = push.now_ns;
 	tables->policy = push.old_policy;
 }
 

@@ -61,6 +61,7 @@ struct running {
 	const struct pools *pools;
 	unsigned shard_count;
 	bool is_calibrated; /* a link's new rate is scaled as the others have been */
+	uint64_t pushed_ns; /* from when frames have met the last change, by the worker's clock */
 	struct timeline script;
 	/* The counters at the last `counters --clear`, by "node N", "port N P" or "rule R". */
 	json_t *cleared;

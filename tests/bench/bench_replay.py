@@ -15,6 +15,8 @@ from harness import MIB, Bench, Row, Sections, judge
 
 STATIONS = 8
 ROUNDS = 5
+# By how much the peak memory of two runs of one capture differs. docs/replay.md has it too.
+MEMORY_SPREAD_MB = 3
 
 
 def write_capture(path: Path, frame_bytes: int, file_bytes: int) -> None:
@@ -83,8 +85,9 @@ def peak_megabytes(bench: Bench, file_bytes: int) -> float:
 def memory(bench: Bench) -> Iterator[Row]:
     small, large = (peak_megabytes(bench, size * MIB) for size in (100, 1024))
     yield Row("replay, peak memory at 100 MB", small, "MB")
-    # Runs of one size differ by up to 3 MB.
-    yield judge("replay, peak memory at 1 GB", large, "MB", "<=", round(small + 3, 1))
+    yield judge(
+        "replay, peak memory at 1 GB", large, "MB", "<=", round(small + MEMORY_SPREAD_MB, 1)
+    )
 
 
 SECTIONS: Sections = {"replay": speed, "replay-memory": memory}

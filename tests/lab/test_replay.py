@@ -138,21 +138,33 @@ def change(packet, at, value):
     [
         (
             lambda o: [o[0], change(o[1], 22, 63), o[2]],
-            "2, port A, field ip.ttl: got 64, expected 63",
+            "A gets 1 packet changed in ip.ttl; it is number 2: got 64, expected 63",
         ),
-        (lambda o: [o[0], o[1], change(o[2], 43, 0)], "3, port B, field udp.payload (byte 1,"),
-        (lambda o: [replace(o[0], port="x"), *o[1:]], "1, port B, field port: got B, expected x"),
-        (lambda o: [replace(o[0], time_ns=5), *o[1:]], "1, port B, field frame.time"),
-        (lambda o: o[:2], "3, port B, field count: got one more packet"),
-        (lambda o: o + o[1:2], "4, port A, field count: got the end"),
+        (
+            lambda o: [o[0], o[1], change(o[2], 43, 0)],
+            "B gets 1 packet changed in udp.payload; it is number 3 (byte 1,",
+        ),
+        (lambda o: [replace(o[0], port="x"), *o[1:]], "x lacks 1 packet; it is number 1"),
+        (
+            lambda o: [replace(o[0], time_ns=o[0].time_ns - 5000), *o[1:]],
+            "B gets 1 packet late by 5us; it is number 1",
+        ),
+        (
+            lambda o: [*o[:2], replace(o[2], time_ns=o[2].time_ns + 7)],
+            "B gets 1 packet early by 7ns; it is number 3",
+        ),
+        (lambda o: o[:2], "B gets 1 packet too many; it is number 3 of the actual output"),
+        (lambda o: o + o[1:2], "A lacks 1 packet; it is number 4"),
+        (lambda o: [o[2], o[1], o[0]], "B gets 1 packet reordered; it is number 1"),
+        (lambda o: [o[1], o[0], o[2]], "A gets 1 packet reordered; it is number 1"),
     ],
 )
 def test_a_difference_names_packet_port_and_field(replay, edit, told):
     sent = [replace(packet, port=port) for packet, port in zip(TALK, "ABA", strict=True)]
     right = [replace(packet, port=port) for packet, port in zip(TALK, "BAB", strict=True)]
     done = replay(packets.pcapng(sent), "--expect", packets.pcapng(edit(right)), status=1)
-    assert f"packet {told}" in done.stderr
-    assert f"packet {told}" in done.report["difference"]["text"]
+    assert told in done.stderr
+    assert told in done.report["difference"]["text"]
     assert len(done.output) == 3
 
 
@@ -202,6 +214,10 @@ def test_wrong_usage_is_refused_before_anything_is_written(replay):
         ((capture, "--expect", capture, "--update"), "would overwrite the capture"),
         ((capture, "--update"), "needs --expect"),
         ((capture, "--filter", "tcp prot 1"), "syntax error"),
+        ((capture, "--time", "1us"), "give --expect"),
+        ((replay.folder, "--time", "soon"), "a tolerance such as"),
+        ((replay.folder, "--order", "any"), "exact, flow or ignore"),
+        ((replay.folder, "--paths"), "needs --update"),
         ((capture, "--tap"), "name a folder"),
         ((capture, replay.folder), "not both"),
         (("-", "-"), "only once"),

@@ -28,6 +28,7 @@ STEPS = [
     "`sumwire rule list` shows them",
     "at 3ms: sumwire link set s1:h2 --rate=1G",
 ]
+FAILURE = "the script's `rule del absent` at 2ms failed: there is no rule absent"
 
 
 @pytest.fixture
@@ -62,13 +63,15 @@ def test_a_lab_runs_it(lab_up, file):
 
 def test_a_replay_runs_it_from_its_first_packet(replay, file):
     capture = replay.file("h1.pcap", packets.pcap([at(0, port=7), at(0), at(5_000_000, port=7)]))
+    assert FAILURE in replay.fails(capture, "--config", file, "--out", replay.out)
+    assert not replay.out.exists()
+    file.write_text(FABRIC.replace("del absent", "del quoted"))
     replayed = replay(capture, "--config", file)
-    assert steps(replayed.report["log"]) == STEPS
+    assert steps(replayed.report["log"]) == [*STEPS[:2], "at 2ms: rule del quoted", STEPS[4]]
     times = [it["time_ns"] for it in replayed.report["log"] if it["kind"] == "script"]
     assert times == [packets.START_NS + ms * 1_000_000 for ms in range(4)]
-    assert replayed.frames == [datagram(1, 2)] and replayed.drops == {"rule": 2}
-    assert replayed.report["rules"][0]["hits"] == 2
-    assert "rule del absent" in replayed.stderr and "ended before" in replayed.stderr
+    assert replayed.frames == [datagram(1, 2), datagram(1, 2, port=7)]
+    assert replayed.drops == {"rule": 1} and "ended before" in replayed.stderr
 
 
 def test_a_replays_script_keeps_its_times_across_skipped_gaps(replay, file):
@@ -87,15 +90,19 @@ def test_a_replays_script_keeps_its_times_across_skipped_gaps(replay, file):
 
 
 def test_a_simulation_runs_it_as_it_runs_its_own_option(sumwire, file):
-    def run(*options):
-        done = sumwire("sim", file, "allreduce", "-b", "64M", "-e", "64M", *once, *options)
+    def run(*options, status=0):
+        done = sumwire(
+            "sim", file, "allreduce", "-b", "64M", "-e", "64M", *once, *options, status=status
+        )
         return json.loads(done.stdout), done.stderr
 
     once = ("-n", 1, "-w", 0, "--timing-only", "--json")
     file.write_text(FABRIC.replace("2G", "50G").replace("=1G", "=25G"))
+    assert FAILURE in run(status=1)[1]
+    file.write_text(file.read_text().replace("del absent", "del quoted"))
     scripted, warnings = run()
     expected = [step.replace("2G", "50G").replace("=1G", "=25G") for step in STEPS]
-    assert steps(scripted["log"]) == expected and "rule del absent" in warnings
+    assert steps(scripted["log"]) == [*expected[:2], "at 2ms: rule del quoted", expected[4]]
     assert "ended before the script's `link set h2:s1 --down`" in warnings
     file.write_text("hosts: 2\n")
     typed, _ = run("--link", "h2:s1,rate=50G,at=1ms", "--link", "h2:s1,rate=25G,at=3ms")

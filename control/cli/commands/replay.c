@@ -1,4 +1,6 @@
-/* The replay command (docs/replay.md). It checks the command line, and execs sumwire-offline. */
+/* sumwire replay and sumwire record (docs/replay.md). Both end by exec'ing sumwire-offline. */
+#include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -6,15 +8,25 @@
 
 #include "base/outfile.h"
 #include "base/units.h"
-#include "control/cli/command.h"
+#include "control/cli/capture/client.h"
 #include "control/lab/programs.h"
 #include "control/pcap/filter.h"
+#include "control/pcap/recorder.h"
+#include "control/pcap/tolerance.h"
 #include "control/pcap/traces.h"
 #include "control/rpc/method.h"
 
 static bool check_filter(UNUSED const char *key, const char *text, struct error *err)
 {
 	return capture_filter_check(text, err);
+}
+
+static bool check_tolerance(const char *key, const char *text, struct error *err)
+{
+	struct error cause;
+
+	return tolerance_set(&(struct tolerance){0}, key, text, &cause) ||
+	       error_set(err, "--%s", cause.text);
 }
 
 static bool is_stream(const char *path)
@@ -32,6 +44,10 @@ static bool check_captures(json_t *params, struct error *err)
 
 	if (json_object_get(params, "tap") || json_object_get(params, "junit"))
 		return error_set(err, "--tap and --junit report on cases; name a folder of them");
+	if (json_object_get(params, "paths"))
+		return error_set(err, "--paths is for cases; name a folder of them");
+	if (!expect && (rpc_text(params, "time") || rpc_text(params, "order")))
+		return error_set(err, "--time and --order are for a comparison; give --expect");
 	if (update && (!expect || outfile_is_stdout(expect)))
 		return error_set(err, "--update needs --expect with the file to write");
 	if (is_stream(out) && isatty(STDOUT_FILENO))
@@ -57,6 +73,8 @@ static bool check_folders(const struct invocation *invocation, struct error *err
 			err,
 			"--out, --expect and --trace are for captures, and a folder holds cases; "
 			"name the files in it");
+	if (json_object_get(params, "paths") && !json_object_get(params, "update"))
+		return error_set(err, "--paths needs --update");
 	return !(invocation->json && json_object_get(params, "tap")) ||
 	       error_set(err, "--json and --tap both want standard output; give one");
 }
@@ -106,16 +124,12 @@ static void name_standard_output(json_t *params, const char *key)
 		json_object_set_new(params, key, json_string("-"));
 }
 
-static json_t *replay(struct invocation *invocation, struct error *err)
+/* Returns only on failure. */
+static json_t *exec_replay(struct invocation *invocation, json_t *params, struct error *err)
 {
-	if (!check_usage(invocation, err) || !check_trace(invocation->params, err))
-		return NULL;
-	name_standard_output(invocation->params, "out");
-	name_standard_output(invocation->params, "junit");
-	json_object_set(invocation->params, "fabric", invocation->fabric);
-	json_object_set_new(invocation->params, "json", json_boolean(invocation->json));
+	json_object_set_new(params, "json", json_boolean(invocation->json));
 
-	char *words = json_dumps(invocation->params, JSON_COMPACT);
+	char *words = json_dumps(params, JSON_COMPACT);
 
 	if (words)
 		lab_programs_exec_offline((const char *[]){"replay", words, NULL}, err);
@@ -126,6 +140,68 @@ static json_t *replay(struct invocation *invocation, struct error *err)
 	return NULL;
 }
 
+static json_t *replay(struct invocation *invocation, struct error *err)
+{
+	if (!check_usage(invocation, err) || !check_trace(invocation->params, err))
+		return NULL;
+	name_standard_output(invocation->params, "out");
+	name_standard_output(invocation->params, "junit");
+	json_object_set(invocation->params, "fabric", invocation->fabric);
+	return exec_replay(invocation, invocation->params, err);
+}
+
+static bool record_into(struct recorder *recorder, struct capture_client *client, struct error *err)
+{
+	struct recorder_totals totals;
+
+	fputs("sumwire: listening, to record a case\n", stderr);
+	while (capture_client_wait(client, recorder_drain(recorder, client->ring)) &&
+	       !recorder_has_failed(recorder))
+		;
+	capture_client_stop(client);
+	recorder_drain(recorder, client->ring);
+	if (!recorder_finish(recorder, &totals, err))
+		return false;
+
+	uint64_t missed = atomic_load(&client->ring->missed);
+
+	fprintf(stderr,
+		"sumwire: recorded %" PRIu64 " frames, %" PRIu64 " drops and %" PRIu64 " changes\n",
+		totals.sent, totals.dropped, totals.changes);
+	if (missed)
+		fprintf(stderr,
+			"sumwire: warning: %" PRIu64
+			" more were missed, so the case is not all that "
+			"happened; give a larger --buffer\n",
+			missed);
+	return true;
+}
+
+/* The replay that ends it writes the expectation. */
+static json_t *record(struct invocation *invocation, struct error *err)
+{
+	json_t *update = json_pack("{s:[O], s:b, s:b}", "captures",
+				   json_object_get(invocation->params, "case"), "folders", true,
+				   "update", true);
+	struct recorder *recorder = recorder_open(rpc_text(invocation->params, "case"), err);
+	struct capture_client client;
+	bool is_recorded = false;
+
+	json_object_del(invocation->params, "case");
+	if (recorder && capture_client_open(&client, invocation, "watch.record", -1, err)) {
+		is_recorded = record_into(recorder, &client, err);
+		capture_client_close(&client);
+	}
+	if (recorder)
+		recorder_close(recorder);
+	if (is_recorded) {
+		signal(SIGALRM, SIG_IGN); /* Ctrl-C has set an alarm, which outlasts exec */
+		exec_replay(invocation, update, err);
+	}
+	json_decref(update);
+	return NULL;
+}
+
 const struct command replay_commands[] = {
 	{
 		.name = "replay",
@@ -133,7 +209,7 @@ const struct command replay_commands[] = {
 		.details = "It needs no lab and no privileges, and the same input gives the same "
 			   "bytes.\n"
 			   "A case is a folder with captures, expected.pcapng and maybe "
-			   "topology.yaml.\n",
+			   "topology.yaml\nand assert.yaml. `sumwire record` makes one.\n",
 		.arguments =
 			WORDS({.name = "CAPTURE",
 			       .key = "captures",
@@ -154,6 +230,17 @@ const struct command replay_commands[] = {
 			      {.name = "update",
 			       .help = "rewrite the expectation instead",
 			       .kind = WORD_SET},
+			      {.name = "paths",
+			       .help = "with --update: also hold older cases to their paths",
+			       .kind = WORD_SET},
+			      {.name = "time",
+			       .value = "TOLERANCE",
+			       .help = "how late or early a packet may be: exact, 10us or ignore",
+			       .check = check_tolerance},
+			      {.name = "order",
+			       .value = "MODE",
+			       .help = "exact, flow (only within each flow) or ignore",
+			       .check = check_tolerance},
 			      {.name = "filter",
 			       .value = "BPF",
 			       .help = "replay only the packets that match, such as 'tcp port 80'",
@@ -171,6 +258,23 @@ const struct command replay_commands[] = {
 			       .help = "also report on cases in JUnit XML"}),
 		.fabric_options = true,
 		.run = replay,
+	},
+	{
+		.name = "record",
+		.summary = "Record a replay case from a running lab or daemon",
+		.details =
+			"The case has the frames that enter the fabric, its topology, the changes "
+			"that are\nmade meanwhile and the frames that it loses. It ends on Ctrl-C, "
+			"or with the lab.\n",
+		.arguments =
+			WORDS({.name = "FOLDER", .key = "case", .help = "a new or empty folder"}),
+		.options = WORDS({.name = "duration",
+				  .value = "TIME",
+				  .help = "stop after this long, such as 10s"},
+				 {.name = "buffer",
+				  .value = "SIZE",
+				  .help = "what may wait to be written (default: 32M)"}),
+		.run = record,
 	},
 	{0},
 };

@@ -6,6 +6,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "control/pcap/case.h"
+#include "control/rpc/method.h"
+#include "switch/offline/replay/explain.h"
+
 #define DEPTH_MAX 8 /* symbolic links may loop */
 
 static int is_visible(const struct dirent *entry)
@@ -41,7 +45,13 @@ static void sort_entry(const char *folder, const char *name, json_t *found, json
 		json_array_append(folders, path);
 	else if (matches("expected.pcap?(ng)?(.gz)", name))
 		json_object_set(found, "expect", path);
-	else if (matches("*.?(p)cap?(ng)?(.gz)", name))
+	else if (matches(CASE_LAB_DROPS "?(.gz)", name))
+		json_object_set(found, "lab_drops", path);
+	else if (matches(CASE_LAB_ADDRESSES, name))
+		json_object_set(found, "lab_addresses", path);
+	else if (matches("assert.y?(a)ml", name))
+		json_object_set(found, "assertions", path);
+	else if (matches("*.?(p)cap?(ng)?(.gz)", name) && !matches(CASE_ACTUAL, name))
 		json_array_append(json_object_get(found, "captures"), path);
 	else if (matches("topology.y?(a)ml", name))
 		json_object_set(found, "config", path);
@@ -64,10 +74,14 @@ static bool read_folder(const char *folder, json_t *cases, json_t *folders, stru
 		free(entries[i]);
 	}
 	free(entries);
-	if (json_array_size(json_object_get(found, "captures")) || json_object_get(found, "expect"))
+	if (json_array_size(json_object_get(found, "captures")) ||
+	    json_object_get(found, "expect") || json_object_get(found, "assertions"))
 		json_array_append(cases, found);
 	if (!json_object_get(found, "expect"))
 		json_object_set_new(found, "expect", path_in(folder, "expected.pcapng"));
+	json_object_set_new(found, "paths", path_in(folder, CASE_PATHS));
+	json_object_set_new(found, "actual", path_in(folder, CASE_ACTUAL));
+	json_object_set_new(found, "actual_paths", path_in(folder, CASE_ACTUAL_PATHS));
 	json_decref(found);
 	return true;
 }
@@ -107,6 +121,12 @@ struct replay_request cases_request(const json_t *found, const struct replay_req
 	request.captures = json_object_get(found, "captures");
 	request.paths.expect = json_string_value(json_object_get(found, "expect"));
 	request.case_config = json_string_value(json_object_get(found, "config"));
+	request.files = (struct case_files){.assertions = rpc_text(found, "assertions"),
+					    .lab_addresses = rpc_text(found, "lab_addresses"),
+					    .lab_drops = rpc_text(found, "lab_drops"),
+					    .paths = rpc_text(found, "paths"),
+					    .actual = rpc_text(found, "actual"),
+					    .actual_paths = rpc_text(found, "actual_paths")};
 	return request;
 }
 
@@ -119,11 +139,11 @@ json_t *cases_run(const json_t *found, const struct replay_request *common)
 	summary_init(&summary);
 
 	bool ran = json_array_size(request.captures)
-			   ? replay_run(&request, &summary, &err)
+			   ? replay_and_explain(&request, &summary, &err)
 			   : error_set(&err, "it has an expectation and no capture to replay");
-	json_t *result =
-		json_pack("{s:O, s:b, s:o*}", "name", json_object_get(found, "name"), "passed",
-			  ran && !summary.difference, "error", ran ? NULL : summary_text(err.text));
+	json_t *result = json_pack("{s:O, s:b, s:o*}", "name", json_object_get(found, "name"),
+				   "passed", ran && !json_array_size(summary.differences), "error",
+				   ran ? NULL : summary_text(err.text));
 
 	json_object_update_new(result, summary_to_json(&summary));
 	summary_free(&summary);

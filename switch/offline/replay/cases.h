@@ -4,8 +4,8 @@
 #include "switch/offline/replay/replay.h"
 
 /*
- * Adds {"name", "captures", "expect", "config"} to `cases` for the folder if it is a case, and
- * for each case beneath it, in order of name. It is a failure to find none.
+ * Adds {"name", "captures", "expect"} and its other files to `cases` for the folder if it is a
+ * case, and for each case beneath it, in order of name. It is a failure to find none.
  */
 bool cases_find(const char *folder, json_t *cases, struct error *err);
 

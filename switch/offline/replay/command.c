@@ -5,6 +5,7 @@
 #include "control/topology/load.h"
 #include "switch/dpdk/eal.h"
 #include "switch/offline/replay/cases.h"
+#include "switch/offline/replay/explain.h"
 #include "switch/offline/replay/results.h"
 
 #define EXIT_USAGE 2
@@ -46,19 +47,18 @@ static int run_captures(const struct command_line *line)
 	struct error err;
 
 	summary_init(&summary);
-	if (!replay_run(&line->request, &summary, &err))
+	if (!replay_and_explain(&line->request, &summary, &err))
 		status = fail(line, &err);
 	else if (line->json)
 		print_json(line->report, summary_to_json(&summary));
 	else
 		summary_print(line->report, &summary);
-	if (summary.difference) {
+	if (json_array_size(summary.differences)) {
 		fflush(line->report);
 		fprintf(stderr,
-			"sumwire: the output differs from %s at %s; if that is meant, pass "
-			"--update\n",
-			paths->expect,
-			json_string_value(json_object_get(summary.difference, "text")));
+			"sumwire: the output differs from %s; if that is meant, pass --update\n",
+			text_quote_path(paths->expect).text);
+		results_print_differences(stderr, "  ", summary.differences);
 		status = EXIT_FAILURE;
 	} else if (paths->expect && !status && !line->json) {
 		fprintf(line->report, "%s %s\n", paths->update ? "updated" : "the output matches",
@@ -112,7 +112,7 @@ static int run_folders(const struct command_line *line)
 static bool unpack(json_t *words, struct command_line *line)
 {
 	struct replay_request *request = &line->request;
-	int update = false, trace_count = 0;
+	int update = false, wants_paths = false, trace_count = 0;
 
 	if (json_unpack(words, "{s:o, s?o, s?s, s?s, s?s, s?b, s?i, s?s}", "captures",
 			&request->captures, "fabric", &request->fabric_options, "config",
@@ -121,10 +121,13 @@ static bool unpack(json_t *words, struct command_line *line)
 			&request->trace_filter) != 0 ||
 	    json_unpack(words, "{s?s, s?s, s?b, s?b, s?b}", "filter", &line->filter, "junit",
 			&line->junit, "folders", &line->folders, "json", &line->json, "tap",
-			&line->tap) != 0)
+			&line->tap) != 0 ||
+	    json_unpack(words, "{s?s, s?s, s?b}", "time", &request->time, "order", &request->order,
+			"paths", &wants_paths) != 0)
 		return false;
 	request->trace_count = trace_count;
 	request->paths.update = update;
+	request->wants_paths = wants_paths;
 
 	const char *file = line->folders ? line->junit : request->paths.out;
 
@@ -147,6 +150,7 @@ static bool add_files(struct fileset *files, const struct replay_request *reques
 		      struct error *err)
 {
 	const struct output_paths *paths = &request->paths;
+	const struct case_files *others = &request->files;
 	json_t *capture;
 	size_t i;
 
@@ -156,6 +160,13 @@ static bool add_files(struct fileset *files, const struct replay_request *reques
 	return fileset_add_input(files, "the topology", request->case_config, err) &&
 	       (paths->update ? fileset_add_output : fileset_add_input)(files, "the expectation",
 									paths->expect, err) &&
+	       (paths->update ? fileset_add_output : fileset_add_input)(files, "the expected paths",
+									others->paths, err) &&
+	       fileset_add_input(files, "the assertions", others->assertions, err) &&
+	       fileset_add_input(files, "the lab's addresses", others->lab_addresses, err) &&
+	       fileset_add_input(files, "the lab's drops", others->lab_drops, err) &&
+	       fileset_add_output(files, "the actual output", others->actual, err) &&
+	       fileset_add_output(files, "the actual paths", others->actual_paths, err) &&
 	       fileset_add_output(files, "--out", paths->out, err);
 }
 

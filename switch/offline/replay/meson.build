@@ -3,8 +3,10 @@ replay_dep = declare_dependency(
   dependencies: replay_needs,
   link_with: static_library('replay',
     files(
-      'cases.c', 'command.c', 'expect.c', 'frames.c', 'ingress.c', 'inputs.c', 'messages.c',
-      'output.c', 'ports.c', 'replay.c', 'results.c', 'summary.c', 'tickets.c',
+      'assertions.c', 'case_paths.c', 'cases.c', 'checks.c', 'command.c', 'drop_watch.c',
+      'expect.c', 'explain.c', 'findings.c', 'frames.c', 'ingress.c', 'inputs.c',
+      'lab_addresses.c', 'lab_drops.c', 'messages.c', 'output.c', 'ports.c', 'replay.c',
+      'results.c', 'summary.c', 'tickets.c', 'window.c',
     ),
     c_pch: dpdk_pch,
     dependencies: replay_needs,

@@ -5,7 +5,6 @@
 #include "base/outfile.h"
 #include "control/pcap/spool.h"
 #include "control/pcap/writer.h"
-#include "switch/offline/replay/expect.h"
 
 struct sink {
 	struct outfile file;
@@ -44,7 +43,7 @@ static bool open_expectation(struct output *output, const struct output_paths *p
 {
 	if (paths->update)
 		return add_sink(output, paths->expect, err);
-	return (output->expectation = expect_open(paths->expect, err));
+	return (output->expectation = expect_open(paths->expect, paths->tolerance, err));
 }
 
 struct output *output_open(const struct output_paths *paths, struct replay_summary *summary,
@@ -92,6 +91,11 @@ void output_close(struct output *output)
 	free(output);
 }
 
+struct expectation *output_expectation(struct output *output)
+{
+	return output->expectation;
+}
+
 void output_add_port(struct output *output, const char *name)
 {
 	for (unsigned i = 0; i < output->sink_count; i++)
@@ -121,7 +125,7 @@ bool output_finish(struct output *output, struct error *err)
 		if (!outfile_commit(&output->sinks[i].file, err))
 			return false;
 	return !output->expectation ||
-	       expect_finish(output->expectation, &output->summary->difference, err);
+	       expect_finish(output->expectation, output->summary->differences, err);
 }
 
 void output_keep_partial(struct output *output, struct error *damage)

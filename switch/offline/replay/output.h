@@ -4,14 +4,14 @@
  */
 #pragma once
 
-#include "control/pcap/packet.h"
-#include "switch/offline/replay/summary.h"
+#include "switch/offline/replay/expect.h"
 
 struct output;
 
 struct output_paths {
 	const char *out, *expect; /* either may be NULL; "-" is a standard stream */
 	bool update;              /* replace the expectation, at the end, instead of comparing */
+	struct tolerance tolerance;
 };
 
 /* The paths and the summary are borrowed. */
@@ -19,6 +19,9 @@ struct output *output_open(const struct output_paths *paths, struct replay_summa
 			   struct error *err);
 /* Unless it was finished or salvaged, the files stay as they were. */
 void output_close(struct output *output);
+
+/* NULL unless it compares. */
+struct expectation *output_expectation(struct output *output);
 
 /* Ports are numbered from 0 in the order of these calls. */
 void output_add_port(struct output *output, const char *name);

@@ -4,8 +4,13 @@
 #include "control/pcap/fragments.h"
 #include "control/topology/load.h"
 #include "switch/capture/tracer.h"
+#include "switch/offline/replay/case_paths.h"
+#include "switch/offline/replay/checks.h"
+#include "switch/offline/replay/drop_watch.h"
 #include "switch/offline/replay/frames.h"
 #include "switch/offline/replay/ingress.h"
+#include "switch/offline/replay/lab_addresses.h"
+#include "switch/offline/replay/lab_drops.h"
 #include "switch/offline/replay/messages.h"
 #include "switch/offline/runner/driver.h"
 #include "switch/running/commit.h"
@@ -32,9 +37,12 @@ struct replay {
 	struct tickets *tickets;
 	struct messages messages;
 	struct fragments fragments;
-	struct tracer *tracer; /* or NULL */
-	uint64_t gap_max_ns;   /* a longer gap between frames would change nothing */
-	struct error *err;     /* for prescan_input */
+	struct checks checks;
+	struct drop_watch drop_watch;
+	struct lab_drops *lab_drops; /* or NULL */
+	struct tracer *tracer;       /* or NULL */
+	uint64_t gap_max_ns;         /* a longer gap between frames would change nothing */
+	struct error *err;           /* for prescan_input */
 };
 
 static struct topology *load_topology(const struct replay_request *request, struct error *err)
@@ -149,17 +157,48 @@ static bool start_trace(struct replay *replay, const struct replay_request *requ
 	return replay->tracer;
 }
 
+static bool start_drop_watch(struct replay *replay, const struct replay_request *request,
+			     struct error *err)
+{
+	replay->drop_watch = (struct drop_watch){.fabric = runner_fabric(replay->runner),
+						 .expectation = output_expectation(replay->output),
+						 .mtu = replay->topology->mtu};
+	return !request->explains || !replay->drop_watch.expectation ||
+	       drop_watch_start(&replay->drop_watch, runner_now_ns(replay->runner), err);
+}
+
+/* For a recorded case. */
+static bool follow_lab(struct replay *replay, const struct case_files *files, struct error *err)
+{
+	const struct lab_drops_config config = {
+		.path = files->lab_drops,
+		.topology = replay->topology,
+		.time_offset_ns = &replay->ports.time_offset_ns,
+		.faults = json_object_get(replay->checks.stored_paths, "lab_faults"),
+	};
+	struct fabric *fabric = runner_fabric(replay->runner);
+	uint64_t now_ns = runner_now_ns(replay->runner);
+
+	if (files->lab_drops && !(replay->lab_drops = lab_drops_open(&config, err)))
+		return false;
+	if (replay->lab_drops)
+		lab_drops_attach(replay->lab_drops, fabric, now_ns);
+	return !files->lab_addresses ||
+	       lab_addresses_load(files->lab_addresses, replay->topology, fabric, now_ns, err);
+}
+
 static bool start(struct replay *replay, const struct replay_request *request, struct error *err)
 {
 	const struct input *first;
 
 	if (!(replay->topology = load_topology(request, err)) ||
+	    !checks_load(&replay->checks, request, replay->topology, err) ||
 	    !(replay->inputs =
 		      inputs_open(request->captures, request->filter, replay->summary, err)))
 		return false;
 	first = inputs_look_ahead(replay->inputs, PRESCAN_BYTES);
 	if ((!first && !inputs_check(replay->inputs, err)) ||
-	    !(replay->output = output_open(&request->paths, replay->summary, err)) ||
+	    !(replay->output = output_open(&replay->checks.output, replay->summary, err)) ||
 	    !start_fabric(replay, err))
 		return false;
 	check_link_options(replay, request->fabric_options);
@@ -170,7 +209,8 @@ static bool start(struct replay *replay, const struct replay_request *request, s
 		;
 	return ingress_bind(replay->ingress, err) &&
 	       inputs_visit_ahead(replay->inputs, prescan_input, replay) &&
-	       add_egress_port(&replay->ports, err) && start_trace(replay, request, err);
+	       add_egress_port(&replay->ports, err) && start_trace(replay, request, err) &&
+	       start_drop_watch(replay, request, err) && follow_lab(replay, &request->files, err);
 }
 
 /* Traces are in virtual time, whose offset from the captures' grows with each shortened gap. */
@@ -194,12 +234,16 @@ static void stop(struct replay *replay)
 {
 	if (replay->tracer)
 		collect_trace(replay, true);
+	if (replay->runner)
+		drop_watch_stop(&replay->drop_watch, runner_now_ns(replay->runner));
 	ingress_destroy(replay->ingress);
 	runner_driver_free(&replay->driver);
 	replay_ports_stop(&replay->ports);
 	if (replay->runner)
 		runner_destroy(replay->runner);
 	pools_destroy(&replay->pools);
+	lab_drops_close(replay->lab_drops);
+	checks_free(&replay->checks);
 	tickets_destroy(replay->tickets);
 	output_close(replay->output);
 	inputs_close(replay->inputs);
@@ -215,6 +259,8 @@ static void run_for(struct replay *replay, uint64_t gap_ns)
 	runner_run(replay->runner, runner_now_ns(replay->runner) + simulated_ns, NULL, NULL);
 	if (replay->tracer)
 		collect_trace(replay, false);
+	if (replay->drop_watch.session)
+		drop_watch_collect(&replay->drop_watch, replay->ports.time_offset_ns);
 	if (simulated_ns == gap_ns)
 		return;
 	replay->ports.time_offset_ns += gap_ns - simulated_ns;
@@ -311,6 +357,7 @@ static void finish(struct replay *replay)
 		runner_run(replay->runner, runner_now_ns(replay->runner) + linger_ns, NULL, NULL);
 		linger_ns *= 2;
 	} while (has_frames_on_their_way(replay) && linger_ns < replay->gap_max_ns);
+	drop_watch_collect(&replay->drop_watch, replay->ports.time_offset_ns);
 	summary_take_report(summary, runner_driver_report(&replay->driver));
 	if ((missed = timeline_pending(&replay->driver.running.script)))
 		summary_warn(summary, "the captures ended before the script's `%s` at %s",
@@ -330,6 +377,28 @@ static void finish(struct replay *replay)
 			     "every packet is one that the fabric sent; record what enters it too");
 }
 
+/* A recording's first expectation is the time to say how true to the lab it is. */
+static bool check_paths(struct replay *replay, struct error *err)
+{
+	const struct checks *checks = &replay->checks;
+
+	if (!checks_need_paths(checks))
+		return true;
+
+	json_t *paths = case_paths_measure(replay->topology, runner_fabric(replay->runner));
+
+	if (replay->lab_drops)
+		json_object_set_new(paths, "lab_faults", lab_drops_faults(replay->lab_drops));
+	if (replay->lab_drops && checks->writes_paths && !checks->stored_paths)
+		lab_drops_compare(replay->lab_drops, replay->summary);
+
+	bool checked = rpc_result(paths, err) && checks_finish(checks, replay->topology, paths,
+							       replay->summary->differences, err);
+
+	json_decref(paths);
+	return checked;
+}
+
 static bool replay_inputs(struct replay *replay, struct error *err)
 {
 	const struct input *input;
@@ -340,8 +409,11 @@ static bool replay_inputs(struct replay *replay, struct error *err)
 	finish(replay);
 	if (replay->ports.starved)
 		return error_set(err, "the output is not whole: the buffers ran out");
+	if (!runner_driver_check(&replay->driver, err))
+		return false;
 	if (inputs_check(replay->inputs, err))
-		return output_finish(replay->output, err);
+		return (!replay->lab_drops || lab_drops_finish(replay->lab_drops, err)) &&
+		       output_finish(replay->output, err) && check_paths(replay, err);
 	output_keep_partial(replay->output, err);
 	return false;
 }

@@ -1,6 +1,11 @@
 #include "switch/offline/replay/results.h"
 
+#include <limits.h>
 #include <string.h>
+
+#define LINES_PER_KIND_MAX 8
+
+typedef void line_printer(FILE *out, const char *prefix, const char *text);
 
 static const char *text_at(json_t *object, const char *key)
 {
@@ -13,6 +18,52 @@ static const char *cause_of(json_t *result)
 	const char *error = text_at(result, "error");
 
 	return error ? error : text_at(json_object_get(result, "difference"), "text");
+}
+
+static void print_line(FILE *out, const char *prefix, const char *text)
+{
+	fprintf(out, "%s%s\n", prefix, text);
+}
+
+/* Those of one kind are next to each other. */
+static void print_differences(FILE *out, const char *prefix, json_t *differences, size_t first,
+			      line_printer *print)
+{
+	size_t i, left_out = 0, of_kind = 0;
+	const char *kind = "";
+	json_t *difference;
+	char text[64];
+
+	json_array_foreach(differences, i, difference) {
+		of_kind = strcmp(kind, text_at(difference, "kind")) == 0 ? of_kind + 1 : 1;
+		kind = text_at(difference, "kind");
+		if (of_kind > LINES_PER_KIND_MAX)
+			left_out++;
+		else if (i >= first)
+			print(out, prefix, text_at(difference, "text"));
+	}
+	snprintf(text, sizeof(text), "and %zu more, which --json lists", left_out);
+	if (left_out)
+		print(out, prefix, text);
+}
+
+void results_print_differences(FILE *out, const char *prefix, json_t *differences)
+{
+	print_differences(out, prefix, differences, 0, print_line);
+}
+
+/* The differences from `first` on, and where the actual output is. */
+static void print_details(FILE *out, const char *prefix, json_t *result, size_t first,
+			  line_printer *print)
+{
+	char text[2 * PATH_MAX];
+
+	print_differences(out, prefix, json_object_get(result, "differences"), first, print);
+	if (!text_at(result, "actual_output"))
+		return;
+	snprintf(text, sizeof(text), "the actual output is in %s",
+		 text_at(result, "actual_output"));
+	print(out, prefix, text);
 }
 
 size_t results_failed(json_t *results)
@@ -36,6 +87,7 @@ void results_print(FILE *out, json_t *results, bool updated)
 		else
 			fprintf(out, "%-7s %s\n", updated ? "updated" : "ok",
 				text_at(result, "name"));
+		print_details(out, "        ", result, !text_at(result, "error"), print_line);
 	}
 	fprintf(out, "%zu %s, %zu failed\n", json_array_size(results) - failed,
 		updated ? "updated" : "passed", failed);
@@ -53,22 +105,49 @@ void results_print_tap(FILE *out, json_t *results)
 		for (const char *at = text_at(result, "name"); *at; at++)
 			fprintf(out, "%s%c", strchr("#\\", *at) ? "\\" : "", *at);
 		fputc('\n', out);
-		if (cause_of(result))
-			fprintf(out, "# %s\n", cause_of(result));
+		if (text_at(result, "error"))
+			print_line(out, "# ", text_at(result, "error"));
+		print_details(out, "# ", result, 0, print_line);
 	}
 }
 
 /* Texts come through summary_text, so they are UTF-8 without control characters. */
-static void print_attribute(FILE *out, const char *name, const char *text)
+static void print_escaped(FILE *out, const char *text)
 {
-	fprintf(out, " %s=\"", name);
 	for (; *text; text++) {
 		if (strchr("<>&\"", *text))
 			fprintf(out, "&#%d;", *text);
 		else
 			fputc(*text, out);
 	}
+}
+
+static void print_escaped_line(FILE *out, const char *prefix, const char *text)
+{
+	fputs(prefix, out);
+	print_escaped(out, text);
+	fputc('\n', out);
+}
+
+static void print_attribute(FILE *out, const char *name, const char *text)
+{
+	fprintf(out, " %s=\"", name);
+	print_escaped(out, text);
 	fputc('"', out);
+}
+
+/* Some test runners show the message, and some the body. */
+static void print_failure(FILE *out, json_t *result)
+{
+	const char *error = text_at(result, "error"), *tag = error ? "error" : "failure";
+
+	fprintf(out, ">\n      <%s", tag);
+	print_attribute(out, "message", cause_of(result));
+	fputc('>', out);
+	if (error)
+		print_escaped_line(out, "", error);
+	print_details(out, "", result, 0, print_escaped_line);
+	fprintf(out, "</%s>\n    </testcase>\n", tag);
 }
 
 void results_print_junit(FILE *out, json_t *results)
@@ -86,12 +165,10 @@ void results_print_junit(FILE *out, json_t *results)
 	json_array_foreach(results, i, result) {
 		fputs("    <testcase classname=\"replay\"", out);
 		print_attribute(out, "name", text_at(result, "name"));
-		if (cause_of(result)) {
-			fprintf(out, ">\n      <%s",
-				text_at(result, "error") ? "error" : "failure");
-			print_attribute(out, "message", cause_of(result));
-		}
-		fputs(cause_of(result) ? "/>\n    </testcase>\n" : "/>\n", out);
+		if (cause_of(result))
+			print_failure(out, result);
+		else
+			fputs("/>\n", out);
 	}
 	fputs("  </testsuite>\n</testsuites>\n", out);
 }

@@ -14,7 +14,8 @@ static const struct drop_label skip_labels[] = {SKIP_REASONS(SKIP_LABEL)};
 
 void summary_init(struct replay_summary *summary)
 {
-	*summary = (struct replay_summary){.ports = json_array(), .warnings = json_array()};
+	*summary = (struct replay_summary){
+		.ports = json_array(), .warnings = json_array(), .differences = json_array()};
 }
 
 void summary_free(struct replay_summary *summary)
@@ -23,7 +24,7 @@ void summary_free(struct replay_summary *summary)
 	json_decref(summary->report);
 	json_decref(summary->warnings);
 	json_decref(summary->trace);
-	json_decref(summary->difference);
+	json_decref(summary->differences);
 }
 
 void summary_take_report(struct replay_summary *summary, json_t *report)
@@ -65,10 +66,33 @@ void summary_warn(struct replay_summary *summary, const char *format, ...)
 		if (json_equal(given, warning))
 			break;
 	if (warning && i == json_array_size(summary->warnings) && i < WARNINGS_MAX) {
-		fprintf(stderr, "sumwire: warning: %s\n", json_string_value(warning));
+		if (!summary->is_quiet)
+			fprintf(stderr, "sumwire: warning: %s\n", json_string_value(warning));
 		json_array_append(summary->warnings, warning);
 	}
 	json_decref(warning);
+}
+
+void summary_add_count(json_t *differences, const struct count_difference *got, json_t *expected)
+{
+	const char *wanted = json_string_value(expected) ?: "";
+	char text[ERROR_TEXT_SIZE];
+
+	if (strcmp(got->kind, "link") == 0)
+		text_format(text, sizeof(text), "link %s carried %lld %s, expected %s", got->place,
+			    got->count, got->name, wanted);
+	else if (strcmp(got->kind, "drops") == 0)
+		text_format(text, sizeof(text), "%s dropped %lld %s %s, expected %s", got->place,
+			    got->count, strcmp(got->name, "all") == 0 ? "in" : "as", got->name,
+			    wanted);
+	else
+		text_format(text, sizeof(text), "%s counted %lld %s, expected %s", got->place,
+			    got->count, got->name, wanted);
+	json_array_append_new(differences,
+			      json_pack("{s:s, s:o, s:s, s:o, s:o, s:o}", "kind", got->kind,
+					"place", summary_text(got->place), "field", got->name,
+					"actual", json_sprintf("%lld", got->count), "expected",
+					expected, "text", summary_text(text)));
 }
 
 static uint64_t sum(const uint64_t *counts, size_t count)
@@ -101,8 +125,11 @@ json_t *summary_to_json(const struct replay_summary *summary)
 		(json_int_t)summary->retimed, "chunks_reduced", (json_int_t)summary->chunks_reduced,
 		"membership_reports", (json_int_t)summary->membership_reports, "ports",
 		summary->ports, "warnings", summary->warnings, "trace", summary->trace,
-		"difference", summary->difference);
+		"difference", json_array_get(summary->differences, 0));
 
+	json_object_set(object, "differences", summary->differences);
+	if (summary->actual)
+		json_object_set_new(object, "actual_output", summary_text(summary->actual));
 	json_object_update_missing(object, summary->report);
 	return object;
 }

@@ -1,5 +1,6 @@
 #include "switch/offline/runner/driver.h"
 
+#include "base/units.h"
 #include "switch/rpc/cleared.h"
 #include "switch/rpc/methods.h"
 #include "switch/rpc/status.h"
@@ -92,6 +93,10 @@ static uint64_t run_step(void *context)
 
 	if (!result)
 		running_log_failed_step(&driver->running, step->command, err.text);
+	if (!result && !driver->failure.text[0])
+		error_format(&driver->failure, "the script's `%s` at %s failed: %s",
+			     text_quote_path(step->command).text, units_duration(step->at_ns).text,
+			     err.text);
 	json_decref(result);
 	if (driver->hooks.stepped)
 		driver->hooks.stepped(driver->hooks.context, step);
@@ -123,6 +128,11 @@ void runner_driver_free(struct runner_driver *driver)
 		driver->runner->step_due_ns = TIME_NEVER;
 	}
 	running_free(&driver->running);
+}
+
+bool runner_driver_check(const struct runner_driver *driver, struct error *err)
+{
+	return !driver->failure.text[0] || error_set(err, "%s", driver->failure.text);
 }
 
 void runner_driver_skip(struct runner_driver *driver, uint64_t skipped_ns)

@@ -26,6 +26,7 @@ struct runner_driver {
 	struct runner_driver_hooks hooks;
 	struct runner_script script;
 	struct rpc_dispatcher methods;
+	struct error failure; /* of the first step that has failed; or empty */
 };
 
 /*
@@ -36,6 +37,9 @@ bool runner_driver_init(struct runner_driver *driver, struct runner *runner,
 			struct topology *topology, const struct runner_driver_hooks *hooks,
 			struct error *err);
 void runner_driver_free(struct runner_driver *driver);
+
+/* False if a step has failed: the run is then not the one that was asked for. */
+bool runner_driver_check(const struct runner_driver *driver, struct error *err);
 
 /* Makes the script's steps come that much sooner, for time that was skipped. */
 void runner_driver_skip(struct runner_driver *driver, uint64_t skipped_ns);

@@ -186,6 +186,7 @@ static bool run_job(struct variant_run *run, const struct sim_arguments *argumen
 		report_fabric(run, &script.driver);
 	if (passed)
 		sim_script_warn_of_missed(&script);
+	passed = passed && runner_driver_check(&script.driver, err);
 	sim_script_free(&script);
 	return passed;
 }

@@ -1,0 +1,33 @@
+/*
+ * The frames that a recorded lab dropped. Where chance decided that, by a link's loss or a rule's
+ * selector, the replay loses the same frames and draws nothing. A fault that the lab did not have,
+ * or had at another rate, works as usual. One thread.
+ */
+#pragma once
+
+#include "switch/fabric/fabric.h"
+#include "switch/offline/replay/summary.h"
+
+struct lab_drops;
+
+struct lab_drops_config {
+	const char *path;
+	const struct topology *topology;
+	const uint64_t *time_offset_ns; /* from the fabric's time to the captures' */
+	/* The lab's faults, from lab_drops_faults. If NULL, every fault of this replay is one. */
+	json_t *faults;
+};
+
+/* All is borrowed. */
+struct lab_drops *lab_drops_open(const struct lab_drops_config *config, struct error *err);
+/* After the fabric is destroyed. */
+void lab_drops_close(struct lab_drops *drops);
+
+void lab_drops_attach(struct lab_drops *drops, struct fabric *fabric, uint64_t now_ns);
+
+/* After the last frame. False if the file could not be read. */
+bool lab_drops_finish(struct lab_drops *drops, struct error *err);
+/* A new array of texts. */
+json_t *lab_drops_faults(const struct lab_drops *drops);
+/* Warns of each reason for which the lab and the replay have dropped different numbers. */
+void lab_drops_compare(const struct lab_drops *drops, struct replay_summary *summary);
