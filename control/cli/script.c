@@ -5,6 +5,7 @@
 
 #include "control/cli/change_table.h"
 #include "control/cli/parse.h"
+#include "control/pcap/filter.h"
 #include "control/rpc/method.h"
 #include "control/topology/link.h"
 #include "control/topology/load.h"
@@ -71,6 +72,13 @@ static bool check_names(const struct topology *topology, const json_t *params, s
 	return true;
 }
 
+static bool check_filter(const json_t *params, struct error *err)
+{
+	const char *filter = rpc_text(params, "filter");
+
+	return !filter || rule_filter_check(filter, err);
+}
+
 static bool parse_words(const struct topology *topology, char **words, struct script_call *call,
 			struct error *err)
 {
@@ -82,7 +90,8 @@ static bool parse_words(const struct topology *topology, char **words, struct sc
 		words++;
 	good = (parse_command_line(change_groups, words, &parsed, err) ||
 		(!invocation->command && refuse_command(err))) &&
-	       check_usable(&parsed, err) && check_names(topology, invocation->params, err);
+	       check_usable(&parsed, err) && check_names(topology, invocation->params, err) &&
+	       check_filter(invocation->params, err);
 	if (good)
 		*call = (struct script_call){invocation->command->method,
 					     json_incref(invocation->params)};

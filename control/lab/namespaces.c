@@ -106,6 +106,8 @@ static bool host_create(struct attempt *attempt, uint32_t rank, struct error *er
 	made->hosts[rank].tap = lab_tap_create(&addressing, err);
 	if (made->hosts[rank].tap < 0 || !lab_neighbours_reserve(attempt->topology, node, err))
 		return false;
+	/* A new IPv4 address brings a new MAC address, which IPv6 neighbours must hear of. */
+	proc_write("/proc/sys/net/ipv6/conf/" LAB_IFACE "/ndisc_notify", "1", &(struct error){0});
 	made->hosts[rank].tap_copy = fcntl(made->hosts[rank].tap, F_DUPFD_CLOEXEC, 0);
 	return made->hosts[rank].tap_copy >= 0 || error_set(err, "holding " LAB_IFACE ": %m");
 }

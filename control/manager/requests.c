@@ -46,14 +46,17 @@ static struct job_member *member_of(const struct job *job, const struct wire_con
 	return control->rank < job->size ? &job->members[control->rank] : NULL;
 }
 
-/* Whether the sender is the member that has joined with this rank. */
+/*
+ * Whether the sender is the member that has joined with this rank. The job may have ended because
+ * it has moved, and it must learn that.
+ */
 static bool is_member(const struct job *job, const struct member_request *request)
 {
 	const struct job_member *member = member_of(job, &request->message.control);
 	const struct attachment *from = &request->event->from;
 
 	return member && member->joined && member->nonce == request->message.control.nonce &&
-	       attachment_equal(&member->at, from);
+	       (job->phase == JOB_ENDED || attachment_equal(&member->at, from));
 }
 
 /*

@@ -131,9 +131,13 @@ bool view_find_tree(const struct manager *manager, const char *name, struct name
 	}
 	if (tree->job || tree->reservation)
 		return true;
-	TAILQ_FOREACH(job, &manager->failures, entry)
-		if (tenant_path_matches(&job->tenant, job->name, name))
-			tree->job = job;
+	TAILQ_FOREACH(job, &manager->failures, entry) {
+		if (!tenant_path_matches(&job->tenant, job->name, name))
+			continue;
+		if (tree->job && !tenant_equal(&tree->job->tenant, &job->tenant))
+			return refuse_ambiguous(&job->tenant, bare, err);
+		tree->job = job;
+	}
 	return true;
 }
 

@@ -13,12 +13,16 @@
 
 #define OURS "udp[8:2] = 0x5357"
 #define TYPE "udp[11]"
+#define CHANNEL "udp[13]"
+/* A barrier is kind 1. Channel 2 has no kinds. */
+#define UP_KIND "udp[58]"
+#define DATA_KIND "udp[68]"
 #define PEER_DATA "(" TYPE " >= 64 and " TYPE " < 96)"
 
 static_assert(LAYOUT_MAGIC == 0x5357 && offsetof(struct layout_header, type) == 3 &&
 		      offsetof(struct layout_header, flags) == 4 && WIRE_UP == 1 &&
 		      WIRE_DOWN == 2 && WIRE_ACK == 4 && WIRE_PEER_DATA == 64 &&
-		      WIRE_PEER_FEEDBACK == 96 && WIRE_FLAG_REPEAT == 1,
+		      WIRE_PEER_FEEDBACK == 96 && WIRE_FLAG_REPEAT == 1 && WIRE_BARRIER == 1,
 	      "the words below spell these out");
 
 /* What we add to libpcap's language (docs/rules.md). */
@@ -26,7 +30,8 @@ static const struct {
 	const char *word, *expression;
 } words[] = {
 	{"sumwire", OURS},
-	{"chunk", OURS " and (" TYPE " = 1 or " PEER_DATA ")"},
+	{"chunk", OURS " and ((" TYPE " = 1 and " UP_KIND " != 1) or (" PEER_DATA " and (" CHANNEL
+		       " = 2 or " DATA_KIND " != 1)))"},
 	{"result", OURS " and " TYPE " = 2"},
 	{"feedback", OURS " and (" TYPE " = 4 or " TYPE " >= 96)"},
 	{"repeat", OURS " and udp[12] & 1 != 0 and (" TYPE " <= 2 or " PEER_DATA ")"},
@@ -154,8 +159,24 @@ static const char *find_host_name(const char *text)
 	return NULL;
 }
 
+/* These read what only Linux's capture sockets know, and would match nothing. */
+static bool check_no_socket_words(const char *text, struct error *err)
+{
+	for (const char *at = text; *at; at += token_length(at))
+		if (token_is(at, "inbound") || token_is(at, "outbound") || token_is(at, "ifindex"))
+			return error_set(
+				err,
+				"filter \"%s\": a rule has no \"%.*s\"; give it a direction "
+				"with --from or --direction",
+				text, (int)token_length(at), at);
+	return true;
+}
+
 bool rule_filter_check(const char *text, struct error *err)
 {
+	if (!check_no_socket_words(text, err))
+		return false;
+
 	char *expanded = expand(text);
 
 	if (!expanded)

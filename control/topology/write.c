@@ -11,6 +11,7 @@
 #include "control/topology/link_ranges.h"
 #include "control/topology/node.h"
 #include "control/topology/settings.h"
+#include "control/topology/vlan.h"
 #include "reduce/wire/endpoint.h"
 
 #define RUN_MIN 3 /* of names, for a range to be any shorter */
@@ -84,8 +85,7 @@ static json_t *join_names(const json_t *names)
 
 /* Nodes. */
 
-static json_t *default_addresses(const struct topology *topology, uint32_t index,
-				 uint16_t vlan_hosts[VLAN_IDS])
+static json_t *default_addresses(const struct topology *topology, uint32_t index)
 {
 	struct topology_node node = topology->nodes[index];
 	uint32_t subnet = topology_subnet(topology);
@@ -96,10 +96,11 @@ static json_t *default_addresses(const struct topology *topology, uint32_t index
 				 ipv4_text(switch_default_address(
 						   index ? subnet : TOPOLOGY_SUBNET_DEFAULT, index))
 					 .text);
-	host_set_default_addresses(topology, subnet, index - topology->switch_count,
-				   vlan_hosts[node.vlans.untagged]++, &node);
-	return json_pack("{ss ss}", "address", ipv4_text(node.ip).text, "address6",
-			 ip_text(node.ip6).text);
+	/* A VLAN numbers its hosts in turn, so moving one would renumber those with no address. */
+	if (vlan_has_subnet(topology_find_vlan(topology, node.vlans.untagged), IP_V4))
+		return json_object();
+	host_set_default_addresses(topology, subnet, index - topology->switch_count, 0, &node);
+	return json_pack("{ss}", "address", ipv4_text(node.ip).text);
 }
 
 /* Whether both lack the address, or the second's is `offset` after the first's. */
@@ -190,12 +191,11 @@ static json_t *shorten_nodes(json_t *document, const struct topology *topology)
 	json_t *hosts = json_object_get(document, "hosts"), *item, *defaults;
 	const struct settings plain = settings_default();
 	uint32_t buffers[TOPOLOGY_SWITCHES_MAX];
-	uint16_t vlan_hosts[VLAN_IDS] = {0};
 	bool failed = !topology_default_tree_buffers(topology, buffers);
 	size_t i;
 
 	json_array_foreach(failed ? NULL : switches, i, item) {
-		drop_defaults(item, default_addresses(topology, i, vlan_hosts));
+		drop_defaults(item, default_addresses(topology, i));
 		drop_defaults(item,
 			      json_pack("{ss si}", "ageing", units_duration(AGEING_DEFAULT_NS).text,
 					"tree_buffers", buffers[i]));
@@ -204,8 +204,7 @@ static json_t *shorten_nodes(json_t *document, const struct topology *topology)
 		drop_empty(item);
 	}
 	json_array_foreach(hosts, i, item)
-		drop_defaults(item,
-			      default_addresses(topology, topology->switch_count + i, vlan_hosts));
+		drop_defaults(item, default_addresses(topology, topology->switch_count + i));
 	defaults = failed ? NULL : settings_to_file(topology_default_settings(topology), &plain);
 	defaults = hoist(hoist(hoist(defaults, switches, "ageing"), switches, "tree_buffers"),
 			 switches, "tree_quota");

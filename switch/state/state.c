@@ -314,7 +314,7 @@ void state_reload(struct state *state, const struct commit_filter *filter)
 			    text_quote_path(state->source).text, count, count == 1 ? "" : "s");
 	} else {
 		topology_free(loaded);
-		running_log(running, LOG_KIND_ERROR, "config", "the reload changes nothing: %s",
+		running_log(running, LOG_KIND_ERROR, "config", "the reload was refused: %s",
 			    err.text);
 	}
 	json_decref(changes);

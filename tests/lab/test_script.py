@@ -132,6 +132,8 @@ def test_a_daemon_goes_on_with_it_after_a_crash(switch: Switch):
         ("link set h1:s1 --down --lab other", "drop --lab"),
         ("rule add r --link h1:s1", "needs one action"),
         ("rule add r --link h1:s1 --drop --filter 'udp", "is not closed"),
+        ("rule add r --link h1:s1 --drop --filter 'udp prot 5'", "udp prot 5"),
+        ("rule add r --link h1:s1 --drop --filter inbound", "--direction"),
         ("link list", "commands that a script can run"),
         ("lab exec h1 -- true", "commands that a script can run"),
     ],

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
+import yaml
 from harness import slow
 
 EXAMPLE = Path(__file__).parents[2] / "examples/two-tenants.yaml"
@@ -82,6 +83,27 @@ def test_hosts_follow_an_applied_file(lab_up, tmp_path):
         assert reaches(tenants, "blue1", version, "red3")
         assert not reaches(tenants, "blue1", version, "blue3")
     tenants.run(*PERF, hosts="blue1,red1,red3")
+
+
+@slow
+def test_ipv6_reaches_a_host_whose_ipv4_address_changed(tenants, tmp_path):
+    assert reaches(tenants, "red1", "-6", "red3")
+    (tmp_path / "new.yaml").write_text(EXAMPLE.read_text().replace("10.1.2.254/", "10.1.9.254/"))
+    tenants("config", "apply", tmp_path / "new.yaml")
+    assert reaches(tenants, "red1", "-6", "red3")
+
+
+def test_a_shown_file_keeps_each_hosts_addresses_when_one_moves(tenants, tmp_path):
+    shown = yaml.safe_load(tenants("config", "show").stdout)
+    shown["hosts"][0] = {
+        "name": "red[1-2]",
+        "vlan": 12,
+        "address": "10.1.2.11",
+        "address6": "fd00:1:2::11",
+    }
+    (tmp_path / "new.yaml").write_text(yaml.safe_dump(shown))
+    tenants("config", "apply", tmp_path / "new.yaml")
+    assert addresses(tenants, "red3") == {"10.1.2.1/24", "fd00:1:2::1/64"}
 
 
 @slow
