@@ -132,11 +132,14 @@ static void take_frame(struct recorder *recorder, const struct capture_ring *rin
 	uint32_t *interface = &recorder->interface_at[record->place];
 
 	recorder->last_ns = record->time_ns;
-	if (record->kind == RECORD_DROP) {
-		packet.interface =
-			find_interface(&recorder->drops, place, drop_label(record->reason)->name);
+	if (record->kind == RECORD_DROP || record->kind == RECORD_QUEUED) {
+		bool is_drop = record->kind == RECORD_DROP;
+
+		packet.interface = find_interface(&recorder->drops, place,
+						  is_drop ? drop_label(record->reason)->name
+							  : CASE_DUPLICATED);
 		capture_write_packet(&recorder->drops.writer, &packet);
-		recorder->totals.dropped++;
+		recorder->totals.dropped += is_drop;
 		return;
 	}
 	if (!*interface)

@@ -1,6 +1,6 @@
 #include "switch/fabric/cable.h"
 
-#include "dataplane/capture/hooks.h"
+#include "dataplane/capture/duplicate.h"
 #include "dataplane/drop/drop.h"
 #include "dataplane/packet/offload.h"
 #include "dataplane/packet/snap.h"
@@ -12,7 +12,8 @@ void cable_configure(struct cable *cable, uint32_t flight_buffers)
 	const struct link_params *params = cable->params;
 
 	cable->has_faults = params->jitter_ns || params->loss > 0 || params->duplicate > 0 ||
-			    params->mtu || cable->rules.count;
+			    params->mtu || cable->rules.count ||
+			    faults_last_hop_source(cable->sender);
 	cable->is_ideal =
 		!cable->has_faults && !params->rate_bps && !params->delay_ns && !params->down;
 	/* After a delay is shortened, the frames that still have the long one hold up no others. */
@@ -87,6 +88,7 @@ static void duplicate(struct cable *cable, struct rte_mbuf *frame, uint64_t rule
 	*queue_entry(copy) = (struct queue_entry){.buffers = 1, .class = queue_entry(frame)->class};
 	cable->duplicates += frame_is_counted(frame);
 	TRACE(port->node, frame, "the link duplicates it");
+	capture_duplicate(port->node, port, frame);
 	capture_enqueue(port->node, port, copy);
 	launch(cable, copy, rule_delay_ns);
 }
@@ -109,35 +111,47 @@ static void lose(struct cable *cable, struct rte_mbuf *frame, const struct rule 
 	port_drop(is_receivers ? cable->receiver : cable->sender, frame, DROP_RULE);
 }
 
-static bool is_lost(struct cable *cable, const struct rte_mbuf *frame)
+static bool draw(struct cable *cable, const struct rte_mbuf *frame, enum fault_kind kind,
+		 double share)
 {
-	const struct fault fault = {cable->sender, cable->receiver, frame,
-				    .loss = cable->params->loss};
-	bool loses = rng_chance(&cable->rng, fault.loss);
+	bool takes = rng_chance(&cable->rng, share);
 
-	if (fault.loss > 0)
-		faults_override(&fault, &loses);
-	return loses;
+	if (share > 0)
+		faults_override(&(struct fault){cable->sender, cable->receiver, frame, kind,
+						.share = share},
+				&takes);
+	return takes;
+}
+
+/* DROP_REASON_COUNT if it crosses. */
+static enum drop_reason find_loss(struct cable *cable, const struct rte_mbuf *frame)
+{
+	const struct link_params *params = cable->params;
+	struct fault_source *source = faults_last_hop_source(cable->sender);
+
+	if (params->mtu && offload_wire_bytes(frame) > params->mtu + (uint32_t)FRAME_OVERHEAD_BYTES)
+		return DROP_LINK_MTU;
+	if (draw(cable, frame, FAULT_LOSS, params->loss))
+		return DROP_LINK_LOSS;
+	return source && frame_is_counted(frame) ? source->last_hop(source, cable->sender, frame)
+						 : DROP_REASON_COUNT;
 }
 
 /* Rules come first, so that random loss does not change which frame is the Nth. */
 void cable_send_with_faults(struct cable *cable, struct rte_mbuf *frame)
 {
-	const struct link_params *params = cable->params;
 	struct rule_verdict verdict = {0};
+	enum drop_reason reason;
 
 	if (cable->rules.count)
 		verdict = rules_run(&cable->rules, cable->sender, cable->receiver, frame);
 	if (verdict.loses) {
 		lose(cable, frame, verdict.loses);
-	} else if (params->mtu &&
-		   offload_wire_bytes(frame) > params->mtu + (uint32_t)FRAME_OVERHEAD_BYTES) {
-		port_drop(cable->sender, frame, DROP_LINK_MTU);
-	} else if (is_lost(cable, frame)) {
-		port_drop(cable->sender, frame, DROP_LINK_LOSS);
+	} else if ((reason = find_loss(cable, frame)) != DROP_REASON_COUNT) {
+		port_drop(cable->sender, frame, reason);
 	} else {
 		launch(cable, frame, verdict.delay_ns);
-		if (rng_chance(&cable->rng, params->duplicate))
+		if (draw(cable, frame, FAULT_DUPLICATE, cable->params->duplicate))
 			duplicate(cable, frame, verdict.delay_ns);
 	}
 }

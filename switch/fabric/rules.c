@@ -193,7 +193,7 @@ static void act(const struct running_rule *running, struct port *port, const str
 struct rule_verdict rules_run(const struct rule_list *list, struct port *port,
 			      const struct port *receiver, const struct rte_mbuf *frame)
 {
-	const struct fault fault = {port, receiver, .frame = frame};
+	const struct fault fault = {port, receiver, frame, .kind = FAULT_RULE};
 	struct rule_verdict verdict = {0};
 	struct view views[2];
 

@@ -54,12 +54,15 @@ def ping(lab, *changes):
             if ("no answer" if number % 2 else "bytes from") in line:
                 break
         lab(*change.split())
-    seen += pinging.stdout.read()
-    return {int(number) for number in re.findall(r"bytes from .* icmp_seq=(\d+)", seen)}
+    return replies(seen + pinging.stdout.read())
 
 
-def answered(capture):
-    frames = [packet.frame for packet in packets.read(capture) if packet.port == "h1"]
+def replies(output):
+    return {int(number) for number in re.findall(r"bytes from .* icmp_seq=(\d+)", output)}
+
+
+def answered(capture, port="h1"):
+    frames = [packet.frame for packet in packets.read(capture) if packet.port == port]
     return {struct.unpack_from("!H", f, 40)[0] for f in frames if f[23:35:11] == ECHO_REPLY}
 
 
@@ -76,7 +79,7 @@ RULE = "rule add r --link h2:leaf2 --filter icmp"
         pytest.param(
             [], ["link set h1:leaf1 --loss 30%", "link set h1:leaf1 --loss 9%"], marks=slow
         ),
-        (["link set all --loss 5%"], []),
+        (["link set all --loss 5% --duplicate 10% --jitter 100us"], []),
     ],
 )
 def test_the_replay_loses_the_pings_that_the_lab_lost(lab, case, before, meanwhile):
@@ -89,6 +92,32 @@ def test_the_replay_loses_the_pings_that_the_lab_lost(lab, case, before, meanwhi
     assert "warning" not in stop(recording)
     assert answered(case / "expected.pcapng") == live and 0 < len(live) < PINGS
     lab("replay", case)
+
+
+@slow
+def test_a_frame_that_escapes_the_labs_drop_is_lost_all_the_same(lab, case):
+    """The drop is made up, since a lab's routes lag for too short a time to aim at."""
+    recording = start(lab, case)
+    live = ping(lab)
+    stop(recording)
+    sent = [packet for packet in packets.read(case / "input.pcapng") if packet.port == "h2:tap"]
+    first = next(packet for packet in sent if packet.frame[23:35:11] == ECHO_REPLY)
+    drop = packets.Packet(first.frame, first.time_ns, "spine1:leaf2 no_route")
+    (case / "lab-drops.pcapng").write_bytes(packets.pcapng([drop]))
+    lab("replay", case, "--update")
+    assert answered(case / "expected.pcapng") == live - {1}
+
+
+@slow
+def test_a_daemon_is_recorded_with_a_ports_loss(site, case):
+    one, two = site.behind_veth("one"), site.behind_veth("two")
+    daemon = site.daemon("iface:one", "iface:two")
+    one.ping(two)
+    recording = start(daemon, case)
+    daemon("port", "set", "one", "--loss", "20%")
+    seen = one("ping", "-n", f"-c{PINGS}", "-i0.01", "-W0.3", two.address).stdout
+    stop(recording)
+    assert answered(case / "expected.pcapng", "one") == replies(seen) < set(range(1, PINGS + 1))
 
 
 @slow

@@ -2,16 +2,31 @@
 
 #include <inttypes.h>
 
-#include "base/rng.h"
 #include "base/units.h"
+#include "control/pcap/case.h"
 #include "control/pcap/identity.h"
 #include "control/pcap/reader.h"
+#include "control/topology/link.h"
 #include "dataplane/node.h"
-#include "switch/fabric/faults.h"
+#include "switch/fabric/faults_attach.h"
 #include "switch/offline/replay/window.h"
 
 /* How much sooner or later than in the lab a frame may meet its fault: below ARP's 1 s. */
 #define SHIFT_MAX_NS (400 * NS_PER_MS)
+/* How long after the lab's drop a frame may reach its last hop: below TCP's timeout. */
+#define TRANSIT_MAX_NS (50 * NS_PER_MS)
+/* And how long before it, by a shorter queue. */
+#define LEAD_MAX_NS NS_PER_MS
+
+/* Beside the drop reasons. */
+enum {
+	EVENT_DUPLICATED = DROP_REASON_COUNT,
+	EVENT_UNKNOWN,
+};
+
+/* What depends on the way that a frame took, or on how soon the lab's routes followed a change. */
+static const enum drop_reason route_reasons[] = {DROP_LINK_LOSS, DROP_NO_ROUTE, DROP_LINK_DOWN,
+						 DROP_RESTART};
 
 struct lab_drops {
 	struct fault_source source;
@@ -19,7 +34,7 @@ struct lab_drops {
 	struct capture_reader *reader;
 	enum capture_result result; /* of the last read */
 	uint64_t read_ns;           /* its time */
-	struct window window;       /* the drops around the present that chance may have decided */
+	struct window window;       /* those around the present; an entry's number is its event */
 	json_t *faults;             /* a set */
 	uint64_t counts[DROP_REASON_COUNT];
 	struct error failure;
@@ -33,20 +48,22 @@ static const char *interface_of(const struct lab_drops *drops, const struct capt
 	return capture_interfaces(drops->reader, &count)[packet->interface].name;
 }
 
-static enum drop_reason reason_of(const char *interface)
+static unsigned event_of(const char *interface)
 {
-	const char *name = strrchr(interface, ' ');
-	enum drop_reason reason = 0;
+	const char *name = strrchr(interface, ' ') ?: " ";
 
-	while (reason < DROP_REASON_COUNT &&
-	       (!name || strcmp(name + 1, drop_label(reason)->name) != 0))
-		reason++;
-	return reason;
+	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
+		if (strcmp(name + 1, drop_label(reason)->name) == 0)
+			return reason;
+	return strcmp(name + 1, CASE_DUPLICATED) == 0 ? EVENT_DUPLICATED : EVENT_UNKNOWN;
 }
 
-static uint64_t key_of(const struct capture_packet *packet, enum drop_reason reason)
+static bool is_route_reason(uint64_t event)
 {
-	return hash_add(capture_identify(packet).packet, reason);
+	for (size_t i = 0; i < ARRAY_SIZE(route_reasons); i++)
+		if (event == route_reasons[i])
+			return true;
+	return false;
 }
 
 static void read_next(struct lab_drops *drops)
@@ -57,15 +74,16 @@ static void read_next(struct lab_drops *drops)
 	if (drops->result != CAPTURE_PACKET)
 		return;
 
-	enum drop_reason reason = reason_of(interface_of(drops, &packet));
-	struct window_keys keys = {.of[WINDOW_BY_IDENTITY] = key_of(&packet, reason)};
+	unsigned event = event_of(interface_of(drops, &packet));
+	struct window_keys keys = {.of[WINDOW_BY_IDENTITY] = capture_identify(&packet).packet};
 
 	drops->read_ns = packet.time_ns;
 	packet.captured = 0;
-	if (reason < DROP_REASON_COUNT)
-		drops->counts[reason]++;
-	if ((reason == DROP_LINK_LOSS || reason == DROP_RULE || reason == DROP_BAD_FCS) &&
-	    !window_add(&drops->window, &packet, 0, &keys)) {
+	if (event < DROP_REASON_COUNT)
+		drops->counts[event]++;
+	if ((is_route_reason(event) || event == DROP_RULE || event == DROP_BAD_FCS ||
+	     event == EVENT_DUPLICATED) &&
+	    !window_add(&drops->window, &packet, event, &keys)) {
 		drops->result = CAPTURE_FAILED;
 		error_format(&drops->failure, "out of memory");
 	}
@@ -89,26 +107,15 @@ static void move_window(struct lab_drops *drops, uint64_t now_ns)
 	}
 }
 
-static bool is_switch(const struct topology *topology, const char *name, size_t length)
+/* The interface's name without the reason. */
+static struct link_text place_of(const struct lab_drops *drops, const struct window_entry *entry)
 {
-	for (uint32_t i = 0; i < topology->switch_count; i++)
-		if (strncmp(topology->nodes[i].name, name, length) == 0 &&
-		    !topology->nodes[i].name[length])
-			return true;
-	return false;
-}
+	const char *interface = interface_of(drops, &entry->packet);
+	struct link_text place;
 
-static bool is_between_switches(const struct topology *topology, const char *place)
-{
-	size_t length = strcspn(place, ": ");
-
-	return place[length] == ':' && is_switch(topology, place, length) &&
-	       is_switch(topology, place + length + 1, strcspn(place + length + 1, "/ "));
-}
-
-static bool is_at(const char *interface, const char *place)
-{
-	return strncmp(interface, place, strlen(place)) == 0 && interface[strlen(place)] == ' ';
+	text_format(place.text, sizeof(place.text), "%.*s", (int)strcspn(interface, " "),
+		    interface);
+	return place;
 }
 
 static struct link_text name_port(const struct topology *topology, const struct port *port)
@@ -120,41 +127,56 @@ static struct link_text name_port(const struct topology *topology, const struct 
 	return name;
 }
 
-/*
- * A rule's drop may count at the receiving end. A sprayed frame may take another link than it did
- * in the lab, but each copy of a flood has its own.
- */
-static bool is_same_place(const struct lab_drops *drops, const struct fault *fault,
-			  const char *interface, bool is_flood)
-{
-	const struct topology *topology = drops->config.topology;
-	struct link_text sender = name_port(topology, fault->sender);
+/* A frame as it leaves a port. */
+struct sighting {
+	uint64_t now_ns;
+	bool is_flood;
+	struct window_entry *first; /* of what the lab did to it, or NULL */
+};
 
-	return is_at(interface, sender.text) ||
-	       (fault->rule && is_at(interface, name_port(topology, fault->receiver).text)) ||
-	       (!is_flood && is_between_switches(topology, sender.text) &&
-		is_between_switches(topology, interface));
-}
-
-static bool take_drop(struct lab_drops *drops, const struct fault *fault)
+static struct sighting look_up(struct lab_drops *drops, const struct port *sender,
+			       const struct rte_mbuf *frame)
 {
 	uint8_t copy[CAPTURE_IDENTITY_BYTES];
-	uint64_t now_ns = fault->sender->node->now_ns + *drops->config.time_offset_ns;
-	struct capture_packet packet = {.length = fault->frame->pkt_len};
-	enum drop_reason reason = !fault->rule                       ? DROP_LINK_LOSS
-				  : fault->rule->action == RULE_DROP ? DROP_RULE
-								     : DROP_BAD_FCS;
+	struct sighting seen = {.now_ns = sender->node->now_ns + *drops->config.time_offset_ns};
+	struct capture_packet packet = {.length = frame->pkt_len,
+					.captured = MIN(frame->pkt_len, sizeof(copy))};
 
-	packet.captured = MIN(packet.length, sizeof(copy));
-	if (!(packet.bytes = rte_pktmbuf_read(fault->frame, 0, packet.captured, copy)))
-		return false;
-	move_window(drops, now_ns);
-	for (struct window_entry *entry =
-		     window_first(&drops->window, WINDOW_BY_IDENTITY, key_of(&packet, reason));
-	     entry && entry->packet.time_ns <= now_ns + SHIFT_MAX_NS;
+	move_window(drops, seen.now_ns);
+	if (drops->window.bytes &&
+	    (packet.bytes = rte_pktmbuf_read(frame, 0, packet.captured, copy))) {
+		seen.is_flood = packet.bytes[0] & 1 || frame_meta(frame)->target == TARGET_FLOOD;
+		seen.first = window_first(&drops->window, WINDOW_BY_IDENTITY,
+					  capture_identify(&packet).packet);
+	}
+	return seen;
+}
+
+static unsigned event_of_fault(const struct fault *fault)
+{
+	if (fault->kind == FAULT_RULE)
+		return fault->rule->action == RULE_DROP ? DROP_RULE : DROP_BAD_FCS;
+	return fault->kind == FAULT_LOSS ? DROP_LINK_LOSS : EVENT_DUPLICATED;
+}
+
+/* A rule's drop may count at the receiving end. */
+static bool is_at_fault(const struct topology *topology, const struct fault *fault,
+			const char *place)
+{
+	return strcmp(place, name_port(topology, fault->sender).text) == 0 ||
+	       (fault->kind == FAULT_RULE &&
+		strcmp(place, name_port(topology, fault->receiver).text) == 0);
+}
+
+static bool take_event(struct lab_drops *drops, const struct fault *fault)
+{
+	struct sighting seen = look_up(drops, fault->sender, fault->frame);
+
+	for (struct window_entry *entry = seen.first;
+	     entry && entry->packet.time_ns <= seen.now_ns + SHIFT_MAX_NS;
 	     entry = window_next(entry, WINDOW_BY_IDENTITY)) {
-		if (is_same_place(drops, fault, interface_of(drops, &entry->packet),
-				  packet.bytes[0] & 1)) {
+		if (entry->number == event_of_fault(fault) &&
+		    is_at_fault(drops->config.topology, fault, place_of(drops, entry).text)) {
 			window_remove(&drops->window, entry);
 			return true;
 		}
@@ -162,33 +184,73 @@ static bool take_drop(struct lab_drops *drops, const struct fault *fault)
 	return false;
 }
 
-static bool is_recorded(struct lab_drops *drops, const struct fault *fault)
+/* Whether the lab had this fault at that sending port. */
+static bool is_recorded(struct lab_drops *drops, const struct fault *fault, const char *place)
 {
 	const struct rule *rule = fault->rule;
-	struct link_text sender = name_port(drops->config.topology, fault->sender);
-	char text[2 * RULE_FILTER_SIZE];
+	char text[ERROR_TEXT_SIZE];
 
-	if (!rule)
-		snprintf(text, sizeof(text), "loss of %s on %s", units_fraction(fault->loss).text,
-			 sender.text);
+	if (fault->kind != FAULT_RULE)
+		snprintf(text, sizeof(text), "%s of %s on %s",
+			 fault->kind == FAULT_LOSS ? "loss" : "duplicates",
+			 units_fraction(fault->share).text, place);
 	else if (rule->selector == RULE_SHARE)
-		snprintf(text, sizeof(text), "rule %s on %s: share %s, burst %u", rule->name,
-			 sender.text, units_fraction(rule->share).text, rule->burst);
+		snprintf(text, sizeof(text), "rule %s on %s: share %s, burst %u", rule->name, place,
+			 units_fraction(rule->share).text, rule->burst);
 	else
 		snprintf(text, sizeof(text), "rule %s on %s: %s %" PRIu64 ", burst %u", rule->name,
-			 sender.text, rule->selector == RULE_NTH ? "nth" : "every", rule->n,
-			 rule->burst);
+			 place, rule->selector == RULE_NTH ? "nth" : "every", rule->n, rule->burst);
 	if (!drops->config.faults)
-		json_object_set_new(drops->faults, text, json_true());
+		json_object_set_new_nocheck(drops->faults, text, json_true());
 	return json_object_get(drops->faults, text);
 }
 
-static void override(struct fault_source *source, const struct fault *fault, bool *loses)
+static void override(struct fault_source *source, const struct fault *fault, bool *takes)
 {
 	struct lab_drops *drops = CONTAINER_OF(source, struct lab_drops, source);
 
-	if (is_recorded(drops, fault))
-		*loses = take_drop(drops, fault);
+	if (is_recorded(drops, fault, name_port(drops->config.topology, fault->sender).text))
+		*takes = take_event(drops, fault);
+}
+
+/* A link's loss does so if the link is between switches, and as lossy as it was in the lab. */
+static bool still_applies(struct lab_drops *drops, const struct window_entry *entry)
+{
+	const struct topology *topology = drops->config.topology;
+	struct link_text place = place_of(drops, entry);
+	uint32_t link;
+
+	if (entry->number != DROP_LINK_LOSS)
+		return is_route_reason(entry->number);
+	if (!topology_find_link(topology, place.text, &link, &(struct error){0}))
+		return false;
+
+	const struct topology_link *lossy = &topology->links[link];
+
+	return MAX(lossy->ends[0], lossy->ends[1]) < topology->switch_count &&
+	       lossy->params.loss > 0 &&
+	       is_recorded(drops, &(struct fault){.share = lossy->params.loss}, place.text);
+}
+
+/* It has come round the lab's drop, by another path or by routes that were ready sooner. */
+static enum drop_reason drop_at_last_hop(struct fault_source *source, const struct port *sender,
+					 const struct rte_mbuf *frame)
+{
+	struct lab_drops *drops = CONTAINER_OF(source, struct lab_drops, source);
+	struct sighting seen = look_up(drops, sender, frame);
+
+	for (struct window_entry *entry = seen.is_flood ? NULL : seen.first;
+	     entry && entry->packet.time_ns <= seen.now_ns + LEAD_MAX_NS;
+	     entry = window_next(entry, WINDOW_BY_IDENTITY)) {
+		if (entry->packet.time_ns + TRANSIT_MAX_NS >= seen.now_ns &&
+		    still_applies(drops, entry)) {
+			enum drop_reason reason = entry->number;
+
+			window_remove(&drops->window, entry);
+			return reason;
+		}
+	}
+	return DROP_REASON_COUNT;
 }
 
 struct lab_drops *lab_drops_open(const struct lab_drops_config *config, struct error *err)
@@ -203,7 +265,7 @@ struct lab_drops *lab_drops_open(const struct lab_drops_config *config, struct e
 		error_prepend(err, "%s", text_quote_path(config->path).text);
 		return NULL;
 	}
-	drops->source.override = override;
+	drops->source = (struct fault_source){override, drop_at_last_hop};
 	drops->config = *config;
 	drops->faults = json_object();
 	json_array_foreach(config->faults, i, fault)
@@ -224,7 +286,7 @@ void lab_drops_close(struct lab_drops *drops)
 void lab_drops_attach(struct lab_drops *drops, struct fabric *fabric, uint64_t now_ns)
 {
 	for (uint32_t i = 0; i < drops->config.topology->node_count; i++)
-		faults_set_source(fabric_node(fabric, i, now_ns), &drops->source);
+		faults_attach(fabric_node(fabric, i, now_ns), &drops->source);
 }
 
 bool lab_drops_finish(struct lab_drops *drops, struct error *err)

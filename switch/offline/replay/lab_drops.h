@@ -1,6 +1,7 @@
 /*
- * The frames that a recorded lab dropped. Where chance decided that, by a link's loss or a rule's
- * selector, the replay loses the same frames and draws nothing. A fault that the lab did not have,
+ * The frames that a recorded lab dropped or duplicated. Where chance decided that, the replay does
+ * the same to the same frames. One that comes round a drop of the lab's is dropped at its last hop.
+ * A fault that the lab did not have,
  * or had at another rate, works as usual. One thread.
  */
 #pragma once
