@@ -35,6 +35,12 @@ static size_t device_length(const struct topology_port *port)
 	return strcspn(topology_port_target(port), port->kind == PORT_DPDK ? "," : "");
 }
 
+static bool has_dpdk_option(const char *target)
+{
+	return strstr(target, "x_ring=") || strstr(target, "queues=") ||
+	       strstr(target, "offloads=");
+}
+
 static bool target_check(const struct topology_port *port, struct error *err)
 {
 	const char *target = topology_port_target(port);
@@ -43,6 +49,9 @@ static bool target_check(const struct topology_port *port, struct error *err)
 		return error_set(err, "it is not printable UTF-8; choose a plainer name");
 	if (!device_length(port))
 		return error_set(err, "it names no device; write one as in dpdk:0000:03:00.0");
+	if (port->kind == PORT_VHOST && has_dpdk_option(target))
+		return error_set(err, "only a dpdk port takes options; a vhost port's peer chooses "
+				      "its queues, rings and offloads");
 	if (port->kind == PORT_VHOST && strlen(target) >= SOCKET_PATH_SIZE)
 		return error_set(err, "its full path has %zu bytes; a socket's may have %d",
 				 strlen(target), SOCKET_PATH_SIZE - 1);

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 #include <rte_errno.h>
 
@@ -23,6 +24,8 @@ uint32_t pools_buffer_bytes(uint16_t room)
 	return RTE_CACHE_LINE_SIZE + sizeof(struct rte_mbuf) + PRIVATE_BYTES + room;
 }
 
+#define STAGING "staging"
+
 /* Both kinds are LIFO, so that the few buffers in use stay in the CPU cache. */
 static struct rte_mempool *create_pool(const char *kind, uint32_t count, uint16_t room,
 				       enum backing backing, struct error *err)
@@ -40,12 +43,13 @@ static struct rte_mempool *create_pool(const char *kind, uint32_t count, uint16_
 		    : rte_pktmbuf_pool_create_by_ops(name, count, cache, PRIVATE_BYTES, room,
 						     eal_numa_node(), "stack");
 	if (!pool)
-		error_format(err,
-			     "cannot make %u packet buffers (%" PRIu64
-			     " MB): %s; %s, or give the switch fewer tree buffers",
+		error_format(err, "cannot make %u packet buffers (%" PRIu64 " MB): %s; %s, or %s",
 			     count, bytes >> 20, rte_strerror(rte_errno),
 			     lazy ? "allow more address space (ulimit -v, vm.overcommit_memory)"
-				  : "give DPDK more memory, on the NUMA node of its first NIC");
+				  : "give DPDK more memory, on the NUMA node of its first NIC",
+			     strcmp(kind, STAGING) == 0
+				     ? "lower the port's rx_ring, tx_ring or max_queues"
+				     : "give the switch fewer tree buffers");
 	return pool;
 }
 
@@ -110,7 +114,7 @@ struct rte_mempool *pools_create_size_class(uint16_t room, struct error *err)
 struct rte_mempool *pools_create_staging(struct rte_mempool *like, uint32_t count,
 					 struct error *err)
 {
-	return create_pool("staging", count, rte_pktmbuf_data_room_size(like), BACKING_EAL, err);
+	return create_pool(STAGING, count, rte_pktmbuf_data_room_size(like), BACKING_EAL, err);
 }
 
 void pools_destroy(struct pools *pools)

@@ -234,7 +234,7 @@ bool device_open(struct device *device, struct error *err)
 {
 	if (!device_attach(device, err))
 		return false;
-	if (device_start(device, err))
+	if (device->port->is_on_trial || device_start(device, err))
 		return true;
 	device_detach(device);
 	return false;

@@ -57,7 +57,7 @@ void device_detach(struct device *device);
 
 /* Lends its queues to the workers. */
 bool device_start(struct device *device, struct error *err);
-/* Attaches and starts it, or does neither. */
+/* Attaches and starts it, or does neither. That of a port on trial is only attached. */
 bool device_open(struct device *device, struct error *err);
 /* After this no queue is read, and none `is_started`. It may be stopped already. */
 void device_stop(struct device *device);

@@ -36,6 +36,7 @@ struct live_port {
 	LIST_HEAD(, device) devices; /* those that are attached */
 	uint16_t mtu;                /* that its device should have */
 	bool is_tunnel;              /* the device of `link`, which leads to another daemon */
+	bool is_on_trial;            /* for a change that may yet be refused, so nothing is read */
 	uint32_t link;
 	struct rte_mempool *pool;
 	struct tap_store *taps; /* NULL in a lab */

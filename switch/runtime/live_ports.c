@@ -133,7 +133,7 @@ static bool name_port(const struct topology_port *port, struct error *err)
 
 /* `tap_fd` is a lab host's tap, or -1. */
 static struct live_port *open_port(struct live_ports *ports, const struct topology_port *config,
-				   int tap_fd, struct error *err)
+				   int tap_fd, bool is_on_trial, struct error *err)
 {
 	struct live_port *port = malloc(sizeof(*port));
 
@@ -144,6 +144,7 @@ static struct live_port *open_port(struct live_ports *ports, const struct topolo
 	*port = (struct live_port){
 		.config = *config,
 		.mtu = ports->running->topology->mtu,
+		.is_on_trial = is_on_trial,
 		.pool = ports->running->pools->frames,
 		.taps = ports->taps,
 		.workers = ports->workers,
@@ -214,8 +215,8 @@ static bool open_host(struct live_ports *ports, struct lab_hosts *hosts, uint32_
 	int tap_fd = lab_hosts_take_tap(hosts, node);
 
 	snprintf(vhost.spec, sizeof(vhost.spec), "vhost:%s", lab_hosts_vhost_path(hosts, node));
-	if ((tap_fd >= 0 && !open_port(ports, &tap, tap_fd, err) && !name_port(&tap, err)) ||
-	    (!open_port(ports, &vhost, -1, err) && !name_port(&vhost, err)))
+	if ((tap_fd >= 0 && !open_port(ports, &tap, tap_fd, false, err) && !name_port(&tap, err)) ||
+	    (!open_port(ports, &vhost, -1, false, err) && !name_port(&vhost, err)))
 		return error_wrap(err, "host \"%s\"", ports->running->topology->nodes[node].name);
 	return true;
 }
@@ -227,7 +228,8 @@ static bool open_ports(struct live_ports *ports, struct lab_hosts *hosts, struct
 	for (uint32_t i = 0; i < topology_device_count(topology); i++) {
 		const struct topology_port *port = topology_device(topology, i);
 
-		if (topology_is_here(topology, port->node) && !open_port(ports, port, -1, err))
+		if (topology_is_here(topology, port->node) &&
+		    !open_port(ports, port, -1, false, err))
 			return name_port(port, err);
 	}
 	for (uint32_t node = 0; hosts && node < topology->node_count; node++) {
@@ -287,8 +289,8 @@ static bool is_device_open(const struct live_ports *ports, const struct topology
 }
 
 /*
- * A new port is opened down. If a port that is to go still has its name, its device is only tried,
- * and if one still has its device, that is known to work.
+ * A new port is opened on trial. If a port that is to go still has its name, its device is only
+ * tried, and if one still has its device, that is known to work.
  */
 static bool prepare_port(struct live_ports *ports, struct topology_port config, struct error *err)
 {
@@ -306,7 +308,7 @@ static bool prepare_port(struct live_ports *ports, struct topology_port config, 
 	trial.down = true;
 	if (is_replacement)
 		name_copy(trial.name, TRIAL_NAME);
-	opened = open_port(ports, &trial, -1, err);
+	opened = open_port(ports, &trial, -1, true, err);
 	if (opened && is_replacement)
 		close_port(opened);
 	return opened || name_port(&config, err);
@@ -338,6 +340,19 @@ static void set_port_down(struct live_port *port, bool down)
 		device_set_down(device, down);
 }
 
+static bool end_trial(struct live_port *port, struct error *err)
+{
+	struct device *device;
+
+	if (!port->is_on_trial)
+		return true;
+	port->is_on_trial = false;
+	LIST_FOREACH(device, &port->devices, siblings)
+		if (!device_start(device, err))
+			return false;
+	return true;
+}
+
 static void close_unlisted(struct live_ports *ports)
 {
 	struct topology *topology = ports->running->topology;
@@ -365,8 +380,8 @@ void live_ports_finish(struct live_ports *ports)
 
 		if (port && port->config.down != listed->down)
 			set_port_down(port, listed->down);
-		if (port || !topology_is_here(topology, listed->node) ||
-		    open_port(ports, listed, -1, &err))
+		if (!topology_is_here(topology, listed->node) ||
+		    (port ? end_trial(port, &err) : !!open_port(ports, listed, -1, false, &err)))
 			continue;
 		name_port(listed, &err);
 		running_log(ports->running, LOG_KIND_ERROR, listed->name,

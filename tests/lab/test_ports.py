@@ -311,8 +311,8 @@ def test_a_dpdk_port_goes_down_when_its_peer_stops(site: Site, runtime_dir: Path
     assert "no carrier" in client.stop()
 
 
-@pytest.mark.parametrize("by_eal", [False, True])
-def test_dpdk_pcap_is_forwarded(site: Site, runtime_dir: Path, by_eal: bool):
+@pytest.mark.parametrize("given", ["by a file", "by the EAL", "by port add"])
+def test_dpdk_pcap_is_forwarded(site: Site, runtime_dir: Path, given: str):
     """Its driver wants a part of the mbuf too. EAL arguments also bring DPDK's own pools."""
     one = site.behind_veth("one")
     frame = one.mac + bytes([2, 0, 0, 0, 0, 9]) + EXPERIMENTAL + bytes(range(100))
@@ -320,10 +320,18 @@ def test_dpdk_pcap_is_forwarded(site: Site, runtime_dir: Path, by_eal: bool):
     (runtime_dir / "in.pcap").write_bytes(headers + frame)
     device = f"net_pcap0,rx_pcap={runtime_dir}/in.pcap"
     eal = ("--", *NO_HUGEPAGES, "-m512")
-    options = ("--mtu", "1500", *eal, f"--vdev={device}") if by_eal else ()
+    options = ("--mtu", "1500", *eal, f"--vdev={device}") if given == "by the EAL" else ()
     with one.raw_socket() as receiver:
-        site.daemon("iface:one", f"dpdk:{device}", options=options)
+        if given == "by port add":
+            site.daemon("iface:one")("port", "add", "file", f"dpdk:{device}")
+        else:
+            site.daemon("iface:one", f"dpdk:{device}", options=options)
         assert receiver.recv(200) == frame
+
+
+def test_a_vhost_port_takes_no_options(site: Site):
+    refusal = site.daemon().fails("port", "add", "v", "vhost:v,max_queues=2", status=2)
+    assert "only a dpdk port" in refusal
 
 
 def test_dpdk_ports_beyond_the_buffers_are_refused(site: Site):
