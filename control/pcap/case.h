@@ -8,5 +8,7 @@
 #define CASE_DUPLICATED "duplicated"
 /* By node: "addresses" and "neighbours", as the methods fdb.list and neighbour.list have them. */
 #define CASE_LAB_ADDRESSES "lab-addresses.json"
+/* An array of texts: the random faults that the lab had. */
+#define CASE_LAB_FAULTS "lab-faults.json"
 #define CASE_ACTUAL "actual-output.pcapng"
 #define CASE_ACTUAL_PATHS "actual-paths.json"

@@ -5,6 +5,8 @@
 
 #include "base/net/parse.h"
 #include "base/rng.h"
+#include "reduce/wire/endpoint.h"
+#include "reduce/wire/layout.h"
 
 #define ADDRESS_BYTES 12
 #define PORT_BYTES 4
@@ -64,6 +66,37 @@ static struct capture_identity identify_tcp(const struct capture_packet *packet,
 		hash_add(hash_add(flow, (uint32_t)(be32toh(numbers[0]) + skipped)), numbers[1])};
 }
 
+/*
+ * A switch's stamps and delays follow from its clock and from what else it has sent. So a chunk is
+ * known by its number, and an ACK by the stamp that it answers. Either follows the header.
+ */
+static bool identify_message(const struct capture_packet *packet, uint32_t transport,
+			     struct capture_identity *identity)
+{
+	struct ON_WIRE {
+		uint16_t ports[2], length, checksum;
+		struct layout_header header;
+		uint64_t number;
+	} start;
+
+	if (transport + sizeof(start) > packet->captured)
+		return false;
+	memcpy(&start, packet->bytes + transport, sizeof(start));
+
+	uint8_t type = start.header.type;
+
+	if ((start.ports[0] != htobe16(WIRE_UDP_PORT) &&
+	     start.ports[1] != htobe16(WIRE_UDP_PORT)) ||
+	    start.header.magic != htobe16(LAYOUT_MAGIC) ||
+	    (type != WIRE_UP && type != WIRE_DOWN && type != WIRE_ACK))
+		return false;
+	start.header.flags = 0;
+	identity->packet = capture_hash_bytes(identity->flow, (const uint8_t *)&start.header,
+					      sizeof(start.header));
+	identity->packet = hash_add(identity->packet, start.number);
+	return true;
+}
+
 struct capture_identity capture_identify(const struct capture_packet *packet)
 {
 	struct net_headers headers;
@@ -81,10 +114,15 @@ struct capture_identity capture_identify(const struct capture_packet *packet)
 		return (struct capture_identity){
 			flow, add_part(hash_add(flow, headers.fragment ? headers.datagram_id : 0),
 				       packet, headers.transport, PAYLOAD_BYTES)};
-	flow = add_part(flow, packet, headers.transport, PORT_BYTES);
-	return (struct capture_identity){
-		flow, add_part(hash_add(flow, headers.datagram_id), packet,
-			       headers.transport + sizeof(struct udp_header), PAYLOAD_BYTES)};
+
+	struct capture_identity identity = {
+		.flow = add_part(flow, packet, headers.transport, PORT_BYTES)};
+
+	if (!identify_message(packet, headers.transport, &identity))
+		identity.packet =
+			add_part(hash_add(identity.flow, headers.datagram_id), packet,
+				 headers.transport + sizeof(struct udp_header), PAYLOAD_BYTES);
+	return identity;
 }
 
 bool capture_identify_segment(const struct capture_packet *packet, uint16_t mtu, uint32_t index,

@@ -23,7 +23,7 @@ struct capture_file {
 
 struct recorder {
 	char folder[PATH_MAX];
-	bool has_made_folder;
+	size_t first_made; /* the length of the outermost folder that it has made; or 0 */
 	struct capture_file input, drops;
 	uint32_t interface_at[CAPTURE_POINTS_MAX]; /* of the input, from 1; 0 before its first frame
 						    */
@@ -33,15 +33,37 @@ struct recorder {
 	struct recorder_totals totals;
 };
 
-/* As `mkdir -p`. The path is as before afterwards. Returns whether it made the last part. */
-static bool make_folders(char *path)
+/* As `mkdir -p`. Returns whether it made the last part. */
+static bool make_folders(struct recorder *recorder)
 {
-	for (char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		mkdir(path, ACCESSPERMS);
-		*slash = '/';
+	char *path = recorder->folder;
+
+	for (char *end = path;; end++) {
+		char separator = *(end = strchrnul(end, '/'));
+
+		*end = '\0';
+
+		bool is_made = mkdir(path, ACCESSPERMS) == 0;
+
+		*end = separator;
+		if (is_made && !recorder->first_made)
+			recorder->first_made = end - path;
+		if (!separator)
+			return is_made;
 	}
-	return mkdir(path, ACCESSPERMS) == 0;
+}
+
+/* Those that it has made and that are still empty. */
+static void remove_folders(struct recorder *recorder)
+{
+	char *path = recorder->folder;
+
+	for (char *end = strchr(path, '\0');
+	     recorder->first_made && end && end >= path + recorder->first_made;
+	     end = strrchr(path, '/')) {
+		*end = '\0';
+		rmdir(path);
+	}
 }
 
 static bool prepare_folder(struct recorder *recorder, struct error *err)
@@ -50,7 +72,7 @@ static bool prepare_folder(struct recorder *recorder, struct error *err)
 	const struct dirent *entry;
 	DIR *folder;
 
-	if ((recorder->has_made_folder = make_folders(recorder->folder)))
+	if (make_folders(recorder))
 		return true;
 	if (errno != EEXIST || !(folder = opendir(recorder->folder)))
 		return error_set(err, "cannot make the folder %s: %m", name.text);
@@ -102,8 +124,7 @@ void recorder_close(struct recorder *recorder)
 {
 	close_file(&recorder->input);
 	close_file(&recorder->drops);
-	if (recorder->has_made_folder)
-		rmdir(recorder->folder); /* only if it is still empty */
+	remove_folders(recorder);
 	json_decref(recorder->changes);
 	free(recorder->topology);
 	free(recorder->addresses);

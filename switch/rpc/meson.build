@@ -3,7 +3,8 @@ methods_dep = declare_dependency(
   link_with: static_library('methods',
     files(
       'apply.c', 'cleared.c', 'common.c', 'edit.c', 'fdb.c', 'link.c', 'log.c', 'mcast.c',
-      'methods.c', 'port.c', 'port_status.c', 'qos.c', 'route.c', 'rule.c', 'status.c', 'switch.c',
+      'methods.c', 'patch.c', 'port.c',
+      'port_status.c', 'qos.c', 'route.c', 'rule.c', 'status.c', 'switch.c',
       'tree.c', 'tree_lateness.c', 'tree_shape.c', 'vlan.c',
     ),
     c_pch: dpdk_pch,

@@ -4,6 +4,7 @@
 #include "switch/rpc/link.h"
 #include "switch/rpc/log.h"
 #include "switch/rpc/mcast.h"
+#include "switch/rpc/patch.h"
 #include "switch/rpc/port.h"
 #include "switch/rpc/qos.h"
 #include "switch/rpc/route.h"
@@ -16,9 +17,9 @@
 bool methods_add(struct rpc_dispatcher *dispatcher, struct running *running, struct error *err)
 {
 	static const struct rpc_method *const tables[] = {
-		port_methods,  link_methods, switch_methods, fdb_methods,
-		mcast_methods, tree_methods, status_methods, vlan_methods,
-		route_methods, rule_methods, qos_methods,    log_methods,
+		port_methods, link_methods,   switch_methods, fdb_methods,   mcast_methods,
+		tree_methods, status_methods, vlan_methods,   route_methods, rule_methods,
+		qos_methods,  log_methods,    patch_methods,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)

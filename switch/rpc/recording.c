@@ -35,8 +35,7 @@ static void on_changed(void *context, json_t *changes)
 {
 	struct recordings *recordings = context;
 	const struct running *running = recordings->running;
-	json_t *lines = has_any(recordings) ? script_lines(running->topology, changes) : NULL,
-	       *line;
+	json_t *lines = has_any(recordings) ? script_lines(changes) : NULL, *line;
 	size_t i;
 
 	json_array_foreach(lines, i, line)

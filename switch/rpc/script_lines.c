@@ -1,22 +1,23 @@
 #include "switch/rpc/script_lines.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "control/topology/diff.h"
+#include "base/name.h"
 
 #define KEY_WORDS 4
+/* A step takes 4,096 bytes, and quoting may add to these. */
+#define PATCH_BYTES 2048
+#define ORDER_KEY "order rules"
 
 struct change {
 	char words[KEY_WORDS][2 * NAME_SIZE]; /* of its key: the kind, and then its names */
 	json_t *from, *to;                    /* NULL if it was added, or removed */
 };
 
-struct lines {
-	const struct topology *topology;
-	json_t *list;
-	json_t *seen; /* hosts, and settings of NICs, that have had their line */
-};
+typedef void change_writer(json_t *lines, const struct change *change);
 
 /* A list has commas. An option's "on" or "off" is a boolean. */
 static void write_value(FILE *out, const json_t *value)
@@ -61,7 +62,7 @@ static void write_option(FILE *out, const char *key, const json_t *value)
 }
 
 /* Takes `options`, which may be NULL. */
-PRINTF_LIKE(3, 4) static void add(struct lines *lines, json_t *options, const char *format, ...)
+PRINTF_LIKE(3, 4) static void add(json_t *lines, json_t *options, const char *format, ...)
 {
 	char *text = NULL;
 	size_t length;
@@ -77,7 +78,7 @@ PRINTF_LIKE(3, 4) static void add(struct lines *lines, json_t *options, const ch
 		json_object_foreach(options, key, value)
 			write_option(out, key, value);
 		if (fclose(out) == 0)
-			json_array_append_new(lines->list, json_string(text));
+			json_array_append_new(lines, json_string(text));
 	}
 	free(text);
 	json_decref(options);
@@ -94,96 +95,21 @@ static json_t *vlan_option(const char *vlan)
 	return strcmp(vlan, "0") == 0 ? json_object() : json_pack("{s:s}", "vlan", vlan);
 }
 
-static json_t *node_item(const struct lines *lines, const char *kind, const char *node,
-			 const char *key)
-{
-	char item[6 * NAME_SIZE];
-
-	snprintf(item, sizeof(item), "%s %s %s", kind, node, key);
-	return topology_item(lines->topology, item);
-}
-
-static bool is_first_time(struct lines *lines, const char *kind, const char *name)
-{
-	char key[4 * NAME_SIZE];
-
-	snprintf(key, sizeof(key), "%s %s", kind, name);
-	return !json_object_get(lines->seen, key) &&
-	       json_object_set_new(lines->seen, key, json_true()) == 0;
-}
-
-static void set_link(struct lines *lines, const struct change *change)
+static void set_link(json_t *lines, const struct change *change)
 {
 	add(lines, option(change->words[2], change->to, "0"), "link set %s", change->words[1]);
 }
 
-/* A key such as "tc3.weight" is a class's. `node` is a switch or "all". */
-static void set_setting(struct lines *lines, const char *node, const char *key, json_t *value)
+/* A key such as "tc3.weight" is a class's. */
+static void set_switch(json_t *lines, const struct change *change)
 {
-	const char *dot = strchr(key, '.');
-	bool is_all = strcmp(node, "all") == 0;
+	const char *name = change->words[1], *key = change->words[2], *dot = strchr(key, '.');
 
 	if (dot)
-		add(lines, option(dot + 1, value, "default"), "qos set %.*s%s%s", (int)(dot - key),
-		    key, is_all ? "" : " --switch ", is_all ? "" : node);
+		add(lines, option(dot + 1, change->to, "default"), "qos set %.*s --switch %s",
+		    (int)(dot - key), key, name);
 	else
-		add(lines, option(key, value, "none"), "switch set %s", node);
-}
-
-static bool is_same(const json_t *a, const json_t *b)
-{
-	return a == b || json_equal(a, b);
-}
-
-/* Only `all` reaches the NICs, so the switches that differ are then set again. */
-static void set_nics(struct lines *lines, const struct change *change)
-{
-	const char *key = change->words[2];
-
-	if (!is_first_time(lines, "setting", key))
-		return;
-	set_setting(lines, "all", key, change->to);
-	for (uint32_t i = 0; i < lines->topology->switch_count; i++) {
-		const char *name = lines->topology->nodes[i].name;
-		json_t *own = node_item(lines, "switch", name, key);
-
-		if (!is_same(own, change->to))
-			set_setting(lines, name, key, own);
-		json_decref(own);
-	}
-}
-
-static const char *const host_keys[] = {"vlan", "vlans", "address", "address6"};
-
-static bool is_nic_setting(const struct change *change)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(host_keys); i++)
-		if (strcmp(change->words[2], host_keys[i]) == 0)
-			return false;
-	return strcmp(change->words[0], "host") == 0;
-}
-
-static void set_switch(struct lines *lines, const struct change *change)
-{
-	char key[4 * NAME_SIZE];
-
-	snprintf(key, sizeof(key), "setting %s", change->words[2]);
-	if (!json_object_get(lines->seen, key))
-		set_setting(lines, change->words[1], change->words[2], change->to);
-}
-
-/* Its VLANs and addresses must fit each other, so one command sets them all. */
-static void set_host(struct lines *lines, const struct change *change)
-{
-	if (is_nic_setting(change) || !is_first_time(lines, "host", change->words[1]))
-		return;
-
-	json_t *options = json_pack("{s:i}", "vlan", 0);
-
-	for (size_t i = 0; i < ARRAY_SIZE(host_keys); i++)
-		json_object_set_new(options, host_keys[i],
-				    node_item(lines, "host", change->words[1], host_keys[i]));
-	add(lines, options, "host set %s", change->words[1]);
+		add(lines, option(key, change->to, "none"), "switch set %s", name);
 }
 
 /* The keys that differ. One that has gone gets `otherwise`. */
@@ -201,7 +127,7 @@ static json_t *changed_options(const struct change *change, const char *otherwis
 	return options;
 }
 
-static void change_vlan(struct lines *lines, const struct change *change)
+static void change_vlan(json_t *lines, const struct change *change)
 {
 	add(lines, change->to ? changed_options(change, "none") : NULL, "vlan %s %s",
 	    !change->to    ? "del"
@@ -230,7 +156,7 @@ static json_t *port_options(const struct change *change)
 }
 
 /* No replay opens a port's device, so another device is no change. */
-static void change_port(struct lines *lines, const struct change *change)
+static void change_port(json_t *lines, const struct change *change)
 {
 	json_t *options = change->to ? port_options(change) : NULL;
 
@@ -246,7 +172,7 @@ static void change_port(struct lines *lines, const struct change *change)
 		    change->words[2], change->words[1]);
 }
 
-static void change_route(struct lines *lines, const struct change *change)
+static void change_route(json_t *lines, const struct change *change)
 {
 	const char *vrf = change->words[2], *flag = *vrf ? " --vrf " : "";
 
@@ -257,13 +183,13 @@ static void change_route(struct lines *lines, const struct change *change)
 		    vrf);
 }
 
-static void change_member(struct lines *lines, const struct change *change)
+static void change_member(json_t *lines, const struct change *change)
 {
 	add(lines, vlan_option(change->words[2]), "mcast %s %s %s", change->to ? "add" : "del",
 	    change->words[1], change->words[3]);
 }
 
-static void change_address(struct lines *lines, const struct change *change)
+static void change_address(json_t *lines, const struct change *change)
 {
 	json_t *options = vlan_option(change->words[3]);
 
@@ -273,7 +199,7 @@ static void change_address(struct lines *lines, const struct change *change)
 }
 
 /* A rule, a neighbour or a tree, which is removed and made anew. */
-static void replace(struct lines *lines, const struct change *change)
+static void replace(json_t *lines, const struct change *change)
 {
 	const char *kind = change->words[0];
 	bool is_tree = strcmp(kind, "tree") == 0;
@@ -297,34 +223,108 @@ static struct change read_change(const char *key, const json_t *value)
 	return change;
 }
 
-json_t *script_lines(const struct topology *topology, json_t *changes)
+/* NULL if there is no command for that kind of item alone. */
+static change_writer *find_writer(const struct change *change)
 {
 	static const struct {
 		const char *kind;
-		void (*write)(struct lines *lines, const struct change *change);
+		change_writer *write;
 	} writers[] = {
-		{"link", set_link},    {"switch", set_switch},    {"host", set_host},
-		{"vlan", change_vlan}, {"port", change_port},     {"route", change_route},
-		{"rule", replace},     {"member", change_member}, {"address", change_address},
-		{"tree", replace},     {"neighbour", replace},
+		{"link", set_link},        {"switch", set_switch},      {"vlan", change_vlan},
+		{"port", change_port},     {"route", change_route},     {"rule", replace},
+		{"member", change_member}, {"address", change_address}, {"tree", replace},
+		{"neighbour", replace},
 	};
-	struct lines lines = {topology, json_array(), json_object()};
+
+	for (size_t i = 0; i < ARRAY_SIZE(writers); i++)
+		if (strcmp(change->words[0], writers[i].kind) == 0)
+			return writers[i].write;
+	return NULL;
+}
+
+/* `rule add` puts a rule last, and `rule del` leaves the others in their order. */
+static bool keeps_order(const struct change *change, const json_t *changes)
+{
+	const json_t *order = json_object_get(json_object_get(changes, ORDER_KEY), "to");
+	const char *last = json_string_value(json_array_get(order, json_array_size(order) - 1));
+
+	if (strcmp(change->words[0], "rule") != 0)
+		return !json_object_get(changes, ORDER_KEY);
+	return !change->to || (last && strcmp(last, change->words[1]) == 0);
+}
+
+/* One item, or settings of links, which depend on nothing. */
+static bool has_commands(json_t *changes)
+{
+	size_t count = json_object_size(changes) - !!json_object_get(changes, ORDER_KEY);
 	const char *key;
 	json_t *value;
 
 	json_object_foreach(changes, key, value) {
 		struct change change = read_change(key, value);
 
-		if (is_nic_setting(&change))
-			set_nics(&lines, &change);
+		if (strcmp(key, ORDER_KEY) != 0 &&
+		    (!find_writer(&change) || !keeps_order(&change, changes) ||
+		     (count > 1 && find_writer(&change) != set_link)))
+			return false;
 	}
+	return count > 0;
+}
+
+static void add_patch(json_t *lines, json_t *items, bool has_more)
+{
+	char *text = json_dumps(items, 0);
+
+	if (text)
+		add(lines, json_pack("{s:s}", "", text), "config patch%s",
+		    has_more ? " --more" : "");
+	free(text);
+	json_object_clear(items);
+}
+
+static void add_patches(json_t *lines, json_t *changes)
+{
+	json_t *items = json_object(), *change;
+	const char *key;
+	size_t bytes = 0;
+
+	json_object_foreach(changes, key, change) {
+		json_t *value = json_object_get(change, "to") ?: json_null();
+		size_t more = strlen(key) + sizeof("\"\": , ") +
+			      json_dumpb(value, NULL, 0, JSON_ENCODE_ANY);
+
+		if (bytes && bytes + more > PATCH_BYTES) {
+			add_patch(lines, items, true);
+			bytes = 0;
+		}
+		json_object_set(items, key, value);
+		bytes += more;
+	}
+	if (bytes)
+		add_patch(lines, items, false);
+	json_decref(items);
+}
+
+static void add_commands(json_t *lines, json_t *changes)
+{
+	const char *key;
+	json_t *value;
+
 	json_object_foreach(changes, key, value) {
 		struct change change = read_change(key, value);
+		change_writer *write = find_writer(&change);
 
-		for (size_t i = 0; i < ARRAY_SIZE(writers); i++)
-			if (strcmp(change.words[0], writers[i].kind) == 0)
-				writers[i].write(&lines, &change);
+		if (write)
+			write(lines, &change);
 	}
-	json_decref(lines.seen);
-	return lines.list;
+}
+
+json_t *script_lines(json_t *changes)
+{
+	json_t *lines = json_array(), *items = json_copy(changes);
+
+	json_object_del(items, "script");
+	(has_commands(items) ? add_commands : add_patches)(lines, items);
+	json_decref(items);
+	return lines;
 }

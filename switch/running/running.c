@@ -24,6 +24,7 @@ void running_free(struct running *running)
 {
 	timeline_free(&running->script);
 	json_decref(running->cleared);
+	json_decref(running->patch_begun);
 	event_log_free(&running->log);
 }
 

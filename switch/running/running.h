@@ -65,6 +65,7 @@ struct running {
 	struct timeline script;
 	/* The counters at the last `counters --clear`, by "node N", "port N P" or "rule R". */
 	json_t *cleared;
+	json_t *patch_begun; /* the difference that `config patch --more` has kept, or NULL */
 	struct event_log log;
 	const struct running_observer *observer; /* or NULL */
 };

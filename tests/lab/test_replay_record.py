@@ -127,6 +127,24 @@ def test_a_fault_that_the_lab_did_not_have_fails_the_case(lab, case):
     lab("lab", "down")
     finish(recording)
     assert "dropped as link_loss" in lab("replay", case, "--loss", "5%", status=1).stdout
+    (case / "expected-paths.json").unlink()
+    lab("replay", case)
+    lab("replay", case, "--loss", "5%", status=1)
+    lab("replay", case, "--loss", "100%", "--update", "--paths")
+    assert answered(case / "expected.pcapng") == set()
+
+
+@slow
+def test_a_reduction_loses_again_what_the_switch_sent(lab_up, case):
+    lab = lab_up("star:hosts=2", "--rate", "1G", "--loss", "2%", "--mtu", 1500)
+    lab.expect_warning("link ")
+    recording = start(lab, case)
+    lab.run("sumwire-perf", "allreduce", "-b", "256K", "-e", "256K", "-n", 2, "-w", 0)
+    stop(recording)
+    lost = sum(p.port == "s1:h1 link_loss" for p in packets.read(case / "lab-drops.pcapng"))
+    lost += sum(p.port == "s1:h2 link_loss" for p in packets.read(case / "lab-drops.pcapng"))
+    replayed = json.loads((case / "expected-paths.json").read_text())["drops"]["s1"]["link_loss"]
+    assert lost > 10 and replayed >= 0.8 * lost  # when the switch sends an ACK is up to its clock
 
 
 @slow
@@ -156,6 +174,11 @@ switch set leaf1 --tree-quota none
 switch set all --ecn off --flowlet-gap 1ms
 qos set tc3 --dscp 30 --weight 5 --strict on --ecn-probability 10%
 qos set tc3 --switch leaf2 --weight default --strict off
+qos set tc3 --ecn-min 10K --ecn-max 20K
+switch set all --pfc-dscp 31
+switch set all --trim-dscp 31 --pfc-dscp none
+switch set leaf1 --ecn on
+qos set tc3 --switch leaf1 --weight 7
 vlan add 10 --subnet 10.1.0.0/24 --gateway 10.1.0.254 --mtu 1400
 vlan set 10 --mtu none
 vlan add 20
@@ -193,16 +216,25 @@ def test_every_kind_of_change_is_made_again(lab, case, tmp_path):
     lab("tree", "delete", "t")
     for line in CHANGES.replace("SOCKET", str(lab.directory / "p")).splitlines():
         lab(*(word.replace("_", " ") if word.startswith("udp") else word for word in line.split()))
+    swapped = {
+        "host h1 address": "198.18.0.9",
+        "port leaf2 q": {"spec": f"vhost:{lab.directory}/q"},
+    }
+    lab("config", "patch", json.dumps(swapped))
+    routes = {f"route 10.8.{n}.0/24": {"via": "10.1.0.8"} for n in range(200)}
+    lab("config", "patch", json.dumps(routes))
     lab("config", "apply", tmp_path / "start.yaml")
     lab.exec("h1", "ping", "-c1", "-W0.1", "198.18.0.2", status=None)
     stop(recording)
+    assert "config patch --more" in (case / "topology.yaml").read_text()
     (replayed,) = lab.json("replay", case)["cases"]
     lacking = set(changes_in(lab.json("log")["events"])) - set(changes_in(replayed["log"]))
     assert [text for text in lacking if "order rules" not in text and "more" not in text] == []
 
 
 def test_a_recording_spares_what_is_there_and_needs_frames(sumwire, lab_up, case):
-    assert "lab" in sumwire.fails("record", case) and not case.exists()
+    assert "lab" in sumwire.fails("record", case) and not case.parent.exists()
+    case.parent.mkdir()
     lab = lab_up("star:hosts=2")
     (case.parent / "mine").write_text("kept")
     assert "is not empty" in lab.fails("record", case.parent)

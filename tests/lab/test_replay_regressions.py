@@ -237,6 +237,15 @@ def test_a_mistake_in_the_assertions_is_an_error_that_names_it(new_case, sumwire
         assert "assert.yaml:2: " in result["error"] and told in result["error"]
 
 
+def test_an_update_that_breaks_a_bound_writes_nothing(case):
+    case.write("assert.yaml", "counters: {sprayed: {min: 1}}")
+    before = {name: (case.folder / name).read_bytes() for name in case.files()}
+    assert "counted 0 sprayed" in case.told("--update", "--balance", "hash", "--delay", "1us")[0]
+    assert {name: (case.folder / name).read_bytes() for name in case.files()} == before
+    case.write("assert.yml", "")
+    assert "keep one" in case.told()[0]
+
+
 def test_a_ports_name_stays_text(replay, sumwire):
     odd = "<a>&\n\x1b]]>\nok 2"
     sent = [Packet(datagram(1, 2), packets.START_NS, "A")]

@@ -180,9 +180,9 @@ static bool record_into(struct recorder *recorder, struct capture_client *client
 /* The replay that ends it writes the expectation. */
 static json_t *record(struct invocation *invocation, struct error *err)
 {
-	json_t *update = json_pack("{s:[O], s:b, s:b}", "captures",
+	json_t *update = json_pack("{s:[O], s:b, s:b, s:b}", "captures",
 				   json_object_get(invocation->params, "case"), "folders", true,
-				   "update", true);
+				   "update", true, "recorded", true);
 	struct recorder *recorder = recorder_open(rpc_text(invocation->params, "case"), err);
 	struct capture_client client;
 	bool is_recorded = false;

@@ -36,6 +36,15 @@ static json_t *path_in(const char *folder, const char *name)
 	return json_string_nocheck(path);
 }
 
+/* With two files of one role, one would go unchecked. */
+static void set_once(json_t *found, const char *role, json_t *path)
+{
+	if (json_object_get(found, role))
+		json_object_set_new(found, "twins",
+				    json_pack("[O, O]", json_object_get(found, role), path));
+	json_object_set(found, role, path);
+}
+
 static void sort_entry(const char *folder, const char *name, json_t *found, json_t *folders)
 {
 	json_t *path = path_in(folder, name);
@@ -46,11 +55,11 @@ static void sort_entry(const char *folder, const char *name, json_t *found, json
 	else if (matches("expected.pcap?(ng)?(.gz)", name))
 		json_object_set(found, "expect", path);
 	else if (matches(CASE_LAB_DROPS "?(.gz)", name))
-		json_object_set(found, "lab_drops", path);
+		set_once(found, "lab_drops", path);
 	else if (matches(CASE_LAB_ADDRESSES, name))
-		json_object_set(found, "lab_addresses", path);
+		set_once(found, "lab_addresses", path);
 	else if (matches("assert.y?(a)ml", name))
-		json_object_set(found, "assertions", path);
+		set_once(found, "assertions", path);
 	else if (matches("*.?(p)cap?(ng)?(.gz)", name) && !matches(CASE_ACTUAL, name))
 		json_array_append(json_object_get(found, "captures"), path);
 	else if (matches("topology.y?(a)ml", name))
@@ -80,6 +89,7 @@ static bool read_folder(const char *folder, json_t *cases, json_t *folders, stru
 	if (!json_object_get(found, "expect"))
 		json_object_set_new(found, "expect", path_in(folder, "expected.pcapng"));
 	json_object_set_new(found, "paths", path_in(folder, CASE_PATHS));
+	json_object_set_new(found, "lab_faults", path_in(folder, CASE_LAB_FAULTS));
 	json_object_set_new(found, "actual", path_in(folder, CASE_ACTUAL));
 	json_object_set_new(found, "actual_paths", path_in(folder, CASE_ACTUAL_PATHS));
 	json_decref(found);
@@ -124,10 +134,23 @@ struct replay_request cases_request(const json_t *found, const struct replay_req
 	request.files = (struct case_files){.assertions = rpc_text(found, "assertions"),
 					    .lab_addresses = rpc_text(found, "lab_addresses"),
 					    .lab_drops = rpc_text(found, "lab_drops"),
+					    .lab_faults = rpc_text(found, "lab_faults"),
 					    .paths = rpc_text(found, "paths"),
 					    .actual = rpc_text(found, "actual"),
 					    .actual_paths = rpc_text(found, "actual_paths")};
 	return request;
+}
+
+static bool check_files(const json_t *found, struct error *err)
+{
+	const json_t *twins = json_object_get(found, "twins");
+
+	if (twins)
+		return error_set(err, "it has both %s and %s; keep one",
+				 text_quote_path(json_string_value(json_array_get(twins, 0))).text,
+				 text_quote_path(json_string_value(json_array_get(twins, 1))).text);
+	return json_array_size(json_object_get(found, "captures")) ||
+	       error_set(err, "it has an expectation and no capture to replay");
 }
 
 json_t *cases_run(const json_t *found, const struct replay_request *common)
@@ -138,9 +161,7 @@ json_t *cases_run(const json_t *found, const struct replay_request *common)
 
 	summary_init(&summary);
 
-	bool ran = json_array_size(request.captures)
-			   ? replay_and_explain(&request, &summary, &err)
-			   : error_set(&err, "it has an expectation and no capture to replay");
+	bool ran = check_files(found, &err) && replay_and_explain(&request, &summary, &err);
 	json_t *result = json_pack("{s:O, s:b, s:o*}", "name", json_object_get(found, "name"),
 				   "passed", ran && !json_array_size(summary.differences), "error",
 				   ran ? NULL : summary_text(err.text));

@@ -53,12 +53,21 @@ bool checks_need_paths(const struct checks *checks)
 	return checks->writes_paths || checks->stored_paths || checks->assertions.count;
 }
 
+bool checks_allow_update(const struct checks *checks, const struct topology *topology,
+			 json_t *paths, json_t *differences)
+{
+	if (checks->request->paths.update)
+		assertions_check(&checks->assertions, topology, paths, differences);
+	return !json_array_size(differences);
+}
+
 bool checks_finish(const struct checks *checks, const struct topology *topology, json_t *paths,
 		   json_t *differences, struct error *err)
 {
 	const struct replay_request *request = checks->request;
 
-	assertions_check(&checks->assertions, topology, paths, differences);
+	if (!request->paths.update)
+		assertions_check(&checks->assertions, topology, paths, differences);
 	if (checks->writes_paths)
 		return case_paths_write(request->files.paths, paths, err);
 	if (checks->stored_paths)

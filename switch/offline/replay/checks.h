@@ -22,6 +22,9 @@ void checks_free(struct checks *checks);
 
 /* Whether checks_finish has any use for the paths. */
 bool checks_need_paths(const struct checks *checks);
+/* False for an update that breaks a bound: it must write nothing. Appends to `differences`. */
+bool checks_allow_update(const struct checks *checks, const struct topology *topology,
+			 json_t *paths, json_t *differences);
 /* Compares or writes the paths (case_paths.h), and appends to `differences`. */
 bool checks_finish(const struct checks *checks, const struct topology *topology, json_t *paths,
 		   json_t *differences, struct error *err);

@@ -105,6 +105,11 @@ static int run_folders(const struct command_line *line)
 		results_print_tap(line->report, results);
 	else
 		results_print(line->report, results, line->request.paths.update);
+	if (failed && line->request.is_just_recorded)
+		fputs("sumwire: the recording is kept, but has no expectation; mend its "
+		      "topology.yaml, "
+		      "and run `sumwire replay --update` on its folder\n",
+		      stderr);
 	json_decref(results);
 	return ran && !failed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -112,7 +117,7 @@ static int run_folders(const struct command_line *line)
 static bool unpack(json_t *words, struct command_line *line)
 {
 	struct replay_request *request = &line->request;
-	int update = false, wants_paths = false, trace_count = 0;
+	int update = false, wants_paths = false, is_recorded = false, trace_count = 0;
 
 	if (json_unpack(words, "{s:o, s?o, s?s, s?s, s?s, s?b, s?i, s?s}", "captures",
 			&request->captures, "fabric", &request->fabric_options, "config",
@@ -122,12 +127,13 @@ static bool unpack(json_t *words, struct command_line *line)
 	    json_unpack(words, "{s?s, s?s, s?b, s?b, s?b}", "filter", &line->filter, "junit",
 			&line->junit, "folders", &line->folders, "json", &line->json, "tap",
 			&line->tap) != 0 ||
-	    json_unpack(words, "{s?s, s?s, s?b}", "time", &request->time, "order", &request->order,
-			"paths", &wants_paths) != 0)
+	    json_unpack(words, "{s?s, s?s, s?b, s?b}", "time", &request->time, "order",
+			&request->order, "paths", &wants_paths, "recorded", &is_recorded) != 0)
 		return false;
 	request->trace_count = trace_count;
 	request->paths.update = update;
 	request->wants_paths = wants_paths;
+	request->is_just_recorded = is_recorded;
 
 	const char *file = line->folders ? line->junit : request->paths.out;
 
@@ -162,6 +168,7 @@ static bool add_files(struct fileset *files, const struct replay_request *reques
 									paths->expect, err) &&
 	       (paths->update ? fileset_add_output : fileset_add_input)(files, "the expected paths",
 									others->paths, err) &&
+	       fileset_add_input(files, "the lab's faults", others->lab_faults, err) &&
 	       fileset_add_input(files, "the assertions", others->assertions, err) &&
 	       fileset_add_input(files, "the lab's addresses", others->lab_addresses, err) &&
 	       fileset_add_input(files, "the lab's drops", others->lab_drops, err) &&

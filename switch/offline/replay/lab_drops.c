@@ -1,7 +1,9 @@
 #include "switch/offline/replay/lab_drops.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
+#include "base/outfile.h"
 #include "base/units.h"
 #include "control/pcap/case.h"
 #include "control/pcap/identity.h"
@@ -188,7 +190,7 @@ static bool take_event(struct lab_drops *drops, const struct fault *fault)
 static bool is_recorded(struct lab_drops *drops, const struct fault *fault, const char *place)
 {
 	const struct rule *rule = fault->rule;
-	char text[ERROR_TEXT_SIZE];
+	char text[2 * RULE_FILTER_SIZE];
 
 	if (fault->kind != FAULT_RULE)
 		snprintf(text, sizeof(text), "%s of %s on %s",
@@ -200,7 +202,10 @@ static bool is_recorded(struct lab_drops *drops, const struct fault *fault, cons
 	else
 		snprintf(text, sizeof(text), "rule %s on %s: %s %" PRIu64 ", burst %u", rule->name,
 			 place, rule->selector == RULE_NTH ? "nth" : "every", rule->n, rule->burst);
-	if (!drops->config.faults)
+	if (fault->kind == FAULT_RULE)
+		snprintf(text + strlen(text), sizeof(text) - strlen(text), ", %s '%s'",
+			 rule->action == RULE_DROP ? "drop" : "corrupt", rule->filter);
+	if (drops->config.writes_faults)
 		json_object_set_new_nocheck(drops->faults, text, json_true());
 	return json_object_get(drops->faults, text);
 }
@@ -253,11 +258,45 @@ static enum drop_reason drop_at_last_hop(struct fault_source *source, const stru
 	return DROP_REASON_COUNT;
 }
 
+static bool read_faults(struct lab_drops *drops, struct error *err)
+{
+	const char *path = drops->config.faults_path;
+	json_t *list, *fault;
+	size_t i;
+
+	if (drops->config.writes_faults || access(path, F_OK) != 0)
+		return true;
+	list = json_load_file(path, 0, NULL);
+
+	bool is_read = json_is_array(list);
+
+	json_array_foreach(list, i, fault)
+		json_object_set_new(drops->faults, json_string_value(fault), json_true());
+	json_decref(list);
+	return is_read || error_set(err, "%s is not a list of faults; record the case again",
+				    text_quote_path(path).text);
+}
+
+static bool write_faults(const struct lab_drops *drops, struct error *err)
+{
+	struct outfile file;
+	const char *text;
+	json_t *list, *unused;
+
+	if (!outfile_open(&file, drops->config.faults_path, err))
+		return false;
+	list = json_array();
+	json_object_foreach(drops->faults, text, unused)
+		json_array_append_new(list, json_string(text));
+	json_dumpf(list, file.stream, JSON_INDENT(1));
+	fputc('\n', file.stream);
+	json_decref(list);
+	return outfile_commit(&file, err);
+}
+
 struct lab_drops *lab_drops_open(const struct lab_drops_config *config, struct error *err)
 {
 	struct lab_drops *drops = calloc(1, sizeof(*drops));
-	json_t *fault;
-	size_t i;
 
 	error_format(err, "out of memory");
 	if (!drops || !(drops->reader = capture_open(config->path, err))) {
@@ -268,9 +307,10 @@ struct lab_drops *lab_drops_open(const struct lab_drops_config *config, struct e
 	drops->source = (struct fault_source){override, drop_at_last_hop};
 	drops->config = *config;
 	drops->faults = json_object();
-	json_array_foreach(config->faults, i, fault)
-		json_object_set_new(drops->faults, json_string_value(fault), json_true());
-	return drops;
+	if (read_faults(drops, err))
+		return drops;
+	lab_drops_close(drops);
+	return NULL;
 }
 
 void lab_drops_close(struct lab_drops *drops)
@@ -292,19 +332,10 @@ void lab_drops_attach(struct lab_drops *drops, struct fabric *fabric, uint64_t n
 bool lab_drops_finish(struct lab_drops *drops, struct error *err)
 {
 	move_window(drops, TIME_NEVER - SHIFT_MAX_NS);
-	return drops->result != CAPTURE_FAILED ||
-	       error_set(err, "%s: %s", text_quote_path(drops->config.path).text,
-			 drops->failure.text);
-}
-
-json_t *lab_drops_faults(const struct lab_drops *drops)
-{
-	json_t *faults = json_array(), *unused;
-	const char *text;
-
-	json_object_foreach(drops->faults, text, unused)
-		json_array_append_new(faults, json_string(text));
-	return faults;
+	if (drops->result == CAPTURE_FAILED)
+		return error_set(err, "%s: %s", text_quote_path(drops->config.path).text,
+				 drops->failure.text);
+	return !drops->config.writes_faults || write_faults(drops, err);
 }
 
 void lab_drops_compare(const struct lab_drops *drops, struct replay_summary *summary)

@@ -15,8 +15,8 @@ struct lab_drops_config {
 	const char *path;
 	const struct topology *topology;
 	const uint64_t *time_offset_ns; /* from the fabric's time to the captures' */
-	/* The lab's faults, from lab_drops_faults. If NULL, every fault of this replay is one. */
-	json_t *faults;
+	const char *faults_path; /* their list. If there is no such file, the lab had none. */
+	bool writes_faults; /* every fault of this replay is the lab's, and goes into that file */
 };
 
 /* All is borrowed. */
@@ -26,9 +26,7 @@ void lab_drops_close(struct lab_drops *drops);
 
 void lab_drops_attach(struct lab_drops *drops, struct fabric *fabric, uint64_t now_ns);
 
-/* After the last frame. False if the file could not be read. */
+/* After the last frame. False if a file could not be read or written. */
 bool lab_drops_finish(struct lab_drops *drops, struct error *err);
-/* A new array of texts. */
-json_t *lab_drops_faults(const struct lab_drops *drops);
 /* Warns of each reason for which the lab and the replay have dropped different numbers. */
 void lab_drops_compare(const struct lab_drops *drops, struct replay_summary *summary);

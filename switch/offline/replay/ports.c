@@ -113,19 +113,44 @@ static bool plug_configured(struct replay_ports *ports, const struct topology_po
 }
 
 /* It is there from the start, but down, so that the captures' interfaces can be bound to it. */
-static bool plug_scripted(struct replay_ports *ports, const json_t *params, struct error *err)
+static bool plug_scripted(struct replay_ports *ports, const char *node, const char *name,
+			  struct error *err)
 {
 	struct topology_port added = {.down = true};
-	const char *node = rpc_text(params, "switch");
 
 	if (node && !topology_find_node(ports->topology, node, &added.node, err))
 		return false;
-	name_copy(added.name, rpc_text(params, "port"));
+	name_copy(added.name, name);
 	for (uint32_t i = 0; i < ports->count; i++)
 		if (ports->list[i]->node == added.node &&
 		    strcmp(ports->list[i]->listed_as, added.name) == 0)
 			return true;
 	return plug_configured(ports, &added, err);
+}
+
+static bool plug_patched(struct replay_ports *ports, const char *text, struct error *err)
+{
+	json_t *items = json_loads(text, 0, NULL), *value;
+	char node[NAME_SIZE], name[NAME_SIZE];
+	bool is_plugged = true;
+	const char *key;
+
+	json_object_foreach(items, key, value)
+		if (is_plugged && !json_is_null(value) &&
+		    sscanf(key, "port %63s %63s", node, name) == 2)
+			is_plugged = plug_scripted(ports, node, name, err);
+	json_decref(items);
+	return is_plugged;
+}
+
+/* The ports that a step adds. */
+static bool plug_step(struct replay_ports *ports, const struct script_call *call, struct error *err)
+{
+	if (strcmp(call->method, "port.add") == 0)
+		return plug_scripted(ports, rpc_text(call->params, "switch"),
+				     rpc_text(call->params, "port"), err);
+	return strcmp(call->method, "config.patch") != 0 ||
+	       plug_patched(ports, rpc_text(call->params, "items"), err);
 }
 
 bool replay_ports_start(struct replay_ports *ports, const struct timeline *script,
@@ -145,8 +170,7 @@ bool replay_ports_start(struct replay_ports *ports, const struct timeline *scrip
 		if (!plug_configured(ports, &topology->ports[i], err))
 			return false;
 	for (uint32_t i = 0; i < script->count; i++)
-		if (strcmp(script->steps[i].call.method, "port.add") == 0 &&
-		    !plug_scripted(ports, script->steps[i].call.params, err))
+		if (!plug_step(ports, &script->steps[i].call, err))
 			return false;
 	ports->configured_count = ports->count;
 	return true;

@@ -174,7 +174,8 @@ static bool follow_lab(struct replay *replay, const struct case_files *files, st
 		.path = files->lab_drops,
 		.topology = replay->topology,
 		.time_offset_ns = &replay->ports.time_offset_ns,
-		.faults = json_object_get(replay->checks.stored_paths, "lab_faults"),
+		.faults_path = files->lab_faults,
+		.writes_faults = replay->checks.request->is_just_recorded,
 	};
 	struct fabric *fabric = runner_fabric(replay->runner);
 	uint64_t now_ns = runner_now_ns(replay->runner);
@@ -377,26 +378,25 @@ static void finish(struct replay *replay)
 			     "every packet is one that the fabric sent; record what enters it too");
 }
 
-/* A recording's first expectation is the time to say how true to the lab it is. */
-static bool check_paths(struct replay *replay, struct error *err)
+static bool judge(struct replay *replay, struct error *err)
 {
 	const struct checks *checks = &replay->checks;
+	const struct topology *topology = replay->topology;
+	json_t *differences = replay->summary->differences;
 
-	if (!checks_need_paths(checks))
-		return true;
-
-	json_t *paths = case_paths_measure(replay->topology, runner_fabric(replay->runner));
-
-	if (replay->lab_drops)
-		json_object_set_new(paths, "lab_faults", lab_drops_faults(replay->lab_drops));
-	if (replay->lab_drops && checks->writes_paths && !checks->stored_paths)
+	if (replay->lab_drops && checks->request->is_just_recorded)
 		lab_drops_compare(replay->lab_drops, replay->summary);
+	if (!checks_need_paths(checks))
+		return output_finish(replay->output, err);
 
-	bool checked = rpc_result(paths, err) && checks_finish(checks, replay->topology, paths,
-							       replay->summary->differences, err);
+	json_t *paths = case_paths_measure(topology, runner_fabric(replay->runner));
+	bool is_judged = rpc_result(paths, err) &&
+			 (!checks_allow_update(checks, topology, paths, differences) ||
+			  (output_finish(replay->output, err) &&
+			   checks_finish(checks, topology, paths, differences, err)));
 
 	json_decref(paths);
-	return checked;
+	return is_judged;
 }
 
 static bool replay_inputs(struct replay *replay, struct error *err)
@@ -409,11 +409,11 @@ static bool replay_inputs(struct replay *replay, struct error *err)
 	finish(replay);
 	if (replay->ports.starved)
 		return error_set(err, "the output is not whole: the buffers ran out");
-	if (!runner_driver_check(&replay->driver, err))
+	if ((replay->lab_drops && !lab_drops_finish(replay->lab_drops, err)) ||
+	    !runner_driver_check(&replay->driver, err))
 		return false;
 	if (inputs_check(replay->inputs, err))
-		return (!replay->lab_drops || lab_drops_finish(replay->lab_drops, err)) &&
-		       output_finish(replay->output, err) && check_paths(replay, err);
+		return judge(replay, err);
 	output_keep_partial(replay->output, err);
 	return false;
 }

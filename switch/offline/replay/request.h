@@ -7,8 +7,8 @@
 
 /* The paths of a case's other files. All are NULL outside a case. */
 struct case_files {
-	const char *assertions, *lab_addresses, *lab_drops; /* NULL if it has none */
-	const char *paths, *actual, *actual_paths;          /* they may not exist */
+	const char *assertions, *lab_addresses, *lab_drops;     /* NULL if it has none */
+	const char *lab_faults, *paths, *actual, *actual_paths; /* they may not exist */
 };
 
 /* All is borrowed. */
@@ -22,6 +22,7 @@ struct replay_request {
 	struct output_paths paths;
 	struct case_files files;
 	const char *time, *order; /* tolerances as typed, which override the case's; or NULL */
+	bool is_just_recorded;    /* so every random fault that it meets is the lab's */
 	bool wants_paths;         /* an update adds them to a case that has none */
 	bool explains; /* it watches the drops, and with `paths.out` writes `actual_paths` too */
 	uint32_t trace_count;
