@@ -106,8 +106,6 @@ static bool host_create(struct attempt *attempt, uint32_t rank, struct error *er
 	made->hosts[rank].tap = lab_tap_create(&addressing, err);
 	if (made->hosts[rank].tap < 0 || !lab_neighbours_reserve(attempt->topology, node, err))
 		return false;
-	/* A new IPv4 address brings a new MAC address, which IPv6 neighbours must hear of. */
-	proc_write("/proc/sys/net/ipv6/conf/" LAB_IFACE "/ndisc_notify", "1", &(struct error){0});
 	made->hosts[rank].tap_copy = fcntl(made->hosts[rank].tap, F_DUPFD_CLOEXEC, 0);
 	return made->hosts[rank].tap_copy >= 0 || error_set(err, "holding " LAB_IFACE ": %m");
 }
@@ -239,9 +237,12 @@ static bool host_update(const struct update *update, uint32_t rank, struct error
 	lab_addressing_of(update->after, node, &after);
 	if (memcmp(&before, &after, sizeof(before)) == 0)
 		return true;
-	return ((setns(update->namespaces->hosts[rank].net, CLONE_NEWNET) == 0 ||
-		 error_set(err, "entering its network namespace: %m")) &&
-		lab_tap_update(&before, &after, err) &&
+	if (setns(update->namespaces->hosts[rank].net, CLONE_NEWNET) != 0)
+		return error_set(err, "host %s: entering its network namespace: %m",
+				 update->after->nodes[node].name);
+	/* A new IPv4 address brings a new MAC address, which IPv6 neighbours must hear of. */
+	proc_write("/proc/sys/net/ipv6/conf/" LAB_IFACE "/ndisc_notify", "1", &(struct error){0});
+	return (lab_tap_update(&before, &after, err) &&
 		lab_neighbours_reserve(update->after, node, err)) ||
 	       error_wrap(err, "host %s", update->after->nodes[node].name);
 }

@@ -164,7 +164,8 @@ def test_the_documented_example(lab, tmp_path, compiler):
 def test_the_library_exports_its_header_and_nothing_else():
     header = (ROOT / "reduce/libsumwire/include/sumwire.h").read_text()
     symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", program("libsumwire")])
-    versions = dict.fromkeys(re.findall(r"\b(sumwire_\w+)\(", header), "SUMWIRE_0.1")
-    versions["sumwire_get_fold_order"] = "SUMWIRE_0.2"
+    released = (ROOT / "tests/compat/0.1.0/sumwire.h").read_text()
+    versions = dict.fromkeys(re.findall(r"\b(sumwire_\w+)\(", header), "SUMWIRE_0.2")
+    versions |= dict.fromkeys(re.findall(r"\b(sumwire_\w+)\(", released), "SUMWIRE_0.1")
     declared = {f"{name}@@{version}" for name, version in versions.items()}
     assert set(symbols.decode().split()) == declared | set(versions.values())

@@ -15,6 +15,7 @@ from tensors import Files
 VECTORS = Path(__file__).resolve().parents[1] / "vectors"
 SIZES = {"f32": 4, "bf16": 2, "e4m3": 1, "e5m2": 1, "f16": 2, "f64": 8, "i32": 4, "i64": 8}
 OPS = ["sum", "min", "max", "avg"]
+INTEGER_OPS = ["band", "bor", "bxor", "land", "lor", "lxor"]
 # So long that an error which waited for it would fail the test instead.
 NO_TIMEOUT = ("--timeout", "10min")
 
@@ -48,12 +49,16 @@ def test_every_type_and_operator(lab, transport):
     report = json.loads(lab.run("env", f"SUMWIRE_TRANSPORT={transport}", *command).stdout)
     assert (report["transport"], report["ranks"]) == (transport, 3)
     results = report["results"]
-    assert [(r["type"], r["op"]) for r in results] == [(t, op) for t in SIZES for op in OPS]
+    floats = ["f32", "bf16", "e4m3", "e5m2", "f16", "f64"]
+    integers = [f"{sign}{bits}" for sign in "iu" for bits in (8, 16, 32, 64)]
+    expected = [(name, op) for name in floats + integers for op in (*OPS, "prod")]
+    expected += [(name, op) for name in integers for op in INTEGER_OPS]
+    assert sorted((r["type"], r["op"]) for r in results) == sorted(expected)
     for row in results:
         assert (row["bytes"], row["wrong"], row["algo"]) == (102400, 0, "switch")
         assert 0 < row["time_us"] <= row["p99_us"]
         assert row["tx_bytes_per_host"] > row["bytes"]
-    assert lab.json("counters")["switches"]["s1"]["chunks_reduced"] > 32 * 2 * 102400 // 9000
+    assert lab.json("counters")["switches"]["s1"]["chunks_reduced"] > 118 * 2 * 102400 // 9000
 
 
 @pytest.mark.parametrize(

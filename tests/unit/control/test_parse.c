@@ -175,7 +175,9 @@ static void the_table_is_consistent(void **state UNUSED)
 	for (const struct command *const *group = command_groups; *group; group++) {
 		for (const struct command *command = *group; command->name; command++) {
 			assert_non_null(command->summary);
-			assert_true(!command->method != !command->run);
+			/* A script calls the method of a change, even one that has `run`. */
+			assert_true(command->changes ? command->method != NULL
+						     : !command->method != !command->run);
 			for (size_t i = 0; (option = parse_option_at(command, i)).name; i++)
 				check_option(&option, flags);
 		}

@@ -64,7 +64,7 @@ static void sizes(void **state UNUSED)
 	expect_sizes("allreduce -b 0 -e 4", "0 1 2 4");
 	expect_sizes("allreduce -b 128M", "134217728");
 	expect_sizes("allreduce -e 4", "4");
-	expect_sizes("allreduce -b 8 -e 16 -o all", "8 16 8 16 8 16 8 16");
+	expect_sizes("allreduce -b 8 -e 16 -o all", "8 16 8 16 8 16 8 16 8 16");
 	expect_sizes("All_Gather -b 8 -e 16 -o all", "8 16");
 	expect_sizes("barrier -d all", "0");
 	expect_sizes("reduce -b 8 -e 16 -r all", "8 16 8 16 8 16");
