@@ -40,10 +40,10 @@ static inline void faults_override(const struct fault *fault, bool *takes)
 		source->override(source, fault, takes);
 }
 
-/* NULL unless there is one, and the port leads from a switch to a host. */
+/* NULL unless there is one, and the port is plugged and leads from a switch to a host. */
 static inline struct fault_source *faults_last_hop_source(const struct port *port)
 {
-	if (!port || !port->is_link || likely(!fabric_node_of(port->node)->faults))
+	if (!port || !port->node || !port->is_link || likely(!fabric_node_of(port->node)->faults))
 		return NULL;
 
 	struct fabric_node *owner = fabric_node_of(port->node);
