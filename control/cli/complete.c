@@ -47,15 +47,17 @@ static void offer(const struct completion *completion, const char *text)
 
 static void offer_commands(const struct completion *completion, const char *noun)
 {
+	const char *previous = "";
+
 	for (const struct command *const *group = command_groups; *group; group++) {
 		for (const struct command *command = *group; command->name; command++) {
 			size_t length = strcspn(command->name, " ");
 
 			if (noun)
 				offer(completion, parse_verb(command, noun));
-			else if (command == *group ||
-				 strncmp(command[-1].name, command->name, length + 1) != 0)
+			else if (strncmp(previous, command->name, length + 1) != 0)
 				offer_part(completion, command->name, length);
+			previous = command->name;
 		}
 	}
 }
