@@ -46,6 +46,7 @@ def test_a_udp_rank_outlasts_every_outage_of_its_interface(site: Site):
         wait_until(lambda before=before: chunks() > before + CHUNKS, f"the job after {outage}")
 
 
+@slow
 def test_an_outage_longer_than_the_timeout_is_named(lab: Lab):
     job = Job(lab, size=1, transport="udp")
     rank = job.start(0, program("library"), "endless", TEST_TIMEOUT_MS=2000)

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import TIMEOUT_S, finish, wait_until
+from harness import TIMEOUT_S, finish, slow, wait_until
 from watching import draft_bytes, interrupt, listen, packets_of, tally, tshark
 
 INBOUND, OUTBOUND = "0x00000001", "0x00000002"
@@ -181,6 +181,7 @@ def test_a_stopped_reader_misses_packets_and_the_switch_does_not(lab, tmp_path):
     assert rows == [("1", "8042")] * (captured - 40) + [("1", "8043")] * 40
 
 
+@slow
 def test_ctrl_c_ends_those_whose_readers_have_stalled(lab):
     commands = [("capture", "-w", "-"), ("capture", "--text"), ("trace", "-c", 1000)]
     commands.append(("trace", "-c", 1000, "--json"))

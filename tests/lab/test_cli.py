@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import wait_until
+from harness import slow, wait_until
 from jobs import Job, allreduce
 
 ROOT = Path(__file__).parents[2]
@@ -154,6 +154,7 @@ def test_loss_begins_under_a_running_job(lab):
     job.delete()
 
 
+@slow
 def test_a_link_that_drops_large_frames_gives_an_error(lab):
     lab("link", "set", "h1:s1", "--mtu", "1500")
     assert "MTU" in lab.run(*allreduce("--timeout=2s"), hosts="h1", status=1).stderr
@@ -186,6 +187,7 @@ def test_ports_come_and_go(lab, runtime_dir):
     assert ports(lab, "--switch", "h1")["s1"]["spec"] == "link"
 
 
+@slow
 def test_a_vhost_port_keeps_its_state_for_later_connections(lab, runtime_dir):
     def reduce_through_port(*options, **expected):
         env = ["env", f"SUMWIRE_VHOST={runtime_dir}/vm.sock", "SUMWIRE_ADDRESS=198.18.1.1"]

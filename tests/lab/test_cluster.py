@@ -83,6 +83,7 @@ def test_traffic_and_a_job_cross_and_outlive_each_daemon(cluster, device):
     assert all("rank 1" in finish(rank).stdout for rank in (ranks[0], *ranks[2:]))
 
 
+@slow
 def test_the_managers_socket_covers_both(cluster):
     a, b = cluster.a, cluster.b
     cluster.launch()
@@ -207,6 +208,7 @@ def test_a_seat_waits_for_its_rank_whoever_has_its_port_id(cluster):
     wait_for_work(cluster, ranks, epoch)
 
 
+@slow
 def test_ranks_are_told_which_daemon_is_missing(cluster):
     cluster.relay.close()
     cluster.a.launch()

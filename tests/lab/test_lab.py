@@ -224,6 +224,7 @@ def test_down_leaves_nothing(sumwire, lab_up, tmp_path, mishap):
     assert bystander.poll() is None
 
 
+@slow
 def test_down_ends_a_command_that_ignores_sigterm(lab):
     stubborn = background(lab, "h1", "trap '' TERM;")
     lab("lab", "down")

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import Sumwire, finish, is_running, program, wait_for_value, wait_until
+from harness import Sumwire, finish, is_running, program, slow, wait_for_value, wait_until
 
 STUBBORN = "trap '' TERM; echo $$; exec sleep 600"
 
@@ -74,6 +74,7 @@ def test_a_killed_up_ends_a_daemon_that_never_gets_ready(sumwire, tmp_path):
     wait_for_value(lambda: remains(sumwire), [])
 
 
+@slow
 def test_a_killed_down_is_finished(sumwire, lab):
     start_command(lab, STUBBORN)
     down = lab.start("lab", "down", start_new_session=True)
@@ -132,6 +133,7 @@ def test_the_old_daemon_spares_a_new_lab_of_its_name(lab_up, remove):
     new.exec("h1", "test", "-S", new.hosts["h1"]["vhost"])
 
 
+@slow
 def test_the_grace_does_not_run_while_the_job_is_stopped(lab):
     script = "[ $RANK = 1 ] && { echo $$; exit 3; }; read line; echo finished"
     reader, writer = os.pipe()

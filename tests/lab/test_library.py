@@ -71,6 +71,7 @@ def test_abort_ends_a_call_of_another_thread_and_tells_the_others(lab):
         assert re.fullmatch(r"peer: .*rank 0 \(h1.*100% out of patience", text)
 
 
+@slow
 def test_a_rank_that_never_sends_is_named(lab):
     texts = run(lab, "silent")[:2]
     assert all("rank 2" in text for text in texts), texts

@@ -43,6 +43,7 @@ def test_a_receive_that_cannot_finish_says_why(lab, sender, told):
     assert sender == "closes" or told in other
 
 
+@slow
 def test_ranks_go_on_without_one_that_has_closed(lab):
     first, _, third = outputs(start(lab, "leaver"))
     assert first.startswith("peer:") and "rank 1 (h2) closed without making call 2" in first

@@ -107,6 +107,7 @@ def test_two_fabrics_with_two_cables_stay_joined_by_one(site: Site):
     wait_for_one_blocked(*daemons)
 
 
+@slow
 def test_a_loop_across_two_daemons_of_one_fabric(site: Site):
     with contextlib.ExitStack() as ending:
         cluster = Cluster(site, ending)

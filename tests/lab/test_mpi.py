@@ -178,6 +178,7 @@ def test_the_rest_is_left_to_mpi_and_the_report_says_why(lab):
     }
 
 
+@slow
 def test_a_tree_lives_from_first_use_until_its_communicator_is_freed(lab):
     job = start(lab, *ranks("communicators", "pause"), stdin=subprocess.PIPE)
     assert job.stdout.readline() == "paused\n"
@@ -246,6 +247,7 @@ def test_c_and_fortran_meet_in_one_call(lab):
     assert report(mpirun(lab, *mixed)) == LANGUAGES_REPORT
 
 
+@slow
 @pytest.mark.parametrize("absent", [2, pytest.param(0, marks=slow)])
 def test_a_rank_without_the_adapter_sends_the_job_to_mpi(lab, absent):
     commands = [ranks("languages")] * 3
@@ -312,6 +314,7 @@ def test_a_rank_may_be_later_than_the_timeout(lab):
     assert report(result) == {("Allreduce", "switch"): 6}
 
 
+@slow
 def test_mpi4py_gives_the_same_with_and_without_the_adapter(lab):
     pytest.importorskip("mpi4py")
     script = ("/usr/bin/python3", Path(__file__).parent / "mpi/with_mpi4py.py")
@@ -423,6 +426,7 @@ def test_ranks_follow_the_hosts(lab):
     assert lab("lab", "rsh", "h2", "echo", "$SUMWIRE_HOST;", "uname -n").stdout == "h2\nh2\n"
 
 
+@slow
 def test_the_status_is_passed_on_and_nothing_is_left(lab):
     files = set(lab.directory.iterdir())
     script = "[ $SUMWIRE_HOST = h2 ] || exit 0; setsid sleep 600 <&- >&- 2>&- & echo $!; exit 7"

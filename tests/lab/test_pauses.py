@@ -97,6 +97,7 @@ def start_behind_veths(site, subnet):
     return ranks, pids_once_running(ranks)
 
 
+@slow
 def test_a_killed_udp_rank_is_named_though_it_has_no_route_to_the_switch(site):
     ranks, pids = start_behind_veths(site, "10.0.0.{}/24")
     send(pids[1:], signal.SIGKILL)

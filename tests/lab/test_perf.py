@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import Sumwire, finish, program, wait_until
+from harness import Sumwire, finish, program, slow, wait_until
 from ranks import TRANSPORTS, Job, await_no_trees, need_taps
 from tensors import Files
 
@@ -167,6 +167,7 @@ def test_files_against_numpy(lab, tmp_path, name, dtype):
         assert output == expected[op].astype(dtype).tobytes(), op
 
 
+@slow
 def test_files_against_the_vectors(lab_up, tmp_path):
     lab = lab_up("star:hosts=8")
     columns = {5: ["--no-saturate"], 4: [], 8: ["-o", "min"], 9: ["-o", "max"]}

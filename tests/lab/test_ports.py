@@ -356,6 +356,7 @@ def test_all_reduce_over_one_vhost_socket(site: Site, runtime_dir: Path):
     assert daemon.counters()["chunks_reduced"] >= 400_000 // 9000
 
 
+@slow
 def test_vhost_peers_are_killed_and_their_port_deleted_mid_job(site: Site, runtime_dir: Path):
     daemon = site.daemon(vhost(runtime_dir, "kept"))
     descriptors = daemon.descriptors()
@@ -377,6 +378,7 @@ def test_vhost_peers_are_killed_and_their_port_deleted_mid_job(site: Site, runti
     assert not (runtime_dir / "vm").exists()
 
 
+@slow
 def test_the_daemon_ends_under_a_job(site: Site, runtime_dir: Path):
     daemon = site.daemon(vhost(runtime_dir, "vm"))
     ranks = start_by_vhost(site, runtime_dir / "vm", *ENDLESS, "--timeout", "1500ms")

@@ -24,6 +24,7 @@ def sent(lab, switch):
     return sum(port["tx_bytes"] for port in lab.json("port", "list", "--switch", switch)["ports"])
 
 
+@slow
 def test_rails_need_no_spine(lab_up, hosts_of, tmp_path):  # noqa: F811
     (tmp_path / "rails.yaml").write_text(NO_SPINE)
     lab = lab_up(tmp_path / "rails.yaml")

@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import finish, program, wait_until
+from harness import finish, program, slow, wait_until
 from standalone import Daemon, Site, needs_taps, vhost
 
 # Many calls' worth, even at the smallest MTU here.
@@ -42,6 +42,7 @@ def test_a_job_over_vhost_goes_on(site: Site, runtime_dir: Path):
     assert "rank 0" in finish(ranks[1]).stdout
 
 
+@slow
 def test_a_job_over_udp_goes_on(site: Site):
     machines = [site.behind_veth("one"), site.behind_veth("two")]
     daemon = site.daemon("iface:one", "iface:two")
@@ -55,6 +56,7 @@ def test_a_job_over_udp_goes_on(site: Site):
     assert_survives(daemon, ranks)
 
 
+@slow
 def test_a_job_over_a_kept_tap_goes_on(site: Site):
     needs_taps()
     site.ip("tuntap add kept mode tap", "link set kept up", "address add 198.18.0.9/15 dev kept")

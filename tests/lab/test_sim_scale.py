@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import pytest
+from harness import slow
 
 MIB = 1 << 20
 SIM = [os.environ["TEST_SUMWIRE"], "sim"]
@@ -81,6 +82,7 @@ def test_the_address_space_that_it_asks_for_is_enough():
     assert run(*words, limits=limits)[:2] == run(*words)[:2]
 
 
+@slow
 def test_progress_shows_on_a_terminal_and_is_wiped_before_a_row():
     """The sizes double until one takes long enough."""
     wiped = rb"\rallreduce of \d+[MG], call 1 of 1: \d+% \(\d+ s\) *\r +\r +\d+ +\d+ +f32"

@@ -11,7 +11,7 @@ import termios
 
 import pyte
 import pytest
-from harness import Sumwire, finish, program, wait_until
+from harness import Sumwire, finish, program, slow, wait_until
 from jobs import allreduce
 from ranks import Job
 
@@ -174,6 +174,7 @@ def test_the_screen_fits_and_follows_its_size(lab_up):
     assert terminal.end() == ""
 
 
+@slow
 @pytest.mark.parametrize("key", [b"q", b"\003"])
 def test_it_quits_while_the_daemon_does_not_answer(lab, key):
     terminal = Terminal(lab, "--interval", "10ms")
