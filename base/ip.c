@@ -46,7 +46,8 @@ bool ip_prefix_contains(struct ip_prefix prefix, struct ip_address address)
 
 bool ip_prefixes_overlap(struct ip_prefix a, struct ip_prefix b)
 {
-	return a.bits < b.bits ? ip_prefix_contains(a, b.address) : ip_prefix_contains(b, a.address);
+	return a.bits < b.bits ? ip_prefix_contains(a, b.address)
+			       : ip_prefix_contains(b, a.address);
 }
 
 /* A subnet of two addresses has a host on each (RFC 3021, RFC 6164). */

@@ -395,7 +395,9 @@ end
 
 -- What the Info column says after an opcode: a format, and the fields that it takes.
 local IN_WINDOW = { " at %s of window %s", "remote.offset", "remote.handle" }
-local RANGE = { " of %s bytes at %s of window %s", "remote.value", "remote.offset", "remote.handle" }
+local RANGE = {
+	" of %s bytes at %s of window %s", "remote.value", "remote.offset", "remote.handle",
+}
 local REMOTE_WORDS = {
 	PUT = IN_WINDOW, ACCUMULATE = IN_WINDOW, FETCH_OP = IN_WINDOW, SWAP = IN_WINDOW,
 	COMPARE_SWAP = IN_WINDOW, SIGNAL_SET = IN_WINDOW, SIGNAL_ADD = IN_WINDOW,

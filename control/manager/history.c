@@ -48,8 +48,8 @@ void history_job_runs(struct manager *manager, struct job *job)
 		return;
 	job->placement = hash_placement(job);
 	if (!before && job->plan.lanes)
-		log_job(manager, job, "has started with %u %s, in a tree of %u lanes on %s", job->size,
-			ranks, job->plan.lanes, list_switches(manager, job).text);
+		log_job(manager, job, "has started with %u %s, in a tree of %u lanes on %s",
+			job->size, ranks, job->plan.lanes, list_switches(manager, job).text);
 	else if (!before)
 		log_job(manager, job, "has started with %u %s, on the hosts%s%s", job->size, ranks,
 			job->fell_back ? ": " : "", job->fell_back ? job->cause : "");

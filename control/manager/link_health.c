@@ -152,9 +152,10 @@ static void log_verdict(const struct link_health *health, uint32_t link,
 
 	if (health->verdicts[link].fault)
 		manager_log(io, LOG_KIND_LINK, name.text, "link %s is degraded: it %s", name.text,
-			     link_health_describe(health, link).text);
+			    link_health_describe(health, link).text);
 	else
-		manager_log(io, LOG_KIND_LINK, name.text, "link %s is no longer degraded", name.text);
+		manager_log(io, LOG_KIND_LINK, name.text, "link %s is no longer degraded",
+			    name.text);
 }
 
 /* Returns whether its share has changed. */

@@ -16,8 +16,8 @@ static struct job *find_evictable(const struct manager *manager)
 	return ended ?: empty;
 }
 
-struct job *job_create(struct manager *manager, const struct tenant *tenant, const char *name, uint64_t id, uint64_t now_ns,
-		       struct error *err)
+struct job *job_create(struct manager *manager, const struct tenant *tenant, const char *name,
+		       uint64_t id, uint64_t now_ns, struct error *err)
 {
 	struct job *job;
 
@@ -68,7 +68,8 @@ void job_free(struct job *job)
 	free(job);
 }
 
-struct job *job_find_live(const struct manager *manager, const struct tenant *tenant, const char *name)
+struct job *job_find_live(const struct manager *manager, const struct tenant *tenant,
+			  const char *name)
 {
 	struct job *job;
 

@@ -51,5 +51,5 @@ bool topology_patch_all(struct topology *topology, const json_t *diff, struct er
 /* The value that topology_items has for the key, which may be written as typed. NULL if none. */
 json_t *topology_item(const struct topology *topology, const char *key);
 
-/* Call it after the last patch. It checks the whole, and finds the VLAN of each route's next hop. */
+/* After the last patch, this checks the whole, and finds the VLAN of each route's next hop. */
 bool topology_check(struct topology *topology, struct error *err);

@@ -71,7 +71,8 @@ bool fields_add_all(struct fields *fields, const struct record_schema *schema, c
 		if (index < 0)
 			return false;
 		if (json_is_array(value) && schema->kinds[index] == VALUE_TEXT)
-			return fields_fail(fields, schema->keys[index], "write one value, not a list");
+			return fields_fail(fields, schema->keys[index],
+					   "write one value, not a list");
 		if (!fields_add(fields, schema->keys[index], value))
 			return false;
 	}
@@ -167,7 +168,8 @@ char *fields_line(struct fields *fields, const char *key)
 	if (!line)
 		error_format(fields->err, "%m");
 	else if (strlen(line) > DOCUMENT_TEXT_MAX)
-		error_format(fields->err, "it is longer than %d bytes; shorten it", DOCUMENT_TEXT_MAX);
+		error_format(fields->err, "it is longer than %d bytes; shorten it",
+			     DOCUMENT_TEXT_MAX);
 	else if (!fields_is_plain_text(line))
 		error_format(fields->err, "it is not printable UTF-8; type it again");
 	else

@@ -1,7 +1,7 @@
 /*
- * One item's keys and values as typed, whether they come from a file or from a command, so that both
- * are parsed by the same code. A reader leaves its result alone if the key was not given, and starts
- * a failure's text with the key. No state; any thread.
+ * One item's keys and values as typed, whether they come from a file or from a command, so that
+ * both are parsed by the same code. A reader leaves its result alone if the key was not given, and
+ * starts a failure's text with the key. No state; any thread.
  */
 #pragma once
 

@@ -84,9 +84,10 @@ json_t *link_params_to_json(const struct link_params *params, const struct link_
 {
 	json_t *object = json_pack(
 		"{ss ss ss ss ss si sb}", "rate", units_rate(params->rate_bps).text, "delay",
-		units_duration(params->delay_ns).text, "jitter", units_duration(params->jitter_ns).text,
-		"loss", units_fraction(params->loss).text, "duplicate",
-		units_fraction(params->duplicate).text, "mtu", params->mtu, "up", !params->down);
+		units_duration(params->delay_ns).text, "jitter",
+		units_duration(params->jitter_ns).text, "loss", units_fraction(params->loss).text,
+		"duplicate", units_fraction(params->duplicate).text, "mtu", params->mtu, "up",
+		!params->down);
 	json_t *common = base ? link_params_to_json(base, NULL) : NULL, *value;
 	const char *key;
 

@@ -38,8 +38,8 @@ struct topology_source *topology_source_from_text(const char *name, const char *
 		source->name = name;
 		source->input.length = strlen(yaml);
 		if (name[0] == '/')
-			text_format(source->input.directory, sizeof(source->input.directory), "%.*s",
-				    (int)MAX(strrchr(name, '/') - name, 1), name);
+			text_format(source->input.directory, sizeof(source->input.directory),
+				    "%.*s", (int)MAX(strrchr(name, '/') - name, 1), name);
 		return source;
 	}
 	error_format(err, "topology: %m");

@@ -63,14 +63,15 @@ bool node_parse(struct fields *fields, struct topology_node *node)
 json_t *node_to_json(const struct topology *topology, uint32_t index)
 {
 	const struct topology_node *node = &topology->nodes[index];
-	json_t *address = node->prefix_bits
-				  ? json_sprintf("%s/%u", ipv4_text(node->ip).text, node->prefix_bits)
-				  : json_string(ipv4_text(node->ip).text);
+	json_t *address = node->prefix_bits ? json_sprintf("%s/%u", ipv4_text(node->ip).text,
+							   node->prefix_bits)
+					    : json_string(ipv4_text(node->ip).text);
 
 	if (node->kind == NODE_HOST)
-		return value_merge(port_vlans_to_json(&node->vlans),
-				   json_pack("{so ss*}", "address", address, "address6",
-					     ip_is_set(node->ip6) ? ip_text(node->ip6).text : NULL));
+		return value_merge(
+			port_vlans_to_json(&node->vlans),
+			json_pack("{so ss*}", "address", address, "address6",
+				  ip_is_set(node->ip6) ? ip_text(node->ip6).text : NULL));
 	return json_pack("{ss* so ss si so*}", "daemon",
 			 topology->daemon_count ? topology_daemon_of(topology, index)->name : NULL,
 			 "address", address, "ageing", units_duration(node->ageing_ns).text,
@@ -86,10 +87,11 @@ static bool check_in_fabric_subnet(const struct topology *topology, uint32_t sub
 	uint32_t local = node->ip & ~TOPOLOGY_SUBNET_MASK;
 
 	if (vlan && node->kind == NODE_HOST)
-		return error_set(err,
-				 "it is in %s, the subnet of VLAN %u; give the host \"vlan: %u\", or "
-				 "another address",
-				 ip_prefix_text(vlan->subnets[IP_V4]).text, vlan->id, vlan->id);
+		return error_set(
+			err,
+			"it is in %s, the subnet of VLAN %u; give the host \"vlan: %u\", or "
+			"another address",
+			ip_prefix_text(vlan->subnets[IP_V4]).text, vlan->id, vlan->id);
 	if ((node->ip & TOPOLOGY_SUBNET_MASK) != subnet)
 		return error_set(err, "%s one subnet; use an address in %s/%d",
 				 topology->vlan_count
@@ -138,10 +140,11 @@ bool node_check(const struct topology *topology, uint32_t subnet, const struct t
 	if (!port_vlans_check(topology, &node->vlans, err))
 		return error_wrap(err, "host %s", node->name);
 	if (node->vlans.is_trunk && !node->vlans.untagged)
-		return error_set(err,
-				 "host %s has only tagged VLANs; name the one that its address is in, "
-				 "as in \"vlan: 10\"",
-				 node->name);
+		return error_set(
+			err,
+			"host %s has only tagged VLANs; name the one that its address is in, "
+			"as in \"vlan: 10\"",
+			node->name);
 	if (!check_ipv4(topology, subnet, node, err))
 		return error_wrap(err, "address %s of %s", ipv4_text(node->ip).text, node->name);
 	return !ip_is_set(node->ip6) || check_ipv6(topology, node, err) ||

@@ -21,11 +21,11 @@ static inline uint32_t switch_default_address(uint32_t subnet, uint32_t index)
 	return (subnet | ~TOPOLOGY_SUBNET_MASK) - 1 - index;
 }
 
-/* Gives a host the default addresses of that rank, which has `index` hosts of its VLAN before it. */
+/* Gives a host the default addresses of that rank, after `index` hosts of its VLAN. */
 void host_set_default_addresses(const struct topology *topology, uint32_t subnet, uint32_t rank,
 				uint32_t index, struct topology_node *host);
 
-/* Reads those of address, address6, vlan, vlans, ageing, tree_buffers and tree_quota that it has. */
+/* Reads address, address6, vlan, vlans, ageing, tree_buffers and tree_quota, where given. */
 bool node_parse(struct fields *fields, struct topology_node *node);
 /* Its keys but the name and the settings. Those without a value are left out. */
 json_t *node_to_json(const struct topology *topology, uint32_t index);

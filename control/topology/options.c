@@ -111,7 +111,8 @@ bool fabric_options_apply(struct topology *topology, const json_t *options, stru
 			return error_wrap(err, "%s", topology->nodes[i].name);
 	for (uint32_t i = 0; i < topology->vlan_count; i++)
 		if (topology->vlans[i].mtu > topology->mtu)
-			return error_set(err, "--mtu: VLAN %u has an mtu of %u; write at least that",
+			return error_set(err,
+					 "--mtu: VLAN %u has an mtu of %u; write at least that",
 					 topology->vlans[i].id, topology->vlans[i].mtu);
 	return true;
 }

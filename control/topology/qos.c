@@ -156,7 +156,8 @@ static bool value_parse(enum qos_key key, const char *text, uint64_t *value, str
 static bool class_takes(enum egress_class class, enum qos_key key, struct error *err)
 {
 	if (key == KEY_DSCP && !class_is_traffic_class(class))
-		return error_set(err, "the switch itself picks this class's frames; use tc0 to tc7");
+		return error_set(err,
+				 "the switch itself picks this class's frames; use tc0 to tc7");
 	if (key == KEY_BUFFER && !class_takes_buffer(class))
 		return error_set(err, "admission sets this class's buffers; see tree_buffers");
 	return key < KEY_ECN_MIN || class_takes_ecn(class) ||
@@ -232,12 +233,14 @@ bool qos_check(const struct qos_settings *qos, struct error *err)
 
 		for (enum egress_class other = CLASS_TC0; other < id; other++)
 			if (class->dscp & qos->classes[other].dscp)
-				return error_set(err, "DSCP %d is in both %s and %s; keep one",
-						 __builtin_ctzll(class->dscp & qos->classes[other].dscp),
-						 egress_class_name(other), egress_class_name(id));
+				return error_set(
+					err, "DSCP %d is in both %s and %s; keep one",
+					__builtin_ctzll(class->dscp & qos->classes[other].dscp),
+					egress_class_name(other), egress_class_name(id));
 		if (class->ecn_min_bytes > class->ecn_max_bytes)
-			return error_set(err, "%s has an ecn_min of %s; give it an ecn_max of at least that",
-					 egress_class_name(id), units_size(class->ecn_min_bytes).text);
+			return error_set(
+				err, "%s has an ecn_min of %s; give it an ecn_max of at least that",
+				egress_class_name(id), units_size(class->ecn_min_bytes).text);
 	}
 	return true;
 }

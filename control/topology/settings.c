@@ -82,7 +82,10 @@ const char *settings_unit(const char *key)
 {
 	const struct setting *setting = setting_find(key);
 
-	return setting && (setting->type == SETTING_GAP || setting->type == SETTING_INTERVAL || setting->type == SETTING_WATCHDOG) ? "ns" : "";
+	return setting && (setting->type == SETTING_GAP || setting->type == SETTING_INTERVAL ||
+			   setting->type == SETTING_WATCHDOG)
+		       ? "ns"
+		       : "";
 }
 
 static bool mode_parse(const char *const *names, const char *text, unsigned *mode,
@@ -112,7 +115,8 @@ static bool watchdog_parse(const char *text, uint64_t *watchdog_ns, struct error
 	else if (strcasecmp(text, "off") == 0 || strcasecmp(text, "false") == 0)
 		*watchdog_ns = PFC_WATCHDOG_OFF;
 	else
-		return units_parse_duration_between(text, NS_PER_US, WATCHDOG_MAX_NS, watchdog_ns, err);
+		return units_parse_duration_between(text, NS_PER_US, WATCHDOG_MAX_NS, watchdog_ns,
+						    err);
 	return true;
 }
 
@@ -171,10 +175,11 @@ bool settings_check(const struct settings *settings, struct error *err)
 	uint64_t both = settings->qos.pfc_dscp & settings->trim_dscp;
 
 	if (both)
-		return error_set(err,
-				 "DSCP %d is in both pfc_dscp and trim_dscp, but a lossless class is "
-				 "never trimmed; keep one",
-				 __builtin_ctzll(both));
+		return error_set(
+			err,
+			"DSCP %d is in both pfc_dscp and trim_dscp, but a lossless class is "
+			"never trimmed; keep one",
+			__builtin_ctzll(both));
 	return qos_check(&settings->qos, err) || error_wrap(err, "qos");
 }
 
@@ -227,7 +232,8 @@ static json_t *scalars_to_json(const struct settings *settings, const struct set
 
 json_t *settings_to_json(const struct settings *settings, const struct settings *base)
 {
-	return value_put(scalars_to_json(settings, base), "qos", field_to_json(SETTING_QOS, &settings->qos));
+	return value_put(scalars_to_json(settings, base), "qos",
+			 field_to_json(SETTING_QOS, &settings->qos));
 }
 
 json_t *settings_to_file(const struct settings *settings, const struct settings *base)

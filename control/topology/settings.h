@@ -37,9 +37,12 @@
 	  "flood groups that nobody has joined (default: on)") \
 	X(query_interval, "query-interval", INTERVAL, "TIME", \
 	  "time between queries (default: 125s)") \
-	X(pfc_dscp, "pfc-dscp", PFC_DSCP, "LIST", "classes that are lossless, by PFC (default: none)") \
-	X(pfc_watchdog, "pfc-watchdog", WATCHDOG, "TIME", "longest pause before a class is dropped, or off (default: auto)") \
-	X(qos, "qos", QOS, "CLASSES", "settings of classes, as in 'tc3:dscp=26:weight=5 default:buffer=1M'")
+	X(pfc_dscp, "pfc-dscp", PFC_DSCP, "LIST", \
+	  "classes that are lossless, by PFC (default: none)") \
+	X(pfc_watchdog, "pfc-watchdog", WATCHDOG, "TIME", \
+	  "longest pause before a class is dropped, or off (default: auto)") \
+	X(qos, "qos", QOS, "CLASSES", \
+	  "settings of classes, as in 'tc3:dscp=26:weight=5 default:buffer=1M'")
 
 #define SETTING_INDEX(field, ...) SETTING_INDEX_##field,
 enum {

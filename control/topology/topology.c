@@ -125,8 +125,7 @@ bool topology_find_daemon(const struct topology *topology, const char *name, uin
 			 text_quote(name).text, topology->daemons[0].name);
 }
 
-struct link_text topology_path(const struct topology *topology, uint32_t node,
-				    const char *port)
+struct link_text topology_path(const struct topology *topology, uint32_t node, const char *port)
 {
 	struct link_text path;
 

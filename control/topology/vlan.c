@@ -51,9 +51,9 @@ struct ip_address vlan_host_address(const struct vlan_config *vlan, enum ip_fami
 	struct ip_address address =
 		ip_add(subnet.address, index + !ip_prefix_has_host(subnet, subnet.address));
 
-	return ip_add(address, vlan_is_routed(vlan, family) &&
-				       memcmp(&address, &vlan->gateways[family],
-					      sizeof(address)) >= 0);
+	return ip_add(address,
+		      vlan_is_routed(vlan, family) &&
+			      memcmp(&address, &vlan->gateways[family], sizeof(address)) >= 0);
 }
 
 bool vlan_check_address(const struct vlan_config *vlan, struct ip_address address,
@@ -149,6 +149,6 @@ json_t *port_vlans_to_json(const struct port_vlans *vlans)
 			tagged = value_append(tagged, json_integer(id));
 		}
 	}
-	return json_pack("{so* so*}", "vlan", vlans->untagged ? json_integer(vlans->untagged) : NULL,
-			 "vlans", tagged);
+	return json_pack("{so* so*}", "vlan",
+			 vlans->untagged ? json_integer(vlans->untagged) : NULL, "vlans", tagged);
 }

@@ -29,7 +29,9 @@ void result_tell_fallback(struct sumwire_comm *comm)
 	fprintf(stderr,
 		"sumwire: falling back to the direct algorithm (SUMWIRE_STRICT=1 forbids that): "
 		"%s%s\n",
-		member_stats(comm->member).algorithm == WIRE_ALGORITHM_SWITCH ? "for multimem operations, " : "",
+		member_stats(comm->member).algorithm == WIRE_ALGORITHM_SWITCH
+			? "for multimem operations, "
+			: "",
 		member_fallback_text(comm->member));
 }
 
@@ -75,8 +77,10 @@ enum sumwire_result result_of_remote(const struct sumwire_comm *comm,
 		return result_set(SUMWIRE_ERROR_PEER,
 				  "tree \"%s\": rank %d closed without matching a %s", tree,
 				  call->rank, name);
-	return result_set(call->status == REMOTE_CLOSED ? SUMWIRE_ERROR_PEER : SUMWIRE_ERROR_INVALID, "tree \"%s\": rank %d refused a %s, as %s", tree,
-			  call->rank, call->kind == REMOTE_FLUSH ? "put or an accumulate" : name,
+	return result_set(call->status == REMOTE_CLOSED ? SUMWIRE_ERROR_PEER
+							: SUMWIRE_ERROR_INVALID,
+			  "tree \"%s\": rank %d refused a %s, as %s", tree, call->rank,
+			  call->kind == REMOTE_FLUSH ? "put or an accumulate" : name,
 			  remote_status_text(call->status));
 }
 

@@ -112,7 +112,8 @@ enum sumwire_result sumwire_window_free(struct sumwire_window *window)
 
 void window_free_all(struct sumwire_comm *comm)
 {
-	for (struct sumwire_window *window = TAILQ_FIRST(&comm->windows), *next; window; window = next) {
+	for (struct sumwire_window *window = TAILQ_FIRST(&comm->windows), *next; window;
+	     window = next) {
 		next = TAILQ_NEXT(window, listed);
 		free(window);
 	}

@@ -117,7 +117,8 @@ static uint64_t watch_calls(struct membership *membership, uint64_t now_ns)
 		return TIME_NEVER;
 
 	uint64_t since_ns = MAX(membership->formed_ns, membership->remote_transfer_ns);
-	uint64_t deadline_ns = MAX(calls_progress_ns(&membership->calls), since_ns) + session->config.timeout_ns;
+	uint64_t deadline_ns =
+		MAX(calls_progress_ns(&membership->calls), since_ns) + session->config.timeout_ns;
 
 	if (oldest->sequence >= session->closed_at_call) {
 		session_fail(session, now_ns, WIRE_FAULT_PEER, "%s closed without making call %u",

@@ -19,7 +19,7 @@ struct membership {
 	bool close_wanted;
 	uint64_t close_wanted_ns;
 	/* The owner sets these, from the rank's messages and remote memory. */
-	bool remote_is_unacked; /* closing waits for that */
+	bool remote_is_unacked;      /* closing waits for that */
 	uint64_t remote_transfer_ns; /* a collective's timeout runs from then at the earliest */
 };
 

@@ -44,12 +44,12 @@ struct session {
 	uint64_t unanswered_ns; /* since when it has asked in vain, or TIME_NEVER */
 	uint64_t rejoins;
 	uint64_t closed_at_call; /* another rank closed after so many, so no later one can finish */
-	bool asks_closed; /* the owner's */
+	bool asks_closed;        /* the owner's */
 	uint8_t closed[WIRE_RANKS_MAX / 8]; /* a bit for each rank, as the manager has then told */
-	bool closed_is_new; /* until the owner clears it */
-	char last_notice[WIRE_TEXT_SIZE]; /* the manager's last word on who is missing, or who
-					     closed */
-	char outage[WIRE_TEXT_SIZE];      /* and on who is cut off or silent; empty if nobody is */
+	bool closed_is_new;                 /* until the owner clears it */
+	char last_notice[WIRE_TEXT_SIZE];   /* the manager's last word on who is missing, or who
+					       closed */
+	char outage[WIRE_TEXT_SIZE]; /* and on who is cut off or silent; empty if nobody is */
 	enum wire_fault fault;
 	struct error fault_text;
 	bool fault_is_silence;      /* it timed out, and no switch answered */

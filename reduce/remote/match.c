@@ -136,7 +136,8 @@ void match_start_receive(struct remote *remote, struct remote_call *receive)
 	}
 }
 
-static void refuse(struct remote *remote, struct remote_peer *from, const struct remote_packet *packet)
+static void refuse(struct remote *remote, struct remote_peer *from,
+		   const struct remote_packet *packet)
 {
 	if (packet->opcode == REMOTE_OP_OFFER)
 		remote_post_control(remote, from,

@@ -250,8 +250,8 @@ void multimem_note_closed(struct remote *remote, const struct remote_peer *peer)
 	const struct remote_call *call = TAILQ_FIRST(&remote->multimem_calls);
 
 	if (call)
-		remote_fail(remote, WIRE_FAULT_PEER, "rank %u closed during a %s of rank %u", peer->rank,
-			    remote_kind_name(call->kind), remote->rank);
+		remote_fail(remote, WIRE_FAULT_PEER, "rank %u closed during a %s of rank %u",
+			    peer->rank, remote_kind_name(call->kind), remote->rank);
 }
 
 void multimem_free_all(struct remote *remote)

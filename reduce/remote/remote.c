@@ -194,7 +194,8 @@ void remote_note_closed(struct remote *remote, unsigned rank)
 {
 	struct remote_peer *peer;
 
-	if (remote->fault || !remote->channel || !(peer = remote_peer(remote, rank)) || peer->has_closed)
+	if (remote->fault || !remote->channel || !(peer = remote_peer(remote, rank)) ||
+	    peer->has_closed)
 		return;
 	peer->has_closed = true;
 	if (!remote->closed_count++)
@@ -231,7 +232,7 @@ void remote_receive(struct remote *remote, const struct peer_packet *packet, uns
 	struct remote_peer *from = remote->peers[packet->from];
 
 	if (from)
-	input_release(remote, from, peer_channel_arrived(remote->channel, from->rank));
+		input_release(remote, from, peer_channel_arrived(remote->channel, from->rank));
 }
 
 /* What a rank sends to itself takes the same way, but for the transport. */

@@ -41,10 +41,11 @@ struct remote_peer *remote_peer(struct remote *remote, unsigned rank)
 	return remote->peers[rank] = peer;
 }
 
-void remote_post(struct remote *remote, struct remote_peer *to,
-				enum remote_queue queue, struct remote_item item)
+void remote_post(struct remote *remote, struct remote_peer *to, enum remote_queue queue,
+		 struct remote_item item)
 {
-	struct remote_item *queued = to->has_closed ? NULL : remote_allocate(remote, sizeof(*queued));
+	struct remote_item *queued =
+		to->has_closed ? NULL : remote_allocate(remote, sizeof(*queued));
 
 	if (!queued)
 		return;

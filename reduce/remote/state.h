@@ -110,8 +110,8 @@ void *remote_allocate(struct remote *remote, size_t bytes);
 struct remote_peer *remote_peer(struct remote *remote, unsigned rank);
 
 /* Nothing goes to a rank that has closed. */
-void remote_post(struct remote *remote, struct remote_peer *to,
-				enum remote_queue queue, struct remote_item item);
+void remote_post(struct remote *remote, struct remote_peer *to, enum remote_queue queue,
+		 struct remote_item item);
 
 /* Queues a DONE. */
 void remote_answer(struct remote *remote, struct remote_peer *to, uint32_t request,

@@ -34,7 +34,7 @@ static void describe(const struct remote *remote, const struct remote_call *call
 	if (call->kind == REMOTE_RECEIVE && call->rank == REMOTE_ANY_RANK)
 		snprintf(rank, sizeof(rank), " from any rank");
 	else if (remote_kind_is_message(call->kind) ||
- (remote_kind_is_one_sided(call->kind) && !remote_kind_is_multimem(call->kind)))
+		 (remote_kind_is_one_sided(call->kind) && !remote_kind_is_multimem(call->kind)))
 		snprintf(rank, sizeof(rank), " %s rank %d",
 			 call->kind == REMOTE_RECEIVE || call->kind == REMOTE_GET ? "from" : "to",
 			 call->rank);

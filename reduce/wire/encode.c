@@ -241,8 +241,8 @@ static void *encode_control(struct layout_control *out, enum wire_type type,
 		end = mempcpy(encode_option(end, OPTION_ALGORITHM, 1),
 			      &(uint8_t){control->algorithm}, 1);
 	if (type == WIRE_LEASE && control->closed_bytes)
-		end = mempcpy(encode_option(end, OPTION_CLOSED, control->closed_bytes), control->closed,
- control->closed_bytes);
+		end = mempcpy(encode_option(end, OPTION_CLOSED, control->closed_bytes),
+			      control->closed, control->closed_bytes);
 	if (type == WIRE_WELCOME)
 		end = encode_stripes(end, control);
 	if (type == WIRE_PEERS ||

@@ -75,7 +75,7 @@ enum wire_flag {
 	WIRE_FLAG_FELL_BACK = 64, /* JOIN: the hosts compute already, though it did not ask */
 	WIRE_FLAG_NEEDED = 1, /* LEASE: another rank has not finished the calls that this one has */
 	WIRE_FLAG_DEEP = 128, /* WELCOME: partials pass between switches */
-	WIRE_FLAG_BYPASS = 128, /* JOIN: it has a bypass attachment, not a kernel's socket */
+	WIRE_FLAG_BYPASS = 128,    /* JOIN: it has a bypass attachment, not a kernel's socket */
 	WIRE_FLAG_ASKS_CLOSED = 4, /* RENEW: it wants to know which ranks have closed */
 };
 

@@ -81,9 +81,9 @@ bool remote_decode(const struct peer_tag *tag, const uint8_t *payload, size_t by
 const char *remote_opcode_name(enum remote_opcode opcode)
 {
 	static const char *const names[REMOTE_OP_COUNT] = {
-		"PUT",   "ACCUMULATE",   "REPLY",      "GET",   "FETCH_OP",
-		"SWAP",  "COMPARE_SWAP", "DONE",       "PULL",  "CREDIT", "SIGNAL_SET",   "SIGNAL_ADD", "FLUSH", "OFFER",
-		"EAGER", "MULTISTORE",   "LOADREDUCE",
+		"PUT",          "ACCUMULATE", "REPLY", "GET",        "FETCH_OP",   "SWAP",
+		"COMPARE_SWAP", "DONE",       "PULL",  "CREDIT",     "SIGNAL_SET", "SIGNAL_ADD",
+		"FLUSH",        "OFFER",      "EAGER", "MULTISTORE", "LOADREDUCE",
 	};
 
 	return names[opcode];

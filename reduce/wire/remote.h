@@ -19,7 +19,8 @@ enum remote_opcode {
 	REMOTE_OP_FETCH_OP,
 	REMOTE_OP_SWAP,
 	REMOTE_OP_COMPARE_SWAP,
-	REMOTE_OP_DONE,   /* answers an atomic, a FLUSH, a multimem operation, or a refused GET or OFFER */
+	REMOTE_OP_DONE,   /* answers an atomic, a FLUSH, a multimem operation, or a refused GET or
+			     OFFER */
 	REMOTE_OP_PULL,   /* a receive has matched an OFFER */
 	REMOTE_OP_CREDIT, /* receives have matched so much of EAGER */
 	/* These too, and they take effect only after all earlier packets of their connection. */

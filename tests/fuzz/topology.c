@@ -1,4 +1,4 @@
-/* Any file is refused in printable words with its line, or loads and survives a trip in both forms. */
+/* A file is refused in printable words with its line, or loads and is written back the same. */
 #include <sys/mman.h>
 #include <unistd.h>
 

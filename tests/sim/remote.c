@@ -109,7 +109,9 @@ static void a_stopped_target_holds_up_no_other(void **state UNUSED)
 {
 	struct operation put, other;
 
-	world_open(&world, &(struct world_config){.hosts = 3, .link = {.rate_bps = 10000000000, .delay_ns = 5000}});
+	world_open(&world,
+		   &(struct world_config){.hosts = 3,
+					  .link = {.rate_bps = 10000000000, .delay_ns = 5000}});
 	job = trio_define(&world);
 	open_windows();
 	runner_rank_stop(job.ranks[1], world_now_ns(&world) + NS_PER_S);

@@ -45,10 +45,11 @@ static bool check(const struct topology *topology, void *entry, struct error *er
 		topology_device_of(topology, address->node, address->port);
 
 	if (device && device->kind == PORT_VHOST && strcmp(device->name, address->port) == 0)
-		return error_set(err,
-				 "port \"%s\" is a vhost socket; name one of its connections, which "
-				 "`sumwire port list` shows",
-				 device->name);
+		return error_set(
+			err,
+			"port \"%s\" is a vhost socket; name one of its connections, which "
+			"`sumwire port list` shows",
+			device->name);
 	return topology_check_port_exists(topology, address->node, address->port, err) &&
 	       topology_check_port_vlan(topology, address->node, address->port, address->vlan, err);
 }

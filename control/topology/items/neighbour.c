@@ -30,8 +30,9 @@ static bool check(const struct topology *topology, void *entry, struct error *er
 	const struct vlan_config *vlan = topology_vlan_of(topology, neighbour->address);
 
 	if (!vlan_is_routed(vlan, ip_family_of(neighbour->address)))
-		return error_set(err, "no routed subnet has it; use an address in a VLAN that has a "
-				      "gateway");
+		return error_set(err,
+				 "no routed subnet has it; use an address in a VLAN that has a "
+				 "gateway");
 	return vlan_check_address(vlan, neighbour->address, err);
 }
 

@@ -53,9 +53,10 @@ static bool parse_subnet(struct fields *fields, enum ip_family family, struct ip
 {
 	const char *key = subnet_keys[family], *text = fields_text(fields, key);
 
-	return !text || ((ip_prefix_parse(text, subnet, fields->err) || fields_blame(fields, key)) &&
-			 check_family(fields, subnet_keys, family, subnet->address) &&
-			 check_subnet(fields, key, *subnet));
+	return !text ||
+	       ((ip_prefix_parse(text, subnet, fields->err) || fields_blame(fields, key)) &&
+		check_family(fields, subnet_keys, family, subnet->address) &&
+		check_subnet(fields, key, *subnet));
 }
 
 /* A gateway with a prefix length, as a router's interface is written, gives the subnet too. */
@@ -73,17 +74,18 @@ static bool parse_gateway(struct fields *fields, enum ip_family family, struct v
 	if (!check_family(fields, gateway_keys, family, gateway))
 		return false;
 	if (!subnet->bits && !bits)
-		return fields_fail(fields, key, "it needs a subnet; add one as in \"%s: %s\"",
-				   subnet_keys[family],
-				   ip_prefix_text(ip_prefix_of(gateway, family == IP_V4 ? 24 : 64)).text);
+		return fields_fail(
+			fields, key, "it needs a subnet; add one as in \"%s: %s\"",
+			subnet_keys[family],
+			ip_prefix_text(ip_prefix_of(gateway, family == IP_V4 ? 24 : 64)).text);
 	if (!subnet->bits) {
 		*subnet = ip_prefix_of(gateway, bits);
 		if (!check_subnet(fields, key, *subnet))
 			return false;
 	}
 	if (bits && bits != subnet->bits)
-		return fields_fail(fields, key, "its /%u is not the subnet's /%u; leave it out", bits,
-				   subnet->bits);
+		return fields_fail(fields, key, "its /%u is not the subnet's /%u; leave it out",
+				   bits, subnet->bits);
 	if (!vlan_check_address(vlan, gateway, fields->err)) {
 		fields->faulty = key;
 		return error_wrap(fields->err, "%s %s", key, ip_text(gateway).text);
@@ -125,19 +127,20 @@ static bool check(const struct topology *topology, void *entry, struct error *er
 		     vlan_has_subnet(vlan, family) && other < vlan; other++)
 			if (vlan_has_subnet(other, family) &&
 			    ip_prefixes_overlap(vlan->subnets[family], other->subnets[family]))
-				return error_set(err,
-						 "its subnet %s overlaps %s of VLAN %u; give each VLAN "
-						 "its own addresses, also in different VRFs",
-						 ip_prefix_text(vlan->subnets[family]).text,
-						 ip_prefix_text(other->subnets[family]).text,
-						 other->id);
+				return error_set(
+					err,
+					"its subnet %s overlaps %s of VLAN %u; give each VLAN "
+					"its own addresses, also in different VRFs",
+					ip_prefix_text(vlan->subnets[family]).text,
+					ip_prefix_text(other->subnets[family]).text, other->id);
 	return true;
 }
 
 static json_t *to_json(const struct topology *topology UNUSED, struct item item)
 {
 	const struct vlan_config *vlan = item.entries;
-	json_t *object = json_pack("{si ss*}", "id", vlan->id, "vrf", vlan->vrf[0] ? vlan->vrf : NULL);
+	json_t *object =
+		json_pack("{si ss*}", "id", vlan->id, "vrf", vlan->vrf[0] ? vlan->vrf : NULL);
 
 	for (enum ip_family family = IP_V4; family < IP_FAMILY_COUNT; family++) {
 		if (vlan_has_subnet(vlan, family))

@@ -24,7 +24,8 @@ static bool read_member(struct file_reader *r, const yaml_node_t *item,
 	for (uint32_t i = 0; i < names.count; i++)
 		if (!topology_member_parse(r->topology, range_name(&names, i).text, member,
 					   r->err) ||
-		    !topology_check_port_vlan(r->topology, member->node, member->port, member->vlan, r->err) ||
+		    !topology_check_port_vlan(r->topology, member->node, member->port, member->vlan,
+					      r->err) ||
 		    !topology_add_member(r->topology, member, r->err))
 			return wrap_at(r, item);
 	return true;

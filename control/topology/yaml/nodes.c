@@ -28,7 +28,8 @@ static const struct record_schema host_schema = {
 	.example = "{name: h1, address: 198.18.0.1} or just h1",
 	.shorthand = true,
 	.keys = {"name", "address", "address6", "vlan", "vlans", SETTINGS(SETTING_KEY)},
-	.kinds = {VALUE_TEXT, VALUE_TEXT, VALUE_TEXT, VALUE_TEXT, VALUE_ANY, SETTINGS(SETTING_KIND)},
+	.kinds = {VALUE_TEXT, VALUE_TEXT, VALUE_TEXT, VALUE_TEXT, VALUE_ANY,
+		  SETTINGS(SETTING_KIND)},
 };
 
 /* The names that an item gives. Without any, it is one node with its default name. */
@@ -96,7 +97,8 @@ static bool read_keys(struct file_reader *r, const yaml_node_t *item, const stru
 static bool note_address(struct file_reader *r, const yaml_node_t *item,
 			 const struct record *record)
 {
-	struct topology_node node = {.kind = record->schema == &host_schema ? NODE_HOST : NODE_SWITCH};
+	struct topology_node node = {.kind = record->schema == &host_schema ? NODE_HOST
+									    : NODE_SWITCH};
 
 	if (r->given_subnet || !record_get(record, "address"))
 		return true;
@@ -218,5 +220,6 @@ bool file_read_nodes(struct file_reader *r)
 			       "there is no switch and no host; start with \"hosts: 8\"");
 	return each_node(r, "switches", MAX(switch_count, 1), &switch_schema, read_switch) &&
 	       each_node(r, "hosts", r->host_count, &host_schema, read_host) &&
- (nodes_check_distinct(r->topology, &faulty_node, r->err) || wrap_at(r, r->items[faulty_node]));
+	       (nodes_check_distinct(r->topology, &faulty_node, r->err) ||
+		wrap_at(r, r->items[faulty_node]));
 }

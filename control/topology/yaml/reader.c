@@ -32,7 +32,8 @@ static json_t *text_or_list(const struct document *document, const yaml_node_t *
 
 bool file_open_fields(struct file_reader *r, const struct record *record, struct fields *fields)
 {
-	*fields = (struct fields){.object = json_object(), .directory = r->directory, .err = r->err};
+	*fields =
+		(struct fields){.object = json_object(), .directory = r->directory, .err = r->err};
 	for (size_t i = 0; record->schema->keys[i]; i++) {
 		const char *key = record->schema->keys[i];
 
@@ -42,8 +43,9 @@ bool file_open_fields(struct file_reader *r, const struct record *record, struct
 			continue;
 
 		json_t *value = text_or_list(r->document, record->values[i]);
-		bool added = value ? fields_add(fields, key, value)
-				   : fields_fail(fields, key, "write a value, or a list as in [A, B]");
+		bool added =
+			value ? fields_add(fields, key, value)
+			      : fields_fail(fields, key, "write a value, or a list as in [A, B]");
 
 		json_decref(value);
 		if (!added)
@@ -56,5 +58,6 @@ bool file_close_fields(struct file_reader *r, const yaml_node_t *item, const str
 		       struct fields *fields, bool succeeded)
 {
 	json_decref(fields->object);
-	return succeeded || wrap_at(r, (fields->faulty ? record_get(record, fields->faulty) : NULL) ?: item);
+	return succeeded ||
+	       wrap_at(r, (fields->faulty ? record_get(record, fields->faulty) : NULL) ?: item);
 }

@@ -56,7 +56,7 @@ static bool read_classes(struct file_reader *r, const yaml_node_t *mapping,
 	struct record_schema schema = {.what = "qos", .example = "qos: {tc3: {dscp: 26}}"};
 	struct record record;
 
-	for (enum egress_class class = 0; class < CLASS_PAUSE; class++) {
+	for (enum egress_class class = 0; class < CLASS_PAUSE; class ++) {
 		schema.keys[class] = egress_class_name(class);
 		schema.kinds[class] = VALUE_ANY;
 	}

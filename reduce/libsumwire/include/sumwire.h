@@ -311,7 +311,8 @@ enum sumwire_result sumwire_window_create(struct sumwire_comm *comm, void *base,
 
 /*
  * A collective, which completes every rank's operations. After it, whatever its result, the memory
- * is not touched again. NULL is allowed. A window that sumwire_close finds is freed at once, and other ranks' operations on it give SUMWIRE_ERROR_PEER.
+ * is not touched again. NULL is allowed. A window that sumwire_close finds is freed at once, and
+ * other ranks' operations on it give SUMWIRE_ERROR_PEER.
  */
 enum sumwire_result sumwire_window_free(struct sumwire_window *window);
 
@@ -419,8 +420,9 @@ enum sumwire_result sumwire_loadreduce_start(struct sumwire_window *window, void
 					     struct sumwire_request **request);
 
 /*
- * Returns at once. This rank's later operations on windows, whichever their window and rank, begin only when its
- * earlier ones are complete at their targets. It holds back no send and no collective: flush before those.
+ * Returns at once. This rank's later operations on windows, whichever their window and rank, begin
+ * only when its earlier ones are complete at their targets. It holds back no send and no
+ * collective: flush before those.
  */
 enum sumwire_result sumwire_fence(struct sumwire_comm *comm);
 

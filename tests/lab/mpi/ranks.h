@@ -15,7 +15,7 @@
 
 #define CHECK(condition) ((condition) ? (void)0 : check_failed(#condition, __FILE__, __LINE__))
 
-#define RANKS_MAX 6
+#define RANKS_MAX 16
 
 extern int rank, size; /* in MPI_COMM_WORLD */
 
