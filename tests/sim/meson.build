@@ -95,7 +95,7 @@ mutants = [
   ['path-version', session, 's/version->started++ >= version->first_call/version->started++ + 1/',
    'paths', 'ranks_plan_a_call_by_the_same_path', 'FAILED'],
   ['remote-duplicate-check', peer_rx, 's/if (!rx_state_lacks(&connection->rx, data->number))/if (!data->payload_bytes)/',
-   'chaos', '1 2000', 'that it does not expect'],
+   'chaos', '1 2000', 'without cause'],
   # Opcode 1 is ACCUMULATE, which has no answer that could show a repeat.
   ['accumulate-once', peer_rx, 's/if (!rx_state_lacks(&connection->rx, data->number)/& * (data->channel != 2 || *data->tag.bytes != 1)/',
    'chaos', '1 2000', 'accumulates have not each happened once'],
@@ -106,7 +106,7 @@ mutants = [
   ['message-order', remote_input, 's/remote_is_ordered(packet.opcode)/& * (packet.opcode != REMOTE_OP_EAGER)/',
    'chaos', '1 2000', 'another message than the next'],
   ['multimem-order', remote_input, 's/remote_is_ordered(packet.opcode)/& * (packet.opcode != REMOTE_OP_MULTISTORE)/',
-   'chaos', '1 2000', 'ranks differ'],
+   'chaos', '1 2000', 'a multimem operation failed'],
   ['window-bounds', 'reduce/remote/window.c', 's/range.bytes > window->bytes - range.offset/0/',
    'chaos', '1 2000', 'is not refused'],
   ['remote-nonce', 'reduce/rank/member.c', 's/packet->nonce == config->nonce &&//',
