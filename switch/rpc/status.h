@@ -10,5 +10,5 @@ struct node_status status_read_node(struct running *running, uint32_t node);
 /* A node's counters, without its gauges. */
 json_t *status_node_counts(const struct topology_node *node, const struct node_status *status);
 /* The same since they were cleared. See cleared.h for `params`. */
-json_t *status_counts_json(struct running *running, const json_t *params, uint32_t node,
+json_t *status_counts_json(struct running *running, const json_t *params, uint32_t index,
 			   const struct node_status *status);
