@@ -85,7 +85,8 @@ static void pull(struct remote *remote, struct remote_call *receive, struct remo
 	remote_enqueue(&from->awaited, receive);
 	remote_start_timeout(remote, receive);
 	remote_post_control(remote, from,
-			    (struct remote_packet){REMOTE_OP_PULL, offer->request,
+			    (struct remote_packet){.opcode = REMOTE_OP_PULL,
+						   .handle = offer->request,
 						   .request = receive->state.request});
 }
 
@@ -141,7 +142,8 @@ static void refuse(struct remote *remote, struct remote_peer *from,
 {
 	if (packet->opcode == REMOTE_OP_OFFER)
 		remote_post_control(remote, from,
-				    (struct remote_packet){REMOTE_OP_DONE, packet->request,
+				    (struct remote_packet){.opcode = REMOTE_OP_DONE,
+							   .handle = packet->request,
 							   .status = REMOTE_CLOSED});
 }
 
@@ -173,10 +175,11 @@ bool match_take_pull(struct remote *remote, struct remote_peer *from,
 		return false;
 	remote_enqueue(NULL, send);
 	remote_start_timeout(remote, send);
-	remote_post(remote, from, REMOTE_QUEUE_REPLIES,
-		    (struct remote_item){.packet = {REMOTE_OP_REPLY, pull->request},
-					 .bytes = send->bytes,
-					 .call = send});
+	remote_post(
+		remote, from, REMOTE_QUEUE_REPLIES,
+		(struct remote_item){.packet = {.opcode = REMOTE_OP_REPLY, .handle = pull->request},
+				     .bytes = send->bytes,
+				     .call = send});
 	return true;
 }
 

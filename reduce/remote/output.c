@@ -56,7 +56,8 @@ static struct remote_window *source_window(struct remote *remote, struct remote_
 	enum remote_status status = window_check(remote, range, &window);
 
 	if (status != REMOTE_OK)
-		replace(item, (struct remote_packet){REMOTE_OP_DONE, item->packet.handle,
+		replace(item, (struct remote_packet){.opcode = REMOTE_OP_DONE,
+						     .handle = item->packet.handle,
 						     .status = status});
 	return window;
 }

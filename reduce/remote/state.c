@@ -60,8 +60,8 @@ void remote_post(struct remote *remote, struct remote_peer *to, enum remote_queu
 void remote_answer(struct remote *remote, struct remote_peer *to, uint32_t request,
 		   enum remote_status status, uint64_t value)
 {
-	const struct remote_packet done = {REMOTE_OP_DONE, request, .value = value,
-					   .status = status};
+	const struct remote_packet done = {
+		.opcode = REMOTE_OP_DONE, .handle = request, .value = value, .status = status};
 
 	remote_post(remote, to, REMOTE_QUEUE_CONTROL,
 		    (struct remote_item){.packet = done, .is_answer = true});

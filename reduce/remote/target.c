@@ -73,11 +73,12 @@ void target_get(struct remote *remote, struct remote_peer *origin,
 		return;
 	}
 	remote_post(remote, origin, REMOTE_QUEUE_REPLIES,
-		    (struct remote_item){.packet = {REMOTE_OP_REPLY, packet->request},
-					 .bytes = range.bytes,
-					 .window = range.window,
-					 .window_offset = range.offset,
-					 .is_answer = true});
+		    (struct remote_item){
+			    .packet = {.opcode = REMOTE_OP_REPLY, .handle = packet->request},
+			    .bytes = range.bytes,
+			    .window = range.window,
+			    .window_offset = range.offset,
+			    .is_answer = true});
 }
 
 /* An element as its bits. Hosts are little-endian, so every member starts at the same byte. */
