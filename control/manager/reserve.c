@@ -111,11 +111,12 @@ bool manager_reserve(struct manager *manager, const char *name, const char *cons
 
 static bool is_wanted(const struct topology *topology, const struct reservation *reservation)
 {
-	const struct topology_tree *tree = topology->trees, *end = tree + topology->tree_count;
+	const struct topology_tree *tree = NULL;
 
-	while (tree < end && strcmp(tree->name, reservation->name) != 0)
-		tree++;
-	if (tree == end || tree->lanes != reservation->lanes ||
+	for (uint32_t i = 0; i < topology->tree_count && !tree; i++)
+		if (strcmp(topology->trees[i].name, reservation->name) == 0)
+			tree = &topology->trees[i];
+	if (!tree || tree->lanes != reservation->lanes ||
 	    tree->host_count != reservation->host_count)
 		return false;
 	for (uint32_t i = 0; i < tree->host_count; i++)

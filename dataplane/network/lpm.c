@@ -87,7 +87,8 @@ bool lpm_build(struct lpm *lpm, enum ip_family family, struct lpm_prefix *prefix
 		return false;
 	qsort(prefixes, count, sizeof(*prefixes), compare);
 	start_range(&sweep, 0);
-	for (const struct lpm_prefix *each = prefixes; each < prefixes + count; each++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct lpm_prefix *each = &prefixes[i];
 		lpm_key first = lpm_key_of(&each->prefix.address, family);
 
 		close_before(&sweep, first);

@@ -124,8 +124,8 @@ static void add_routes(struct network *network, const struct network_config *con
 				add_subnet(&network->tables[vlan->vrf - 1][family], vlan, family);
 		}
 	}
-	for (const struct route_config *route = config->routes;
-	     route < config->routes + config->route_count; route++) {
+	for (uint32_t i = 0; i < config->route_count; i++) {
+		const struct route_config *route = &config->routes[i];
 		uint16_t vrf = find_vrf(network, vrfs, route->vrf);
 		enum route_kind kind = ip_is_set(route->via) ? ROUTE_STATIC : ROUTE_BLACKHOLE;
 
@@ -200,10 +200,12 @@ static bool build_tables(struct network *network, const struct network_config *c
 	network->tables = calloc(network->vrf_count + 1, sizeof(*network->tables));
 	if (!network->tables)
 		return false;
-	for (const struct vlan_config *vlan = config->vlans;
-	     vlan < config->vlans + config->vlan_count; vlan++)
+	for (uint32_t i = 0; i < config->vlan_count; i++) {
+		const struct vlan_config *vlan = &config->vlans[i];
+
 		if (is_routed(vlan))
 			add_vlan(network, vlan, find_vrf(network, vrfs, vlan->vrf), config->mtu);
+	}
 	add_routes(network, config, vrfs);
 	if (!each_table(network, allocate_table))
 		return false;

@@ -90,8 +90,8 @@ static bool add_rules(struct policy *policy, const struct topology *topology,
 
 static void add_ports(struct policy *policy, const struct topology *topology)
 {
-	for (const struct topology_port *port = topology->ports;
-	     port < topology->ports + topology->port_count; port++) {
+	for (uint32_t i = 0; i < topology->port_count; i++) {
+		const struct topology_port *port = &topology->ports[i];
 		struct policy_port *added = &policy->ports[policy->port_count];
 
 		if (link_params_equal(&port->params, &(struct link_params){0}))

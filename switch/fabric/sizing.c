@@ -177,8 +177,8 @@ static void add_links(const struct topology *topology, uint64_t rtt_ns, struct n
 
 static void add_ports(const struct topology *topology, struct node_needs *needs)
 {
-	for (const struct topology_port *port = topology->ports;
-	     port < topology->ports + topology->port_count; port++) {
+	for (uint32_t i = 0; i < topology->port_count; i++) {
+		const struct topology_port *port = &topology->ports[i];
 		uint32_t flight = sizing_flight_buffers(&port->params, topology->mtu);
 
 		if (!link_params_equal(&port->params, &(struct link_params){0}))

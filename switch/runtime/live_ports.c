@@ -373,8 +373,8 @@ void live_ports_finish(struct live_ports *ports)
 	const struct topology *topology = ports->running->topology;
 
 	close_unlisted(ports);
-	for (const struct topology_port *listed = topology->ports;
-	     listed < topology->ports + topology->port_count; listed++) {
+	for (uint32_t i = 0; i < topology->port_count; i++) {
+		const struct topology_port *listed = &topology->ports[i];
 		struct live_port *port = find_port(ports, listed->node, listed->name);
 		struct error err;
 
