@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "control/topology/fields.h"
 #include "switch/cluster/config_sync.h"
 #include "switch/cluster/follower.h"
 #include "switch/cluster/leader.h"
@@ -40,8 +41,7 @@ static json_t *daemon_json(const struct peer *peer)
 
 	for (uint32_t node = 0; node < topology->switch_count; node++)
 		if (topology->nodes[node].daemon == peer->index)
-			switches =
-				methods_append(switches, json_string(topology->nodes[node].name));
+			switches = value_append(switches, json_string(topology->nodes[node].name));
 	return json_pack("{s:s, s:s, s:b, s:o, s:s?, s:i, s:s?}", "name", peer_name(peer), "state",
 			 state_of(peer), "manager", peer->index == topology->manager, "switches",
 			 switches, "socket", socket[0] ? socket : NULL, "restarts",
@@ -55,7 +55,7 @@ static json_t *list_daemons(void *context, json_t *params UNUSED, struct error *
 	json_t *daemons = json_array();
 
 	for (uint32_t i = 0; i < cluster->topology->daemon_count; i++)
-		daemons = methods_append(daemons, daemon_json(&cluster->peers[i]));
+		daemons = value_append(daemons, daemon_json(&cluster->peers[i]));
 	return rpc_result(json_pack("{s:o}", "daemons", daemons), err);
 }
 

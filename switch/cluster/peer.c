@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "control/topology/fields.h"
 #include "control/topology/fingerprint.h"
 #include "dataplane/api/fib.h"
 #include "dataplane/api/tree.h"
@@ -24,10 +25,9 @@ json_t *peer_list_traits(const struct cluster *cluster)
 	json_t *value;
 
 	json_object_foreach(fingerprint, key, value)
-		traits = methods_append(traits,
-					json_sprintf("%s=%s", key, json_string_value(value)));
+		traits = value_append(traits, json_sprintf("%s=%s", key, json_string_value(value)));
 	if (!fingerprint)
-		traits = methods_append(traits, NULL);
+		traits = value_append(traits, NULL);
 	json_decref(fingerprint);
 	return traits;
 }

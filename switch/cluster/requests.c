@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "control/topology/fields.h"
 #include "control/topology/link.h"
 #include "switch/cluster/fanout.h"
 #include "switch/cluster/leader.h"
@@ -119,9 +120,8 @@ static bool sets_link_port(struct cluster *cluster, const char *method, const js
 static json_t *set_link_port(struct cluster *cluster, uint32_t link, json_t *params,
 			     struct error *err)
 {
-	json_t *setting =
-		methods_put(EDIT_VALUE(params, "port", "switch"), "link",
-			    json_string(topology_link_name(cluster->topology, link).text));
+	json_t *setting = value_put(EDIT_VALUE(params, "port", "switch"), "link",
+				    json_string(topology_link_name(cluster->topology, link).text));
 	json_t *links =
 		rpc_result(setting, err) ? peer_call_here(cluster, "link.set", setting, err) : NULL;
 	json_t *result = NULL;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/yaml/input.h"
+#include "control/topology/fields.h"
 #include "control/topology/load.h"
 #include "switch/running/commit.h"
 
@@ -22,10 +23,10 @@ json_t *apply_result(json_t *changes, bool is_applied, struct error *err)
 		return NULL;
 	list = json_array();
 	json_object_foreach(changes, key, change)
-		list = methods_append(list, json_pack("{s:s, s:O*, s:O*, s:o}", "key", key, "from",
-						      json_object_get(change, "from"), "to",
-						      json_object_get(change, "to"), "text",
-						      topology_change_text(key, change)));
+		list = value_append(list, json_pack("{s:s, s:O*, s:O*, s:o}", "key", key, "from",
+						    json_object_get(change, "from"), "to",
+						    json_object_get(change, "to"), "text",
+						    topology_change_text(key, change)));
 	json_decref(changes);
 	return rpc_result(json_pack("{s:b, s:o}", "applied", is_applied, "changes", list), err);
 }
@@ -36,10 +37,10 @@ json_t *apply_changes(const json_t *result)
 	size_t i;
 
 	json_array_foreach(json_object_get(result, "changes"), i, change)
-		changes = methods_put(changes, rpc_text(change, "key"),
-				      json_pack("{s:O*, s:O*}", "from",
-						json_object_get(change, "from"), "to",
-						json_object_get(change, "to")));
+		changes =
+			value_put(changes, rpc_text(change, "key"),
+				  json_pack("{s:O*, s:O*}", "from", json_object_get(change, "from"),
+					    "to", json_object_get(change, "to")));
 	return changes;
 }
 

@@ -1,11 +1,12 @@
 #include "switch/rpc/cleared.h"
+#include "control/topology/fields.h"
 
 json_t *counts_of_drops(const uint64_t drops[DROP_REASON_COUNT])
 {
 	json_t *object = json_object();
 
 	for (enum drop_reason reason = 0; reason < DROP_REASON_COUNT; reason++)
-		object = methods_put(object, drop_label(reason)->name, json_integer(drops[reason]));
+		object = value_put(object, drop_label(reason)->name, json_integer(drops[reason]));
 	return object;
 }
 

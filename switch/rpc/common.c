@@ -1,6 +1,7 @@
 #include "switch/rpc/common.h"
 
 #include "base/units.h"
+#include "control/topology/fields.h"
 
 bool methods_check_here(const struct topology *topology, uint32_t node, struct error *err)
 {
@@ -43,10 +44,10 @@ static json_t *list_everywhere(struct running *running, const json_t *params, no
 			json_t *row = json_pack("{s:s}", "switch", topology->nodes[node].name);
 
 			json_object_update(row, item);
-			all = methods_append(all, row);
+			all = value_append(all, row);
 		}
 		if (!items)
-			all = methods_append(all, NULL);
+			all = value_append(all, NULL);
 		json_decref(items);
 	}
 	return all;
@@ -76,20 +77,4 @@ bool methods_read_count(const json_t *params, const char *name, uint64_t min, ui
 
 	return !value || units_parse_count(rpc_quantity(value, "").text, min, max, count, err) ||
 	       error_wrap(err, "%s", name);
-}
-
-json_t *methods_append(json_t *array, json_t *item)
-{
-	if (json_array_append_new(array, item) == 0)
-		return array;
-	json_decref(array);
-	return NULL;
-}
-
-json_t *methods_put(json_t *object, const char *key, json_t *item)
-{
-	if (json_object_set_new(object, key, item) == 0)
-		return object;
-	json_decref(object);
-	return NULL;
 }

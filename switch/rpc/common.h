@@ -32,7 +32,3 @@ json_t *methods_list(struct running *running, const json_t *params, const char *
 /* Leaves `count` as it is if the parameter was not given. */
 bool methods_read_count(const json_t *params, const char *name, uint64_t min, uint64_t max,
 			uint64_t *count, struct error *err);
-
-/* Both take the item and return the container, or free it and return NULL if either is NULL. */
-json_t *methods_append(json_t *array, json_t *item);
-json_t *methods_put(json_t *object, const char *key, json_t *item);

@@ -1,5 +1,6 @@
 #include "switch/rpc/edit.h"
 
+#include "control/topology/fields.h"
 #include "switch/running/commit.h"
 
 struct edit_key edit_key(const char *format, ...)
@@ -21,7 +22,7 @@ json_t *edit_value(json_t *params, const char *const *left_out)
 	json_object_foreach(params, key, value) {
 		bool is_time = strcmp(key, "delay") == 0 || strcmp(key, "jitter") == 0;
 
-		item = methods_put(
+		item = value_put(
 			item, key,
 			json_is_number(value)
 				? json_string(rpc_quantity(value, is_time ? "ns" : "").text)

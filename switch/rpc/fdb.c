@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "control/topology/fields.h"
 #include "control/topology/port.h"
 #include "switch/rpc/edit.h"
 #include "switch/rpc/status.h"
@@ -78,7 +79,7 @@ json_t *fdb_list_node(struct running *running, const json_t *params UNUSED, uint
 	qsort(table, count, sizeof(*table), compare_addresses);
 	addresses = json_array();
 	for (size_t i = 0; i < count; i++)
-		addresses = methods_append(addresses, address_json(&table[i]));
+		addresses = value_append(addresses, address_json(&table[i]));
 	free(table);
 	return addresses;
 }

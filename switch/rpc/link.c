@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "control/topology/calibration.h"
+#include "control/topology/fields.h"
 #include "control/topology/link.h"
 #include "switch/rpc/port_status.h"
 #include "switch/running/commit.h"
@@ -25,7 +26,7 @@ static json_t *links_json(const struct topology *topology, uint32_t first, uint3
 	json_t *links = json_array();
 
 	for (uint32_t i = first; i < first + count; i++)
-		links = methods_append(links, link_json(topology, i));
+		links = value_append(links, link_json(topology, i));
 	return rpc_result(json_pack("{s:o}", "links", links), err);
 }
 
@@ -46,13 +47,13 @@ static json_t *list_links(void *context, json_t *params UNUSED, struct error *er
 		json_t *link = link_json(topology, i), *degraded;
 
 		if (faults[i].silent)
-			link = methods_put(link, "silent", json_true());
+			link = value_put(link, "silent", json_true());
 		if (faults[i].no_carrier)
-			link = methods_put(link, "no_carrier", json_true());
+			link = value_put(link, "no_carrier", json_true());
 		if (running_manager(running) && !topology->links[i].params.down &&
 		    (degraded = manager_degraded_link(running_manager(running), i)))
-			link = methods_put(link, "degraded", degraded);
-		links = methods_append(links, link);
+			link = value_put(link, "degraded", degraded);
+		links = value_append(links, link);
 	}
 	free(faults);
 	return rpc_result(json_pack("{s:o}", "links", links), err);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "control/topology/fields.h"
 #include "control/topology/group.h"
 #include "dataplane/l2/mcast/vlan.h"
 #include "dataplane/node.h"
@@ -107,7 +108,7 @@ static json_t *group_json(const struct row *first, const struct row *end)
 
 	for (const struct row *row = first; row < end; row++)
 		if (row == first || compare_rows(row - 1, row) != 0)
-			members = methods_append(members, json_string(row->name.text));
+			members = value_append(members, json_string(row->name.text));
 	if (group_key_is_routers(&first->key))
 		return json_pack("{s:s, s:i, s:o}", "protocol", protocol_name(&first->key), "vlan",
 				 first->key.vlan, "members", members);
@@ -124,7 +125,7 @@ static json_t *groups_json(const struct listing *listing, bool of_routers)
 		for (end = first + 1; end < last && compare_groups(first, end) == 0;)
 			end++;
 		if (group_key_is_routers(&first->key) == of_routers)
-			groups = methods_append(groups, group_json(first, end));
+			groups = value_append(groups, group_json(first, end));
 	}
 	return groups;
 }
@@ -135,11 +136,11 @@ static json_t *queriers_json(const struct listing *listing)
 
 	for (const struct row *row = listing->queriers;
 	     row < listing->queriers + listing->querier_count; row++)
-		queriers = methods_append(queriers,
-					  json_pack("{s:s, s:i, s:s, s:s}", "protocol",
-						    protocol_name(&row->key), "vlan", row->key.vlan,
-						    "address", group_key_text(&row->key).text, "at",
-						    row->name.text));
+		queriers = value_append(queriers,
+					json_pack("{s:s, s:i, s:s, s:s}", "protocol",
+						  protocol_name(&row->key), "vlan", row->key.vlan,
+						  "address", group_key_text(&row->key).text, "at",
+						  row->name.text));
 	return queriers;
 }
 
@@ -206,7 +207,7 @@ static json_t *static_group_json(struct running *running, const struct topology_
 
 	for (uint32_t i = 0; i < topology->member_count; i++)
 		if (topology_same_group(&topology->members[i], group))
-			members = methods_append(
+			members = value_append(
 				members,
 				json_string(topology_member_name(topology, &topology->members[i])
 						    .text));

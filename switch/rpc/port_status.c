@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "control/topology/fields.h"
 #include "control/topology/link.h"
 #include "control/topology/port.h"
 #include "switch/rpc/cleared.h"
@@ -76,8 +77,7 @@ static json_t *classes_json(uint8_t priorities)
 
 	for (unsigned i = 0; i < PFC_PRIORITIES; i++)
 		if (priorities >> i & 1)
-			names = methods_append(names,
-					       json_string(egress_class_name(CLASS_TC0 + i)));
+			names = value_append(names, json_string(egress_class_name(CLASS_TC0 + i)));
 	return names;
 }
 
@@ -102,8 +102,8 @@ static json_t *port_json(const struct topology_node *node, const struct port_sta
 
 	for (enum egress_class class = 0; class < CLASS_COUNT; class ++)
 		if (qos_class_is_used(&node->settings.qos, class))
-			queued = methods_put(queued, egress_class_name(class),
-					     json_integer(port->queued_frames[class]));
+			queued = value_put(queued, egress_class_name(class),
+					   json_integer(port->queued_frames[class]));
 	counts_prune(json_object_get(counts, "drops_by_reason"));
 	json_object_update_new(json_object_get(counts, "pfc"),
 			       json_pack("{s:o, s:o, s:o}", "paused",
@@ -113,8 +113,8 @@ static json_t *port_json(const struct topology_node *node, const struct port_sta
 	object = json_pack("{s:s, s:s, s:b, s:b}", "name", port->name, "spec", port->spec, "up",
 			   port->up, "looped", port->looped);
 	json_object_update_new(object, counts);
-	return methods_put(methods_put(object, "queued_frames", queued), "worker",
-			   json_integer(port->worker));
+	return value_put(value_put(object, "queued_frames", queued), "worker",
+			 json_integer(port->worker));
 }
 
 static json_t *read_counts(struct running *running, const json_t *params, uint32_t node,
@@ -150,8 +150,8 @@ static json_t *socket_json(struct running *running, const json_t *params,
 		add_status(&sum, &listing->ports[i]);
 		connections++;
 	}
-	return methods_put(port_json(&running->topology->nodes[socket->node], &sum, counts),
-			   "connections", json_integer(connections));
+	return value_put(port_json(&running->topology->nodes[socket->node], &sum, counts),
+			 "connections", json_integer(connections));
 }
 
 static json_t *put_device(json_t *object, struct running *running, uint32_t node, const char *name)
@@ -160,7 +160,7 @@ static json_t *put_device(json_t *object, struct running *running, uint32_t node
 	json_t *device =
 		driver->describe_device ? driver->describe_device(running, node, name) : NULL;
 
-	return device ? methods_put(object, "device", device) : object;
+	return device ? value_put(object, "device", device) : object;
 }
 
 static json_t *listing_json(struct running *running, const json_t *params,
@@ -180,13 +180,13 @@ static json_t *listing_json(struct running *running, const json_t *params,
 		object = port_json(&topology->nodes[node], port,
 				   read_counts(running, params, node, port));
 		object = put_device(object, running, node, port->name);
-		ports = methods_append(ports,
-				       config ? put_settings(object, topology, config) : object);
+		ports = value_append(ports,
+				     config ? put_settings(object, topology, config) : object);
 	}
 	for (const struct topology_port *port = topology->ports;
 	     port < topology->ports + topology->port_count; port++)
 		if (port->node == node && port->kind == PORT_VHOST)
-			ports = methods_append(
+			ports = value_append(
 				ports, put_settings(socket_json(running, params, port, listing),
 						    topology, port));
 	return ports;
@@ -220,7 +220,7 @@ json_t *port_status_drops(struct running *running, const json_t *params, uint32_
 
 		counts_prune(drops);
 		if (json_object_size(drops))
-			ports = methods_put(ports, listing->ports[i].name, json_incref(drops));
+			ports = value_put(ports, listing->ports[i].name, json_incref(drops));
 		json_decref(counts);
 	}
 	free(listing);

@@ -1,5 +1,6 @@
 #include "switch/rpc/qos.h"
 
+#include "control/topology/fields.h"
 #include "control/topology/settings.h"
 #include "switch/rpc/cleared.h"
 #include "switch/rpc/edit.h"
@@ -12,7 +13,7 @@ static json_t *dscp_json(uint64_t set)
 
 	for (unsigned dscp = 0; dscp < DSCP_COUNT; dscp++)
 		if (set >> dscp & 1)
-			list = methods_append(list, json_integer(dscp));
+			list = value_append(list, json_integer(dscp));
 	return list;
 }
 
@@ -51,7 +52,7 @@ static json_t *node_classes(struct running *running, const json_t *params, uint3
 
 		json_object_update(object, json_object_get(json_object_get(counts, "classes"),
 							   egress_class_name(class)));
-		classes = methods_append(classes, object);
+		classes = value_append(classes, object);
 	}
 	json_decref(counts);
 	return classes;
@@ -71,8 +72,8 @@ static json_t *set_class(void *running, json_t *params, struct error *err)
 	bool is_set;
 
 	json_object_foreach(given, key, value)
-		settings = methods_put(settings, edit_key("%s.%s", class, key).text,
-				       json_incref(value));
+		settings =
+			value_put(settings, edit_key("%s.%s", class, key).text, json_incref(value));
 	is_set = rpc_result(given ? settings : NULL, err) &&
 		 switch_change(running, name, settings, &range, err);
 	json_decref(settings);

@@ -1,5 +1,6 @@
 #include "switch/rpc/recording.h"
 
+#include "control/topology/fields.h"
 #include "control/topology/script.h"
 #include "control/topology/write.h"
 #include "switch/rpc/fdb.h"
@@ -79,10 +80,10 @@ static char *write_addresses(struct running *running)
 	char *text;
 
 	for (uint32_t i = 0; i < running->topology->node_count; i++)
-		by_node = methods_put(by_node, running->topology->nodes[i].name,
-				      json_pack("{s:o, s:o}", "addresses",
-						fdb_list_node(running, NULL, i), "neighbours",
-						neighbour_list_node(running, NULL, i)));
+		by_node = value_put(by_node, running->topology->nodes[i].name,
+				    json_pack("{s:o, s:o}", "addresses",
+					      fdb_list_node(running, NULL, i), "neighbours",
+					      neighbour_list_node(running, NULL, i)));
 	text = json_dumps(by_node, JSON_COMPACT);
 	json_decref(by_node);
 	return text;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "control/topology/fields.h"
 #include "switch/rpc/edit.h"
 
 #define ROUTE_PARAMS {"to", RPC_TEXT, RPC_REQUIRED}, RPC_OPTION("vrf", TEXT)
@@ -41,14 +42,14 @@ static json_t *list_routes(void *context, json_t *params, struct error *err)
 		for (enum ip_family family = 0; family < IP_FAMILY_COUNT; family++)
 			if (ip_is_set(vlan->gateways[family]) &&
 			    (!vrf || strcmp(vrf, vlan->vrf) == 0))
-				routes = methods_append(
-					routes,
-					route_json(vlan->vrf, vlan->subnets[family], "connected",
-						   (struct ip_address){0}, vlan->id));
+				routes = value_append(routes,
+						      route_json(vlan->vrf, vlan->subnets[family],
+								 "connected",
+								 (struct ip_address){0}, vlan->id));
 	for (const struct route_config *route = topology->routes;
 	     route < topology->routes + topology->route_count; route++)
 		if (!vrf || strcmp(vrf, route->vrf) == 0)
-			routes = methods_append(
+			routes = value_append(
 				routes, route_json(route->vrf, route->to,
 						   ip_is_set(route->via) ? "static" : "blackhole",
 						   route->via, route->vlan));
@@ -122,7 +123,7 @@ json_t *neighbour_list_node(struct running *running, const json_t *params UNUSED
 	      compare_neighbours);
 	neighbours = json_array();
 	for (size_t i = 0; i < listing->count; i++)
-		neighbours = methods_append(neighbours, neighbour_json(&listing->neighbours[i]));
+		neighbours = value_append(neighbours, neighbour_json(&listing->neighbours[i]));
 	free(listing);
 	return neighbours;
 }

@@ -1,5 +1,6 @@
 #include "switch/rpc/rule.h"
 
+#include "control/topology/fields.h"
 #include "switch/rpc/cleared.h"
 #include "switch/rpc/edit.h"
 #include "switch/running/commit.h"
@@ -25,9 +26,9 @@ json_t *rule_read_counters(struct running *running, const json_t *params)
 		json_t *counts = json_pack("{s:I, s:I}", "matched", (json_int_t)counters.matched,
 					   "hits", (json_int_t)counters.hits);
 
-		rules = methods_put(rules, rule->name,
-				    cleared_subtract(running, params,
-						     edit_key("rule %s", rule->name).text, counts));
+		rules = value_put(rules, rule->name,
+				  cleared_subtract(running, params,
+						   edit_key("rule %s", rule->name).text, counts));
 	}
 	return rules;
 }
@@ -46,7 +47,7 @@ static json_t *list_rules(void *context, json_t *params, struct error *err)
 		json_object_update_new(rule,
 				       topology_item(topology, edit_key("rule %s", name).text));
 		json_object_update(rule, json_object_get(counters, name));
-		rules = methods_append(rules, rule);
+		rules = value_append(rules, rule);
 	}
 	json_decref(counters);
 	return rpc_result(json_pack("{s:o}", "rules", rules), err);
@@ -61,8 +62,8 @@ static json_t *add_rule(void *running, json_t *params, struct error *err)
 		return NULL;
 	value = EDIT_VALUE(params, "rule", "switch");
 	if (node && rpc_text(params, "port"))
-		value = methods_put(value, "port",
-				    json_sprintf("%s/%s", node, rpc_text(params, "port")));
+		value = value_put(value, "port",
+				  json_sprintf("%s/%s", node, rpc_text(params, "port")));
 	return edit_add(running, edit_key("rule %s", name).text, value, err);
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "control/topology/fields.h"
 #include "control/topology/json.h"
 #include "control/topology/write.h"
 #include "switch/rpc/cleared.h"
@@ -70,18 +71,17 @@ static json_t *buffers_json(const struct topology_node *node, const struct node_
 
 	for (enum egress_class class = 0; class < CLASS_COUNT; class ++)
 		if (qos_class_is_used(&node->settings.qos, class))
-			buffers = methods_put(
+			buffers = value_put(
 				buffers, egress_class_name(class),
 				json_pack("{s:I, s:I}", "used",
 					  (json_int_t)status->class_buffers_used[class], "budget",
 					  (json_int_t)status->class_buffers_budget[class]));
 	if (node->kind == NODE_HOST)
 		return buffers;
-	return methods_put(buffers, "trees",
-			   json_pack("{s:I, s:I, s:I}", "used",
-				     (json_int_t)status->tree_buffers_held, "reserved",
-				     (json_int_t)status->tree_buffers_reserved, "budget",
-				     (json_int_t)node->tree_buffers));
+	return value_put(buffers, "trees",
+			 json_pack("{s:I, s:I, s:I}", "used", (json_int_t)status->tree_buffers_held,
+				   "reserved", (json_int_t)status->tree_buffers_reserved, "budget",
+				   (json_int_t)node->tree_buffers));
 }
 
 /* A class that has lost its DSCPs keeps its counters. */
@@ -94,12 +94,12 @@ static json_t *classes_json(const struct topology_node *node, const struct node_
 
 		if (qos_class_is_used(&node->settings.qos, CLASS_TC0 + i) || class->tx_frames ||
 		    class->drops)
-			classes = methods_put(classes, egress_class_name(CLASS_TC0 + i),
-					      json_pack("{s:I, s:I, s:I, s:I}", "tx_frames",
-							(json_int_t) class->tx_frames, "tx_bytes",
-							(json_int_t) class->tx_bytes, "drops",
-							(json_int_t) class->drops, "ecn_marked",
-							(json_int_t) class->ecn_marked));
+			classes = value_put(classes, egress_class_name(CLASS_TC0 + i),
+					    json_pack("{s:I, s:I, s:I, s:I}", "tx_frames",
+						      (json_int_t) class->tx_frames, "tx_bytes",
+						      (json_int_t) class->tx_bytes, "drops",
+						      (json_int_t) class->drops, "ecn_marked",
+						      (json_int_t) class->ecn_marked));
 	}
 	return classes;
 }
@@ -114,11 +114,11 @@ json_t *status_node_counts(const struct topology_node *node, const struct node_s
 				    (json_int_t)status->elements_saturated, "results_resent",
 				    (json_int_t)status->results_resent);
 
-#define PUT_COUNTER(name, text) object = methods_put(object, #name, json_integer(status->name));
+#define PUT_COUNTER(name, text) object = value_put(object, #name, json_integer(status->name));
 	NODE_COUNTERS(PUT_COUNTER)
 #undef PUT_COUNTER
-	object = methods_put(object, "drops", counts_of_drops(status->drops));
-	return methods_put(object, "classes", classes_json(node, status));
+	object = value_put(object, "drops", counts_of_drops(status->drops));
+	return value_put(object, "classes", classes_json(node, status));
 }
 
 json_t *status_counts_json(struct running *running, const json_t *params, uint32_t index,
@@ -156,7 +156,7 @@ static bool add_node(struct running *running, const json_t *params, uint32_t ind
 	json_object_del(object, "classes");
 	return json_object_set_new(
 		       json_object_get(result, node->kind == NODE_HOST ? "hosts" : "switches"),
-		       node->name, methods_put(object, "buffers", buffers_json(node, status))) == 0;
+		       node->name, value_put(object, "buffers", buffers_json(node, status))) == 0;
 }
 
 static json_t *pool_json(const struct rte_mempool *pool, unsigned free_count)
@@ -214,9 +214,9 @@ static json_t *read_counters(void *context, json_t *params, struct error *err)
 	result = snapshot_json(running, params, snapshot);
 	free(snapshot);
 	if (all)
-		result = methods_put(result, "rules", rule_read_counters(running, params));
+		result = value_put(result, "rules", rule_read_counters(running, params));
 	if (rpc_flag(params, "clear")) {
-		result = methods_put(result, "cleared", json_true());
+		result = value_put(result, "cleared", json_true());
 		running_log(running, LOG_KIND_CONFIG, "counters", "the counters of %s are cleared",
 			    all ? "every node" : topology->nodes[first].name);
 	}

@@ -1,5 +1,6 @@
 #include "switch/rpc/switch.h"
 
+#include "control/topology/fields.h"
 #include "control/topology/settings.h"
 #include "switch/rpc/edit.h"
 #include "switch/rpc/status.h"
@@ -33,8 +34,8 @@ static json_t *switches_json(struct running *running, uint32_t first, uint32_t e
 	for (uint32_t i = first; i < MIN(end, topology->switch_count); i++)
 		if (topology_is_here(topology, i))
 			switches =
-				methods_append(switches, switch_json(&topology->nodes[i],
-								     status_read_node(running, i)));
+				value_append(switches, switch_json(&topology->nodes[i],
+								   status_read_node(running, i)));
 	return rpc_result(json_pack("{s:o}", "switches", switches), err);
 }
 

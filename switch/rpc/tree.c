@@ -5,6 +5,7 @@
 
 #include "control/manager/reserve.h"
 #include "control/manager/view.h"
+#include "control/topology/fields.h"
 #include "switch/rpc/edit.h"
 #include "switch/rpc/tree_shape.h"
 #include "switch/running/commit.h"
@@ -41,12 +42,11 @@ static json_t *summary_json(const struct topology *topology, const struct tree_v
 	json_int_t buffers = 0;
 
 	for (uint32_t i = 0; i < tree->host_count; i++)
-		hosts = methods_append(hosts, json_string(tree->hosts[i]));
+		hosts = value_append(hosts, json_string(tree->hosts[i]));
 	for (uint32_t node = 0; plan && node < plan->switch_count; node++) {
 		buffers += plan->buffers[node];
 		if (plan->buffers[node])
-			switches =
-				methods_append(switches, json_string(topology->nodes[node].name));
+			switches = value_append(switches, json_string(topology->nodes[node].name));
 	}
 	return json_pack(
 		"{s:s, s:s?, s:o, s:s, s:b, s:s, s:s, s:s?, s:o, s:i, s:i, s:i, s:i, s:I, s:o, "
@@ -76,9 +76,9 @@ static json_t *add_details(const struct tree_search *search, const struct tree_v
 	json_t *members = json_array();
 
 	for (uint32_t i = 0; i < tree->member_count; i++)
-		members = methods_append(members, member_json(&tree->members[i]));
+		members = value_append(members, member_json(&tree->members[i]));
 	return tree_shape_add(search->running, tree, search->remote,
-			      methods_put(object, "members", members));
+			      value_put(object, "members", members));
 }
 
 static void visit_tree(void *context, const struct tree_view *tree)
@@ -88,7 +88,7 @@ static void visit_tree(void *context, const struct tree_view *tree)
 
 	if (search->name)
 		object = add_details(search, tree, object);
-	search->trees = methods_append(search->trees, object);
+	search->trees = value_append(search->trees, object);
 }
 
 static json_t *search_trees(struct running *running, const char *name, const json_t *remote,
@@ -137,8 +137,8 @@ static json_t *preview_tree(struct running *running, const char *name, const cha
 
 	if (manager_preview(running_manager(running), name, hosts, count, lanes, visit_tree,
 			    &search, err))
-		tree = rpc_result(methods_put(json_incref(json_array_get(search.trees, 0)), "state",
-					      json_string("planned")),
+		tree = rpc_result(value_put(json_incref(json_array_get(search.trees, 0)), "state",
+					    json_string("planned")),
 				  err);
 	json_object_set_new(tree, "reserved", json_false());
 	json_decref(search.trees);

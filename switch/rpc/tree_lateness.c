@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "control/topology/fields.h"
 #include "dataplane/aggregate/trees.h"
 #include "dataplane/node.h"
 
@@ -52,9 +53,9 @@ json_t *tree_lateness_pack(struct running *running, uint64_t epoch, size_t verti
 	json_t *part = sums ? json_array() : NULL;
 
 	for (size_t vertex = 0; part && vertex < vertices; vertex++)
-		part = methods_append(part, json_integer(sums->late_ns[vertex]));
+		part = value_append(part, json_integer(sums->late_ns[vertex]));
 	free(sums);
-	return methods_put(statuses, part_key(epoch, running->topology->here).text, part);
+	return value_put(statuses, part_key(epoch, running->topology->here).text, part);
 }
 
 json_t *tree_lateness_add(struct running *running, uint64_t epoch, const json_t *remote,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "control/topology/fields.h"
 #include "dataplane/aggregate/trees.h"
 #include "dataplane/node.h"
 #include "switch/rpc/tree_lateness.h"
@@ -121,9 +122,8 @@ json_t *tree_shape_read_engines(struct running *running, const json_t *tree)
 			    !topology_is_here(topology, query.node))
 				continue;
 			running_call(running, copy_status, &query);
-			statuses =
-				methods_put(statuses, engine_key(epoch, vertex, query.stripe).text,
-					    pack_status(&query.status, query.now_ns));
+			statuses = value_put(statuses, engine_key(epoch, vertex, query.stripe).text,
+					     pack_status(&query.status, query.now_ns));
 		}
 	return tree_lateness_pack(running, epoch, json_array_size(json_object_get(tree, "nodes")),
 				  statuses);
@@ -149,7 +149,7 @@ static bool fetch_remote_status(const struct shape_view *view, unsigned stripe, 
 static json_t *set_null(json_t *object, const char *const *keys)
 {
 	for (; *keys; keys++)
-		object = methods_put(object, *keys, json_null());
+		object = value_put(object, *keys, json_null());
 	return object;
 }
 
@@ -220,15 +220,15 @@ static json_t *node_json(const struct shape_view *view, uint16_t vertex)
 			  "place", own->place, "level", own->level);
 
 	if (vertex < plan->ranks)
-		return methods_put(methods_put(node, "rank", json_integer(vertex)), "host",
-				   json_string(name_of(view, 0, vertex)));
+		return value_put(value_put(node, "rank", json_integer(vertex)), "host",
+				 json_string(name_of(view, 0, vertex)));
 
 	json_t *engines = json_array();
 
 	for (unsigned stripe = 0; stripe < plan->stripe_count; stripe++)
 		if (plan_site(plan, stripe, vertex)->stripe == stripe)
-			engines = methods_append(engines, engine_json(view, stripe, vertex));
-	return methods_put(node, "engines", engines);
+			engines = value_append(engines, engine_json(view, stripe, vertex));
+	return value_put(node, "engines", engines);
 }
 
 /* Chunks and saturations are counted at the roots, so each once. */
@@ -251,10 +251,10 @@ static json_t *add_totals(const struct shape_view *view, json_t *object)
 	if (!is_known)
 		return set_null(object, (const char *[]){"chunks_reduced", "elements_saturated",
 							 "results_resent", "lanes_waiting", NULL});
-	object = methods_put(object, "chunks_reduced", json_integer(sum.chunks_reduced));
-	object = methods_put(object, "elements_saturated", json_integer(sum.elements_saturated));
-	object = methods_put(object, "results_resent", json_integer(sum.results_resent));
-	return methods_put(object, "lanes_waiting", json_integer(sum.lanes_waiting));
+	object = value_put(object, "chunks_reduced", json_integer(sum.chunks_reduced));
+	object = value_put(object, "elements_saturated", json_integer(sum.elements_saturated));
+	object = value_put(object, "results_resent", json_integer(sum.results_resent));
+	return value_put(object, "lanes_waiting", json_integer(sum.lanes_waiting));
 }
 
 json_t *tree_shape_add(struct running *running, const struct tree_view *tree, const json_t *remote,
@@ -280,15 +280,15 @@ json_t *tree_shape_add(struct running *running, const struct tree_view *tree, co
 	json_t *stripes = json_array(), *nodes = json_array();
 
 	for (unsigned stripe = 0; stripe < plan->stripe_count; stripe++)
-		stripes = methods_append(stripes,
-					 json_pack("{s:s, s:i}", "root",
-						   switch_name(&view, stripe, plan_root(plan)),
-						   "lanes", plan->stripe_lanes[stripe]));
+		stripes =
+			value_append(stripes, json_pack("{s:s, s:i}", "root",
+							switch_name(&view, stripe, plan_root(plan)),
+							"lanes", plan->stripe_lanes[stripe]));
 	for (uint16_t vertex = 0; vertex < plan->vertex_count; vertex++)
-		nodes = methods_append(nodes, node_json(&view, vertex));
+		nodes = value_append(nodes, node_json(&view, vertex));
 	nodes = tree_lateness_add(running, tree->epoch, remote, nodes);
-	object = methods_put(methods_put(add_totals(&view, object), "stripes", stripes), "nodes",
-			     nodes);
+	object =
+		value_put(value_put(add_totals(&view, object), "stripes", stripes), "nodes", nodes);
 	free(view.engines);
 	return object;
 }

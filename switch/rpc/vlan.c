@@ -1,5 +1,6 @@
 #include "switch/rpc/vlan.h"
 
+#include "control/topology/fields.h"
 #include "control/topology/node.h"
 #include "switch/rpc/edit.h"
 #include "switch/running/commit.h"
@@ -19,12 +20,12 @@ json_t *vlan_put_membership(json_t *object, const struct port_vlans *vlans)
 
 	for (uint16_t id = 0; vlans->is_trunk && id < VLAN_IDS; id++)
 		if (port_vlans_has_tagged(vlans, id))
-			tagged = methods_append(tagged, json_integer(id));
-	object = methods_put(object, "vlan",
-			     port_vlans_has_untagged(vlans, vlans->untagged)
-				     ? json_integer(vlans->untagged)
-				     : json_null());
-	return methods_put(object, "vlans", tagged);
+			tagged = value_append(tagged, json_integer(id));
+	object = value_put(object, "vlan",
+			   port_vlans_has_untagged(vlans, vlans->untagged)
+				   ? json_integer(vlans->untagged)
+				   : json_null());
+	return value_put(object, "vlans", tagged);
 }
 
 static json_t *address_json(struct ip_address address)
@@ -44,13 +45,13 @@ static json_t *members_json(const struct topology *topology, uint16_t id,
 
 	for (uint32_t i = topology->switch_count; i < topology->node_count; i++)
 		if (carries(&topology->nodes[i].vlans, id))
-			names = methods_append(names, json_string(topology->nodes[i].name));
+			names = value_append(names, json_string(topology->nodes[i].name));
 	for (const struct topology_port *port = topology->ports;
 	     port < topology->ports + topology->port_count; port++)
 		if (carries(&port->vlans, id))
-			names = methods_append(names, json_sprintf("%s/%s",
-								   topology->nodes[port->node].name,
-								   port->name));
+			names = value_append(names,
+					     json_sprintf("%s/%s", topology->nodes[port->node].name,
+							  port->name));
 	return names;
 }
 
@@ -75,7 +76,7 @@ static json_t *list_vlans(void *context, json_t *params UNUSED, struct error *er
 	json_t *vlans = json_array();
 
 	for (uint32_t i = 0; i < topology->vlan_count; i++)
-		vlans = methods_append(vlans, vlan_json(topology, &topology->vlans[i]));
+		vlans = value_append(vlans, vlan_json(topology, &topology->vlans[i]));
 	return rpc_result(json_pack("{s:o}", "vlans", vlans), err);
 }
 
@@ -127,7 +128,7 @@ static json_t *list_hosts(void *context, json_t *params UNUSED, struct error *er
 	json_t *hosts = json_array();
 
 	for (uint32_t i = topology->switch_count; i < topology->node_count; i++)
-		hosts = methods_append(hosts, host_json(&topology->nodes[i]));
+		hosts = value_append(hosts, host_json(&topology->nodes[i]));
 	return rpc_result(json_pack("{s:o}", "hosts", hosts), err);
 }
 

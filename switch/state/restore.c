@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "control/topology/fields.h"
 #include "control/topology/group.h"
 #include "control/topology/port.h"
 #include "switch/rpc/edit.h"
@@ -33,7 +34,7 @@ static json_t *select_changes(const struct topology *topology, json_t *changes)
 		if (changes_key_is(key, "connection") || is_same(own, to))
 			continue;
 		if (is_same(own, json_object_get(change, "from")))
-			selected = methods_put(selected, key, json_incref(change));
+			selected = value_put(selected, key, json_incref(change));
 		else
 			restore_log_lost(key, to, "the topology or an option has changed it since");
 	}

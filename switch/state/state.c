@@ -7,6 +7,7 @@
 #include "base/fileset.h"
 #include "base/rng.h"
 #include "base/text.h"
+#include "control/topology/fields.h"
 #include "control/topology/json.h"
 #include "switch/ports/tap_store.h"
 #include "switch/rpc/edit.h"
@@ -165,7 +166,7 @@ static void list_connection(void *context, uint32_t node, const char *name, bool
 {
 	struct connection_listing *listing = context;
 
-	listing->changes = methods_put(
+	listing->changes = value_put(
 		listing->changes,
 		edit_key("connection %s %s", listing->topology->nodes[node].name, name).text,
 		json_pack("{s:b}", "to", up));
@@ -191,7 +192,7 @@ static json_t *list_changes(struct state *state)
 		} else {
 			json_object_del(listing.changes, key);
 			if (!json_equal(from, value))
-				listing.changes = methods_put(
+				listing.changes = value_put(
 					listing.changes, key,
 					json_pack("{s:O*, s:O}", "from", from, "to", value));
 		}
@@ -427,7 +428,7 @@ static void add_together(struct state *state)
 
 	json_object_foreach(state->pending, key, value)
 		if (!changes_key_is(key, "connection"))
-			changes = methods_put(changes, key, json_pack("{s:O}", "to", value));
+			changes = value_put(changes, key, json_pack("{s:O}", "to", value));
 	made = changes ? commit_patch(live_running(state->live), changes, COMMIT_APPLY,
 				      &(struct error){0})
 		       : NULL;
